@@ -1,0 +1,134 @@
+"""The records of one section."""
+
+from covledger.api import UNRELIABLE, FileCoverage, Function, Report, decode, parse_count, quote
+
+from ._checksums import Checksums
+
+_TOTALS = (b"LF", b"LH", b"BRF", b"BRH", b"FNF", b"FNH")
+# Conditions are not branches.
+_UNUSED = (b"MCDC", b"MCF", b"MCH", b"MRF", b"MRH")
+
+
+def _add(known: int | None, hits: int) -> int:
+    """As the host merges: a negative count cancels no real hit, and is no miss."""
+    if known is None:
+        return hits
+    if known >= 0 and hits >= 0:
+        return known + hits
+    return max(known, hits) if max(known, hits) > 0 else UNRELIABLE
+
+
+class Section:
+    def __init__(self, path: str, report: Report) -> None:
+        self.path = path
+        self.lines: dict[int, int] = {}
+        self.branches: dict[tuple[int, str], int] = {}
+        self.functions: list[Function] = []
+        self.stated: dict[bytes, int] = {}
+        self._report = report
+        self._called: dict[str, list[int]] = {}
+        self._by_index: dict[bytes, Function] = {}
+        self._aliases: list[tuple[bytes, int, str]] = []
+        self._checksums: Checksums | None = None
+
+    def add(self, kind: bytes, value: bytes | None, line: bytes) -> None:
+        """Raises ValueError for bad line data. Any other odd record is left out with a warning."""
+        if kind == b"DA":
+            self._add_line(value or b"", line)
+        elif kind in (b"BRDA", b"FN", b"FNDA", b"FNL", b"FNA", *_TOTALS):
+            try:
+                self._add_detail(kind, value or b"")
+            except ValueError:
+                self._report.warn(f"An unreadable {decode(kind)} record is left out", f"{quote(line)} for {self.path}")
+        elif kind == b"VER":
+            self._checksums = self._checksums or Checksums()
+            self._checksums.version = value
+        elif kind not in _UNUSED:
+            self._report.warn(f"The unknown record type {quote(kind, 30)} is ignored", self.path)
+
+    def _add_line(self, value: bytes, line: bytes) -> None:
+        fields = value.split(b",", 2)
+        try:
+            number, hits = parse_count(fields[0]), parse_count(fields[1] if len(fields) > 1 else b"")
+        except ValueError as error:
+            raise ValueError(f"{error}, in the record {quote(line)} for {self.path}") from None
+        known = self.lines.get(number)
+        if known is not None and min(known, hits) < 0:
+            self._report.warn("A negative count is not added to the line's other counts", self.path, number)
+        self.lines[number] = _add(known, hits)
+        if len(fields) == 3:
+            self._checksums = self._checksums or Checksums()
+            self._checksums.add(number, fields[2])
+
+    def _add_detail(self, kind: bytes, value: bytes) -> None:
+        if kind == b"BRDA":
+            number, block, rest = value.split(b",", 2)
+            branch, taken = rest.rsplit(b",", 1)
+            key = parse_count(number), decode(block + b"," + branch)
+            hits = 0 if taken.strip() == b"-" else parse_count(taken)
+            if not block.lstrip(b"ef").startswith(b"U"):
+                self.branches[key] = _add(self.branches.get(key), hits)
+        elif kind == b"FN":
+            start, name = value.split(b",", 1)
+            end, comma, rest = name.partition(b",")
+            has_end = bool(comma) and end.isdigit()
+            self.functions.append(
+                Function(decode(rest if has_end else name), parse_count(start), 0, int(end) if has_end else None)
+            )
+        elif kind == b"FNDA":
+            count, name = value.split(b",", 1)
+            self._called.setdefault(decode(name), []).append(parse_count(count))
+        elif kind == b"FNL":
+            index, start, *ends = value.split(b",")
+            self._by_index[index] = Function("", parse_count(start), 0, parse_count(ends[0]) if ends else None)
+        elif kind == b"FNA":
+            index, count, name = value.split(b",", 2)
+            self._aliases.append((index, parse_count(count), decode(name)))
+        else:
+            self.stated[kind] = parse_count(value)
+
+    def finish(self, test: str | None) -> FileCoverage:
+        if self._called or self._aliases:
+            self._count_calls()
+        if self.stated:
+            self._compare_totals()
+        return FileCoverage(
+            self.path,
+            self.lines,
+            branches=self.branches or None,
+            functions=self.functions or None,
+            test=test,
+            matches_source=self._checksums and self._checksums.matches,
+        )
+
+    def _count_calls(self) -> None:
+        named: dict[str, list[Function]] = {}
+        for function in self.functions:
+            named.setdefault(function.name, []).append(function)
+        for name, counts in self._called.items():
+            if name not in named:
+                named[name] = [Function(name, 0, 0)]
+                self.functions += named[name]
+            # Functions that share a name get their counts in order.
+            for index, hits in enumerate(counts):
+                function = named[name][index % len(named[name])]
+                function.hits = _add(function.hits, hits)
+        for slot, hits, name in self._aliases:
+            if (aliased := self._by_index.get(slot)) is None:
+                self._report.warn("An FNA record with no FNL is left out", self.path)
+            else:
+                aliased.name, aliased.hits = min(aliased.name or name, name), _add(aliased.hits, hits)
+        self.functions += [function for function in self._by_index.values() if function.name]
+
+    def _compare_totals(self) -> None:
+        kinds = (
+            (b"LF", b"LH", list(self.lines.values())),
+            (b"BRF", b"BRH", list(self.branches.values())),
+            (b"FNF", b"FNH", [function.hits for function in self.functions]),
+        )
+        for found, hit, counts in kinds:
+            for name, counted in ((found, len(counts)), (hit, len(counts) - counts.count(0))):
+                if self.stated.get(name, counted) != counted:
+                    example = f"{decode(name)}:{self.stated[name]} against {counted} records for {self.path}"
+                    self._report.warn("A stated total disagrees with the records, which were counted", example)
+                    return

@@ -1,0 +1,1 @@
+"""The command line. It imports neither DuckDB, Litestar nor the MCP SDK."""

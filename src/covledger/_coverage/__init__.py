@@ -1,0 +1,1 @@
+"""The coverage model, and the way from report files to it."""

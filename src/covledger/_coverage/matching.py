@@ -1,0 +1,221 @@
+"""Which repository file a reported path means. Where the evidence allows several, none is picked."""
+
+import json
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from .sources import SourceTree, fold
+
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_INSTALLED = re.compile(r"(?:^|.*/)(site-packages|dist-packages|node_modules)/(.+)")
+_SYSTEM = re.compile(
+    r"^/(usr|opt/homebrew)(/local)?/(include|lib|lib64|go)/|^/rustc/|/\.cargo/(registry|git)/|/\.rustup/|/pkg/mod/"
+    r"|/\.m2/|/gems/[^/]+-\d|/lib/python\d|/Xcode[^/]*\.app/|/Program Files"
+)
+# A name that more files than this share says nothing about where the report's root is.
+_COMMON_NAME = 50
+
+_Root = tuple[str, str]
+"""(a prefix of reported paths, the repository folder that it stands for), each empty or ending in a slash."""
+
+
+@frozen(cache_hash=True)
+class Reported:
+    """A path as a report gave it, with the report's evidence about it."""
+
+    path: str
+    roots: tuple[str, ...] = ()
+    candidates: tuple[str, ...] | None = None
+
+
+@frozen
+class Match:
+    """One path is a match, several an ambiguity, and none a file that is not the repository's."""
+
+    paths: tuple[str, ...]
+    installed_copy: bool = False
+
+
+@frozen
+class _Fit:
+    path: str
+    root: _Root
+    shared: int
+    exact: bool
+
+
+def normalise(path: str) -> str:
+    path = path.replace("\\", "/")
+    if path.startswith("file://"):
+        from urllib.parse import unquote
+
+        path = unquote(path.removeprefix("file://"))
+    return re.sub("^//", "/", posixpath.normpath(path))
+
+
+class Matcher:
+    """Matches the paths of one report, which are evidence about each other."""
+
+    def __init__(self, tree: SourceTree, folder: str | None, path_map: Sequence[tuple[str, str]] = ()) -> None:
+        self._tree = tree
+        self._path_map = sorted(((normalise(a), b) for a, b in path_map), key=lambda pair: -len(pair[0]))
+        parts = folder.split("/") if folder else []
+        self._bases = ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
+        self._votes: Counter[_Root] = Counter()
+        self._under: Counter[str] = Counter()
+        self._backed: set[_Root] = set()
+
+    def match(self, reported: Sequence[Reported]) -> dict[Reported, Match]:
+        if len(self._bases) > 1:
+            # A stable sort: the folder nearest the report wins unless a parent fits more of its files.
+            forms = [form for entry in reported for form in _forms(entry)]
+            self._bases.sort(key=lambda base: -sum(_join(base, form) in self._tree for form in forms))
+        matches = {entry: match for entry in reported if (match := self._directly(entry)) is not None}
+        if len(matches) < len(reported):
+            voters = [e for e in reported if e not in matches or (matches[e].paths and not matches[e].installed_copy)]
+            fits = {entry: self._vote(entry) for entry in voters}
+            matches |= {entry: self._by_tail(found) for entry, found in fits.items() if entry not in matches}
+        return matches
+
+    def _directly(self, entry: Reported) -> Match | None:
+        """What needs no comparison of trailing components."""
+        plain = entry.candidates is None and not (entry.roots or self._path_map or self._bases[0])
+        if plain and entry.path in self._tree:
+            return Match((entry.path,))
+        forms = _forms(entry)
+        for prefix, folder in self._path_map:
+            rests = [rest for form in (*forms, normalise(entry.path)) if (rest := _below(prefix, form)) is not None]
+            if mapped := [path for rest in rests if (path := _join(folder, rest)) in self._tree]:
+                return Match(_unique(mapped))
+        if entry.candidates is not None:
+            return Match(_unique([path for path in entry.candidates if path in self._tree]))
+        for base in self._bases:
+            if found := [path for form in forms if (path := self._locate(base, form)) in self._tree]:
+                return Match(_unique(found))
+        if copies := [copy for form in forms if (copy := _INSTALLED.match(form))]:
+            return Match(_unique([path for copy in copies for path in self._installed(*copy.groups())]), True)
+        return Match(()) if all(_SYSTEM.search(form) for form in forms) else None
+
+    def _locate(self, base: str, form: str) -> str:
+        if not _ABSOLUTE.match(form):
+            return _join(base, form)
+        root = f"{self._tree.root}/"
+        if not form.startswith(root) and "\0" not in form:
+            form = os.path.realpath(form) if os.path.lexists(form) else form
+        return form.removeprefix(root)
+
+    def _installed(self, kind: str, inside: str) -> Iterator[str]:
+        """The sources of an installed copy of the project's own package."""
+        if kind == "node_modules":
+            for manifest in self._tree.ending_with("package.json"):
+                try:
+                    name = json.loads(self._tree.read(manifest) or b"{}").get("name")
+                except (ValueError, AttributeError, RecursionError):
+                    continue
+                rest = _below(name, inside) if isinstance(name, str) and name else None
+                if rest and (path := _join(posixpath.dirname(manifest), rest)) in self._tree:
+                    yield path
+        elif "/" in inside:
+            for path in self._tree.ending_with(inside):
+                # Inside another package, it is a vendored copy or a namesake.
+                if path[: -len(inside)] + "__init__.py" not in self._tree:
+                    yield path
+
+    def _vote(self, entry: Reported) -> list[_Fit]:
+        forms = _forms(entry)
+        fits = [fit for form in forms for fit in self._fits(form)]
+        if entry.roots and not any(fit.root[1] == "" for fit in fits):
+            # The stated root is elsewhere, as in a container; what is below it may still be whole.
+            forms.append(normalise(entry.path))
+            fits += self._fits(forms[-1])
+        self._votes.update({fit.root for fit in fits})
+        self._backed.update(fit.root for fit in fits if fit.shared > 1 or fit.root == ("", ""))
+        if fits:
+            self._under.update({prefix for form in forms for prefix in _prefixes(form)})
+        return fits
+
+    def _fits(self, form: str) -> Iterator[_Fit]:
+        """Files that share trailing components with `form`: all with the most, and each that is wholly a tail."""
+        parts = re.sub(r"^(\.\./)+", "", form).split("/")
+        seen: set[str] = set()
+        for start in range(len(parts)):
+            tail, shared = "/".join(parts[start:]), len(parts) - start
+            paths = self._tree.ending_like(fold(tail))
+            if len(paths) > _COMMON_NAME and seen:
+                paths = [tail] if tail in self._tree else []
+            for path in paths[: _COMMON_NAME + 1]:
+                if path not in seen:
+                    seen.add(path)
+                    folder = "".join(f"{part}/" for part in path.split("/")[:-shared])
+                    prefix = "".join(f"{part}/" for part in parts[:start])
+                    yield _Fit(path, (prefix, folder), shared, path == folder + tail)
+
+    def _by_tail(self, fits: list[_Fit]) -> Match:
+        fits = [fit for fit in fits if self._credible(fit)]
+        if not fits:
+            return Match(())
+
+        def rank(fit: _Fit) -> tuple[int, ...]:
+            prefix, folder = fit.root
+            return self._fits_all(fit.root), fit.shared, fit.exact, bool(prefix) and not folder
+
+        best = max(fits, key=rank)
+        # Two source roots that both hold the file are a collision, however long each root is.
+        rivals = [fit for fit in fits if rank(fit) == rank(best) or (fit.root, fit.exact) == (best.root, best.exact)]
+        return Match(_unique([fit.path for fit in rivals]))
+
+    def _fits_all(self, root: _Root) -> bool:
+        return self._votes[root] == self._under[root[0]] > 1
+
+    def _fits_most(self, root: _Root) -> bool:
+        return self._votes[root] * 2 > self._under[root[0]]
+
+    def _credible(self, fit: _Fit) -> bool:
+        prefix, folder = fit.root
+        votes = self._votes[fit.root]
+        # Below the report's own root, a path that the repository lacks is a deleted or generated file.
+        for outer in _prefixes(prefix):
+            own = (outer, "")
+            is_root = own != fit.root and own in self._backed and self._fits_most(own)
+            if is_root and self._votes[own] >= votes and (prefix or votes == 1):
+                return False
+        overlaps = bool(prefix and folder)
+        if fit.shared > 1 or fit.root == ("", ""):
+            return not overlaps or self._fits_most(fit.root)
+        # A name alone is no match: the report's other files must agree on the root.
+        if fit.root in self._backed or self._fits_all(fit.root):
+            return self._fits_most(fit.root)
+        return not (self._backed or overlaps) and votes == max(self._votes.values())
+
+
+def _forms(entry: Reported) -> list[str]:
+    path = normalise(entry.path)
+    if _ABSOLUTE.match(path) or not entry.roots:
+        return [path]
+    return [normalise(f"{root or '.'}/{path}") for root in entry.roots]
+
+
+def _prefixes(path: str) -> list[str]:
+    """The folders above `path`, each ending in a slash; the empty one too, unless it is absolute."""
+    found = [path[: index + 1] for index, character in enumerate(path) if character == "/"]
+    return found if _ABSOLUTE.match(path) else ["", *found]
+
+
+def _join(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path)) if folder else path
+
+
+def _below(prefix: str, path: str) -> str | None:
+    if prefix == ".":
+        return None if _ABSOLUTE.match(path) else path
+    prefix = prefix.rstrip("/") + "/"
+    return path.removeprefix(prefix) if path.startswith(prefix) else None
+
+
+def _unique(paths: list[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(paths)))

@@ -1,0 +1,150 @@
+"""From a report file to a stream of its bytes, and the format that reads them."""
+
+import codecs
+import contextlib
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+import zstandard
+
+from .._errors import CovledgerError
+from .._plugins.declarations import ReportFormat
+from .._text import quote
+
+HEAD_BYTES = 1 << 16
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+
+# Files that people mistake for a usable report: a mark in the first bytes, what the file is, and what to do.
+_LOOKALIKES = (
+    (
+        rb"^SQLite format 3",
+        "an SQLite database, such as coverage.py's .coverage data file",
+        "Run `coverage json --show-contexts` and import coverage.json.",
+    ),
+    (
+        rb"<coverage\b[^>]*\bclover=|<coverage\b[^>]*>\s*<project\b",
+        "a Clover report, which no installed plugin reads",
+        "Have the tool write LCOV or Cobertura instead.",
+    ),
+    (
+        rb'^\s*\{\s*"[^"]*"\s*:\s*\{\s*"coverage"\s*:',
+        "a SimpleCov result set, which no installed plugin reads",
+        "Use SimpleCov's LCOV or Cobertura formatter.",
+    ),
+    (rb"<testsuites?\b", "a JUnit file of test results, which holds no coverage", "Import the coverage report."),
+    (rb"(?i)<!DOCTYPE html|<html\b", "an HTML page", "Have the tool write LCOV, XML or JSON as well."),
+    (rb"^\x01\xc0\xc0", "JaCoCo's binary execution data", "Run JaCoCo's report step with XML output."),
+    (rb"^(\x81rforpl\xff|\xfflprofi\x81)", "an LLVM profile", "Run `llvm-cov export` and import its output."),
+    (rb"^(adcg|gcda|oncg|gcno)", "a gcov data file", "Run lcov or gcovr, and import its report."),
+    (rb"^PK\x03\x04|^[\s\S]{257}ustar", "an archive", "Unpack it and import the report inside."),
+    (rb'^\s*\{\s*"result"\s*:\s*\[', "raw V8 coverage", "Run `c8 report --reporter=json` and import its output."),
+)
+
+
+def is_compressed(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4).startswith((_GZIP, _ZSTD))
+
+
+@contextlib.contextmanager
+def open_report(path: Path, name: str, max_bytes: int) -> Iterator[tuple[IO[bytes], bytes, bool]]:
+    """The report's bytes, their head, and whether they were transcoded from UTF-16."""
+    _check_size(path, name, max_bytes)
+    with _decompressed(path) as stream:
+        head = stream.read(HEAD_BYTES)
+    with _decompressed(path) as stream:
+        # Windows PowerShell's `>` writes UTF-16.
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            data = stream.read().decode("utf-16", "replace").encode()
+            yield io.BytesIO(data), data[:HEAD_BYTES], True
+        else:
+            mark = stream.read(3) if head.startswith(codecs.BOM_UTF8) else b""
+            yield stream, head[len(mark) :], False
+
+
+def _decompressed(path: Path) -> IO[bytes]:
+    file = path.open("rb")
+    magic = file.peek(4)
+    if magic.startswith(_GZIP):
+        file.close()
+        return io.BufferedReader(gzip.GzipFile(path))
+    if magic.startswith(_ZSTD):
+        reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        return io.BufferedReader(reader)  # type: ignore[type-var]
+    return file
+
+
+def _check_size(path: Path, name: str, max_bytes: int) -> None:
+    """Count before parsing, so that a decompression bomb or a cut-off archive costs no memory."""
+    size = 0
+    try:
+        for chunk in _chunk_sizes(path):
+            if (size := size + chunk) > max_bytes:
+                raise CovledgerError(
+                    "report-too-large",
+                    f"{name} holds more than the limit of {max_bytes} bytes.",
+                    "Split it into shards, or run `covledger daemon stop` and raise COVLEDGER_MAX_REPORT_BYTES.",
+                )
+    except (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError) as error:
+        cause = f"{name}, after byte {size} of its content: the compressed data is broken or cut off ({error})."
+        raise CovledgerError("report-malformed", cause, "Copy or compress the report again.") from None
+
+
+def _chunk_sizes(path: Path) -> Iterator[int]:
+    with path.open("rb") as file:
+        magic = file.peek(4)
+        if magic.startswith(_GZIP):
+            with gzip.GzipFile(fileobj=file) as stream:
+                yield from map(len, iter(lambda: stream.read(1 << 20), b""))
+        elif magic.startswith(_ZSTD):
+            # The stream reader takes a cut-off frame for the end of the data. Small inputs bound each output.
+            frame = zstandard.ZstdDecompressor().decompressobj()
+            while data := file.read(512):
+                while data:
+                    frame = zstandard.ZstdDecompressor().decompressobj() if frame.eof else frame
+                    yield len(frame.decompress(data))
+                    data = frame.unused_data if frame.eof else b""
+            if not frame.eof:
+                raise EOFError("the last frame is incomplete")
+        else:
+            yield path.stat().st_size
+
+
+def choose_format(
+    name: str, head: bytes, formats: Sequence[ReportFormat], asked: str | None, missing_plugins: str
+) -> ReportFormat:
+    """The format that recognises `head`. `asked` settles a tie, and reads a file that none recognises."""
+    if not head.strip():
+        raise no_measured_lines(name, "is empty")
+    fitting = [format for format in formats if format.detect(head)]
+    names = " or ".join(format.name for format in fitting)
+    if len(fitting) == 1 and asked is None:
+        return fitting[0]
+    if fitting and asked not in [format.name for format in fitting]:
+        cause = f"{name} holds {names} data" + (f", not {asked}." if asked else ".")
+        raise CovledgerError("report-format-mismatch", cause, f"Give the format as {names}.")
+    if not fitting:
+        for mark, what_it_is, remedy in _LOOKALIKES:
+            if re.search(mark, head[:4096]):
+                raise CovledgerError("report-unusable", f"{name} is {what_it_is}.", remedy)
+    if asked:
+        return next(format for format in formats if format.name == asked)
+    known = ", ".join(format.name for format in formats) or "none"
+    raise CovledgerError(
+        "report-unrecognised",
+        f"{name} is in no format that a loaded plugin reads ({known}); line 1 begins {quote(head.lstrip(), 40)}.",
+        missing_plugins or "Have the coverage tool write one of those formats.",
+    )
+
+
+def no_measured_lines(name: str, detail: str) -> CovledgerError:
+    return CovledgerError(
+        "no-measured-lines",
+        f"No measured lines: {name} {detail}, which is neither 0% nor 100%.",
+        "Check that the tests ran under the coverage tool, and that it was pointed at the sources.",
+    )

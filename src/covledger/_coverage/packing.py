@@ -1,0 +1,113 @@
+"""The stored form of a file's coverage: JSON arrays in zstd frames, as docs/storage.md describes.
+
+Positions and counts are separate blobs, so that a run whose counts merely drift shares its positions with the last.
+JSON holds integers of any size, so no count overflows.
+"""
+
+import hashlib
+import threading
+from collections.abc import Iterable
+from itertools import accumulate, chain, islice
+from operator import sub
+from typing import Any
+
+import msgspec
+import zstandard
+from attrs import astuple, frozen
+
+from .model import UNRELIABLE, FileCoverage, Function, NamedTests, Totals
+
+
+class _Codec(threading.local):
+    """A zstd context must not be shared between threads."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_codec = _Codec()
+
+
+def compress(data: bytes) -> bytes:
+    return _codec.compress(data)
+
+
+def decompress(blob: bytes) -> bytes:
+    return _codec.decompress(blob)
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]
+
+
+@frozen
+class Packed:
+    shape: bytes
+    hits: bytes
+    state: bytes
+    """A digest that is equal for two files when the same things are covered, however often."""
+    totals: Totals
+    last_line: int
+
+
+def pack(file: FileCoverage) -> Packed:
+    lines = sorted(file.lines)
+    branches, regions = sorted(file.branches or ()), sorted(file.regions or ())
+    functions = sorted(file.functions or (), key=lambda function: function.identity)
+    shape = [
+        list(map(sub, lines, chain((0,), lines))),
+        branches,
+        [(line, *counts) for line, counts in sorted((file.branch_counts or {}).items())],
+        [(function.line, function.end_line, function.name, function.key) for function in functions],
+        regions,
+        sorted(file.statements),
+        sorted(file.partial),
+    ]
+    hits = [
+        *map(file.lines.__getitem__, lines),
+        *map((file.branches or {}).__getitem__, branches),
+        *[function.hits for function in functions],
+        *map((file.regions or {}).__getitem__, regions),
+    ]
+    positions, counts = msgspec.json.encode(shape), msgspec.json.encode(hits)
+    states = bytes(map(bool, hits))
+    if b"-" in counts:
+        states += bytes(count == UNRELIABLE for count in hits)
+    last_line = max(lines[-1] if lines else 0, branches[-1][0] if branches else 0)
+    return Packed(compress(positions), compress(counts), digest(positions + states), Totals.of(file), last_line)
+
+
+def unpack(path: str, shape: bytes, hits: bytes, totals: Totals) -> FileCoverage:
+    steps, branches, branch_counts, functions, regions, statements, partial = _load(shape)
+    counts = iter(_load(hits))
+
+    def counted(keys: Iterable[Any], size: int) -> dict[Any, int]:
+        return dict(zip(keys, islice(counts, size), strict=True))
+
+    file = FileCoverage(path, counted(accumulate(steps), len(steps)), partial=set(partial) or ())
+    if branch_counts:
+        file.branch_counts = {line: (taken, total) for line, taken, total in branch_counts}
+    if branches or (totals.total_branches is not None and not branch_counts):
+        file.branches = counted(map(tuple, branches), len(branches))
+    if totals.total_functions is not None:
+        file.functions = [Function(name, line, next(counts), end, key) for line, end, name, key in functions]
+    if totals.total_regions is not None:
+        file.regions = counted(map(tuple, regions), len(regions))
+    file.statements = {(first, last) for first, last in statements} or ()
+    return file
+
+
+def pack_tests(groups: list[NamedTests]) -> bytes:
+    return compress(msgspec.json.encode([astuple(group, recurse=False) for group in groups]))
+
+
+def unpack_tests(blob: bytes) -> list[NamedTests]:
+    return [
+        NamedTests(tuple(names), tuple(lines), tuple(map(tuple, branches)), tuple(map(tuple, functions)))
+        for names, lines, branches, functions in _load(blob)
+    ]
+
+
+def _load(blob: bytes) -> Any:
+    return msgspec.json.decode(decompress(blob))

@@ -1,0 +1,64 @@
+"""Reading large reports in a process of their own, so that a parse neither stalls the daemon nor stays in its memory."""
+
+import os
+import pickle
+import sys
+import threading
+import time
+from pathlib import Path
+
+from .._errors import CovledgerError
+from .._processes import finish_child, start_child
+from .._text import decode
+from .measuring import Measurement, measure
+from .opening import is_compressed
+from .reading import Job
+
+_SMALL_BYTES = 1 << 19
+
+
+def measure_apart(job: Job, root: Path, declared_commit: str | None) -> Measurement:
+    paths = [report.path for report in job.reports]
+    if sum(path.stat().st_size for path in paths) < _SMALL_BYTES and not any(map(is_compressed, paths)):
+        return measure(job, root, declared_commit)
+    try:
+        request = pickle.dumps((job, root, declared_commit))
+    except (pickle.PicklingError, AttributeError):
+        # A format declared with a lambda cannot be named to another process.
+        return measure(job, root, declared_commit)
+    done = finish_child(start_child([sys.executable, "-P", "-m", __name__, str(os.getpid())]), request)
+    if done.returncode:
+        last = decode(done.stderr).strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+        cause = f"The process that read {job.reports[0].name} died ({last}). Nothing was stored."
+        raise CovledgerError("parser-failed", cause, "If memory ran out, split the report into shards.", 500)
+    result: Measurement | CovledgerError = pickle.loads(done.stdout)
+    if isinstance(result, CovledgerError):
+        raise result
+    return result
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _main() -> None:
+    import gc
+
+    # Parsing makes millions of short-lived objects and no cycles, so collecting only costs time.
+    gc.disable()
+    threading.Thread(target=_exit_with, args=(int(sys.argv[1]),), daemon=True).start()
+    results, sys.stdout = sys.stdout.buffer, sys.stderr
+    result: Measurement | CovledgerError
+    try:
+        result = measure(*pickle.load(sys.stdin.buffer))
+    except CovledgerError as error:
+        result = error
+    pickle.dump(result, results)
+    results.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,1 @@
+"""Read-only access to git. Nothing here writes into a repository."""

@@ -1,0 +1,215 @@
+"""One call's view of a checkout."""
+
+import hashlib
+import os
+from collections.abc import Callable, Container, Hashable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from attrs import frozen
+
+from .._cache import Cache
+from .._coverage.sources import SourceTree, disk_name, is_code, read_source
+from .._errors import CovledgerError
+from .._text import decode, quote
+from . import diffing
+from .commands import git_output, run_git
+from .places import GitFolders, Place
+from .revisions import UNREADABLE, FileChange, Revision
+
+T = TypeVar("T")
+
+_MOST_FILES_WITHOUT_GIT = 200_000
+_trees: Cache[Mapping[str, str]] = Cache(8)
+_diffs: Cache[tuple[FileChange, ...]] = Cache(32)
+
+
+@frozen
+class Status:
+    head: str | None
+    """`None` before the first commit."""
+    branch: str | None
+    """`None` when HEAD is detached."""
+    edited: frozenset[str]
+    """Tracked files that differ from HEAD, staged or not."""
+    untracked: frozenset[str]
+
+
+class Checkout:
+    """Answers are remembered in `memo`, which lasts for one call, or for as long as a watcher sees no change."""
+
+    def __init__(self, place: Place, memo: dict[Hashable, Any] | None = None) -> None:
+        self.root = place.root
+        self.key = place.key
+        self.has_git = isinstance(place.git, GitFolders)
+        self._place = place
+        self._memo = {} if memo is None else memo
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """`compute()`, or its earlier result if nothing in the checkout or its refs has changed since."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return cast(T, self._memo[key])
+
+    def ask(self, *arguments: str) -> str | None:
+        """The output of a read-only git command, or `None` if it fails."""
+
+        def run() -> str | None:
+            self._folders()
+            done = run_git(self.root, arguments)
+            return None if done.returncode else decode(done.stdout).removesuffix("\n")
+
+        return self.remember(arguments, run)
+
+    def find_commit(self, ref: str) -> str | None:
+        if "\0" in ref:
+            return None
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def commit(self, ref: str) -> str:
+        """The id of the commit that `ref` names."""
+        if commit := self.find_commit(ref):
+            return commit
+        remedy = "Check the name with `git branch -a`, or fetch it: `git fetch origin NAME:refs/remotes/origin/NAME`."
+        raise CovledgerError("unknown-ref", f"{quote(ref)} names no commit in {self.root}.", remedy, 404)
+
+    def status(self) -> Status:
+        return self.remember("status", self._read_status)
+
+    def _read_status(self) -> Status:
+        if not self.has_git:
+            return Status(None, None, frozenset(), frozenset(_walk(self.root)))
+        asked = "status --porcelain=v2 --branch -z -uall --no-renames --no-ahead-behind --ignore-submodules=all"
+        headers, edited, untracked = {}, [], []
+        for entry in map(decode, git_output(self.root, asked.split()).split(b"\0")):
+            if entry.startswith("# "):
+                _, name, value = entry.split(" ", 2)
+                headers[name] = None if value in ("(initial)", "(detached)") else value
+            elif entry.startswith("? ") and not entry.endswith("/"):
+                untracked.append(entry[2:])
+            elif entry.startswith(("1 ", "u ")):
+                edited.append(entry.split(" ", 8 if entry[0] == "1" else 10)[-1])
+        return Status(headers["branch.oid"], headers["branch.head"], frozenset(edited), frozenset(untracked))
+
+    def sources(self, commit: str | None = None) -> SourceTree:
+        """The files of the working tree, and those of `commit` too."""
+        status = self.status()
+        changed = status.edited | status.untracked
+        deleted = {path for path in changed if not self._exists(path)}
+        present = (self._tree(status.head).keys() | changed) - deleted
+        return SourceTree(self.root, present | self._tree(commit).keys())
+
+    def working_revision(self, measured: Container[str] = ()) -> Revision:
+        """The working tree now. Its edits are those to code, and to the files in `measured`."""
+        status = self.status()
+        changed = sorted(status.edited | status.untracked)
+        relevant = tuple(path for path in changed if is_code(path) or path in measured)
+        return self.remember(("working", relevant), lambda: self._read_working(status.head, changed, relevant))
+
+    def _read_working(self, head: str | None, changed: list[str], relevant: tuple[str, ...]) -> Revision:
+        edits: dict[str, str | None] = {}
+        converted = set()
+        for path in relevant:
+            file = Path(os.fsdecode(bytes(self.root) + b"/" + disk_name(self.root, path)))
+            # A folder on the way may have become a link to somewhere else.
+            inside = file.parent.resolve().is_relative_to(self.root)
+            if inside and (found := read_source(self.root, path)):
+                text = found[0]
+                if b"\r\n" in text and self._stores_lf(path, text):
+                    converted.add(path)
+                    text = text.replace(b"\r\n", b"\n")
+                edits[path] = self.blob_id(text)
+            elif inside and file.is_file() and not file.is_symlink():
+                edits[path] = f"{UNREADABLE}{file.stat().st_mtime_ns}"
+            else:
+                edits[path] = None
+
+        def edited_text(path: str) -> bytes | None:
+            found = read_source(self.root, path)
+            text = found and (found[0].replace(b"\r\n", b"\n") if path in converted else found[0])
+            if text is None or self.blob_id(text) != edits[path]:
+                raise diffing.changed_meanwhile(path)
+            return text
+
+        committed = self._tree(head) if edits else {}
+        real = tuple((path, blob) for path, blob in edits.items() if blob != committed.get(path))
+        return Revision(head, real, tuple(path for path in changed if path not in edits), edited_text)
+
+    def _stores_lf(self, path: str, text: bytes) -> bool:
+        """Whether git would turn this file's CRLF into LF on commit."""
+        if not self.has_git:
+            return False
+        stored = git_output(self.root, ["hash-object", "--", disk_name(self.root, path)]).decode().strip()
+        return stored == self.blob_id(text.replace(b"\r\n", b"\n"))
+
+    def blob_id(self, text: bytes) -> str:
+        name = self._place.git.hash_name if isinstance(self._place.git, GitFolders) else "sha1"
+        return hashlib.new(name, b"blob %d\0%b" % (len(text), text)).hexdigest()
+
+    def source_ids(self, revision: Revision) -> Mapping[str, str]:
+        """Path -> git blob id, for every file of a revision."""
+        if not revision.edits:
+            return self._tree(revision.commit)
+        return {path: blob for path, blob in {**self._tree(revision.commit), **dict(revision.edits)}.items() if blob}
+
+    def texts(self, revision: Revision, paths: list[str]) -> dict[str, bytes]:
+        """The text of those of `paths` that a revision has and that can be read."""
+        edits, tree = dict(revision.edits), self._tree(revision.commit)
+        edited = [path for path in paths if (blob := edits.get(path)) and not blob.startswith(UNREADABLE)]
+        found = {path: text for path in edited if (text := revision.edited_text(path)) is not None}
+        if committed := [path for path in paths if path not in edits and path in tree]:
+            asked = "".join(f"{tree[path]}\n" for path in committed).encode()
+            output, position = git_output(self.root, ["cat-file", "--batch"], asked), 0
+            for path in committed:
+                start = output.index(b"\n", position) + 1
+                header, position = output[position:start].split(), start
+                if header[1] == b"blob":
+                    found[path] = output[start : start + int(header[2])]
+                    position += int(header[2]) + 1
+        return found
+
+    def diff(self, old: Revision, new: Revision, *, ignore_whitespace: bool = False) -> tuple[FileChange, ...]:
+        objects = self._folders().common / "objects"
+        key = self.root, old, new, ignore_whitespace
+        return _diffs.get(key, lambda: diffing.diff(self.root, objects, old, new, ignore_whitespace))
+
+    def committed_since(self, seconds: int) -> frozenset[str]:
+        """Files that commits made in or after that second brought to this branch."""
+        asked = f"log --since=@{max(seconds, 1 << 30)} -m --first-parent --root --name-only --no-renames --format= -z"
+        return frozenset(map(decode, git_output(self.root, [*asked.split(), "HEAD", "--"]).split(b"\0")))
+
+    def _tree(self, commit: str | None) -> Mapping[str, str]:
+        """Regular files only. A commit that the repository has lost has none."""
+
+        def read() -> dict[str, str]:
+            listing = git_output(self.root, ["ls-tree", "-r", "-z", str(commit)]).split(b"\0")
+            entries = (decode(entry).partition("\t") for entry in listing if entry.startswith(b"100"))
+            return {path: about[12:] for about, _, path in entries}
+
+        try:
+            return _trees.get((self.key, commit), read) if commit and self.has_git else {}
+        except CovledgerError as error:
+            if error.code != "git-failed" or self.find_commit(str(commit)):
+                raise
+            return {}
+
+    def _exists(self, path: str) -> bool:
+        return os.path.lexists(bytes(self.root) + b"/" + disk_name(self.root, path))
+
+    def _folders(self) -> GitFolders:
+        if isinstance(self._place.git, CovledgerError):
+            raise self._place.git
+        return self._place.git
+
+
+def _walk(root: Path) -> list[str]:
+    """With no git to say what is ignored, hidden folders and installed packages are."""
+    paths: list[str] = []
+    for folder, folders, files in os.walk(bytes(root)):
+        skipped = (b"node_modules", b"site-packages", b"__pycache__")
+        folders[:] = [name for name in folders if not name.startswith(b".") and name not in skipped]
+        paths += [decode(os.path.relpath(folder + b"/" + name, bytes(root))) for name in files]
+        if len(paths) > _MOST_FILES_WITHOUT_GIT:
+            cause = f"{root} is not a git repository and holds over {_MOST_FILES_WITHOUT_GIT} files."
+            raise CovledgerError("no-repository", cause, "Name the project's own folder with --repo.")
+    return paths

@@ -1,0 +1,100 @@
+"""The host: loaded plugins, open stores, and the dispatch of operations."""
+
+import logging
+import threading
+from pathlib import Path
+
+from ._errors import CovledgerError
+from ._git.checkout import Checkout
+from ._git.places import find_place
+from ._git.watching import Watchers
+from ._operations.context import Context, Surface
+from ._operations.replies import Line, Page, Reply, Styled, to_json
+from ._operations.shapes import Shape, shape_of
+from ._plugins.declarations import Operation, Worker
+from ._plugins.registry import Registry
+from ._settings import Settings
+from ._store.projects import Projects
+from ._text import printable, quote
+
+log = logging.getLogger("covledger")
+
+
+class Host:
+    """A `resident` host outlives its calls, so it runs workers and watches checkouts."""
+
+    def __init__(self, settings: Settings, registry: Registry, *, resident: bool = False) -> None:
+        self.settings = settings
+        self.registry = registry
+        self.projects = Projects(settings, registry)
+        self._watchers = Watchers() if resident else None
+        self._closing = threading.Event()
+        workers = registry.declared(Worker).values() if resident else ()
+        self._threads = [threading.Thread(target=self._work, args=(worker,), daemon=True) for worker in workers]
+        for thread in self._threads:
+            thread.start()
+
+    def call(self, name: str, arguments: object, repo: str | None, surface: Surface) -> Reply:
+        """Validate, run and render one operation. `repo_path` among the arguments overrides `repo`."""
+        operations = self.registry.declared(Operation)
+        if (operation := operations.get(name)) is None:
+            remedy = f"The operations are: {', '.join(sorted(operations))}. {self.registry.missing()}".strip()
+            raise CovledgerError("unknown-operation", f"There is no operation {quote(name)}.", remedy, 404)
+        shape = shape_of(operation.input)
+        if isinstance(arguments, dict) and arguments.get("repo_path") is not None:
+            repo = Shape("string").parse(arguments["repo_path"], "repo_path")
+        if isinstance(arguments, dict) and "repo_path" not in shape.fields:
+            arguments = {key: value for key, value in arguments.items() if key != "repo_path"}
+        request, context = shape.parse(arguments), Context(self, repo, surface)
+        try:
+            if repo is not None and self.registry.migrations().get(self.registry.owner(operation)):
+                context.project.require(operation)
+            answer = operation.handler(context, request)
+            lines = [*operation.render(answer.data), *_left_out(answer.page)]
+            data = to_json(answer.data) if answer.trimmed is None else answer.trimmed
+            envelope = {"context": context.envelope_context(answer.suite), "data": data, "page": to_json(answer.page)}
+        except CovledgerError:
+            raise
+        except Exception as error:
+            log.exception("The operation %s failed", name)
+            cause = f"{name} failed in the plugin {self.registry.owner(operation)}: {type(error).__name__}: {error}."
+            raise CovledgerError(
+                "internal", cause, "Please report it, with daemon.log from COVLEDGER_HOME.", 500
+            ) from error
+        styled = (Styled("plain", line) if isinstance(line, str) else line for line in lines)
+        return Reply(envelope, tuple(Styled(line.tone, printable(line.text)) for line in styled))
+
+    def checkout(self, repo: str) -> Checkout:
+        """By a folder's absolute path, or by a project's id."""
+        if not Path(repo).is_absolute():
+            known = {entry.id: entry.repo_key for entry in self.projects.registered()}
+            if repo not in known:
+                cause = f"{quote(repo)} is neither an absolute path nor a project's id."
+                raise CovledgerError("project-not-found", cause, "GET /api/projects lists the projects.", 404)
+            repo = known[repo]
+        place = find_place(repo)
+        return Checkout(place, self._watchers.memo(place) if self._watchers else None)
+
+    def _work(self, worker: Worker) -> None:
+        while not self._closing.wait(worker.interval_seconds):
+            for project in self.projects.opened():
+                try:
+                    project.require(worker)
+                    worker.run(project)
+                except Exception:
+                    log.exception("The worker %s failed on %s", worker.name, project.repo_key)
+
+    def close(self) -> None:
+        self._closing.set()
+        for thread in self._threads:
+            thread.join(5)
+        if self._watchers:
+            self._watchers.close()
+        self.projects.close()
+
+
+def _left_out(page: Page | None) -> list[Line]:
+    if page is None or not page.left_out:
+        return []
+    counts = ", ".join(f"{name} {count}" for name, count in page.left_out.items())
+    return [Styled("warn", f"Left out: {counts}. Repeat with cursor {page.next_cursor}, or raise the limits.")]

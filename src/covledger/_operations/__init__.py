@@ -1,0 +1,1 @@
+"""Operations: their arguments, dispatch, budgets and text."""

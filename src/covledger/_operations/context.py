@@ -1,0 +1,112 @@
+"""What a handler is given for one call."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from .._errors import CovledgerError
+from .._plugins.declarations import ReportFormat
+from .._text import quote
+from .budget import Budget, Fitter, Listing, Window
+from .replies import SCHEMA_REVISION, Answer
+
+if TYPE_CHECKING:
+    from .._coverage.measuring import Measurement
+    from .._git.checkout import Checkout
+    from .._host import Host
+    from .._options import Options
+    from .._store.projects import Project, ProjectEntry
+
+Out = TypeVar("Out")
+Surface = Literal["mcp", "rest", "cli", "call"]
+
+
+class Context:
+    def __init__(self, host: "Host", repo: str | None, surface: Surface) -> None:
+        self.settings = host.settings
+        self.registry = host.registry
+        self.surface = surface
+        """`cli` is the operation's own command, typed by a person; `call` is `covledger call`."""
+        self.repo = repo
+        """The folder or project id that the caller selected, if any."""
+        self._host = host
+
+    @cached_property
+    def checkout(self) -> "Checkout":
+        if self.repo is None:
+            remedy = "Give repo_path, or the header x-coverage-mcp-repo, as a checkout's absolute path."
+            raise CovledgerError("no-repository", "No repository is selected.", remedy)
+        return self._host.checkout(self.repo)
+
+    @cached_property
+    def project(self) -> "Project":
+        return self._host.projects.open(self.checkout.key)
+
+    @cached_property
+    def options(self) -> "Options":
+        """The repository's analysis options."""
+        from .._options import load_options
+
+        return load_options(self.checkout.root)
+
+    def projects(self) -> Sequence["ProjectEntry"]:
+        """Every project that has a store."""
+        return self._host.projects.registered()
+
+    def select(self, repo: str) -> "Context":
+        """This call's context for another folder or project id."""
+        return Context(self._host, repo, self.surface)
+
+    def measure(self, reports: Sequence[Path], format: str = "auto", commit: str | None = None) -> "Measurement":
+        """Read reports as one measurement of the working tree, or of `commit`. Nothing is stored."""
+        from .._coverage.reading import Job, ReportFile
+        from .._coverage.worker import measure_apart
+
+        root, files = self.checkout.root, []
+        for path in dict.fromkeys(reports):
+            inside = path.relative_to(root) if path.is_relative_to(root) else None
+            name = str(inside or path)
+            try:
+                if not path.is_file():
+                    raise FileNotFoundError(0, "it is a folder" if path.is_dir() else "there is no such file")
+                path.open("rb").close()
+            except OSError as error:
+                remedy = "Run the tests with coverage first, and give the report's path from the repository's top."
+                raise CovledgerError("report-missing", f"{name} cannot be read: {error.strerror}.", remedy) from None
+            files.append(ReportFile(path, name, inside and "/".join(inside.parts[:-1])))
+        formats = tuple(self.registry.declared(ReportFormat).values())
+        asked = self._format_named(format, formats)
+        job = Job(tuple(files), formats, asked, self.registry.missing(), self.settings.max_report_bytes, self.options)
+        return measure_apart(job, root, commit and self.checkout.commit(commit))
+
+    def _format_named(self, name: str, formats: Sequence[ReportFormat]) -> str | None:
+        names = {alias.lower(): each.name for each in formats for alias in (each.name, *each.aliases)}
+        if name.lower() not in ("auto", *names):
+            remedy = f"Use one of: {', '.join(('auto', *(each.name for each in formats)))}. {self.registry.missing()}"
+            raise CovledgerError("unknown-format", f"No loaded plugin reads the format {quote(name)}.", remedy.strip())
+        return names.get(name.lower())
+
+    def fit(
+        self,
+        build: Callable[[Window], Out],
+        budget: Budget,
+        listings: Sequence[Listing[Any]] = (),
+        *,
+        suite: str | None = None,
+        always_page: bool = False,
+    ) -> Answer[Out]:
+        """The fullest answer within `budget`. `build` makes it from a window on each listing.
+
+        Order a record's fields by importance: when even one item is too much, the last fields are dropped.
+        """
+        return Fitter(build, listings, budget, self.envelope_context(suite)).fit(suite, always_page)
+
+    def envelope_context(self, suite: str | None) -> dict[str, object]:
+        selected = self.checkout if self.repo is not None else None
+        return {
+            "repo_key": selected and selected.key,
+            "checkout_path": selected and str(selected.root),
+            "suite": suite,
+            "schema_revision": SCHEMA_REVISION,
+        }

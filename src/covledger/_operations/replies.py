@@ -1,0 +1,100 @@
+"""What a handler returns, and what a transport sends."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, Literal, TypeVar
+
+import attrs
+from attrs import frozen
+
+SCHEMA_REVISION = 16
+
+INLINE = {"covledger": "inline"}
+"""Field metadata: the keys of this record, or of each record in this tuple, stand in the parent's JSON."""
+TEXT_ONLY = {"covledger": "text-only"}
+"""Field metadata: the field serves the text rendering and is not in the JSON."""
+
+Out = TypeVar("Out")
+Tone = Literal["plain", "good", "bad", "warn", "dim"]
+
+
+@frozen
+class Styled:
+    """A line that a terminal colours. The words must carry the meaning without the colour."""
+
+    tone: Tone
+    text: str
+
+
+Line = str | Styled
+
+
+@frozen
+class Page:
+    returned: int
+    total: int
+    word_count: int
+    max_words: int
+    truncated: bool
+    next_cursor: str | None
+    reserved_words: int
+    response_word_count: int
+    left_out: Mapping[str, int] | None = None
+    dropped_fields: int | None = None
+    hint: str | None = None
+
+
+@frozen
+class Answer(Generic[Out]):
+    data: Out
+    suite: str | None = None
+    page: Page | None = None
+    trimmed: object = None
+    """The JSON to send in place of all of `data`'s, when a budget forced fields out."""
+
+
+@frozen
+class Reply:
+    envelope: dict[str, Any]
+    lines: tuple[Styled, ...]
+    """Safe to print."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+
+_converter: Any = None
+
+
+def to_json(value: object) -> Any:
+    """Records as JSON values. A field whose default is `None` is left out when it is `None`; others show null."""
+    global _converter
+    if _converter is None:
+        import cattrs
+
+        converter = cattrs.Converter()
+        converter.register_unstructure_hook_factory(attrs.has, _unstructurer)
+        for sequence in (tuple, list):
+            converter.register_unstructure_hook(sequence, lambda items: [converter.unstructure(i) for i in items])
+        _converter = converter
+    return _converter.unstructure(value)
+
+
+def _unstructurer(record: type) -> Callable[[object], dict[str, Any]]:
+    # By each value's own type, since a review's parts are records that only their plugins know.
+    fields = [
+        (f.name, f.default is None, f.metadata == INLINE) for f in attrs.fields(record) if f.metadata != TEXT_ONLY
+    ]
+
+    def unstructure(instance: object) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for name, optional, inline in fields:
+            value = getattr(instance, name)
+            if inline:
+                for part in value if isinstance(value, tuple) else [value] if value is not None else []:
+                    result |= to_json(part)
+            elif value is not None or not optional:
+                result[name] = value if isinstance(value, str | int | float | None) else to_json(value)
+        return result
+
+    return unstructure

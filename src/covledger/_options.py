@@ -1,0 +1,73 @@
+"""A repository's own analysis options. A repository is untrusted, so nothing here grants or widens anything."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from ._cache import Cache
+from ._errors import CovledgerError
+from ._text import some
+
+
+@frozen
+class Options:
+    exclude: tuple[str, ...] = ()
+    path_map: tuple[tuple[str, str], ...] = ()
+    default_branch: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    def excluder(self) -> Callable[[str], bool]:
+        """A test for paths that `exclude` names."""
+        if not self.exclude:
+            return lambda path: False
+        from pathspec import GitIgnoreSpec
+
+        return GitIgnoreSpec.from_lines(self.exclude).match_file
+
+
+_parsed: Cache[Options] = Cache(32)
+
+
+def load_options(root: Path) -> Options:
+    """From `.covledger.toml`, else `[tool.covledger]` in `pyproject.toml`."""
+    own, shared = root / ".covledger.toml", root / "pyproject.toml"
+    file = own if own.is_file() else shared
+    if not file.is_file() or not file.resolve().is_relative_to(root):
+        return Options()
+    data = file.read_bytes()
+    # A broken pyproject.toml that says nothing to us is not our error.
+    if file is shared and b"covledger" not in data:
+        return Options()
+    return _parsed.get((file.name, data), lambda: _parse(file.name, data))
+
+
+def _parse(name: str, data: bytes) -> Options:
+    def refuse(problem: str) -> CovledgerError:
+        return CovledgerError("invalid-options", f"{name}: {problem}.", "Correct the file.")
+
+    try:
+        table: Any = tomllib.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise refuse(str(error)) from None
+    for key in ("tool", "covledger") if name == "pyproject.toml" else ():
+        table = table.get(key, {})
+        if not isinstance(table, dict):
+            raise refuse(f"{key} must be a table")
+    exclude, path_map = table.pop("exclude", []), table.pop("path_map", {})
+    branch = table.pop("default_branch", None)
+    if not isinstance(exclude, list) or not all(isinstance(pattern, str) for pattern in exclude):
+        raise refuse('exclude must be a list of patterns, such as ["generated/"]')
+    if not isinstance(path_map, dict) or not all(isinstance(folder, str) for folder in path_map.values()):
+        raise refuse('path_map must map report prefixes to folders, such as { "/app" = "services/api" }')
+    if branch is not None and not isinstance(branch, str):
+        raise refuse('default_branch must be a name, such as "trunk"')
+    ignored = f"{name} sets {some(table)}, which is ignored: only exclude, path_map and default_branch apply there."
+    options = Options(tuple(exclude), tuple(path_map.items()), branch, (ignored,) if table else ())
+    try:
+        options.excluder()
+    except ValueError as error:
+        raise refuse(str(error)) from None
+    return options

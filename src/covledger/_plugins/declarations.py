@@ -1,0 +1,193 @@
+"""The records that hooks yield. They only declare: work and heavy imports wait for the first call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+
+from attrs import frozen
+
+if TYPE_CHECKING:
+    from contextlib import AbstractAsyncContextManager
+    from pathlib import Path
+
+    from .._coverage.model import FileCoverage
+    from .._coverage.report import Report
+    from .._daemon.client import Client
+    from .._daemon.gateway import Gateway
+    from .._operations.context import Context
+    from .._operations.replies import Answer, Line
+    from .._store.projects import Project
+    from ..api.services import Baseline, BaselineQuery, Finding, Subject
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+@frozen
+class ReportFormat:
+    name: str
+    summary: str
+    detect: Callable[[bytes], bool]
+    """Whether a report is of this format, from its first 64 KiB."""
+    parse: Callable[[Report], Iterable[FileCoverage]]
+    """A module-level function, so that a large report can be parsed in a worker process."""
+    aliases: tuple[str, ...] = ()
+    file_names: tuple[str, ...] = ()
+    """Where its tools write by default, from the top of the repository."""
+
+
+@frozen
+class BaselineResolver:
+    name: str
+    """The value of `baseline.kind`."""
+    summary: str
+    resolve: Callable[[Context, BaselineQuery], Baseline]
+    selector: Literal["snapshot_id", "worktree_id", "ref"] | None = None
+    """The field of `baseline` that this kind requires."""
+
+
+@frozen
+class ReviewTask:
+    name: str
+    """The value of `task`."""
+    summary: str
+    run: Callable[[Subject], Finding]
+
+
+@frozen
+class Runner:
+    name: str
+    summary: str
+    detect: Callable[[Path], bool]
+    """Whether a folder's tests are this runner's."""
+    command: Callable[[Path, Sequence[str], Path], Sequence[str]]
+    """(folder, selectors, a private folder for results) -> the arguments to run."""
+    results: Callable[[Path], Iterable[tuple[str, str]]]
+    """That private folder -> (test id, outcome)."""
+
+
+@frozen
+class Flag:
+    """A command's option (`--base`) or positional argument (`TASK`), and the input field that it sets."""
+
+    name: str
+    field: str
+    """Dotted for a nested field, such as `baseline.ref`."""
+    help: str | None = None
+    """The field's own help by default."""
+    metavar: str | None = None
+    parse: Callable[[str], object] | None = None
+    """Turns one word into the field's JSON value, or an item of it. Raises ValueError."""
+    is_path: bool = False
+    """Make it absolute, since the daemon has another working folder."""
+
+
+@frozen
+class Command:
+    name: str
+    """One word, or a group and a word."""
+    flags: tuple[Flag, ...] | None = None
+    """By default, an option for each top-level field."""
+    defaults: Mapping[str, object] | None = None
+    """Dotted field -> value, where a person wants another default than an agent."""
+    document: str | None = None
+    """The output field that is the command's standard output. The text then goes to standard error."""
+
+
+@frozen
+class Route:
+    method: Literal["GET", "POST", "PATCH"]
+    path: str
+    """`{field}` takes a segment as that input field, and `{field:path}` the rest."""
+
+
+@frozen
+class Operation(Generic[In, Out]):
+    """Written once; its tool, routes, resource and command all come from this record."""
+
+    name: str
+    summary: str
+    input: type[In]
+    """An attrs class. Annotate its fields with `Arg`."""
+    output: Any
+    """An attrs class, or `tuple[ThatClass, ...]`."""
+    effect: Literal["read", "write", "execute"]
+    handler: Callable[[Context, In], Answer[Out]]
+    render: Callable[[Out], Iterable[Line]]
+    """The whole answer as short text, for the terminal and for MCP's `content`."""
+    toolsets: tuple[str, ...] = ()
+    """It is an MCP tool if it is in any."""
+    guidance: str = ""
+    """What MCP's `initialize` instructions say about the tool."""
+    resource: str | None = None
+    """An MCP resource URI, with `{field}` for input fields."""
+    routes: tuple[Route, ...] = ()
+    command: Command | None = None
+    needs: tuple[type, ...] = ()
+    """Service protocols without which the plugin is set aside."""
+
+
+@frozen
+class Mount:
+    handlers: Sequence[Any]
+    """Litestar route handlers. The host's guards stand before them."""
+    lifespan: Callable[[], AbstractAsyncContextManager[object]] | None = None
+
+
+@frozen
+class TransportCommand(Generic[In]):
+    """A command that runs in the caller's process and talks to the daemon."""
+
+    name: str
+    summary: str
+    input: type[In]
+    run: Callable[[Client, In], int]
+    aliases: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] | None = None
+
+
+@frozen
+class Transport:
+    name: str
+    summary: str
+    mount: Callable[[Gateway], Mount]
+    commands: tuple[TransportCommand[Any], ...] = ()
+
+
+@frozen
+class Service:
+    protocol: type
+    create: Callable[[Project], object]
+    """Called once for each project, on first use. If the result has `close`, it is closed with the project."""
+    needs: tuple[type, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.protocol.__module__}.{self.protocol.__qualname__}"
+
+
+@frozen
+class Migration:
+    """A step in the making of a plugin's own tables. Append new ones; never edit or reorder old ones."""
+
+    name: str
+    sql: str
+
+
+@frozen
+class Worker:
+    name: str
+    interval_seconds: float
+    run: Callable[[Project], None]
+    """One pass over one open project, in the daemon."""
+    needs: tuple[type, ...] = ()
+
+
+@frozen
+class Subscriber:
+    name: str
+    event: type
+    handle: Callable[[Project, Any], None]
+    """Called after the write that published the event has committed."""
+    needs: tuple[type, ...] = ()

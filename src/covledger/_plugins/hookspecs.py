@@ -1,0 +1,96 @@
+"""The hooks. Each takes no argument and yields records."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pluggy
+
+from .declarations import (
+    BaselineResolver,
+    Migration,
+    Operation,
+    ReportFormat,
+    ReviewTask,
+    Runner,
+    Service,
+    Subscriber,
+    Transport,
+    Worker,
+)
+
+hookspec = pluggy.HookspecMarker("covledger")
+hookimpl = pluggy.HookimplMarker("covledger")
+
+
+@hookspec
+def covledger_report_formats() -> Iterable[ReportFormat]:
+    """Formats of coverage report that the plugin reads."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_baseline_resolvers() -> Iterable[BaselineResolver]:
+    """Kinds of baseline that a change can be compared with."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_review_tasks() -> Iterable[ReviewTask]:
+    """Tasks of `coverage_review`."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_runners() -> Iterable[Runner]:
+    """Test runners."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_transports() -> Iterable[Transport]:
+    """Routes mounted in the daemon, and commands that talk to them."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_operations() -> Iterable[Operation[Any, Any]]:
+    """Operations, with the surfaces that each appears on."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_services() -> Iterable[Service]:
+    """Implementations of protocols that other plugins ask for by type."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_migrations() -> Iterable[Migration]:
+    """The steps that make the plugin's own tables, oldest first."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_workers() -> Iterable[Worker]:
+    """Background work."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_subscribers() -> Iterable[Subscriber]:
+    """Reactions to events."""
+    raise NotImplementedError
+
+
+RECORD_TYPES: dict[str, type] = {
+    "covledger_report_formats": ReportFormat,
+    "covledger_baseline_resolvers": BaselineResolver,
+    "covledger_review_tasks": ReviewTask,
+    "covledger_runners": Runner,
+    "covledger_transports": Transport,
+    "covledger_operations": Operation,
+    "covledger_services": Service,
+    "covledger_migrations": Migration,
+    "covledger_workers": Worker,
+    "covledger_subscribers": Subscriber,
+}

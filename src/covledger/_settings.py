@@ -1,0 +1,126 @@
+"""The operator's settings: flags, then COVLEDGER_*, then COVERAGE_MCP_*, then config.toml."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import field, fields, frozen
+
+from ._errors import CovledgerError
+from ._text import quote
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def _number(default: int, least: int, most: int) -> Any:
+    return field(default=default, metadata={"range": (least, most)})
+
+
+@frozen
+class Settings:
+    home: Path
+    host: str = "127.0.0.1"
+    port: int = _number(59471, 0, 65535)
+    http_concurrency: int = _number(16, 1, 1024)
+    http_request_timeout_seconds: int = _number(60, 1, 3600)
+    http_max_body_bytes: int = _number(1 << 20, 1024, 16 << 20)
+    db_pool_size: int = _number(4, 1, 16)
+    db_acquire_timeout_ms: int = _number(5000, 50, 120_000)
+    db_query_timeout_ms: int = _number(30_000, 100, 3_600_000)
+    max_report_bytes: int = _number(1 << 30, 1, 1 << 40)
+    disabled_by_file: frozenset[str] = frozenset()
+    disabled_by_environment: frozenset[str] = frozenset()
+
+    @property
+    def disabled(self) -> frozenset[str]:
+        return self.disabled_by_file | self.disabled_by_environment
+
+    @property
+    def config_file(self) -> Path:
+        return self.home / "config.toml"
+
+    @property
+    def common_db(self) -> Path:
+        return self.home / "common.duckdb"
+
+    def enabling(self, plugin: str) -> str:
+        """What turns a disabled plugin on again."""
+        steps = [f"remove {plugin} from COVLEDGER_DISABLE"] if plugin in self.disabled_by_environment else []
+        steps += [f"run `covledger plugins enable {plugin}`"] if plugin in self.disabled_by_file else []
+        return f"to enable it, {' and '.join(steps)}"
+
+    def make_home(self) -> None:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.home.stat().st_mode & 0o077:
+                self.home.chmod(0o700)
+        except OSError as error:
+            cause = f"COVLEDGER_HOME ({self.home}) cannot be used: {error.strerror}."
+            raise CovledgerError("invalid-setting", cause, "Point it at a folder of your own.") from None
+
+
+NUMBERS: Mapping[str, tuple[int, int]] = {f.name: f.metadata["range"] for f in fields(Settings) if f.metadata}
+
+
+def load_settings(environ: Mapping[str, str] = os.environ, flags: Mapping[str, object] | None = None) -> Settings:
+    home = Path(environ.get("COVLEDGER_HOME") or "~/.covledger").expanduser().resolve()
+    file = home / "config.toml"
+    config = _read_config(file)
+    values: dict[str, Any] = {}
+    for name in ("host", *NUMBERS):
+        sources: list[tuple[str, object]] = [(f"--{name}", (flags or {}).get(name))]
+        sources += [
+            (key, environ.get(key) or None) for key in (f"COVLEDGER_{name.upper()}", f"COVERAGE_MCP_{name.upper()}")
+        ]
+        sources.append((f"{name} in {file}", config.pop(name, None)))
+        if given := next((source for source in sources if source[1] is not None), None):
+            values[name] = _checked(name, *given)
+    disable = config.pop("disable", [])
+    if not isinstance(disable, list) or not all(isinstance(name, str) for name in disable):
+        raise _invalid(f"disable in {file} is {quote(disable)}.", 'Write a list, such as disable = ["rest"].')
+    if config:
+        known = ", ".join(("disable", "host", *NUMBERS))
+        raise _invalid(f"{file} has the unknown setting {quote(next(iter(config)))}.", f"The settings are {known}.")
+    settings = Settings(
+        home,
+        **values,
+        disabled_by_file=frozenset(disable),
+        disabled_by_environment=frozenset(environ.get("COVLEDGER_DISABLE", "").replace(",", " ").split()),
+    )
+    if settings.db_query_timeout_ms >= settings.http_request_timeout_seconds * 1000:
+        raise _invalid(
+            f"The query deadline ({settings.db_query_timeout_ms} ms) must be shorter than the request deadline "
+            f"({settings.http_request_timeout_seconds} s).",
+            "Lower COVLEDGER_DB_QUERY_TIMEOUT_MS, or raise COVLEDGER_HTTP_REQUEST_TIMEOUT_SECONDS.",
+        )
+    return settings
+
+
+def _read_config(file: Path) -> dict[str, Any]:
+    if not file.is_file():
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise _invalid(f"{file} cannot be read: {error}.", "Correct it; it is TOML, in UTF-8.") from None
+
+
+def _checked(name: str, source: str, value: object) -> object:
+    if name == "host":
+        if value not in LOOPBACK:
+            cause = f"{source} is {quote(value)}, but the daemon listens on loopback only."
+            raise _invalid(cause, f"Use {' or '.join(LOOPBACK)}.")
+        return value
+    least, most = NUMBERS[name]
+    digits = isinstance(value, str) and value.isascii() and value.strip().isdigit() and len(value) < 20
+    number = int(str(value)) if digits else value
+    if type(number) is not int or not least <= number <= most:
+        raise _invalid(f"{source} is {quote(value)}.", f"Give a whole number from {least} to {most}.")
+    return number
+
+
+def _invalid(cause: str, remedy: str) -> CovledgerError:
+    return CovledgerError("invalid-setting", cause, remedy)

@@ -1,0 +1,130 @@
+"""One store for each repository, and the registry of them."""
+
+import contextlib
+import hashlib
+import logging
+import threading
+from datetime import UTC, datetime
+from typing import Any, TypeVar, cast
+
+from attrs import frozen
+
+from .._errors import CovledgerError
+from .._plugins.declarations import Service, Subscriber
+from .._plugins.registry import Registry
+from .._settings import Settings
+from ..api.services import SnapshotStored
+from . import schema
+from .database import Database
+from .migrating import migrate, open_store
+from .snapshots import Snapshots
+
+T = TypeVar("T")
+log = logging.getLogger("covledger")
+
+
+@frozen
+class ProjectEntry:
+    id: str
+    repo_key: str
+
+
+class Project:
+    def __init__(self, entry: ProjectEntry, database: Database, registry: Registry) -> None:
+        self.id = entry.id
+        self.repo_key = entry.repo_key
+        self.database = database
+        """For a plugin's own tables."""
+        self.snapshots = Snapshots(database)
+        self._registry = registry
+        self._services: dict[type, object] = {}
+        self._lock = threading.RLock()
+        self._unmigrated: dict[str, CovledgerError] = {}
+        database.deliver = self._deliver
+        for plugin, migrations in registry.migrations().items():
+            try:
+                if migrations:
+                    migrate(database, plugin, migrations)
+            except CovledgerError as error:
+                if error.code not in ("store-newer", "storage-failed"):
+                    raise
+                cause = f"The plugin {plugin} is set aside for this project. {error.cause}"
+                self._unmigrated[plugin] = CovledgerError("plugin-unavailable", cause, f"Upgrade {plugin}.", 500)
+
+    def service(self, protocol: type[T]) -> T:
+        """The loaded plugins' implementation of `protocol`."""
+        with self._lock:
+            if protocol not in self._services:
+                declared = self._registry.declared(Service).values()
+                if (service := next((each for each in declared if each.protocol is protocol), None)) is None:
+                    cause = f"No loaded plugin provides the service {protocol.__name__}."
+                    raise CovledgerError("plugin-unavailable", cause, self._registry.missing() or "Install one.")
+                self.require(service)
+                self._services[protocol] = service.create(self)
+            return cast(T, self._services[protocol])
+
+    def require(self, record: object) -> None:
+        """Refuse if the plugin that declared `record` could not bring its tables here up to date."""
+        if self._unmigrated and (error := self._unmigrated.get(self._registry.owner(record))):
+            raise error
+
+    def _deliver(self, event: Any) -> None:
+        if isinstance(event, SnapshotStored):
+            self.snapshots.note_stored(event.snapshot)
+        for subscriber in self._registry.declared(Subscriber).values():
+            if isinstance(event, subscriber.event):
+                try:
+                    self.require(subscriber)
+                    subscriber.handle(self, event)
+                except Exception:
+                    # The write has committed, so its caller must still be told that it did.
+                    log.exception("The subscriber %s failed", subscriber.name)
+
+    def close(self) -> None:
+        for service in reversed(self._services.values()):
+            try:
+                getattr(service, "close", lambda: None)()
+            except Exception:
+                log.exception("A service failed to close")
+        self.database.close()
+
+
+class Projects:
+    def __init__(self, settings: Settings, registry: Registry) -> None:
+        self._settings, self._registry = settings, registry
+        settings.make_home()
+        self._common = open_store(settings.common_db, schema.COMMON, settings)
+        with self._common.read() as session:
+            rows = session.rows("SELECT id, repo_key FROM projects ORDER BY created_at")
+        self._entries = {id: ProjectEntry(id, key) for id, key in rows}
+        self._open: dict[str, Project] = {}
+        self._opening: dict[str, threading.Lock] = {}
+
+    def registered(self) -> list[ProjectEntry]:
+        return list(self._entries.values())
+
+    def opened(self) -> list[Project]:
+        return list(self._open.values())
+
+    def open(self, repo_key: str) -> Project:
+        """Create the project's store if it has none. One project's slow opening holds up no other."""
+        with self._opening.setdefault(repo_key, threading.Lock()):
+            if repo_key not in self._open:
+                entry = ProjectEntry(hashlib.sha256(repo_key.encode(errors="replace")).hexdigest()[:12], repo_key)
+                path = self._settings.home / "projects" / entry.id / "coverage.duckdb"
+                with contextlib.ExitStack() as undo:
+                    database = open_store(path, schema.PROJECT, self._settings)
+                    undo.callback(database.close)
+                    project = Project(entry, database, self._registry)
+                    if entry.id not in self._entries:
+                        with self._common.write() as session:
+                            session.rows("INSERT INTO projects VALUES (?, ?, ?)", entry.id, repo_key, datetime.now(UTC))
+                        self._entries[entry.id] = entry
+                    undo.pop_all()
+                self._open[repo_key] = project
+            return self._open[repo_key]
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
+        self._common.close()

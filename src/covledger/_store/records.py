@@ -1,0 +1,122 @@
+"""What the snapshot store hands out."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from attrs import field, frozen
+
+from .._coverage.figures import Metrics
+from .._coverage.model import Totals
+from .._operations.replies import INLINE
+
+Freshness = Literal["verified", "declared", "assumed", "stale"]
+"""Why we believe that a report measured a source's text: checksums, the caller's word, file times, or not at all."""
+
+
+@frozen
+class Provenance:
+    """What the caller says about a measurement."""
+
+    suite: str = "default"
+    scope: Literal["complete", "subset"] = "complete"
+    base_ref: str | None = None
+    retention: Literal["default", "incremental_base"] = "default"
+    execution_identity: str | None = None
+    execution_label: str | None = None
+    reports: tuple[str, ...] = ()
+
+
+@frozen
+class SnapshotSummary:
+    """A snapshot as answers show it."""
+
+    id: str
+    warnings: tuple[str, ...]
+    metrics: Metrics = field(metadata=INLINE)
+    freshness: Freshness
+    suite: str
+    scope: str
+    format: str
+    branch: str | None
+    commit_sha: str | None
+    dirty: bool
+    file_count: int
+    unmatched_files: int
+    test_count: int
+    created_at: str
+    age: str
+    age_seconds: int
+    base_ref: str | None
+    measurement_checkout_path: str
+
+
+@frozen
+class Snapshot:
+    number: int
+    id: str
+    created_at: datetime
+    checkout_path: str
+    branch: str | None
+    commit_sha: str | None
+    dirty: bool
+    """A measured file or a test differed from the commit."""
+    format: str
+    freshness: Freshness
+    """The weakest of its files'."""
+    file_count: int
+    unmatched_files: int
+    test_count: int
+    warnings: tuple[str, ...]
+    provenance: Provenance
+    totals: Totals
+
+    @property
+    def suite(self) -> str:
+        return self.provenance.suite
+
+    @property
+    def comparable(self) -> bool:
+        """Whether it measured the whole project, and so can be a point in history or a baseline."""
+        return self.provenance.scope == "complete" and self.file_count > 0
+
+    def summary(self) -> SnapshotSummary:
+        seconds = max(int((datetime.now(UTC) - self.created_at).total_seconds()), 0)
+        size, unit = next(u for u in ((86400, "d"), (3600, "h"), (60, "m"), (1, "s")) if seconds >= u[0] or u[0] == 1)
+        return SnapshotSummary(
+            id=self.id,
+            warnings=self.warnings,
+            metrics=Metrics.from_totals(self.totals),
+            freshness=self.freshness,
+            suite=self.suite,
+            scope=self.provenance.scope,
+            format=self.format,
+            branch=self.branch,
+            commit_sha=self.commit_sha,
+            dirty=self.dirty,
+            file_count=self.file_count,
+            unmatched_files=self.unmatched_files,
+            test_count=self.test_count,
+            created_at=timestamp(self.created_at),
+            age=f"{seconds // size}{unit} ago",
+            age_seconds=seconds,
+            base_ref=self.provenance.base_ref,
+            measurement_checkout_path=self.checkout_path,
+        )
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@frozen
+class StoredFile:
+    path: str
+    version: int
+    """Equal in two snapshots when the text and what was covered are the same, whatever the hit counts."""
+    source_id: str | None
+    """The git blob id of the measured text, or `None` if the report was stale when it was read."""
+    freshness: Freshness
+    totals: Totals
+    _shape: int
+    _hits: int
+    _tests: int | None

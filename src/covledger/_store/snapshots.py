@@ -1,0 +1,214 @@
+"""Immutable snapshots: storing one, and reading them back."""
+
+import secrets
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import count
+from typing import Any, get_args
+
+import msgspec
+from attrs import astuple, fields
+
+from .._cache import Cache
+from .._coverage import packing
+from .._coverage.measuring import Measurement
+from .._coverage.model import FileCoverage, NamedTests, Totals
+from .._errors import CovledgerError
+from .._git.checkout import Checkout
+from .._git.revisions import Revision
+from .._text import quote
+from ..api.services import SnapshotStored
+from .database import Database, Session, as_json, unnested
+from .records import Freshness, Provenance, Snapshot, StoredFile
+
+_TOTALS = [field.name for field in fields(Totals)]
+_VERSION = {"id": "BIGINT", "digest": "BLOB", "path": "VARCHAR", "source_id": "VARCHAR", "shape": "BIGINT"}
+_VERSION |= dict.fromkeys(_TOTALS, "BIGINT")
+_FILE = {"snapshot": "BIGINT", "version": "BIGINT", "hits": "BIGINT", "tests": "BIGINT", "freshness": "VARCHAR"}
+_EDIT = {"snapshot": "BIGINT", "path": "VARCHAR", "source_id": "VARCHAR", "text": "BIGINT"}
+_FILES = f"""
+    SELECT f.snapshot, v.path, v.id, v.source_id, f.freshness, v.shape, f.hits, f.tests, {", ".join(_TOTALS)}
+    FROM snapshot_files f JOIN file_versions v ON v.id = f.version
+"""
+
+
+class Snapshots:
+    """This process is the only writer and snapshots never change, so whatever was read stays true."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lock = threading.Lock()
+        self._all: list[Snapshot] | None = None
+        self._files: Cache[Mapping[str, StoredFile]] = Cache(6)
+        self._revisions: Cache[Revision] = Cache(16)
+        self._stale: Cache[frozenset[str]] = Cache(16)
+
+    def add(
+        self, measurement: Measurement, checkout: Checkout, provenance: Provenance, branch: str | None = None
+    ) -> Snapshot:
+        """Store a measurement whole or not at all."""
+        files, edits = measurement.files, measurement.edits
+        tests = packing.compress(msgspec.json.encode(measurement.tests)) if measurement.tests else None
+        blobs = [*(f.packed.shape for f in files), *(f.packed.hits for f in files), *(f.tests for f in files)]
+        kinds = get_args(Freshness)
+        with self._database.write() as session:
+            ids = _store_blobs(session, [*blobs, *(edit.text for edit in edits), tests])
+            rows = [(f.path, f.source_id, ids[f.packed.shape], *f.packed.totals.counts()) for f in files]
+            digests = [
+                packing.digest(msgspec.json.encode(row) + f.packed.state) for row, f in zip(rows, files, strict=True)
+            ]
+            versions = _store_once(session, "file_versions", _VERSION, dict(zip(digests, rows, strict=True)))
+            number = session.rows("SELECT coalesce(max(number), 0) + 1 FROM snapshots")[0][0]
+            members = [
+                (number, versions[digest], ids[f.packed.hits], ids[f.tests], f.freshness)
+                for digest, f in zip(digests, files, strict=True)
+            ]
+            session.insert("snapshot_files", _FILE, members)
+            session.insert("snapshot_edits", _EDIT, [(number, e.path, e.source_id, ids[e.text]) for e in edits])
+            snapshot = Snapshot(
+                number=number,
+                id=secrets.token_hex(8),
+                created_at=datetime.now(UTC),
+                checkout_path=str(checkout.root),
+                branch=branch or measurement.branch,
+                commit_sha=measurement.commit,
+                dirty=measurement.dirty,
+                format="+".join(sorted(measurement.formats)),
+                freshness=max({f.freshness for f in files}, key=kinds.index, default="assumed"),
+                file_count=len(files),
+                unmatched_files=measurement.unmatched,
+                test_count=len(measurement.tests),
+                warnings=measurement.warnings,
+                provenance=provenance,
+                totals=Totals.sum(f.packed.totals for f in files),
+            )
+            own = astuple(snapshot, recurse=False)[:-2]
+            row = (*own, *astuple(provenance, recurse=False), *snapshot.totals.counts(), ids[tests])
+            session.rows(f"INSERT INTO snapshots VALUES ({', '.join('?' * len(row))})", *row)
+            session.publish(SnapshotStored(snapshot))
+        return snapshot
+
+    def note_stored(self, snapshot: Snapshot) -> None:
+        """Called after the commit and before any subscriber."""
+        with self._lock:
+            if self._all is not None and all(known.id != snapshot.id for known in self._all):
+                self._all = sorted([snapshot, *self._all], key=lambda each: -each.number)
+
+    def all(
+        self, checkout: Checkout | None = None, *, suite: str | None = None, branch: str | None = None
+    ) -> list[Snapshot]:
+        """Newest first: those of one checkout, or of all the project's."""
+        with self._lock:
+            if self._all is None:
+                with self._database.read() as session:
+                    self._all = [_snapshot(row) for row in session.rows("FROM snapshots ORDER BY number DESC")]
+            known = self._all
+        path = checkout and str(checkout.root)
+        return [
+            each
+            for each in known
+            if path in (None, each.checkout_path) and suite in (None, each.suite) and branch in (None, each.branch)
+        ]
+
+    def get(self, id: str) -> Snapshot:
+        if snapshot := next((each for each in self.all() if each.id == id), None):
+            return snapshot
+        cause = f"This project has no snapshot {quote(id)}."
+        raise CovledgerError("snapshot-not-found", cause, "Take an id from `covledger snapshots list`.", 404)
+
+    def latest(self, checkout: Checkout, *, suite: str | None = None, branch: str | None = None) -> Snapshot | None:
+        """The checkout's newest complete snapshot. A subset never stands for the project."""
+        return next(
+            (s for s in self.all(checkout, suite=suite, branch=branch) if s.provenance.scope == "complete"), None
+        )
+
+    def current(self, checkout: Checkout, *, suite: str | None = None, branch: str | None = None) -> Snapshot | None:
+        """`latest`, unless that is of another commit and one of HEAD exists, as after importing a baseline."""
+        complete = [s for s in self.all(checkout, suite=suite, branch=branch) if s.provenance.scope == "complete"]
+        head = checkout.status().head if complete and checkout.has_git else None
+        return next((each for each in complete if each.commit_sha == head), complete[0] if complete else None)
+
+    def files(self, snapshot: Snapshot) -> Mapping[str, StoredFile]:
+        def read() -> dict[str, StoredFile]:
+            with self._database.read() as session:
+                rows = session.rows(f"{_FILES} WHERE f.snapshot = ? ORDER BY v.path", snapshot.number)
+            return {row[1]: _stored_file(row) for row in rows}
+
+        return self._files.get(snapshot.id, read)
+
+    def file_history(self, path: str) -> Mapping[int, StoredFile]:
+        """`Snapshot.number` -> the file, for each snapshot that measured `path`."""
+        with self._database.read() as session:
+            return {row[0]: _stored_file(row) for row in session.rows(f"{_FILES} WHERE v.path = ?", path)}
+
+    def coverage(self, files: Sequence[StoredFile]) -> Iterator[FileCoverage]:
+        """The detail of `files`, in their order."""
+        for start in range(0, len(files), 1000):
+            batch = files[start : start + 1000]
+            blobs = self._blobs(id for file in batch for id in (file._shape, file._hits))
+            yield from (packing.unpack(f.path, blobs[f._shape], blobs[f._hits], f.totals) for f in batch)
+
+    def tests(self, file: StoredFile) -> list[NamedTests]:
+        return [] if file._tests is None else packing.unpack_tests(self._blobs([file._tests])[file._tests])
+
+    def revision(self, snapshot: Snapshot) -> Revision:
+        """The sources as they were when the snapshot was stored."""
+
+        def read() -> Revision:
+            with self._database.read() as session:
+                asked = "SELECT path, source_id, text FROM snapshot_edits WHERE snapshot = ? ORDER BY path"
+                rows = session.rows(asked, snapshot.number)
+            ids = {path: text for path, _, text in rows if text is not None}
+
+            def edited_text(path: str) -> bytes | None:
+                return packing.decompress(self._blobs([ids[path]])[ids[path]]) if path in ids else None
+
+            return Revision(snapshot.commit_sha, tuple((path, blob) for path, blob, _ in rows), (), edited_text)
+
+        return self._revisions.get(snapshot.id, read)
+
+    def stale_files(self, snapshot: Snapshot, checkout: Checkout, revision: Revision) -> frozenset[str]:
+        """The measured files whose text in `revision` is not known to be what was measured, or is gone."""
+
+        def compare() -> frozenset[str]:
+            ids, files = checkout.source_ids(revision), self.files(snapshot).values()
+            return frozenset(f.path for f in files if f.source_id is None or f.source_id != ids.get(f.path))
+
+        return self._stale.get((snapshot.id, revision), compare)
+
+    def _blobs(self, ids: Iterable[int]) -> dict[int, bytes]:
+        wanted = sorted(set(ids))
+        with self._database.read() as session:
+            asked = f"SELECT id, data FROM blobs WHERE id BETWEEN ? AND ? AND id IN (SELECT {unnested('BIGINT')})"
+            return dict(session.rows(asked, wanted[0], wanted[-1], as_json(wanted)))
+
+
+def _store_blobs(session: Session, blobs: list[bytes | None]) -> dict[bytes | None, int | None]:
+    rows = {packing.digest(blob): (blob,) for blob in dict.fromkeys(blobs) if blob is not None}
+    ids = _store_once(session, "blobs", {"id": "BIGINT", "digest": "BLOB", "data": "BLOB"}, rows)
+    return {None: None, **{blob: ids[digest] for digest, (blob,) in rows.items()}}
+
+
+def _store_once(
+    session: Session, table: str, columns: Mapping[str, str], rows: Mapping[bytes, tuple[Any, ...]]
+) -> dict[bytes, int]:
+    """Insert the rows whose digest is new, and return every digest's id."""
+    first = session.rows(f"SELECT coalesce(max(id), 0) + 1 FROM {table}")[0][0]
+    asked = f"SELECT digest, id FROM {table} WHERE digest IN (SELECT {unnested('BLOB')})"
+    ids: dict[bytes, int] = dict(session.rows(asked, as_json(list(rows)))) if first > 1 else {}
+    new = dict(zip((digest for digest in rows if digest not in ids), count(first), strict=False))
+    session.insert(table, columns, [(id, digest, *rows[digest]) for digest, id in new.items()])
+    return ids | new
+
+
+def _snapshot(row: tuple[Any, ...]) -> Snapshot:
+    values: list[Any] = [tuple(value) if isinstance(value, list) else value for value in row[:-1]]
+    own, said = len(fields(Snapshot)) - 2, len(fields(Provenance))
+    values[own:] = Provenance(*values[own : own + said]), Totals(*values[own + said :])
+    return Snapshot(*values)
+
+
+def _stored_file(row: tuple[Any, ...]) -> StoredFile:
+    _, path, version, source_id, freshness, shape, hits, tests = row[:8]
+    return StoredFile(path, version, source_id, freshness, Totals(*row[8:]), shape, hits, tests)

@@ -1,0 +1,23 @@
+"""pytest fixtures for testing plugins: real hosts, repositories and daemons, in a scratch home.
+
+Load them with `-p covledger.testing`. See docs/plugins.md.
+"""
+
+from ._commands import Cli, Response, Result
+from ._fixtures import cli, make_host, make_repo, repo, scratch_home
+from ._hosts import Coverage, ScratchHost
+from ._repos import Repo
+
+__all__ = [
+    "Cli",
+    "Coverage",
+    "Repo",
+    "Response",
+    "Result",
+    "ScratchHost",
+    "cli",
+    "make_host",
+    "make_repo",
+    "repo",
+    "scratch_home",
+]

@@ -1,0 +1,63 @@
+"""A real host in the test's own process."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import frozen
+
+from .._coverage import packing
+from .._coverage.model import FileCoverage, NamedTests
+from .._host import Host
+from .._operations.context import Context
+from .._operations.replies import Reply
+from ._repos import Repo
+
+
+@frozen
+class Coverage:
+    """What reports hold once the host has validated, matched and merged them."""
+
+    files: Mapping[str, FileCoverage]
+    formats: tuple[str, ...]
+    warnings: tuple[str, ...]
+    freshness: Mapping[str, str]
+    tests: tuple[str, ...]
+    named_tests: Mapping[str, list[NamedTests]]
+
+    def lines_of(self, test: str) -> dict[str, list[int]]:
+        """Path -> the lines that a named test ran."""
+        return {path: list(g.lines) for path, groups in self.named_tests.items() for g in groups if test in g.names}
+
+
+class ScratchHost:
+    def __init__(self, host: Host, repo: Repo) -> None:
+        self.repo = repo
+        self.registry = host.registry
+        self._host = host
+
+    def reply(self, operation: str, /, **arguments: object) -> Reply:
+        """An operation's envelope and text. A refusal raises `CovledgerError`."""
+        return self._host.call(operation, arguments, str(self.repo.path), "call")
+
+    def call(self, operation: str, /, **arguments: object) -> Any:
+        """An operation's `data`."""
+        return self.reply(operation, **arguments).envelope["data"]
+
+    def context(self) -> Context:
+        """What a handler would be given now."""
+        return Context(self._host, str(self.repo.path), "call")
+
+    def read(self, *reports: str, format: str = "auto", commit: str | None = None) -> Coverage:
+        """Read reports as an import does. It needs no plugin but their formats."""
+        found = self.context().measure([self.repo.path / name for name in reports], format, commit)
+        return Coverage(
+            {f.path: packing.unpack(f.path, f.packed.shape, f.packed.hits, f.packed.totals) for f in found.files},
+            found.formats,
+            found.warnings,
+            {f.path: f.freshness for f in found.files},
+            found.tests,
+            {f.path: packing.unpack_tests(f.tests) for f in found.files if f.tests},
+        )
+
+    def close(self) -> None:
+        self._host.close()
