@@ -1,0 +1,81 @@
+"""Recognising a report, and walking its files."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from covledger.api import FileCoverage, Report, quote, read_json
+
+from ._details import read_branches, read_contexts, read_functions
+from ._shapes import ABSENT, UNREADABLE, Document, File, Name, load
+from ._totals import TotalsCheck
+
+# A function may have any name, so each mark includes the start of its value.
+_MARK = re.compile(
+    rb'"(?:executed|missing|excluded)_(?:lines|branches)"\s*:\s*[\[\d]'
+    rb'|"show_contexts"\s*:\s*[tf]'
+    rb'|"contexts"\s*:\s*\{\s*"-?\d+"\s*:\s*\['
+    rb'|\A\s*\{\s*"meta"\s*:\s*\{\s*"format"\s*:\s*\d'
+)
+# A failed JavaScript assertion may hold any object at all.
+_TEST_RESULTS = re.compile(rb'"testResults"\s*:\s*\[')
+
+
+def detect(head: bytes) -> bool:
+    return head.lstrip().startswith(b"{") and bool(_MARK.search(head)) and not _TEST_RESULTS.search(head)
+
+
+def parse(report: Report) -> Iterator[FileCoverage]:
+    document, totals = _read_document(report), TotalsCheck(report)
+    for name, raw in document.files.items():
+        if not report.wanted(name.text):
+            totals.skip_file()
+            continue
+        file = read_json(report, File, raw, f"the file {name.text}")
+        coverage = _read_file(report, name.text, file)
+        totals.check_file(coverage, file.summary)
+        yield coverage
+    totals.check_report(document.totals)
+
+
+def _read_document(report: Report) -> Document:
+    data = report.stream.read()
+    try:
+        return msgspec.json.decode(data, type=Document, dec_hook=lambda _, text: Name(text))
+    except UNREADABLE:
+        # Broken JSON is refused here, with its position.
+        read_json(report, dict[str, msgspec.Raw], data)
+        raise report.malformed("there is no `files` object", "top level") from None
+
+
+def _read_file(report: Report, path: str, file: File) -> FileCoverage:
+    # A line in both lists ran. The report holds no counts, so a hit is 1.
+    lines = dict.fromkeys(_line_numbers(report, file.missing_lines, f"missing_lines of {path}"), 0)
+    lines.update(dict.fromkeys(_line_numbers(report, file.executed_lines, f"executed_lines of {path}"), 1))
+    excluded: set[int] = set()
+    if file.excluded_lines != ABSENT:
+        excluded.update(_line_numbers(report, file.excluded_lines, f"excluded_lines of {path}"))
+    for line in excluded:
+        lines.pop(line, None)
+    return FileCoverage(
+        path,
+        lines,
+        branches=read_branches(report, path, file, excluded),
+        functions=read_functions(report, path, file, lines),
+        test_lines=read_contexts(report, path, file),
+    )
+
+
+def _line_numbers(report: Report, raw: msgspec.Raw, place: str) -> list[int]:
+    try:
+        return load(raw, list[int])
+    except UNREADABLE:
+        return [_line_number(report, item, place) for item in read_json(report, list[msgspec.Raw], raw, place)]
+
+
+def _line_number(report: Report, raw: msgspec.Raw, place: str) -> int:
+    try:
+        return load(raw, int)
+    except UNREADABLE:
+        raise report.malformed(f"{quote(bytes(raw))} is not a line number", place) from None
