@@ -1,0 +1,85 @@
+"""Recognising a report, finding its coverage map, and walking the files."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Raw
+
+from covledger.api import FileCoverage, Report, read_json
+
+from ._details import read_branches, read_functions
+from ._shapes import ABSENT, UNREADABLE, File
+from ._statements import read_statements
+
+# Other formats use the names of functions as keys, so each mark includes the start of its value.
+_MARK = re.compile(
+    rb'"(?:statementMap|fnMap|branchMap)"\s*:\s*\{\s*(?:\}|"\d+"\s*:)'
+    rb'|"[sfb]"\s*:\s*\{\s*"\d+"\s*:\s*[\[\d]'
+    # A source map may fill the head on its own.
+    rb'|"inputSourceMap"\s*:\s*\{\s*"(?:version|file|names|mappings|source\w+)"\s*:'
+    # Test results, whose coverage map may come much later.
+    rb'|"testResults"\s*:\s*\[|"num(?:Total|Failed)TestSuites"\s*:\s*\d'
+    # A summary.
+    rb'|"statements"\s*:\s*\{[^{}]{0,300}"pct"\s*:'
+    # What is written when no file was instrumented.
+    rb"|\A\s*\{\s*\}\s*\Z"
+)
+_RESULT_KEYS = ("coverageMap", "testResults", "numTotalTestSuites")
+
+
+class _Name:
+    """A key that equals no other. A plain dict would keep only the last of two entries for one file."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+def detect(head: bytes) -> bool:
+    return head.lstrip().startswith(b"{") and bool(_MARK.search(head))
+
+
+def parse(report: Report) -> Iterator[FileCoverage]:
+    for name, raw in _coverage_map(report):
+        # Tools add keys of their own, such as a schema's address. Only an object can be a file.
+        if memoryview(raw)[0] != ord("{"):
+            report.warn("An entry that is not a file's coverage is ignored", name)
+            continue
+        file = read_json(report, File, raw, f"the file {name}")
+        if file.statement_map == ABSENT and file.data != ABSENT:
+            file = read_json(report, File, file.data, f"the file {name}")
+        if file.statement_map == ABSENT and file.lines != ABSENT:
+            raise report.unusable(
+                "an Istanbul summary, which holds totals and does not say which lines ran",
+                "Add the `json` coverage reporter, and import the coverage-final.json that it writes.",
+            )
+        path = file.path or name
+        if file.path is None and file.statement_map == file.statement_counts == ABSENT:
+            report.warn("An entry that is not a file's coverage is ignored", name)
+        elif report.wanted(path):
+            coverage = read_statements(report, path, file)
+            coverage.branches = read_branches(report, path, file)
+            coverage.functions = read_functions(report, path, file)
+            yield coverage
+
+
+def _coverage_map(report: Report) -> list[tuple[str, Raw]]:
+    members = _members(report, report.stream.read(), None)
+    results = {name: raw for name, raw in members if name in _RESULT_KEYS}
+    if not results:
+        return members
+    if results.get("coverageMap", ABSENT) == ABSENT:
+        raise report.unusable(
+            "a file of Jest or Vitest test results, which holds no coverage",
+            "Run the tests with --coverage, and import this file or coverage/coverage-final.json.",
+        )
+    return _members(report, results["coverageMap"], "coverageMap")
+
+
+def _members(report: Report, data: bytes | Raw, within: str | None) -> list[tuple[str, Raw]]:
+    try:
+        members = msgspec.json.decode(data, type=dict[_Name, Raw], dec_hook=lambda _, text: _Name(text))
+    except UNREADABLE:
+        # This refuses it too, and names the position.
+        return list(read_json(report, dict[str, Raw], data, within).items())
+    return [(name.text, raw) for name, raw in members.items()]
