@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ._text import printable
+
 
 class CovledgerError(Exception):
     """A failure with a stable code, a cause and a remedy. `status` is its HTTP status."""
@@ -14,7 +16,7 @@ class CovledgerError(Exception):
         self.status = status
 
     def __str__(self) -> str:
-        return f"{self.cause} {self.remedy} [{self.code}]"
+        return printable(f"{self.cause} {self.remedy} [{self.code}]")
 
     def to_json(self) -> dict[str, Any]:
         """The body of an HTTP error."""

@@ -63,8 +63,12 @@ class Settings:
 NUMBERS: Mapping[str, tuple[int, int]] = {f.name: f.metadata["range"] for f in fields(Settings) if f.metadata}
 
 
+def home_folder(environ: Mapping[str, str] = os.environ) -> Path:
+    return Path(environ.get("COVLEDGER_HOME") or "~/.covledger").expanduser().resolve()
+
+
 def load_settings(environ: Mapping[str, str] = os.environ, flags: Mapping[str, object] | None = None) -> Settings:
-    home = Path(environ.get("COVLEDGER_HOME") or "~/.covledger").expanduser().resolve()
+    home = home_folder(environ)
     file = home / "config.toml"
     config = _read_config(file)
     values: dict[str, Any] = {}

@@ -1,1 +1,112 @@
+"""What coverage says about each line of the text that it measured."""
 
+import re
+from functools import cached_property
+from typing import Literal, final
+
+from .._text import source_lines
+from .model import FileCoverage, Function
+from .statements import Statements, find_statements
+
+LineState = Literal["covered", "uncovered", "branch_gap", "non_executable", "unmeasured"]
+
+_HASH_COMMENTS = (".py", ".pyw", ".pyx", ".rb", ".sh", ".bash", ".pl", ".pm", ".r", ".jl", ".ex", ".exs", ".cr")
+_LONG_STRING = re.compile(rb'"""|\'\'\'|`|\\\r?\n|<<|[rR]#*"')
+_CONTROL = re.compile(r"\s*(?:if|for|while|switch|when|match|try|do|return|synchronized|using|throw)\b")
+
+
+@final
+class SourceView:
+    """`coverage` is `None` for a file that was not measured, or whose text is not what was measured."""
+
+    def __init__(self, path: str, text: bytes, coverage: FileCoverage | None) -> None:
+        self.path = path
+        self.lines = source_lines(text)
+        self._coverage = coverage
+        self._branches = coverage.branches_by_line() if coverage else {}
+        self._comment = "#" if path.lower().endswith(_HASH_COMMENTS) else "//"
+        # Inside a string that spans lines, what looks like a comment is not one.
+        self._plain = coverage is None or not _LONG_STRING.search(text)
+
+    def state(self, line: int) -> LineState:
+        counted = self.counted_on(line)
+        if not isinstance(counted, int) or self._coverage is None:
+            return "non_executable" if counted == "non_executable" else "unmeasured"
+        if (hits := self._coverage.lines[counted]) <= 0:
+            return "unmeasured" if hits else "uncovered"
+        partial = counted in self._coverage.partial or self.untaken_branches(line) or self.untaken_branches(counted)
+        return "branch_gap" if partial else "covered"
+
+    def untaken_branches(self, line: int) -> int:
+        taken, total = self._branches.get(line, (0, 0))
+        return total - taken
+
+    def counted_on(self, line: int) -> int | Literal["non_executable", "unmeasured"]:
+        """The measured line whose count stands for this one: itself, or the start of its statement."""
+        if self._coverage and line in self._coverage.lines:
+            return line
+        text = self.lines[line - 1].strip() if line <= len(self.lines) else ""
+        if not text or (self._plain and text.startswith(self._comment)):
+            return "non_executable"
+        if self._coverage is None:
+            return "unmeasured"
+        found = self._statements
+        if found and line not in found.first_line:
+            return "unmeasured" if self.untaken_branches(line) else "non_executable"
+        continues = found is not None and found.first_line[line] < line
+        measured = self._coverage.lines
+        if around := [(a, b) for a, b in self._coverage.statements if a < line <= b and a in measured]:
+            start, end = max(around, key=lambda extent: (extent[0], -extent[1]))
+            # A statement that holds others, such as a function, does not vouch for code in its body.
+            if continues or not any(inner in measured for inner in range(start + 1, end + 1)):
+                return start
+        if found is None:
+            return "unmeasured"
+        own = self._measured_by_statement.get(found.first_line[line])
+        if own and found.exact:
+            return max((other for other in own if other < line), default=own[0])
+        return "unmeasured" if own or self.untaken_branches(line) else "non_executable"
+
+    @cached_property
+    def _statements(self) -> Statements | None:
+        return find_statements(self.path, self.lines)
+
+    @cached_property
+    def _measured_by_statement(self) -> dict[int, list[int]]:
+        grouped: dict[int, list[int]] = {}
+        for line in sorted(self._coverage.lines if self._coverage else ()):
+            if self._statements and line in self._statements.first_line:
+                grouped.setdefault(self._statements.first_line[line], []).append(line)
+        return grouped
+
+    def function_at(self, line: int) -> str | None:
+        """The name of the innermost function that the report places around a line."""
+        return next((name for start, end, name in self._functions if start <= line <= end), None)
+
+    @cached_property
+    def _functions(self) -> list[tuple[int, int, str]]:
+        functions = [f for f in (self._coverage and self._coverage.functions) or () if 0 < f.line <= len(self.lines)]
+        return sorted(((f.line, f.end_line or self._end_of(f), f.name) for f in functions), key=lambda f: (-f[0], f[1]))
+
+    def _end_of(self, function: Function) -> int:
+        """From the indentation, for formats that give only a start: the signature's line, or the body's first."""
+        head = self.lines[function.line - 1]
+        rest = ((n, self.lines[n - 1]) for n in range(function.line + 1, len(self.lines) + 1))
+        is_signature: bool | None = None
+        for number, text in rest:
+            word = text.strip()
+            if not word or word.startswith(("#", "//")) or re.fullmatch(r"\w+:", word):
+                continue
+            depth = _indent(text) - _indent(head)
+            if is_signature is None:
+                whole = head.rstrip().endswith("}") or ("=>" in head and head.rstrip().endswith(";"))
+                if whole and depth <= 0:
+                    return function.line
+                is_signature = (depth > 0 or word == "{") and "(" in head and not _CONTROL.match(head)
+            if depth < 0 or (is_signature and depth == 0 and word[0] not in "{)"):
+                return number if word[0] == "}" or word == "end" else number - 1
+        return len(self.lines)
+
+
+def _indent(text: str) -> int:
+    return len(text.expandtabs()) - len(text.expandtabs().lstrip())

@@ -75,7 +75,7 @@ def _decompressed(path: Path) -> IO[bytes]:
         return io.BufferedReader(gzip.GzipFile(path))
     if magic.startswith(_ZSTD):
         reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        return io.BufferedReader(reader)  # type: ignore[type-var]
+        return io.BufferedReader(reader)
     return file
 
 

@@ -48,6 +48,7 @@ class Packed:
     state: bytes
     """A digest that is equal for two files when the same things are covered, however often."""
     totals: Totals
+    has_lines: bool
     last_line: int
 
 
@@ -75,7 +76,9 @@ def pack(file: FileCoverage) -> Packed:
     if b"-" in counts:
         states += bytes(count == UNRELIABLE for count in hits)
     last_line = max(lines[-1] if lines else 0, branches[-1][0] if branches else 0)
-    return Packed(compress(positions), compress(counts), digest(positions + states), Totals.of(file), last_line)
+    return Packed(
+        compress(positions), compress(counts), digest(positions + states), Totals.of(file), bool(lines), last_line
+    )
 
 
 def unpack(path: str, shape: bytes, hits: bytes, totals: Totals) -> FileCoverage:

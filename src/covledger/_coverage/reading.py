@@ -1,6 +1,7 @@
 """Reports in, packed files out: parse, validate, match paths, merge."""
 
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from pathlib import Path
 
 from attrs import Factory, define, evolve, frozen
@@ -43,7 +44,7 @@ class Job:
 
 @define
 class Entry:
-    """One file's records so far. Most files come once, so the first is packed at once to keep memory flat."""
+    """One file's records so far. Most files come once, so the first is packed soon to keep memory flat."""
 
     path: str
     format: str
@@ -117,7 +118,7 @@ def _matched_path(reported: Reported, match: Match, report: str, reading: Readin
 
 def _parse(job: Job, file: ReportFile, tree: SourceTree, reading: Reading) -> dict[Reported, Entry]:
     entries: dict[Reported, Entry] = {}
-    written_ns = file.path.stat().st_mtime_ns
+    written_ns, previous = file.path.stat().st_mtime_ns, None
     with open_report(file.path, file.name, job.max_bytes) as (stream, head, transcoded):
         format = choose_format(file.name, head, job.formats, job.asked_format, job.missing_plugins)
         report = Report(file.name, stream, tree, file.folder, transcoded, warnings=reading.warnings)
@@ -127,17 +128,20 @@ def _parse(job: Job, file: ReportFile, tree: SourceTree, reading: Reading) -> di
             key = Reported(record.path, record.roots, record.candidates)
             if (entry := entries.get(key)) is None:
                 entry = entries[key] = Entry(record.path, format.name, written_ns, record)
-                if not record.test:
-                    entry.packed()
             elif merge(entry.opened(), record):
                 report.warn(_LOWER_BOUND, record.path)
+            if entry is not previous:
+                # Records of one file usually come together, as a class and its inner classes do. Named tests do not.
+                if previous and not previous.tests:
+                    previous.packed()
+                previous = entry
             if record.test or record.test_lines:
                 entry.tests.observe(record)
                 reading.tests.update(record.test_lines or (), [record.test] if record.test else ())
             if record.matches_source and len(entry.checks) < 8:
                 entry.checks.append(record.matches_source)
     totals = Totals.sum(entry.packed().totals for entry in entries.values())
-    if job.only is None and not any(entry.packed().last_line for entry in entries.values()):
+    if job.only is None and not any(entry.packed().has_lines for entry in entries.values()):
         raise no_measured_lines(file.name, "lists no executable line")
     _fill_kinds(entries, totals)
     if format.name not in reading.formats:
@@ -179,7 +183,8 @@ def _records(format: ReportFormat, report: Report) -> Iterator[FileCoverage]:
 def _validate(record: FileCoverage, report: Report) -> None:
     if not record.path.strip():
         raise report.malformed("a file has no name", "a file record")
-    if record.lines and not 0 < min(record.lines) <= max(record.lines) <= MAX_LINE:
+    numbers = [*record.lines, *(record.branch_counts or ()), *map(itemgetter(0), record.branches or ())]
+    if numbers and not 0 < min(numbers) <= max(numbers) <= MAX_LINE:
         outside = drop_lines_past(record, MAX_LINE)
         report.warn(OUTSIDE_FILE, record.path, outside[0], count=len(outside))
     _mark_unreliable(record, report)
@@ -224,4 +229,9 @@ def drop_lines_past(file: FileCoverage, last: int) -> list[int]:
         file.branches = {key: hits for key, hits in file.branches.items() if key[0] not in outside}
     if file.branch_counts:
         file.branch_counts = {line: counts for line, counts in file.branch_counts.items() if line not in outside}
+    if file.regions:
+        file.regions = {key: hits for key, hits in file.regions.items() if 0 < key[0] <= last}
+    if file.functions:
+        file.functions = [function for function in file.functions if 0 <= function.line <= last]
+    file.partial = set(file.partial) - outside
     return sorted(outside)

@@ -62,7 +62,7 @@ class Report:
     _warnings: Warnings = Factory(Warnings)
 
     def warn(self, message: str, path: str | None = None, line: int | None = None, *, count: int = 1) -> None:
-        """Note a problem that leaves the data usable. `message` names the kind, with no full stop; repeats are counted."""
+        """Note a problem that leaves the data usable. `message` is its kind, with no full stop; repeats add up."""
         where = self.name if path is None else f"{path}{'' if line is None else f':{line}'} in {self.name}"
         self._warnings.add(message, where, count)
 

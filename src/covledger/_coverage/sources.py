@@ -13,11 +13,12 @@ from .._text import quote
 
 MAX_SOURCE_BYTES = 16 << 20
 
-_CODE = frozenset(
-    "ada adb asm astro bash c c++ cc cjs clj cljc cljs coffee cpp cr cs cts cu cxx d dart elm erl ex exs f f90 f95 "
-    "fs go groovy gvy h h++ hh hpp hrl hs hxx inl ipp java jl js jsx kt lua m mjs ml mm mts nim pas php pl pm ps1 "
-    "py pyw pyx r rb rs scala sh sol svelte swift tpp ts tsx v vala vb vue wgsl zig".split()
-)
+_EXTENSIONS = """
+    ada adb asm astro bash c c++ cc cjs clj cljc cljs coffee cpp cr cs cts cu cxx d dart elm erl ex exs f f90 f95 fs
+    go groovy gvy h h++ hh hpp hrl hs hxx inl ipp java jl js jsx kt lua m mjs ml mm mts nim pas php pl pm ps1 py pyw
+    pyx r rb rs scala sh sol svelte swift tpp ts tsx v vala vb vue wgsl zig
+"""
+_CODE = frozenset(_EXTENSIONS.split())
 _TEST_WORDS = frozenset({"test", "tests", "spec", "specs", "conftest"})
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 

@@ -43,7 +43,9 @@ def read_xml(
     parser.EntityDeclHandler = refuse_entity
     try:
         # Blank lines before the declaration are a fault of shell redirection, not of the data.
-        chunk = report.stream.read(1 << 18).lstrip()
+        head = report.stream.read(1 << 18)
+        chunk = head.lstrip()
+        skipped = head.count(b"\n", 0, len(head) - len(chunk))
         while chunk:
             parser.Parse(chunk, False)
             yield
@@ -51,9 +53,11 @@ def read_xml(
         parser.Parse(b"", True)
     except expat.ExpatError as error:
         problem = f"the XML is broken or cut off ({expat.ErrorString(error.code)})"
-        raise report.malformed(problem, f"line {error.lineno}, column {error.offset + 1}") from None
-    except (ValueError, LookupError) as error:
-        place = f"line {parser.CurrentLineNumber}, column {parser.CurrentColumnNumber + 1}"
+        raise report.malformed(problem, f"line {error.lineno + skipped}, column {error.offset + 1}") from None
+    except (KeyError, IndexError):
+        raise
+    except (ValueError, LookupError) as error:  # The second is an unknown encoding.
+        place = f"line {parser.CurrentLineNumber + skipped}, column {parser.CurrentColumnNumber + 1}"
         raise report.malformed(str(error), place) from None
     yield
 

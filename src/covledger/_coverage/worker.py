@@ -1,4 +1,4 @@
-"""Reading large reports in a process of their own, so that a parse neither stalls the daemon nor stays in its memory."""
+"""Reading large reports in their own process, so that a parse neither stalls the daemon nor stays in its memory."""
 
 import os
 import pickle

@@ -35,7 +35,7 @@ def _request(host: str, port: int, path: str, body: object, token: str, timeout:
     connection = http.client.HTTPConnection(host, port, timeout=timeout)
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"} if token else {}
     try:
-        connection.request("GET" if body is None else "POST", path, body and json.dumps(body), headers)
+        connection.request("GET" if body is None else "POST", path, json.dumps(body) if body else None, headers)
         response = connection.getresponse()
         return response.status, json.loads(response.read(1 << 20))
     except (OSError, ValueError, http.client.HTTPException):

@@ -15,10 +15,10 @@ from .._text import decode
 from .commands import git_output
 from .revisions import UNREADABLE, FileChange, Hunk, Revision
 
-_FLAGS = (
-    "diff-tree -r -z --raw --patch --full-index --no-abbrev --unified=0 --inter-hunk-context=0 --find-renames -l5000 "
-    "--indent-heuristic --no-color --no-ext-diff --no-textconv --ignore-submodules=all"
-).split()
+_DIFF = """
+    diff-tree -r -z --raw --patch --full-index --no-abbrev --unified=0 --inter-hunk-context=0 --find-renames -l5000
+    --indent-heuristic --no-color --no-ext-diff --no-textconv --ignore-submodules=all
+"""
 _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _INDEX = re.compile(rb"index ([0-9a-f]+)\.\.([0-9a-f]+)")
 _RAW = re.compile(rb":(\d+) (\d+) (\w+) (\w+) (?:[RC]\d+\0([^\0]*)|\w+)\0([^\0]*)\0")
@@ -34,7 +34,7 @@ def diff(root: Path, objects: Path, old: Revision, new: Revision, ignore_whitesp
         env = {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
         trees = [_tree(root, revision, scratch / name, env) for name, revision in (("old", old), ("new", new))]
         flags = ["--ignore-all-space"] if ignore_whitespace else []
-        changes = list(_changes(git_output(root, [*_FLAGS, *flags, *trees], env=env)))
+        changes = list(_changes(git_output(root, [*_DIFF.split(), *flags, *trees], env=env)))
     unread = {path for path, blob in set(old.edits) ^ set(new.edits) if blob and blob.startswith(UNREADABLE)}
     listed = [change for change in changes if change.path not in unread]
     return (*listed, *(FileChange(path, path, readable=False) for path in sorted(unread)))

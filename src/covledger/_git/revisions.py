@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate
+from typing import final
 
 from attrs import field, frozen
 
@@ -10,6 +11,7 @@ UNREADABLE = "?"
 """Begins the id of an edited file that is too large to read."""
 
 
+@final
 @frozen(cache_hash=True)
 class Revision:
     """A commit with uncommitted edits laid over it: the working tree, or what a snapshot measured."""

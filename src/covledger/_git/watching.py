@@ -118,7 +118,8 @@ class Watchers:
         if not isinstance(place.git, GitFolders):
             return {}
         with self._lock:
-            watcher = self._watchers[place] = self._watchers.pop(place, None) or _Watcher(place.root, place.git)
+            watcher = self._watchers.pop(place) if place in self._watchers else _Watcher(place.root, place.git)
+            self._watchers[place] = watcher
             if len(self._watchers) > _MOST_CHECKOUTS:
                 self._watchers.pop(next(iter(self._watchers))).close()
         return watcher.memo()

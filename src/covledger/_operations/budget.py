@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Annotated, Any, Generic, TypeVar
 
 from attrs import frozen
@@ -79,9 +80,10 @@ class Fitter(Generic[Out]):
             record, data, page = self._attempt(counts, True)
         if self._fits(data, page):
             return Answer(record, suite, page, data)
-        # The one item stays, so that paging always advances. Fields go from the end, where the least important are.
+        # One item stays, so that paging always advances. Fields go from the end, where the least important are,
+        # and the item's own go last.
         bare = to_json(self._record([0] * len(counts)))
-        for dropped, _ in enumerate(_drop_fields(data, bare), 1):
+        for dropped, _ in enumerate(chain(_drop_fields(data, bare), _drop_last(data)), 1):
             if self._fits(data, page := self._page(counts, data, count_words(bare), dropped)):
                 break
         return Answer(record, suite, page, data)
@@ -163,3 +165,15 @@ def _drop_fields(data: Any, bare: Any, top: bool = True) -> Iterator[None]:
             if data[key] == bare[key]:
                 del data[key], bare[key]
                 yield
+
+
+def _drop_last(data: Any) -> Iterator[None]:
+    """Remove one value at a time from the end, at any depth, sparing the first."""
+    while isinstance(data, dict | list) and data:
+        last = next(reversed(data)) if isinstance(data, dict) else -1
+        if isinstance(data, dict) or len(data) == 1:
+            yield from _drop_last(data[last])
+        if len(data) == 1:
+            return
+        del data[last]
+        yield

@@ -54,9 +54,11 @@ class Context:
         """Every project that has a store."""
         return self._host.projects.registered()
 
-    def select(self, repo: str) -> "Context":
-        """This call's context for another folder or project id."""
-        return Context(self._host, repo, self.surface)
+    def select(self, repo: str) -> None:
+        """Turn this call to another folder or project id, as its answer will then say."""
+        self.repo = repo
+        for known in ("checkout", "project", "options"):
+            self.__dict__.pop(known, None)
 
     def measure(self, reports: Sequence[Path], format: str = "auto", commit: str | None = None) -> "Measurement":
         """Read reports as one measurement of the working tree, or of `commit`. Nothing is stored."""
@@ -74,7 +76,7 @@ class Context:
             except OSError as error:
                 remedy = "Run the tests with coverage first, and give the report's path from the repository's top."
                 raise CovledgerError("report-missing", f"{name} cannot be read: {error.strerror}.", remedy) from None
-            files.append(ReportFile(path, name, inside and "/".join(inside.parts[:-1])))
+            files.append(ReportFile(path, name, "/".join(inside.parts[:-1]) if inside else None))
         formats = tuple(self.registry.declared(ReportFormat).values())
         asked = self._format_named(format, formats)
         job = Job(tuple(files), formats, asked, self.registry.missing(), self.settings.max_report_bytes, self.options)

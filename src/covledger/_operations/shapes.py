@@ -135,8 +135,12 @@ def _is_plain(text: str) -> bool:
     return text.isascii() or not any("\ud800" <= character <= "\udfff" for character in text)
 
 
-@functools.cache
 def shape_of(record: type) -> Shape:
+    return _record_shape(record)
+
+
+@functools.cache
+def _record_shape(record: type) -> Shape:
     hints = get_type_hints(record, include_extras=True)
     fields = {}
     for field in attrs.fields(record):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, final
 
 from attrs import frozen
 
@@ -93,6 +93,8 @@ class Command:
     """Dotted field -> value, where a person wants another default than an agent."""
     document: str | None = None
     """The output field that is the command's standard output. The text then goes to standard error."""
+    help: str | None = None
+    """The operation's summary by default."""
 
 
 @frozen
@@ -102,6 +104,7 @@ class Route:
     """`{field}` takes a segment as that input field, and `{field:path}` the rest."""
 
 
+@final
 @frozen
 class Operation(Generic[In, Out]):
     """Written once; its tool, routes, resource and command all come from this record."""

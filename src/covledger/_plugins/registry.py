@@ -6,9 +6,10 @@ from typing import Any, Literal, TypeVar
 import pluggy
 from attrs import frozen
 
+from .._operations.shapes import shape_of
 from .._settings import Settings
 from . import hookspecs
-from .declarations import Migration, Operation, ReportFormat, Service, Transport
+from .declarations import Command, Migration, Operation, ReportFormat, Service, Transport
 from .discovery import Installed
 
 R = TypeVar("R")
@@ -57,7 +58,8 @@ class Registry:
     def declared(self, kind: type[R]) -> Mapping[str, R]:
         """The loaded plugins' records of one kind, by name."""
         if kind not in self._index:
-            self._index[kind] = {r.name: r for records in self._records.values() for r in records if type(r) is kind}
+            records = [record for own in self._records.values() for record in own]
+            self._index[kind] = {record.name: record for record in records if record.__class__ == kind}
         return self._index[kind]
 
     def plugins(self) -> list[PluginState]:
@@ -114,11 +116,22 @@ def _collect(manager: pluggy.PluginManager, plugin: Installed, kinds: set[type])
                     raise _Refused(f"{hook.name} yielded a {type(record).__name__}, not a {kind.__name__}")
                 records.append(record)
     for record in records:
-        if isinstance(record, Operation):
-            from .._operations.shapes import shape_of
-
-            shape_of(record.input)
+        _check_inputs(record)
     return records
+
+
+def _check_inputs(record: object) -> None:
+    """Now, so that a bad input record costs its own plugin and not every plugin's tools and commands."""
+    if isinstance(record, Operation):
+        command = record.command or Command("")
+        inputs = [(record.input, [*(flag.field for flag in command.flags or ()), *(command.defaults or ())])]
+    else:
+        commands = record.commands if isinstance(record, Transport) else ()
+        inputs = [(each.input, [flag.field for flag in each.flags or ()]) for each in commands]
+    for input_record, fields in inputs:
+        shape = shape_of(input_record)
+        for field in fields:
+            shape.at(field)
 
 
 def _claim(claimed: dict[str, str], plugin: Installed, records: list[Any]) -> None:

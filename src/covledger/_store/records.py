@@ -1,7 +1,7 @@
 """What the snapshot store hands out."""
 
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, final
 
 from attrs import field, frozen
 
@@ -26,6 +26,7 @@ class Provenance:
     reports: tuple[str, ...] = ()
 
 
+@final
 @frozen
 class SnapshotSummary:
     """A snapshot as answers show it."""
@@ -50,6 +51,7 @@ class SnapshotSummary:
     measurement_checkout_path: str
 
 
+@final
 @frozen
 class Snapshot:
     number: int
@@ -81,7 +83,7 @@ class Snapshot:
 
     def summary(self) -> SnapshotSummary:
         seconds = max(int((datetime.now(UTC) - self.created_at).total_seconds()), 0)
-        size, unit = next(u for u in ((86400, "d"), (3600, "h"), (60, "m"), (1, "s")) if seconds >= u[0] or u[0] == 1)
+        size, unit = next((u for u in ((86400, "d"), (3600, "h"), (60, "m")) if seconds >= u[0]), (1, "s"))
         return SnapshotSummary(
             id=self.id,
             warnings=self.warnings,
@@ -108,6 +110,7 @@ def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+@final
 @frozen
 class StoredFile:
     path: str

@@ -4,7 +4,6 @@
 """
 
 import importlib
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,7 @@
 """The records and events through which plugins work together without importing each other."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, final
 
 from attrs import frozen
 
@@ -122,6 +122,7 @@ class BaselineQuery:
     """Whether those sources differ from their commit."""
 
 
+@final
 @frozen
 class Baseline:
     kind: str

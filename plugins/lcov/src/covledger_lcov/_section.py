@@ -98,7 +98,7 @@ class Section:
             branches=self.branches or None,
             functions=self.functions or None,
             test=test,
-            matches_source=self._checksums and self._checksums.matches,
+            matches_source=self._checksums.matches if self._checksums else None,
         )
 
     def _count_calls(self) -> None:

@@ -1,0 +1,13 @@
+"""The `snapshots` plugin: imports reports, and lists and exports what is stored."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from covledger.api import Operation, hookimpl
+
+
+@hookimpl
+def covledger_operations() -> Iterator[Operation[Any, Any]]:
+    from . import _export, _import, _listing, _projects
+
+    yield from (*_projects.OPERATIONS, _import.OPERATION, *_listing.OPERATIONS, _export.OPERATION)

@@ -1,0 +1,144 @@
+"""The stdio bridge: each line of standard input becomes one request to /mcp/. It never imports the SDK."""
+
+import contextlib
+import http.client
+import json
+import socket
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from covledger.api import Client, CovledgerError
+
+_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+_PARSE_ERROR, _INVALID_REQUEST, _SERVER_ERROR = -32700, -32600, -32000
+_MOST_AT_ONCE = 64
+
+
+class _Exchange:
+    """One request in flight. The server is stateless, so closing the connection is how it is cancelled."""
+
+    def __init__(self) -> None:
+        self.cancelled = False
+        self._socket: socket.socket | None = None
+
+    def sent(self, connection: http.client.HTTPConnection) -> None:
+        self._socket = connection.sock
+        if self.cancelled:
+            self.cancel()
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        if self._socket:
+            with contextlib.suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+
+
+class Bridge:
+    def __init__(self, client: Client, toolsets: Sequence[str]) -> None:
+        self._client = client
+        self._path = "/mcp/" + (f"?{urlencode({'toolset': ','.join(toolsets)})}" if toolsets else "")
+        self._version: str | None = None
+        self._pending: dict[str, _Exchange] = {}
+        self._slots = threading.Semaphore(_MOST_AT_ONCE)
+        self._output = threading.Lock()
+
+    def run(self) -> int:
+        self._client.attach()
+        for line in sys.stdin.buffer:
+            if line.strip():
+                self._accept(line)
+        # A script that pipes its requests in still gets every answer.
+        for _ in range(_MOST_AT_ONCE):
+            self._slots.acquire()
+        return 0
+
+    def _accept(self, line: bytes) -> None:
+        try:
+            message = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            self._fail(None, _PARSE_ERROR, f"The line is not JSON: {error}.")
+            return
+        if not isinstance(message, dict) or not isinstance(message.get("method"), str):
+            if not (isinstance(message, dict) and message.keys() & {"result", "error"}):
+                id = message.get("id") if isinstance(message, dict) else None
+                self._fail(id, _INVALID_REQUEST, "A message must be one JSON object with a string `method`.")
+            return
+        params = message["params"] if isinstance(message.get("params"), dict) else {}
+        if "id" not in message:
+            # The server keeps no session, so a cancellation is the only notification that means anything.
+            cancels = message["method"] == "notifications/cancelled"
+            if cancels and (exchange := self._pending.get(json.dumps(params.get("requestId")))):
+                exchange.cancel()
+            return
+        exchange = self._pending[json.dumps(message["id"])] = _Exchange()
+        self._slots.acquire()
+        forward = threading.Thread(target=self._forward, args=(line, message, params, exchange), daemon=True)
+        forward.start()
+        if message["method"] == "initialize":
+            # Later requests carry the version that this one settles.
+            forward.join()
+
+    def _forward(self, line: bytes, message: dict[str, Any], params: dict[str, Any], exchange: _Exchange) -> None:
+        try:
+            headers = self._headers(message["method"], params)
+            with contextlib.closing(self._client.send(self._path, line, headers)) as connection:
+                exchange.sent(connection)
+                try:
+                    self._relay(connection.getresponse(), message)
+                except (OSError, ValueError, http.client.HTTPException) as error:
+                    if not exchange.cancelled:
+                        raise self._client.lost(error) from None
+        except CovledgerError as error:
+            self._fail(message["id"], _SERVER_ERROR, str(error))
+        finally:
+            self._pending.pop(json.dumps(message["id"]), None)
+            self._slots.release()
+
+    def _headers(self, method: str, params: dict[str, Any]) -> dict[str, str]:
+        meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
+        wanted = {
+            "Accept": "application/json, text/event-stream",
+            "MCP-Protocol-Version": meta.get(_VERSION_KEY, None if method == "initialize" else self._version),
+            "Mcp-Method": method,
+            "Mcp-Name": params.get("name", params.get("uri")),
+        }
+        return {name: value for name, value in wanted.items() if isinstance(value, str)}
+
+    def _relay(self, response: http.client.HTTPResponse, request: dict[str, Any]) -> None:
+        if response.status == 202:
+            self._fail(None, _INVALID_REQUEST, "A request's id must be a string or an integer.")
+            return
+        for data in _payloads(response):
+            reply = json.loads(data)
+            if "jsonrpc" not in reply:
+                # One of the daemon's guards refused.
+                self._fail(request["id"], _SERVER_ERROR, reply.get("detail", f"HTTP status {response.status}"))
+                return
+            if "method" in reply:
+                self._write(reply)
+                continue
+            if request["method"] == "initialize":
+                self._version = reply.get("result", {}).get("protocolVersion")
+            self._write(reply | {"id": request["id"]})
+            return
+        raise ConnectionError("the reply ended early")
+
+    def _fail(self, id: object, code: int, text: str) -> None:
+        self._write({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": text}})
+
+    def _write(self, message: object) -> None:
+        with self._output, contextlib.suppress(BrokenPipeError):
+            sys.stdout.buffer.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+            sys.stdout.buffer.flush()
+
+
+def _payloads(response: http.client.HTTPResponse) -> Iterator[bytes]:
+    if not response.getheader("Content-Type", "").startswith("text/event-stream"):
+        yield response.read()
+        return
+    for line in response:
+        if line.startswith(b"data:") and line[5:].strip():
+            yield line[5:]

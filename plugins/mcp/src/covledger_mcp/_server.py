@@ -1,0 +1,134 @@
+"""Operations as MCP tools and resources."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import unquote
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
+
+from covledger.api import CovledgerError, Gateway, Operation, Reply, quote
+
+_Request = ServerRequestContext[Any]
+
+_OPENING = "covledger says whether a change is tested, from measured coverage, and never claims more than it measured."
+_CLOSING = (
+    "Every result is {context, data, page}, and its text says the same in short. When page.next_cursor is set, items "
+    "were left out: repeat the call with `cursor`, or raise the limits. An error gives its cause, remedy and [code]; "
+    "retry unchanged only after busy or timeout."
+)
+
+
+def build_server(gateway: Gateway) -> Server[Any]:
+    handlers = _Handlers(gateway)
+    steps = [each.guidance for each in gateway.operations.values() if each.toolsets and each.guidance]
+    return Server(
+        "covledger",
+        version=gateway.version,
+        instructions="\n".join([_OPENING, *(f"- {step}" for step in steps), _CLOSING]),
+        get_tool_input_schema=handlers.input_schema,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        on_list_resources=handlers.list_resources,
+        on_list_resource_templates=handlers.list_templates,
+        on_read_resource=handlers.read_resource,
+    )
+
+
+class _Handlers:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+
+    def input_schema(self, name: str) -> dict[str, Any] | None:
+        operation = self._gateway.operations.get(name)
+        return operation and self._gateway.input_schema(operation)
+
+    def _tools(self, request: _Request) -> dict[str, Operation[Any, Any]]:
+        tools = {name: each for name, each in self._gateway.operations.items() if each.toolsets}
+        known = {toolset for each in tools.values() for toolset in each.toolsets}
+        asked = {name for given in _http(request).query_params.getlist("toolset") for name in given.split(",")}
+        if unknown := asked - known:
+            problem = (
+                f"No loaded plugin has the toolset {quote(min(unknown))}. The toolsets are: {', '.join(sorted(known))}."
+            )
+            raise MCPError(types.INVALID_PARAMS, f"{problem} {self._gateway.missing_plugins()}".strip())
+        return {name: each for name, each in tools.items() if not asked or asked.intersection(each.toolsets)}
+
+    async def list_tools(self, request: _Request, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[self._tool(each) for each in self._tools(request).values()])
+
+    def _tool(self, operation: Operation[Any, Any]) -> types.Tool:
+        reads, executes = operation.effect == "read", operation.effect == "execute"
+        return types.Tool(
+            name=operation.name,
+            description=operation.summary,
+            input_schema=self._gateway.input_schema(operation),
+            annotations=types.ToolAnnotations(
+                read_only_hint=reads, idempotent_hint=reads, destructive_hint=executes, open_world_hint=executes
+            ),
+        )
+
+    async def call_tool(self, request: _Request, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            if params.name not in (tools := self._tools(request)):
+                remedy = f"The tools are: {', '.join(tools)}. {self._gateway.missing_plugins()}".strip()
+                raise CovledgerError("unknown-operation", f"There is no tool {quote(params.name)}.", remedy)
+            reply = await self._call(request, params.name, params.arguments or {})
+        except CovledgerError as error:
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+        return types.CallToolResult(content=[types.TextContent(text=reply.text)], structured_content=reply.envelope)
+
+    async def _call(self, request: _Request, operation: str, arguments: dict[str, Any]) -> Reply:
+        repo = self._gateway.selected_repo(_http(request).scope) or _http(request).query_params.get("repo_path")
+        return await self._gateway.call(operation, arguments, repo, "mcp")
+
+    def _resources(self) -> dict[str, Operation[Any, Any]]:
+        return {each.resource: each for each in self._gateway.operations.values() if each.resource}
+
+    async def list_resources(self, _: _Request, __: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
+        resources = [
+            types.Resource(uri=uri, name=each.name, description=each.summary, mime_type="application/json")
+            for uri, each in self._resources().items()
+            if "{" not in uri
+        ]
+        return types.ListResourcesResult(resources=resources)
+
+    async def list_templates(
+        self, _: _Request, __: types.PaginatedRequestParams | None
+    ) -> types.ListResourceTemplatesResult:
+        templates = [
+            types.ResourceTemplate(
+                uri_template=uri, name=each.name, description=each.summary, mime_type="application/json"
+            )
+            for uri, each in self._resources().items()
+            if "{" in uri
+        ]
+        return types.ListResourceTemplatesResult(resource_templates=templates)
+
+    async def read_resource(
+        self, request: _Request, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        for template, operation in self._resources().items():
+            pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+)", re.escape(template))
+            if found := re.fullmatch(pattern, params.uri):
+                pairs = [(name, unquote(text)) for name, text in found.groupdict().items()]
+                try:
+                    reply = await self._call(
+                        request, operation.name, self._gateway.arguments_from_text(operation, pairs)
+                    )
+                except CovledgerError as error:
+                    raise MCPError(types.INVALID_PARAMS, str(error)) from None
+                text = json.dumps(reply.envelope, separators=(",", ":"))
+                content = types.TextResourceContents(uri=params.uri, mime_type="application/json", text=text)
+                return types.ReadResourceResult(contents=[content])
+        known = ", ".join(self._resources())
+        raise MCPError(
+            types.INVALID_PARAMS, f"There is no resource {quote(params.uri, 200)}. The resources are: {known}."
+        )
+
+
+def _http(request: _Request) -> Any:
+    return request.request

@@ -1,0 +1,113 @@
+"""Which snapshot, which sources and which baseline a request means."""
+
+import functools
+
+from attrs import evolve
+
+from covledger.api import (
+    BaselineResolver,
+    Context,
+    CovledgerError,
+    Revision,
+    Snapshot,
+    SnapshotSummary,
+    invalid_argument,
+    quote,
+    relative_path,
+)
+from covledger.api.services import (
+    Baseline,
+    BaselineQuery,
+    BaselineSelector,
+    MeasurementSelector,
+    ReviewRequest,
+    Subject,
+)
+
+_SELECTORS = ("ref", "snapshot_id", "worktree_id")
+
+
+def find_subject(context: Context, request: ReviewRequest) -> tuple[Subject, list[str]]:
+    """The subject, and notes on it that every task's answer should carry."""
+    selector, store, checkout = request.measurement, context.project.snapshots, context.checkout
+    if selector.file_path:
+        selector = evolve(selector, file_path=relative_path(selector.file_path, "measurement.file_path"))
+        request = evolve(request, measurement=selector)
+    snapshot, notes = _find_snapshot(context, selector), []
+    resolver = None if request.baseline == BaselineSelector() else _find_resolver(context, request.baseline)
+    if snapshot and selector.snapshot_id and not _is_current(context, snapshot):
+        revision, branch = store.revision(snapshot), snapshot.branch
+        dirty = bool(revision.edits)
+        notes.append("This is about the sources that the snapshot measured, not the working tree.")
+    else:
+        revision, status = checkout.working_revision(store.files(snapshot) if snapshot else ()), checkout.status()
+        # Running the tests leaves reports behind, and those are no change.
+        left_behind = snapshot.provenance.reports if snapshot else ()
+        branch, excluded = status.branch, context.options.excluder()
+        edited = [path for path, _ in revision.edits if path in status.edited or not excluded(path)]
+        dirty = bool(edited or status.edited.intersection(revision.others).difference(left_behind))
+    stale = store.stale_files(snapshot, checkout, revision) if snapshot else frozenset()
+    if snapshot and snapshot.freshness == "assumed" and snapshot.file_count:
+        notes.append("Freshness is assumed from file times.")
+
+    @functools.cache
+    def baseline() -> Baseline:
+        chosen = resolver or _find_resolver(context, request.baseline)
+        context.project.require(chosen)
+        return chosen.resolve(context, BaselineQuery(request.baseline, snapshot, revision, branch, dirty))
+
+    return Subject(context, request, snapshot, revision, stale, baseline), notes
+
+
+def _find_snapshot(context: Context, selector: MeasurementSelector) -> Snapshot | None:
+    if selector.run_id and selector.snapshot_id:
+        raise invalid_argument("measurement has both snapshot_id and run_id.", "Give one of them.")
+    if selector.run_id:
+        cause = f"This project has no run {quote(selector.run_id)}."
+        raise CovledgerError("run-not-found", cause, "Import the run's report, and give its snapshot_id.", 404)
+    if selector.snapshot_id is None:
+        return context.project.snapshots.current(context.checkout, suite=selector.suite, branch=selector.branch)
+    snapshot = context.project.snapshots.get(selector.snapshot_id)
+    for name, asked, actual in (
+        ("suite", selector.suite, snapshot.suite),
+        ("branch", selector.branch, snapshot.branch),
+    ):
+        if asked not in (None, actual):
+            cause = f"Snapshot {snapshot.id} is of the {name} {quote(actual)}, not {quote(asked)}."
+            raise invalid_argument(cause, f"Leave out measurement.{name}.")
+    return snapshot
+
+
+def _is_current(context: Context, snapshot: Snapshot) -> bool:
+    """Naming the newest snapshot of HEAD still asks about the working tree, so a later edit makes it stale."""
+    head, scope = context.checkout.status().head, snapshot.provenance.scope
+    ours = context.project.snapshots.all(context.checkout, suite=snapshot.suite)
+    return snapshot == next((each for each in ours if (each.commit_sha, each.provenance.scope) == (head, scope)), None)
+
+
+def _find_resolver(context: Context, selector: BaselineSelector) -> BaselineResolver:
+    resolvers = context.registry.declared(BaselineResolver)
+    given = [name for name in _SELECTORS if getattr(selector, name) is not None]
+    kind = selector.kind or next((each.name for each in resolvers.values() if each.selector in given), "default")
+    if (resolver := resolvers.get(kind)) is None:
+        remedy = f"The kinds are: {', '.join(resolvers) or 'none at all'}. {context.registry.missing()}"
+        raise invalid_argument(f"baseline.kind {quote(kind)} is no kind of a loaded plugin.", remedy.strip())
+    if foreign := [name for name in given if name != resolver.selector]:
+        raise invalid_argument(f"The baseline kind {kind} does not take baseline.{foreign[0]}.", "Leave it out.")
+    return resolver
+
+
+def is_reviewed(subject: Subject, path: str) -> bool:
+    return subject.request.measurement.file_path in (None, path)
+
+
+def measured_revision(subject: Subject) -> Revision:
+    return subject.context.project.snapshots.revision(subject.snapshot) if subject.snapshot else subject.revision
+
+
+def brief(snapshot: Snapshot | None) -> SnapshotSummary | None:
+    """Many warnings would crowd out the answer."""
+    if snapshot is None or len(snapshot.warnings) <= 4:
+        return snapshot and snapshot.summary()
+    more = f"{len(snapshot.warnings) - 3} more warnings are in coverage://snapshot/{snapshot.id}/summary."
+    return evolve(snapshot.summary(), warnings=(*snapshot.warnings[:3], more))

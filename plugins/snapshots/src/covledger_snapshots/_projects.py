@@ -1,0 +1,212 @@
+"""`project_context`, and the list of projects."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from attrs import field, frozen
+
+from covledger.api import (
+    INLINE,
+    Answer,
+    Arg,
+    Budget,
+    Command,
+    Context,
+    CovledgerError,
+    Cursor,
+    Flag,
+    Line,
+    Listing,
+    MaxWords,
+    Metrics,
+    Operation,
+    Route,
+    Styled,
+    Totals,
+    plural,
+    some,
+)
+
+
+@frozen
+class ContextRequest:
+    cursor: Cursor = None
+    max_words: MaxWords = 600
+    detailed: Annotated[bool, Arg("Add the suites and the store's path.")] = False
+
+
+@frozen
+class ProjectSummary:
+    id: str
+    latest_snapshot_id: str | None
+    freshness: str
+    """The latest snapshot's, against the working tree now; `not_measured` without one."""
+    stale_file_count: int
+    warnings: tuple[str, ...]
+    metrics: Metrics = field(metadata=INLINE)
+    repo_key: str
+    snapshot_count: int
+    branch_count: int
+    latest_snapshot_age: str | None
+    latest_snapshot_age_seconds: int | None
+    latest_branch: str | None
+    latest_commit_sha: str | None
+    latest_suite: str | None
+    latest_format: str | None
+    suites: tuple[str, ...] | None = None
+    store_path: str | None = None
+
+
+@frozen
+class ProjectContext:
+    project: ProjectSummary
+    # The wire format has these for approved commands and their runs, which no plugin here keeps.
+    commands: tuple[object, ...]
+    latest_run: object
+    active_runs: tuple[object, ...]
+    active_runs_truncated: bool
+
+
+def _summary(context: Context, detailed: bool) -> ProjectSummary:
+    project, checkout = context.project, context.checkout
+    snapshots, latest = project.snapshots.all(), project.snapshots.current(checkout)
+    shown, stale = latest and latest.summary(), frozenset[str]()
+    if latest:
+        stale = project.snapshots.stale_files(
+            latest, checkout, checkout.working_revision(project.snapshots.files(latest))
+        )
+    warnings = [f"The latest snapshot is stale for {some(sorted(stale))}."] if stale else []
+    return ProjectSummary(
+        id=project.id,
+        latest_snapshot_id=latest and latest.id,
+        freshness="stale" if stale else latest.freshness if latest else "not_measured",
+        stale_file_count=len(stale),
+        warnings=(*warnings, *(latest.warnings[:3] if latest else ())),
+        metrics=Metrics.from_totals(latest.totals if latest else Totals.sum(())),
+        repo_key=project.repo_key,
+        snapshot_count=len(snapshots),
+        branch_count=len({each.branch for each in snapshots} - {None}),
+        latest_snapshot_age=shown and shown.age,
+        latest_snapshot_age_seconds=shown and shown.age_seconds,
+        latest_branch=latest and latest.branch,
+        latest_commit_sha=latest and latest.commit_sha,
+        latest_suite=latest and latest.suite,
+        latest_format=latest and latest.format,
+        suites=tuple(sorted({each.suite for each in snapshots})) if detailed else None,
+        store_path=str(project.database.path) if detailed else None,
+    )
+
+
+def _context(context: Context, request: ContextRequest) -> Answer[ProjectContext]:
+    summary, commands = _summary(context, request.detailed), Listing[object]("commands", ())
+    return context.fit(
+        lambda window: ProjectContext(summary, tuple(window(commands)), None, (), False),
+        Budget(request.max_words, cursor=request.cursor, query=summary.id),
+        [commands],
+        suite=summary.latest_suite,
+        always_page=True,
+    )
+
+
+def _describe(project: ProjectSummary) -> Iterator[Line]:
+    yield f"Project {project.id} at {project.repo_key}: {plural(project.snapshot_count, 'snapshot')}."
+    if project.latest_snapshot_id:
+        latest = f"{project.latest_snapshot_id} (suite {project.latest_suite}, {project.latest_snapshot_age})"
+        yield f"Latest: {latest}, {project.metrics.describe()}; freshness {project.freshness}."
+    else:
+        yield Styled("warn", "This checkout is not measured. Run the tests with coverage, and import the report.")
+    if project.store_path:
+        yield f"Suites: {', '.join(project.suites or ['none'])}. Store: {project.store_path}."
+    yield from (Styled("warn", f"Warning: {warning}") for warning in project.warnings)
+
+
+@frozen
+class ListRequest:
+    cursor: Cursor = None
+    max_words: MaxWords = 600
+
+
+@frozen
+class ListedProject:
+    id: str
+    repo_key: str
+
+
+def _list(context: Context, request: ListRequest) -> Answer[tuple[ListedProject, ...]]:
+    projects = Listing("projects", [ListedProject(entry.id, entry.repo_key) for entry in context.projects()])
+    budget = Budget(request.max_words, cursor=request.cursor)
+    return context.fit(lambda window: tuple(window(projects)), budget, [projects], always_page=True)
+
+
+@frozen
+class ShowRequest:
+    project_id: Annotated[str, Arg("A project's id, or `project` for the selected repository.")] = "project"
+    detailed: Annotated[bool, Arg("Add the suites and the store's path.")] = False
+
+
+def _show(context: Context, request: ShowRequest) -> Answer[ProjectSummary]:
+    if request.project_id != "project":
+        if request.project_id not in {entry.id for entry in context.projects()}:
+            cause = f"There is no project {request.project_id!r}."
+            raise CovledgerError("project-not-found", cause, "GET /api/projects lists the projects.", 404)
+        context.select(request.project_id)
+    return Answer(_summary(context, request.detailed))
+
+
+@frozen
+class AddRequest:
+    repo_path: Annotated[str, Arg("A checkout's absolute path.")]
+
+
+OPERATIONS: tuple[Operation[Any, Any], ...] = (
+    Operation(
+        name="project_context",
+        summary="Say which repository is selected, its latest coverage, and whether that still fits the working tree.",
+        input=ContextRequest,
+        output=ProjectContext,
+        effect="read",
+        handler=_context,
+        render=lambda answer: _describe(answer.project),
+        toolsets=("coverage",),
+        guidance=(
+            "Start with project_context: it names the repository (pass repo_path to any tool for another) and says "
+            "whether a fresh measurement exists."
+        ),
+        resource="coverage://context",
+        routes=(Route("GET", "/api/context"),),
+        command=Command("context", flags=(Flag("--detailed", "detailed"),)),
+    ),
+    Operation(
+        name="project_list",
+        summary="List the projects that have a store.",
+        input=ListRequest,
+        output=tuple[ListedProject, ...],
+        effect="read",
+        handler=_list,
+        render=lambda projects: [f"{each.id}  {each.repo_key}" for each in projects] or ["There are no projects."],
+        routes=(Route("GET", "/api/projects"),),
+        command=Command("projects list", defaults={"max_words": 5000}),
+    ),
+    Operation(
+        name="project_show",
+        summary="Show one project.",
+        input=ShowRequest,
+        output=ProjectSummary,
+        effect="read",
+        handler=_show,
+        render=_describe,
+        routes=(Route("GET", "/api/projects/{project_id}"),),
+        command=Command("projects show", flags=(Flag("ID", "project_id"), Flag("--detailed", "detailed"))),
+    ),
+    Operation(
+        name="project_add",
+        summary="Make a repository's store. Any first call for the repository does so too.",
+        input=AddRequest,
+        output=ProjectSummary,
+        effect="write",
+        handler=lambda context, _: Answer(_summary(context, detailed=False)),
+        render=_describe,
+        routes=(Route("POST", "/api/projects"),),
+        command=Command("projects add", flags=(Flag("DIR", "repo_path", is_path=True),)),
+    ),
+)

@@ -1,0 +1,108 @@
+"""Commands made from the records that plugins declare."""
+
+import gc
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .._errors import CovledgerError
+from .._operations.shapes import Shape, put, shape_of
+from .._plugins.declarations import Command, Flag, Operation, TransportCommand
+from .output import print_json, print_text, progress
+from .session import Session, common_options
+
+
+class _Flags:
+    def __init__(
+        self, record: type, flags: Sequence[Flag] | None, defaults: Mapping[str, object] | None = None
+    ) -> None:
+        self._shape, self._defaults = shape_of(record), defaults or {}
+        if flags is None:
+            plain = {name: f for name, f in self._shape.fields.items() if f.arg.advertised and name != "repo_path"}
+            flags = [Flag(f"--{name.replace('_', '-')}", name) for name, field in plain.items() if not field.record]
+        self._flags = {flag.field.replace(".", "__"): flag for flag in flags}
+
+    def parameters(self) -> list[click.Parameter]:
+        return [self._parameter(key, flag, self._shape.at(flag.field)) for key, flag in self._flags.items()]
+
+    def _parameter(self, key: str, flag: Flag, shape: Shape) -> click.Parameter:
+        one = shape.item or shape
+        kind: Any = flag.parse or (click.Choice(one.choices) if one.choices else int if one.kind == "integer" else str)
+        default = self._defaults.get(flag.field, shape.default)
+        required = shape.required and default is None
+        if not flag.name.startswith("-"):
+            metavar = flag.name + "..." * bool(shape.item)
+            metavar = metavar if required else f"[{metavar}]"
+            return click.Argument([key], type=kind, required=required, nargs=-1 if shape.item else 1, metavar=metavar)
+        text = flag.help or shape.arg.help
+        if shape.kind == "boolean":
+            return click.Option([flag.name, key], is_flag=True, default=None, help=text)
+        text += f" Default: {default}." if isinstance(default, str | int) else ""
+        return click.Option(
+            [flag.name, key], type=kind, required=required, multiple=bool(shape.item), help=text, metavar=flag.metavar
+        )
+
+    def arguments(self, session: Session, values: Mapping[str, Any]) -> dict[str, Any]:
+        arguments: dict[str, Any] = {}
+        for field, value in self._defaults.items():
+            put(arguments, field, value)
+        for key, flag in self._flags.items():
+            if (value := values[key]) not in (None, ()):
+                words = [
+                    session.locate(w) if flag.is_path else w for w in (value if isinstance(value, tuple) else [value])
+                ]
+                put(arguments, flag.field, words if isinstance(value, tuple) else words[0])
+        return arguments
+
+
+def operation_command(operation: Operation[Any, Any], command: Command) -> click.Command:
+    flags = _Flags(operation.input, command.flags, command.defaults)
+
+    @click.pass_obj
+    def run(session: Session, /, output: Path | None = None, **values: object) -> None:
+        with progress(command.name):
+            reply = session.call(operation.name, flags.arguments(session, values), own_command=True)
+        if command.document and (output or not session.json):
+            _write(reply.envelope["data"].pop(command.document).encode(), output)
+        if session.json:
+            print_json(reply.envelope)
+        else:
+            print_text(reply, err=bool(command.document))
+
+    parameters = flags.parameters()
+    if command.document:
+        file = click.Path(dir_okay=False, path_type=Path)
+        parameters.append(click.Option(["-o", "--output"], type=file, help="Write here, not to standard output."))
+    name, text = command.name.rpartition(" ")[2], command.help or operation.summary
+    return click.Command(name, callback=run, params=[*parameters, *common_options()], help=text)
+
+
+def _write(document: bytes, output: Path | None) -> None:
+    if output is None:
+        sys.stdout.buffer.write(document)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        output.write_bytes(document)
+    except OSError as error:
+        cause = f"{output} cannot be written: {error.strerror}."
+        raise CovledgerError("invalid-argument", cause, "Give another --output.") from None
+
+
+def transport_command(name: str, command: TransportCommand[Any]) -> click.Command:
+    flags = _Flags(command.input, command.flags)
+
+    @click.pass_obj
+    def run(session: Session, /, **values: object) -> None:
+        # Standard output is the transport's, so an error must not be printed there.
+        session.json = False
+        options, client = shape_of(command.input).parse(flags.arguments(session, values)), session.client()
+        gc.freeze()
+        gc.enable()
+        sys.exit(command.run(client, options))
+
+    parameters = [*flags.parameters(), *common_options(calls=False)]
+    return click.Command(name, callback=run, params=parameters, help=command.summary, hidden=name != command.name)

@@ -1,0 +1,56 @@
+"""Printing for people and for programs."""
+
+import contextlib
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from .._errors import CovledgerError
+
+if TYPE_CHECKING:
+    from .._operations.replies import Reply
+
+_COLOURS = {"good": "green", "bad": "red", "warn": "yellow"}
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+def print_text(reply: "Reply", *, err: bool = False) -> None:
+    for line in reply.lines:
+        styled = click.style(line.text, fg=_COLOURS.get(line.tone), dim=line.tone == "dim" or None)
+        click.echo(line.text if os.environ.get("NO_COLOR") else styled, err=err)
+
+
+def print_error(error: CovledgerError, *, as_json: bool) -> None:
+    click.echo(f"covledger: {error}", err=True)
+    if as_json:
+        print_json(error.to_json())
+
+
+@contextlib.contextmanager
+def progress(what: str) -> Iterator[None]:
+    """On a terminal, show that work which takes over a second is still going."""
+    done, started = threading.Event(), time.monotonic()
+
+    def tick() -> None:
+        while not done.wait(1):
+            click.echo(f"\r{what}: working, {time.monotonic() - started:.0f} s", err=True, nl=False)
+        click.echo("\r\x1b[K", err=True, nl=False)
+
+    ticker = threading.Thread(target=tick, daemon=True) if sys.stderr.isatty() else None
+    if ticker:
+        ticker.start()
+    try:
+        yield
+    finally:
+        done.set()
+        if ticker:
+            ticker.join()

@@ -1,0 +1,64 @@
+"""The top-level command, which loads no more than the named command needs."""
+
+import sys
+
+import click
+
+from .. import __version__
+from .._errors import CovledgerError
+from .._plugins.declarations import Operation, Transport
+from .._plugins.registry import HOST_COMMANDS
+from .._text import quote
+from .derived import operation_command, transport_command
+from .output import print_error
+from .session import Session, common_options
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*HOST_COMMANDS, *_transport_commands(ctx.obj), *_operation_commands(ctx.obj)})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name in HOST_COMMANDS:
+            from .operating import COMMANDS
+
+            return COMMANDS[cmd_name]
+        session: Session = ctx.obj
+        if command := _transport_commands(session).get(cmd_name) or _operation_commands(session).get(cmd_name):
+            return command
+        remedy = session.registry().missing() or f"The commands are: {', '.join(self.list_commands(ctx))}."
+        raise CovledgerError("unknown-command", f"No loaded plugin has the command {quote(cmd_name)}.", remedy)
+
+
+def _transport_commands(session: Session) -> dict[str, click.Command]:
+    commands = [
+        each for transport in session.registry(Transport).declared(Transport).values() for each in transport.commands
+    ]
+    return {name: transport_command(name, each) for each in commands for name in (each.name, *each.aliases)}
+
+
+def _operation_commands(session: Session) -> dict[str, click.Command]:
+    top = click.Group()
+    for operation in session.registry(Operation).declared(Operation).values():
+        if operation.command:
+            name, _, inner = operation.command.name.partition(" ")
+            group = top.commands.setdefault(name, click.Group(name, params=common_options())) if inner else top
+            if isinstance(group, click.Group):
+                group.add_command(operation_command(operation, operation.command))
+                group.help = f"The commands {', '.join(group.commands)}."
+    return dict(top.commands)
+
+
+def run() -> None:
+    session = Session()
+    root = _Root(
+        "covledger",
+        params=common_options(),
+        help="Is my change tested? Import a coverage report, then review it.",
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    try:
+        click.version_option(__version__, message="%(prog)s %(version)s")(root).main(prog_name="covledger", obj=session)
+    except CovledgerError as error:
+        print_error(error, as_json=session.json)
+        sys.exit(2)

@@ -1,0 +1,87 @@
+"""One run of the command line: its common options, and its way to an operation."""
+
+import contextlib
+import gc
+import os
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .._errors import busy
+from .._plugins.discovery import Installed, installed_plugins
+from .._plugins.registry import Registry
+from .._settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from .._daemon.client import Client
+    from .._operations.replies import Reply
+
+_LEASE_WAIT_SECONDS = 600
+
+
+class Session:
+    def __init__(self) -> None:
+        self.repo = Path()
+        self.json = False
+        self.in_process = os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings()
+
+    @cached_property
+    def plugins(self) -> list[Installed]:
+        return installed_plugins()
+
+    def registry(self, *only: type) -> Registry:
+        return Registry(self.plugins, self.settings, only or None)
+
+    def client(self) -> "Client":
+        from .._daemon.client import Client
+
+        return Client(str(self.repo.resolve()), self.settings, self.plugins)
+
+    def locate(self, path: str) -> str:
+        """A path as typed: from the --repo folder, as git would take it, or failing that from here."""
+        found = next((each for each in (self.repo / path, Path(path)) if os.path.lexists(each)), self.repo / path)
+        return str(found.absolute().parent.resolve() / found.name)
+
+    def call(self, operation: str, arguments: object, *, own_command: bool) -> "Reply":
+        from .._daemon.lease import read_lease, take_lease
+
+        deadline = time.monotonic() + _LEASE_WAIT_SECONDS
+        while self.in_process and read_lease(self.settings.home) is None:
+            self.settings.make_home()
+            if lock := take_lease(self.settings.home, wait=0.1):
+                with contextlib.ExitStack() as held:
+                    held.callback(lock.release)
+                    from .._host import Host
+
+                    gc.enable()
+                    host = held.enter_context(contextlib.closing(Host(self.settings, self.registry())))
+                    return host.call(operation, arguments, str(self.repo.resolve()), "cli" if own_command else "call")
+            if time.monotonic() > deadline:
+                raise busy(f"Another command has held {self.settings.home} for {_LEASE_WAIT_SECONDS} s.")
+        return self.client().call(operation, arguments, own_command=own_command)
+
+
+def common_options(*, calls: bool = True) -> list[click.Parameter]:
+    """They set the session, so they work before or after the command's name."""
+
+    def option(attribute: str, *names: str, **more: Any) -> click.Option:
+        def remember(context: click.Context, _: click.Parameter, value: object) -> None:
+            if value is not None:
+                setattr(context.find_object(Session), attribute, value)
+
+        return click.Option(names, callback=remember, expose_value=False, default=None, **more)
+
+    folder = click.Path(exists=True, file_okay=False, path_type=Path)
+    daemon = "Serve the command in this process, unless a daemon is up. The default when CI is set."
+    return [
+        option("repo", "-C", "--repo", type=folder, metavar="DIR", help="The repository. Default: the current folder."),
+        option("json", "--json", is_flag=True, help="Print JSON."),
+        option("in_process", "--no-daemon/--daemon", help=daemon, hidden=not calls),
+    ]

@@ -1,0 +1,94 @@
+"""Which lines of a source belong to one statement, since most reports name only a statement's first line."""
+
+import io
+import re
+import tokenize
+from collections.abc import Iterator
+
+from attrs import frozen
+
+_MOST_CHARACTERS = 2_000_000
+_STRUCTURE = re.compile(r"(?:[\s{}()\[\];,:]|\b(?:else|try|finally|do|default|begin|end|ensure)\b)*")
+_ENDS_OPEN = re.compile(r"(?:[,=*/%&|.?<\\]|(?<!\+)\+|(?<!-)-|[=-]>)$")
+_STARTS_OPEN = re.compile(r"[.?:&|*/%=,<>]|\+(?!\+)|-(?!-)")
+_BEFORE_LITERAL = re.compile(r"(?:[=(,:\[\]?&|]|\breturn)\s*$")
+
+
+@frozen
+class Statements:
+    first_line: dict[int, int]
+    """Each line that holds code -> the first line of its statement."""
+    exact: bool
+    """From the language's own tokenizer. Otherwise it is a reading of brackets and operators."""
+
+
+def find_statements(path: str, lines: list[str]) -> Statements | None:
+    """`None` for a language that cannot be read."""
+    text = "\n".join(lines).replace("\r", " ") + "\n"
+    if len(text) > _MOST_CHARACTERS:
+        return None
+    if path.endswith((".py", ".pyw")):
+        try:
+            return Statements(dict(_python(text)), exact=True)
+        except (tokenize.TokenError, SyntaxError, ValueError):
+            pass
+    code = _code_lines(path, text)
+    return None if code is None else Statements(dict(_by_punctuation(*code)), exact=False)
+
+
+def _python(text: str) -> Iterator[tuple[int, int]]:
+    skipped = (tokenize.COMMENT, tokenize.NL, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
+    first = 0
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        if token.type == tokenize.NEWLINE:
+            first = 0
+        elif token.type not in skipped:
+            first = first or token.start[0]
+            yield from ((line, first) for line in range(token.start[0], token.end[0] + 1))
+
+
+def _code_lines(path: str, text: str) -> tuple[list[str], set[int]] | None:
+    """Each line without comments and with strings blanked to `s`, and the lines that begin inside a string."""
+    from pygments.lexers import find_lexer_class_for_filename
+    from pygments.token import Comment, String, is_token_subtype
+
+    name = re.sub(r"\.[cm]([jt]s)$", r".\1", path)
+    if (lexer := find_lexer_class_for_filename(name)) is None:
+        return None
+    code, in_string = [""], set()
+    for _, kind, value in lexer(stripnl=False).get_tokens_unprocessed(text):
+        is_string = is_token_subtype(kind, String)
+        is_prose = is_token_subtype(kind, Comment) or is_token_subtype(kind, String.Doc)
+        for index, part in enumerate(value.split("\n")):
+            if index:
+                code.append("")
+                in_string |= {len(code)} if is_string else set()
+            if part and not is_prose:
+                code[-1] += "s" if is_string else part
+    return [line.strip() for line in code], in_string
+
+
+def _by_punctuation(code: list[str], in_string: set[int]) -> Iterator[tuple[int, int]]:
+    # Each open bracket: whether it holds statements, and the first line of the statement that opened it.
+    opened: list[tuple[bool, int]] = []
+    first, before = 0, ";"
+    for number, line in enumerate(code, 1):
+        if not line:
+            continue
+        closes_block = line[0] == "}" and bool(opened) and opened[-1][0]
+        around = opened[:-1] if closes_block else opened
+        in_brackets = bool(around) and not around[-1][0]
+        joined = not closes_block and before[-1] not in ";{" and (_ENDS_OPEN.search(before) or _STARTS_OPEN.match(line))
+        if closes_block and in_brackets:
+            first = opened[-1][1]
+        elif not (in_brackets or joined or number in in_string):
+            first = number
+        if not _STRUCTURE.fullmatch(line):
+            yield number, first
+        for bracket in re.finditer(r"[(\[{]|[)\]}]", line):
+            if bracket[0] in "([{":
+                lead = line[max(bracket.start() - 20, 0) : bracket.start()] or before[-20:]
+                opened.append((bracket[0] == "{" and not _BEFORE_LITERAL.search(lead), first))
+            elif opened:
+                opened.pop()
+        before = line

@@ -1,0 +1,109 @@
+"""Calling the daemon, which is started, replaced or recovered as needed."""
+
+import base64
+import contextlib
+import http.client
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from .._errors import CovledgerError
+from .._plugins.discovery import Installed, fingerprint, installed_plugins
+from .._settings import Settings, load_settings
+from .launching import clients_lock, ensure_daemon
+from .lease import CALL_PATH, PLUGINS_HEADER, REPO_HEADER, Lease, plugins_digest, read_lease, read_token
+
+if TYPE_CHECKING:
+    from .._operations.replies import Reply
+
+
+class Client:
+    """Safe to share between threads."""
+
+    def __init__(self, repo: str, settings: Settings, plugins: Sequence[Installed]) -> None:
+        self.repo = repo
+        self._settings, self._plugins = settings, plugins
+        self._presence = clients_lock(settings.home)
+        self._attached: tuple[Lease, dict[str, str]] | None = None
+        self._lock = threading.Lock()
+
+    def attach(self) -> None:
+        """Make sure that a daemon with this client's version and plugins is running."""
+        self._daemon()
+
+    def _daemon(self, *, verify: bool = False) -> tuple[Lease, dict[str, str]]:
+        with self._lock:
+            # While the same lease is held the port is still that daemon's, so the token can go there.
+            while verify or not self._attached or read_lease(self._settings.home) != self._attached[0]:
+                if self._attached:
+                    # The daemon may have gone because the plugins or their settings changed.
+                    self._settings, self._plugins = load_settings(), installed_plugins()
+                self._presence.release()
+                wanted = fingerprint(self._plugins, self._settings)
+                lease = ensure_daemon(self._settings, wanted)
+                self._presence.acquire(shared=True, wait=30)
+                headers = {"Authorization": f"Bearer {read_token(self._settings.home)}"}
+                self._attached, verify = (lease, headers | {PLUGINS_HEADER: plugins_digest(wanted)}), False
+            return self._attached
+
+    def send(self, path: str, body: bytes, headers: Mapping[str, str] | None = None) -> http.client.HTTPConnection:
+        """POST JSON, and return the connection to read the response from. Pass a failure to read it to `lost`.
+
+        A refused connection delivered nothing, so the request is sent once more, to a restored daemon.
+        """
+        try:
+            connection, own = self._connect(verify=False)
+        except OSError:
+            try:
+                connection, own = self._connect(verify=True)
+            except OSError as error:
+                raise CovledgerError(
+                    "daemon-failed", f"The daemon cannot be reached: {error}.", "Try again.", 503
+                ) from None
+        sent = {"Content-Type": "application/json", REPO_HEADER: self.repo, **own, **(headers or {})}
+        try:
+            connection.request("POST", path, body, {name: _header(value) for name, value in sent.items()})
+        except OSError as error:
+            connection.close()
+            raise self.lost(error) from None
+        return connection
+
+    def _connect(self, *, verify: bool) -> tuple[http.client.HTTPConnection, dict[str, str]]:
+        lease, headers = self._daemon(verify=verify)
+        # The daemon enforces the deadline. This one only bounds a daemon that has stopped altogether.
+        connection = http.client.HTTPConnection(lease.host, lease.port, timeout=3700)
+        connection.connect()
+        return connection, headers
+
+    def lost(self, error: Exception) -> CovledgerError:
+        """Restore the daemon after a request that may have been delivered. That request is never replayed."""
+        with contextlib.suppress(CovledgerError):
+            self._daemon(verify=True)
+        return CovledgerError(
+            "daemon-interrupted",
+            f"The daemon went away during the request ({type(error).__name__}), which may have taken effect.",
+            "It was not sent again. Repeat a read; check project_context before repeating a write.",
+            503,
+        )
+
+    def call(self, operation: str, arguments: object, *, own_command: bool = False) -> "Reply":
+        from .._operations.replies import Reply, Styled
+
+        body = {"operation": operation, "arguments": arguments, "surface": "cli" if own_command else "call"}
+        with contextlib.closing(self.send(CALL_PATH, json.dumps(body).encode())) as connection:
+            try:
+                response = connection.getresponse()
+                answer = json.loads(response.read())
+            except (OSError, ValueError, http.client.HTTPException) as error:
+                raise self.lost(error) from None
+        if response.status != 200:
+            raise CovledgerError(answer["code"], answer["cause"], answer["remedy"], response.status)
+        return Reply(answer["envelope"], tuple(Styled(*line) for line in answer["lines"]))
+
+
+def _header(value: str) -> str:
+    """MCP's form for a value that a header cannot carry as it is."""
+    if value.isascii() and value.isprintable() and value == value.strip() and not value.startswith("=?base64?"):
+        return value
+    return f"=?base64?{base64.b64encode(value.encode(errors='surrogatepass')).decode()}?="

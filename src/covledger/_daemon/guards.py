@@ -1,0 +1,112 @@
+"""The checks that stand before every route, whichever plugins are loaded."""
+
+import asyncio
+import hmac
+import json
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from .._errors import CovledgerError
+from .._settings import Settings
+from .._text import quote
+from .lease import PLUGINS_HEADER
+
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+_LOOPBACK = rb"(?:127\.0\.0\.1|localhost|\[::1\])"
+_HOST = re.compile(rb"(?:%b|testserver)(?::[0-9]{1,5})?|::1" % _LOOPBACK, re.IGNORECASE)
+_ORIGIN = re.compile(rb"http://%b(?::([0-9]{1,5}))?" % _LOOPBACK, re.IGNORECASE)
+_HEADERS = {
+    b"cache-control": b"no-store",
+    b"x-content-type-options": b"nosniff",
+    b"x-frame-options": b"DENY",
+    b"content-security-policy": b"default-src 'self'; frame-ancestors 'none'",
+    # With one request for each connection, a refused connection proves that nothing was delivered.
+    b"connection": b"close",
+}
+
+
+class Guards:
+    """ASGI middleware. `token` is `None` for an open port."""
+
+    def __init__(self, app: Any, settings: Settings, port: int, token: str | None, plugins_digest: str) -> None:
+        self._app, self._settings, self._port = app, settings, port
+        self._token, self._plugins = token, plugins_digest.encode()
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        async def guarded_send(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                own = [(name, value) for name, value in message.get("headers", ()) if name.lower() not in _HEADERS]
+                message = {**message, "headers": [*own, *_HEADERS.items()]}
+            await send(message)
+
+        try:
+            self._check(scope)
+            pending = [{"type": "http.request", "body": await self._read_body(receive), "more_body": False}]
+        except CovledgerError as error:
+            await self._refuse(error, receive, guarded_send)
+            return
+
+        async def replay() -> Message:
+            return pending.pop() if pending else await receive()
+
+        await self._app(scope, replay, guarded_send)
+
+    def _check(self, scope: Message) -> None:
+        headers: dict[bytes, bytes] = dict(scope["headers"])
+        if not _HOST.fullmatch(host := headers.get(b"host", b"")):
+            remedy = "Address the daemon as 127.0.0.1 or localhost."
+            raise CovledgerError("untrusted-host", f"The Host {quote(host)} is not trusted.", remedy)
+        if (origin := headers.get(b"origin")) is not None:
+            found = _ORIGIN.fullmatch(origin)
+            if not found or int(found[1] or 80) != self._port:
+                cause = f"A page at {quote(origin)} may not call the daemon."
+                raise CovledgerError("untrusted-origin", cause, "Call it from a program, or its own pages.", 403)
+        scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+        guarded = self._token is not None and scope["path"] != "/health"
+        if guarded and not (
+            scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), str(self._token).encode())
+        ):
+            remedy = "Send `Authorization: Bearer` with the content of the file `token` in COVLEDGER_HOME."
+            raise CovledgerError("unauthorized", "The request has no valid token.", remedy, 401)
+        if headers.get(PLUGINS_HEADER.encode(), self._plugins) != self._plugins:
+            cause = "The daemon has other plugins than this client."
+            raise CovledgerError("plugin-mismatch", cause, "Run the command again; /health lists the daemon's.", 409)
+        if int(headers.get(b"content-length", b"0")) > self._settings.http_max_body_bytes:
+            raise self._too_large()
+
+    async def _read_body(self, receive: Receive) -> bytes:
+        body, seconds = bytearray(), self._settings.http_request_timeout_seconds
+        try:
+            async with asyncio.timeout(seconds):
+                while (message := await receive())["type"] == "http.request":
+                    body += message.get("body", b"")
+                    if len(body) > self._settings.http_max_body_bytes:
+                        raise self._too_large()
+                    if not message.get("more_body"):
+                        return bytes(body)
+        except TimeoutError:
+            pass
+        raise CovledgerError("timeout", f"The request's body did not arrive in {seconds} s.", "Send it again.", 504)
+
+    def _too_large(self) -> CovledgerError:
+        cause = f"The request's body is larger than the limit of {self._settings.http_max_body_bytes} bytes."
+        return CovledgerError("body-too-large", cause, "Send less, or raise COVLEDGER_HTTP_MAX_BODY_BYTES.")
+
+    async def _refuse(self, error: CovledgerError, receive: Receive, send: Send) -> None:
+        body = json.dumps(error.to_json()).encode()
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        headers += [(b"www-authenticate", b"Bearer")] if error.status == 401 else []
+        await send({"type": "http.response.start", "status": error.status, "headers": headers})
+        await send({"type": "http.response.body", "body": body, "more_body": True})
+        # Closing on unread data resets the connection, and the sender would never see the refusal.
+        try:
+            async with asyncio.timeout(1):
+                while (await receive()).get("more_body"):
+                    pass
+        except TimeoutError:
+            pass
+        await send({"type": "http.response.body", "body": b""})

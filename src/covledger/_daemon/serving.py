@@ -1,0 +1,115 @@
+"""The daemon's life: lease, port, stores, serving, and the same in reverse."""
+
+import contextlib
+import logging
+import os
+import socket
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from .. import __version__
+from .._errors import CovledgerError
+from .._plugins.discovery import Installed, fingerprint
+from .._plugins.registry import Registry
+from .._settings import Settings
+from .launching import listen
+from .lease import Lease, ensure_token, plugins_digest, read_lease, take_lease
+
+if TYPE_CHECKING:
+    from .._host import Host
+
+log = logging.getLogger("covledger")
+_GRACE_SECONDS = 10
+
+
+def serve(settings: Settings, plugins: Sequence[Installed], *, auth: bool) -> None:
+    """Heavy imports come after the lease, so that a daemon which lost a race leaves at once."""
+    settings.make_home()
+    if (lock := take_lease(settings.home, wait=0.3)) is None:
+        owner = read_lease(settings.home)
+        who = f"a daemon (pid {owner.pid}, port {owner.port})" if owner else "another covledger process"
+        remedy = "Use it, or run `covledger daemon stop` first."
+        raise CovledgerError("daemon-running", f"Resource busy: {who} owns {settings.home}.", remedy, 503)
+    with contextlib.ExitStack() as held:
+        held.callback(lock.release)
+        listener = held.enter_context(listen(settings))
+        token = ensure_token(settings.home)
+        lease = Lease(
+            pid=os.getpid(),
+            instance_id=os.urandom(16).hex(),
+            version=__version__,
+            daemon_path=sys.executable,
+            common_db_path=str(settings.common_db),
+            host=settings.host,
+            port=listener.getsockname()[1],
+            handoff_token=os.urandom(32).hex(),
+        )
+        lock.write(lease.encode())
+        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+        log.setLevel(logging.INFO)
+
+        import asyncio
+
+        from .._host import Host
+
+        host = held.enter_context(contextlib.closing(Host(settings, Registry(plugins, settings), resident=True)))
+        asyncio.run(_run(host, listener, lease, fingerprint(plugins, settings), token if auth else None))
+    log.info("covledger has stopped")
+
+
+async def _run(
+    host: "Host", listener: socket.socket, lease: Lease, plugins: tuple[str, ...], token: str | None
+) -> None:
+    import asyncio
+    import gc
+    import signal
+
+    import uvicorn
+
+    from .app import build_app, mount_transports
+    from .gateway import Gateway
+    from .guards import Guards
+
+    class Server(uvicorn.Server):
+        @contextlib.contextmanager
+        def capture_signals(self) -> Iterator[None]:
+            """uvicorn's own handlers raise the signal again at the end, before the stores are closed."""
+            yield
+
+    def stop(*, interrupt: bool = False) -> None:
+        server.should_exit = True
+        loop.call_later(0 if interrupt else _GRACE_SECONDS, gateway.interrupt)
+
+    loop, gateway = asyncio.get_running_loop(), Gateway(host)
+    app = build_app(host, gateway, lease, plugins, stop)
+    guarded = Guards(app, host.settings, lease.port, token, plugins_digest(plugins))
+    config = uvicorn.Config(
+        guarded,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_GRACE_SECONDS + 3,
+    )
+    server = Server(config)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, lambda: stop(interrupt=True))
+    async with contextlib.AsyncExitStack() as running:
+        await mount_transports(app, host, gateway, running)
+        if missing := host.registry.missing():
+            log.info("%s", missing)
+        # What start-up made lives as long as the process, so collections need not walk it.
+        gc.freeze()
+        name = f"[{lease.host}]" if ":" in lease.host else lease.host
+        log.info(
+            "covledger %s is listening on http://%s:%d%s",
+            lease.version,
+            name,
+            lease.port,
+            "" if token else ", with no token",
+        )
+        await server.serve([listener])
