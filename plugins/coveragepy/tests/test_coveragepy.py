@@ -123,8 +123,9 @@ def test_excluded_lines_are_neither_hit_nor_missed(host):
     assert (found.files["a.py"].lines, found.files["a.py"].branches, found.warnings) == ({1: 1}, {}, ())
 
 
-def test_line_zero_and_lines_past_the_end_are_left_out_with_one_warning(host):
-    found = read(host, report(lines([0, 1], [99], summary={"covered_lines": 1, "missing_lines": 1})))
+@pytest.mark.parametrize("stated", [1, 2])
+def test_line_zero_and_lines_past_the_end_are_left_out_with_one_warning(host, stated):
+    found = read(host, report(lines([0, 1], [99], summary={"covered_lines": stated, "missing_lines": 1})))
 
     assert found.files["a.py"].lines == {1: 1}
     assert ["not in its file" in warning for warning in found.warnings] == [True]
