@@ -188,6 +188,12 @@ def test_a_static_function_is_named_without_its_file(host, name, shown):
     assert read(host, export(BODY, [function(name, 1, [region(1, 1, 3, 1)])])).files["a.c"].functions[0].name == shown
 
 
+def test_a_function_without_a_name_keeps_its_regions_and_branches(host):
+    file = read(host, export(BODY, [function(None, 1, [region(1, 1, 3, 1)], [branch(2, 1, 0)])])).files["a.c"]
+
+    assert (len(file.functions), len(file.regions), file.branches_by_line()) == (1, 1, {2: (1, 2)})
+
+
 def test_a_summary_only_export_says_that_it_has_no_line_data(host):
     text = json.dumps({"data": [{"files": [{"filename": "a.c", "summary": summary(instantiations=(1, 1))}]}]})
 

@@ -12,7 +12,7 @@ from ._branches import Arms, arms_of, best_of, read_branches
 from ._shapes import CODE_REGION, EXPANSION_REGION, UNREADABLE, Instantiation, Region, load, load_list, unclamped
 
 # Clang puts its source file before the name of a static function. An Objective-C name has colons of its own.
-_FILE_PREFIX = re.compile(r"[^\[]*\.[\w+]{1,4}[:;](?=[^:])")
+_FILE_PREFIX = re.compile(r"\A[^\[]*\.[\w+]{1,4}[:;](?=[^:])")
 
 
 class Details(Struct):
@@ -65,8 +65,8 @@ def _add(report: Report, function: Instantiation, details: dict[str, Details]) -
         # rustc's first region is only the signature.
         last = max(region.end_line for region in own if region.file_id == first.file_id)
         end = last if first.line <= last <= MAX_LINE else None
-        prefix = _FILE_PREFIX.match(function.name)
-        record = Function(function.name[prefix.end() if prefix else 0 :], first.line, hits, end, str(first.column))
+        name = _FILE_PREFIX.sub("", function.name or "(unnamed)")
+        record = Function(name, first.line, hits, end, str(first.column))
         home.instantiations.append(record)
         if branches := read_branches(report, function.filenames[first.file_id], function.branches):
             home.arms.setdefault(record.identity, []).append(arms_of(branches, uses))

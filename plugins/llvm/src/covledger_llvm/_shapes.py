@@ -74,11 +74,11 @@ class Branch(Struct, array_like=True, gc=False):
 class Instantiation(Struct, gc=False):
     """A function as it was compiled. A generic one has one of these for each set of types."""
 
-    name: str
     count: Raw
     filenames: list[str]
     regions: Raw
     branches: Raw = EMPTY
+    name: str | None = None
 
 
 class Expansion(Struct):
