@@ -2,14 +2,18 @@
 
 import contextlib
 import os
+import pickle
 import signal
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeVar
 
 from ._errors import CovledgerError
+
+T = TypeVar("T")
 
 
 class Cancellation:
@@ -71,6 +75,33 @@ def finish_child(child: subprocess.Popen[bytes], stdin: bytes = b"") -> subproce
             raise
     call.check()
     return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
+
+
+def in_two_processes(work: Callable[[int], T]) -> list[T]:
+    """`work(0)` here and `work(1)` in a fork. For a worker process only: the daemon has threads."""
+    reader, writer = os.pipe()
+    if (pid := os.fork()) == 0:
+        try:
+            os.close(reader)
+            outcome: object
+            try:
+                outcome = work(1)
+            except CovledgerError as error:
+                outcome = error
+            with os.fdopen(writer, "wb") as pipe:
+                pickle.dump(outcome, pipe)
+        finally:
+            os._exit(0)
+    os.close(writer)
+    try:
+        with os.fdopen(reader, "rb") as results:
+            ours, theirs = work(0), pickle.load(results)
+    finally:
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+    if isinstance(theirs, CovledgerError):
+        raise theirs
+    return [ours, theirs]
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:

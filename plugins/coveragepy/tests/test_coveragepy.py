@@ -192,8 +192,17 @@ def test_a_line_that_is_no_number_is_refused_with_its_value_and_place(host, valu
     assert f"executed_lines of a.py: '{value}'" in error.cause
 
 
-def test_nan_is_refused_with_its_position(host):
-    assert re.search(r"line 1, column \d+.*NaN", refusal(host, report(lines([float("nan")]))).cause)
+def test_a_bare_nan_or_half_a_surrogate_pair_elsewhere_is_accepted(host):
+    text = report(lines(summary={"percent_covered": float("nan")}, note="cut \ud83d, whole \ud83d\ude00"))
+
+    assert [file.lines for file in host.read(host.repo.write("report.json", text)).files.values()] == [{1: 1}]
+
+
+def test_a_bare_nan_count_is_refused(host):
+    error = refusal(host, report(lines([float("nan")])))
+
+    assert error.code == "report-malformed"
+    assert "NaN" in error.cause
 
 
 def test_a_file_without_missing_lines_is_refused_rather_than_fully_covered(host):

@@ -231,8 +231,11 @@ def test_a_line_or_count_that_is_no_number_is_refused_with_its_value_and_place(h
     assert re.search(f"segments of a.c.*{value},", error.cause)
 
 
-def test_nan_is_refused_with_its_position(host):
-    assert re.search(r"line 1, column \d+.*NaN", refusal(host, export([enter(1, 1, float("nan"))])).cause)
+def test_a_bare_nan_count_is_refused(host):
+    error = refusal(host, export([enter(1, 1, float("nan"))]))
+
+    assert error.code == "report-malformed"
+    assert "NaN" in error.cause
 
 
 @pytest.mark.parametrize(

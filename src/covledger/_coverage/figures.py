@@ -40,7 +40,7 @@ def span(start: int, end: int) -> str:
     return str(start) if start == end else f"{start}-{end}"
 
 
-@frozen
+@frozen(slots=False)
 class Metrics(Totals):
     """Totals with their rates, as answers show them."""
 

@@ -24,6 +24,7 @@ class SourceView:
         self.lines = source_lines(text)
         self._coverage = coverage
         self._branches = coverage.branches_by_line() if coverage else {}
+        self._ends: dict[int, int] = {}
         self._comment = "#" if path.lower().endswith(_HASH_COMMENTS) else "//"
         # Inside a string that spans lines, what looks like a comment is not one.
         self._plain = coverage is None or not _LONG_STRING.search(text)
@@ -34,6 +35,8 @@ class SourceView:
             return "non_executable" if counted == "non_executable" else "unmeasured"
         if (hits := self._coverage.lines[counted]) <= 0:
             return "unmeasured" if hits else "uncovered"
+        if counted != line and any(first < line <= last for first, last in self._missed_regions):
+            return "uncovered"
         partial = counted in self._coverage.partial or self.untaken_branches(line) or self.untaken_branches(counted)
         return "branch_gap" if partial else "covered"
 
@@ -68,6 +71,12 @@ class SourceView:
         return "unmeasured" if own or self.untaken_branches(line) else "non_executable"
 
     @cached_property
+    def _missed_regions(self) -> list[tuple[int, int]]:
+        """A line may have run while a statement that starts on it, and continues below, did not."""
+        regions = (self._coverage and self._coverage.regions) or {}
+        return [(first, last) for (first, _, last, _), hits in regions.items() if hits == 0 and first < last]
+
+    @cached_property
     def _statements(self) -> Statements | None:
         return find_statements(self.path, self.lines)
 
@@ -81,32 +90,41 @@ class SourceView:
 
     def function_at(self, line: int) -> str | None:
         """The name of the innermost function that the report places around a line."""
-        return next((name for start, end, name in self._functions if start <= line <= end), None)
+        for function in self._functions:
+            if function.line <= line:
+                if function.line not in self._ends and not function.end_line:
+                    self._ends[function.line] = self._end_of(function)
+                if line <= (function.end_line or self._ends[function.line]):
+                    return function.name
+        return None
 
     @cached_property
-    def _functions(self) -> list[tuple[int, int, str]]:
+    def _functions(self) -> list[Function]:
         functions = [f for f in (self._coverage and self._coverage.functions) or () if 0 < f.line <= len(self.lines)]
-        return sorted(((f.line, f.end_line or self._end_of(f), f.name) for f in functions), key=lambda f: (-f[0], f[1]))
+        return sorted(functions, key=lambda function: (-function.line, function.end_line or 0))
 
     def _end_of(self, function: Function) -> int:
         """From the indentation, for formats that give only a start: the signature's line, or the body's first."""
         head = self.lines[function.line - 1]
+        margin = _indent(head)
         rest = ((n, self.lines[n - 1]) for n in range(function.line + 1, len(self.lines) + 1))
         is_signature: bool | None = None
         for number, text in rest:
             word = text.strip()
-            if not word or word.startswith(("#", "//")) or re.fullmatch(r"\w+:", word):
+            if not word or word.startswith(("#", "//")) or (word[-1] == ":" and word[:-1].isidentifier()):
                 continue
-            depth = _indent(text) - _indent(head)
+            depth = _indent(text) - margin
             if is_signature is None:
                 whole = head.rstrip().endswith("}") or ("=>" in head and head.rstrip().endswith(";"))
                 if whole and depth <= 0:
                     return function.line
                 is_signature = (depth > 0 or word == "{") and "(" in head and not _CONTROL.match(head)
+                if not (is_signature or margin):
+                    break
             if depth < 0 or (is_signature and depth == 0 and word[0] not in "{)"):
                 return number if word[0] == "}" or word == "end" else number - 1
         return len(self.lines)
 
 
 def _indent(text: str) -> int:
-    return len(text.expandtabs()) - len(text.expandtabs().lstrip())
+    return len(text[: len(text) - len(text.lstrip())].expandtabs())

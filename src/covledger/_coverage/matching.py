@@ -24,7 +24,7 @@ _Root = tuple[str, str]
 """(a prefix of reported paths, the repository folder that it stands for), each empty or ending in a slash."""
 
 
-@frozen(cache_hash=True)
+@frozen(slots=False)
 class Reported:
     """A path as a report gave it, with the report's evidence about it."""
 

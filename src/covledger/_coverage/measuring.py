@@ -11,11 +11,12 @@ from .._store.records import Freshness
 from .._text import some
 from .model import MAX_LINE
 from .packing import Packed, compress, pack_tests
-from .reading import OUTSIDE_FILE, Entry, Job, Reading, drop_lines_past, read_reports
+from .reading import Entry, Job, Reading, read_reports
 from .sources import SourceTree, is_test, read_source
+from .validating import OUTSIDE_FILE, drop_lines_past
 
 
-@frozen
+@frozen(slots=False)
 class MeasuredFile:
     path: str
     packed: Packed

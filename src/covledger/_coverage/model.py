@@ -80,7 +80,7 @@ class NamedTests:
     functions: tuple[tuple[int, str], ...]
 
 
-@frozen
+@frozen(slots=False)
 class Totals:
     """Counts of the four kinds; `None` where a kind is not measured."""
 

@@ -52,19 +52,17 @@ def is_compressed(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def open_report(path: Path, name: str, max_bytes: int) -> Iterator[tuple[IO[bytes], bytes, bool]]:
-    """The report's bytes, their head, and whether they were transcoded from UTF-16."""
-    _check_size(path, name, max_bytes)
+def open_report(path: Path) -> Iterator[tuple[IO[bytes], bool]]:
+    """The report's bytes, and whether they were transcoded from UTF-16."""
     with _decompressed(path) as stream:
-        head = stream.read(HEAD_BYTES)
+        start = stream.read(3)
     with _decompressed(path) as stream:
         # Windows PowerShell's `>` writes UTF-16.
-        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            data = stream.read().decode("utf-16", "replace").encode()
-            yield io.BytesIO(data), data[:HEAD_BYTES], True
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            yield io.BytesIO(stream.read().decode("utf-16", "replace").encode()), True
         else:
-            mark = stream.read(3) if head.startswith(codecs.BOM_UTF8) else b""
-            yield stream, head[len(mark) :], False
+            stream.read(3 if start == codecs.BOM_UTF8 else 0)
+            yield stream, False
 
 
 def _decompressed(path: Path) -> IO[bytes]:
@@ -79,7 +77,7 @@ def _decompressed(path: Path) -> IO[bytes]:
     return file
 
 
-def _check_size(path: Path, name: str, max_bytes: int) -> None:
+def checked_size(path: Path, name: str, max_bytes: int) -> int:
     """Count before parsing, so that a decompression bomb or a cut-off archive costs no memory."""
     size = 0
     try:
@@ -93,6 +91,7 @@ def _check_size(path: Path, name: str, max_bytes: int) -> None:
     except (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError) as error:
         cause = f"{name}, after byte {size} of its content: the compressed data is broken or cut off ({error})."
         raise CovledgerError("report-malformed", cause, "Copy or compress the report again.") from None
+    return size
 
 
 def _chunk_sizes(path: Path) -> Iterator[int]:

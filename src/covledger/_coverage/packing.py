@@ -8,14 +8,19 @@ import hashlib
 import threading
 from collections.abc import Iterable
 from itertools import accumulate, chain, islice
-from operator import sub
-from typing import Any
+from operator import attrgetter, sub
+from typing import Any, TypeVar
 
 import msgspec
 import zstandard
 from attrs import astuple, frozen
 
 from .model import UNRELIABLE, FileCoverage, Function, NamedTests, Totals
+
+K = TypeVar("K", int, tuple[int, str], tuple[int, int, int, int])
+
+_FUNCTION_ORDER = attrgetter("line", "name")
+_FUNCTION_PLACE = attrgetter("line", "end_line", "name", "key")
 
 
 class _Codec(threading.local):
@@ -41,7 +46,7 @@ def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
-@frozen
+@frozen(slots=False)  # It pickles several times faster.
 class Packed:
     shape: bytes
     hits: bytes
@@ -52,25 +57,28 @@ class Packed:
     last_line: int
 
 
+def _sorted(counts: dict[K, int] | None) -> tuple[list[K], list[int]]:
+    if not counts:
+        return [], []
+    keys = sorted(counts)
+    return keys, list(counts.values() if keys == list(counts) else map(counts.__getitem__, keys))
+
+
 def pack(file: FileCoverage) -> Packed:
-    lines = sorted(file.lines)
-    branches, regions = sorted(file.branches or ()), sorted(file.regions or ())
-    functions = sorted(file.functions or (), key=lambda function: function.identity)
+    lines, line_hits = _sorted(file.lines)
+    branches, taken = _sorted(file.branches)
+    regions, region_hits = _sorted(file.regions)
+    functions = sorted(file.functions or (), key=_FUNCTION_ORDER)
     shape = [
         list(map(sub, lines, chain((0,), lines))),
         branches,
-        [(line, *counts) for line, counts in sorted((file.branch_counts or {}).items())],
-        [(function.line, function.end_line, function.name, function.key) for function in functions],
+        [(line, *counts) for line, counts in sorted(file.branch_counts.items())] if file.branch_counts else [],
+        list(map(_FUNCTION_PLACE, functions)),
         regions,
         sorted(file.statements),
         sorted(file.partial),
     ]
-    hits = [
-        *map(file.lines.__getitem__, lines),
-        *map((file.branches or {}).__getitem__, branches),
-        *[function.hits for function in functions],
-        *map((file.regions or {}).__getitem__, regions),
-    ]
+    hits = line_hits + taken + [function.hits for function in functions] + region_hits
     positions, counts = msgspec.json.encode(shape), msgspec.json.encode(hits)
     states = bytes(map(bool, hits))
     if b"-" in counts:

@@ -40,6 +40,12 @@ class Warnings:
         known, first = self._seen.get(message, (0, example))
         self._seen[message] = known + count, first
 
+    def absorb(self, other: "Warnings") -> None:
+        """Add those of another reader of the same report. What both saw counts once."""
+        for message, (count, example) in other._seen.items():
+            if self._seen.get(message) != (count, example):
+                self.add(message, example, count)
+
     def messages(self) -> list[str]:
         return [
             f"{message} ({example[:300]})." if count == 1 else f"{message} ({count} cases, such as {example[:300]})."
@@ -53,6 +59,8 @@ class Report:
     stream: IO[bytes]
     """Decompressed, within the size limit, and with no byte-order mark."""
     sources: SourceTree
+    size: int = 0
+    """In bytes, decompressed."""
     folder: str | None = None
     """The repository folder that holds the report, or `None` if it lies outside."""
     transcoded: bool = False

@@ -7,6 +7,8 @@ import threading
 import time
 from pathlib import Path
 
+from attrs import evolve
+
 from .._errors import CovledgerError
 from .._processes import finish_child, start_child
 from .._text import decode
@@ -22,7 +24,7 @@ def measure_apart(job: Job, root: Path, declared_commit: str | None) -> Measurem
     if sum(path.stat().st_size for path in paths) < _SMALL_BYTES and not any(map(is_compressed, paths)):
         return measure(job, root, declared_commit)
     try:
-        request = pickle.dumps((job, root, declared_commit))
+        request = pickle.dumps((evolve(job, may_fork=True), root, declared_commit))
     except (pickle.PicklingError, AttributeError):
         # A format declared with a lambda cannot be named to another process.
         return measure(job, root, declared_commit)

@@ -35,6 +35,8 @@ class ReportFormat:
     aliases: tuple[str, ...] = ()
     file_names: tuple[str, ...] = ()
     """Where its tools write by default, from the top of the repository."""
+    splittable: bool = False
+    """`parse` skips cheaply what `report.wanted` declines, so two processes can each take half of the files."""
 
 
 @frozen

@@ -59,7 +59,7 @@ class Registry:
         """The loaded plugins' records of one kind, by name."""
         if kind not in self._index:
             records = [record for own in self._records.values() for record in own]
-            self._index[kind] = {record.name: record for record in records if record.__class__ == kind}
+            self._index[kind] = {record.name: record for record in records if _is(record, kind)}
         return self._index[kind]
 
     def plugins(self) -> list[PluginState]:
@@ -94,6 +94,10 @@ class Registry:
             if lacking := [need for r in records for need in getattr(r, "needs", ()) if need not in provided]:
                 self.set_aside(plugin.name, f"no loaded plugin provides the service {lacking[0].__name__}")
                 return
+
+
+def _is(record: object, kind: type) -> bool:
+    return type(record) is kind
 
 
 class _Refused(Exception):

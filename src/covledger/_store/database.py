@@ -14,6 +14,8 @@ from .._errors import CovledgerError, busy
 from .._processes import cancellation
 from .._settings import Settings
 
+_LOG_BYTES = 1 << 20
+
 
 class Session:
     """A connection, for the length of a `read()` or `write()` block. Values go in parameters, never in the SQL."""
@@ -81,7 +83,7 @@ class Database:
     @contextlib.contextmanager
     def write(self) -> Iterator[Session]:
         """A transaction. When the block ends without an error, its writes are on disk."""
-        if not self._gate.acquire(timeout=self._settings.db_acquire_timeout_ms / 1000):
+        if not self._gate.acquire(timeout=self._settings.db_query_timeout_ms / 1000):
             raise busy(f"Another write to {self.path} is still running.")
         try:
             with self.read() as session:
@@ -93,10 +95,25 @@ class Database:
                     with contextlib.suppress(duckdb.Error):
                         session._cursor.execute("ROLLBACK")
                     raise
-        finally:
+        except BaseException:
+            self._gate.release()
+            raise
+        log = self.path.with_name(self.path.name + ".wal")
+        if log.exists() and log.stat().st_size > _LOG_BYTES:
+            threading.Thread(target=self._checkpoint, daemon=True).start()
+        else:
             self._gate.release()
         for event in session._events:
             self.deliver(event)
+
+    def _checkpoint(self) -> None:
+        """Fold the write-ahead log into the file. The write is durable already, so its caller need not wait."""
+        try:
+            # After a failure the log stays, and the next write tries again.
+            with contextlib.suppress(duckdb.Error), self._connection.cursor() as cursor:
+                cursor.execute("CHECKPOINT")
+        finally:
+            self._gate.release()
 
     def _explain(self, error: duckdb.Error) -> CovledgerError:
         if isinstance(error, duckdb.InterruptException):
@@ -110,6 +127,7 @@ class Database:
         for _ in self._cursors:
             with contextlib.suppress(queue.Empty):
                 self._idle.get(timeout=2).close()
+        self._gate.acquire(timeout=30)
         with contextlib.suppress(duckdb.Error):
             self._connection.close()
         self._release()

@@ -18,7 +18,7 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.5.0",
     # Small blocks: with the default of 256 KiB, a few dozen columns alone take megabytes.
     "default_block_size": 16384,
-    "checkpoint_threshold": "1MB",
+    "checkpoint_threshold": "1GB",  # `Database` checkpoints much sooner, off the writer's time.
     "threads": 2,
 }
 _LEDGER = """

@@ -22,12 +22,12 @@ PROJECT = (
         """
         CREATE TABLE blobs (
             id BIGINT NOT NULL,
-            digest BLOB NOT NULL,  -- of data; equal blobs are stored once
-            data BLOB NOT NULL     -- one zstd frame
+            digest BLOB NOT NULL USING COMPRESSION uncompressed,  -- of data; equal blobs are stored once
+            data BLOB NOT NULL USING COMPRESSION uncompressed     -- one zstd frame
         );
         CREATE TABLE file_versions (  -- a path, its text, and which of its parts were covered
             id BIGINT NOT NULL,
-            digest BLOB NOT NULL,     -- of all that, but not of the hit counts
+            digest BLOB NOT NULL USING COMPRESSION uncompressed,  -- of all that, but not of the hit counts
             path VARCHAR NOT NULL,
             source_id VARCHAR,        -- git blob id of the measured text; NULL if the report was stale
             shape BIGINT NOT NULL,    -- blob: where the lines, branches, functions and regions are

@@ -7,6 +7,7 @@ from .._coverage.figures import rate as rate
 from .._coverage.figures import span as span
 from .._coverage.linestates import LineState as LineState
 from .._coverage.linestates import SourceView as SourceView
+from .._coverage.merging import add_hits as add_hits
 from .._coverage.model import MAX_LINE as MAX_LINE
 from .._coverage.model import UNRELIABLE as UNRELIABLE
 from .._coverage.model import FileCoverage as FileCoverage
@@ -19,6 +20,8 @@ from .._coverage.sources import SourceTree as SourceTree
 from .._coverage.sources import is_code as is_code
 from .._coverage.sources import is_test as is_test
 from .._coverage.sources import relative_path as relative_path
+from .._coverage.syntax import JsonKey as JsonKey
+from .._coverage.syntax import decode_json as decode_json
 from .._coverage.syntax import read_json as read_json
 from .._coverage.syntax import read_xml as read_xml
 from .._coverage.syntax import xml_root as xml_root

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from msgspec import Raw
 
-from covledger.api import MAX_LINE, Function, Report, parse_count, quote
+from covledger.api import MAX_LINE, Function, Report, decode_json, parse_count, quote
 
-from ._shapes import ABSENT, UNREADABLE, File, Region, load
+from ._shapes import ABSENT, File, Region
 
 T = TypeVar("T")
 
@@ -34,20 +34,20 @@ def read_branches(report: Report, path: str, file: File, excluded: set[int]) -> 
             for line, target in _arcs(report, path, raw)
             if line not in excluded
         }
-    except UNREADABLE:
+    except ValueError:
         report.warn("An unreadable list of branches is left out", path)
         return None
 
 
 def _arcs(report: Report, path: str, raw: Raw) -> list[tuple[int, int]]:
     try:
-        return load(raw, list[tuple[int, int]])
-    except UNREADABLE:
+        return decode_json(raw, list[tuple[int, int]])
+    except ValueError:
         arcs = []
-    for item in load(raw, list[Raw]):
+    for item in decode_json(raw, list[Raw]):
         try:
-            arcs.append(load(item, tuple[int, int]))
-        except UNREADABLE:
+            arcs.append(decode_json(item, tuple[int, int]))
+        except ValueError:
             report.warn("An unreadable branch is left out", f"{quote(bytes(item))} for {path}")
     return arcs
 
@@ -90,12 +90,12 @@ def read_contexts(report: Report, path: str, file: File) -> dict[str, list[int]]
 
 def _members(report: Report, path: str, raw: Raw, shape: type[T], kind: str) -> Iterator[tuple[str, T]]:
     try:
-        members = load(raw, dict[str, Raw])
-    except UNREADABLE:
+        members = decode_json(raw, dict[str, Raw])
+    except ValueError:
         report.warn(f"An unreadable list of {kind}s is left out", path)
         return
     for key, member in members.items():
         try:
-            yield key, load(member, shape)
-        except UNREADABLE:
+            yield key, decode_json(member, shape)
+        except ValueError:
             report.warn(f"An unreadable {kind} is left out", f"{quote(key)} for {path}")

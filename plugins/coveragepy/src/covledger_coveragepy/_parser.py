@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from covledger.api import FileCoverage, Report, quote, read_json
+from covledger.api import FileCoverage, Report, decode_json, quote, read_json
 
 from ._details import read_branches, read_contexts, read_functions
-from ._shapes import ABSENT, UNREADABLE, Document, File, Name, load
+from ._shapes import ABSENT, Document, File
 from ._totals import TotalsCheck
 
 # A function may have any name, so each mark includes the start of its value.
@@ -27,7 +27,7 @@ def detect(head: bytes) -> bool:
 
 
 def parse(report: Report) -> Iterator[FileCoverage]:
-    document, totals = _read_document(report), TotalsCheck(report)
+    document, totals = read_json(report, Document), TotalsCheck(report)
     for name, raw in document.files.items():
         if not report.wanted(name.text):
             totals.skip_file()
@@ -37,16 +37,6 @@ def parse(report: Report) -> Iterator[FileCoverage]:
         totals.check_file(coverage, file.summary)
         yield coverage
     totals.check_report(document.totals)
-
-
-def _read_document(report: Report) -> Document:
-    data = report.stream.read()
-    try:
-        return msgspec.json.decode(data, type=Document, dec_hook=lambda _, text: Name(text))
-    except UNREADABLE:
-        # Broken JSON is refused here, with its position.
-        read_json(report, dict[str, msgspec.Raw], data)
-        raise report.malformed("there is no `files` object", "top level") from None
 
 
 def _read_file(report: Report, path: str, file: File) -> FileCoverage:
@@ -69,13 +59,13 @@ def _read_file(report: Report, path: str, file: File) -> FileCoverage:
 
 def _line_numbers(report: Report, raw: msgspec.Raw, place: str) -> list[int]:
     try:
-        return load(raw, list[int])
-    except UNREADABLE:
+        return decode_json(raw, list[int])
+    except ValueError:
         return [_line_number(report, item, place) for item in read_json(report, list[msgspec.Raw], raw, place)]
 
 
 def _line_number(report: Report, raw: msgspec.Raw, place: str) -> int:
     try:
-        return load(raw, int)
-    except UNREADABLE:
+        return decode_json(raw, int)
+    except ValueError:
         raise report.malformed(f"{quote(bytes(raw))} is not a line number", place) from None

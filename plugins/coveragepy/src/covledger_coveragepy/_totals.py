@@ -2,9 +2,9 @@
 
 from msgspec import Raw
 
-from covledger.api import FileCoverage, Report
+from covledger.api import FileCoverage, Report, decode_json
 
-from ._shapes import ABSENT, UNREADABLE, Summary, load
+from ._shapes import ABSENT, Summary
 
 _DISAGREES = "A stated total disagrees with the records, which were counted"
 _DOCSTRINGS = (
@@ -69,7 +69,7 @@ class TotalsCheck:
 
     def _read(self, raw: Raw, subject: str) -> Summary:
         try:
-            return Summary() if raw == ABSENT else load(raw, Summary)
-        except UNREADABLE:
+            return Summary() if raw == ABSENT else decode_json(raw, Summary)
+        except ValueError:
             self._report.warn("An unreadable summary is ignored", subject)
             return Summary()

@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from covledger.api import MAX_LINE, Function, Report, quote
 
-from ._shapes import ABSENT, UNREADABLE, BranchPlace, File, FunctionPlace, Span, load_map
+from ._shapes import ABSENT, BranchPlace, File, FunctionPlace, Span, load_map
 
 P = TypeVar("P")
 C = TypeVar("C")
@@ -81,7 +81,7 @@ def _pairs(
         return None
     try:
         (placed, odd_places), (counted, odd_counts) = load_map(*places), load_map(*counts)
-    except UNREADABLE:
+    except ValueError:
         report.warn(f"An unreadable {kind} map is left out", path)
         return None
     for key in sorted({*odd_places, *odd_counts, *(placed.keys() ^ counted.keys())}):

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 
-import msgspec
 from msgspec import Raw
 
-from covledger.api import FileCoverage, Report, read_json
+from covledger.api import FileCoverage, JsonKey, Report, read_json
 
 from ._details import read_branches, read_functions
-from ._shapes import ABSENT, UNREADABLE, File
+from ._shapes import ABSENT, File
 from ._statements import read_statements
 
 # Other formats use the names of functions as keys, so each mark includes the start of its value.
@@ -26,13 +25,6 @@ _MARK = re.compile(
     rb"|\A\s*\{\s*\}\s*\Z"
 )
 _RESULT_KEYS = ("coverageMap", "testResults", "numTotalTestSuites")
-
-
-class _Name:
-    """A key that equals no other. A plain dict would keep only the last of two entries for one file."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
 
 
 def detect(head: bytes) -> bool:
@@ -64,7 +56,7 @@ def parse(report: Report) -> Iterator[FileCoverage]:
 
 
 def _coverage_map(report: Report) -> list[tuple[str, Raw]]:
-    members = _members(report, report.stream.read(), None)
+    members = _members(report)
     results = {name: raw for name, raw in members if name in _RESULT_KEYS}
     if not results:
         return members
@@ -76,10 +68,5 @@ def _coverage_map(report: Report) -> list[tuple[str, Raw]]:
     return _members(report, results["coverageMap"], "coverageMap")
 
 
-def _members(report: Report, data: bytes | Raw, within: str | None) -> list[tuple[str, Raw]]:
-    try:
-        members = msgspec.json.decode(data, type=dict[_Name, Raw], dec_hook=lambda _, text: _Name(text))
-    except UNREADABLE:
-        # This refuses it too, and names the position.
-        return list(read_json(report, dict[str, Raw], data, within).items())
-    return [(name.text, raw) for name, raw in members.items()]
+def _members(report: Report, part: Raw | None = None, within: str | None = None) -> list[tuple[str, Raw]]:
+    return [(name.text, raw) for name, raw in read_json(report, dict[JsonKey, Raw], part, within).items()]

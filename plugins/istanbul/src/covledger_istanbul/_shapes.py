@@ -2,15 +2,13 @@
 
 from typing import TypeVar
 
-import msgspec
 from msgspec import Raw, Struct, field
 
-from covledger.api import MAX_LINE, parse_count
+from covledger.api import MAX_LINE, decode_json
 
 T = TypeVar("T")
 
 ABSENT = Raw(b"null")
-UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
 
 
 class File(Struct, rename="camel"):
@@ -68,33 +66,15 @@ class BranchPlace(Struct, gc=False):
     line: int | None = None
 
 
-def _whole_or_text(number: str) -> int | str:
-    try:
-        return parse_count(number)
-    except ValueError:
-        return number
-
-
-_decode_exactly = msgspec.json.Decoder(float_hook=_whole_or_text).decode
-
-
-def load(raw: Raw, shape: type[T]) -> T:
-    """Decode a part, reading `3.0` and `1.5e+20` exactly. Raises one of `UNREADABLE`."""
-    try:
-        return msgspec.json.decode(raw, type=shape)
-    except msgspec.ValidationError:
-        return msgspec.convert(_decode_exactly(raw), shape)
-
-
 def load_map(raw: Raw, shape: type[T]) -> tuple[dict[str, T], dict[str, bytes]]:
-    """A map's readable members, and the text of the others. Raises one of `UNREADABLE` if it is no map."""
+    """A map's readable members, and the text of the others. Raises ValueError if it is no map."""
     try:
-        return msgspec.json.decode(raw, type=dict[str, shape]), {}  # type: ignore[valid-type]
-    except UNREADABLE:
+        return decode_json(raw, dict[str, shape]), {}  # type: ignore[valid-type]
+    except ValueError:
         readable, odd = {}, {}
-    for key, member in msgspec.json.decode(raw, type=dict[str, Raw]).items():
+    for key, member in decode_json(raw, dict[str, Raw]).items():
         try:
-            readable[key] = load(member, shape)
-        except UNREADABLE:
+            readable[key] = decode_json(member, shape)
+        except ValueError:
             odd[key] = bytes(member)
     return readable, odd

@@ -6,7 +6,7 @@ from msgspec import Raw
 
 from covledger.api import MAX_LINE, FileCoverage, Report, quote
 
-from ._shapes import UNREADABLE, File, Span, load_map
+from ._shapes import File, Span, load_map
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ def _higher(a: int, b: int) -> int:
 def _read_map(report: Report, path: str, name: str, raw: Raw, shape: type[T], expected: str) -> dict[str, T]:
     try:
         members, odd = load_map(raw, shape)
-    except UNREADABLE:
+    except ValueError:
         raise report.malformed(f"`{name}` is absent or is not an object", f"the file {path}") from None
     for key, text in odd.items():
         raise report.malformed(

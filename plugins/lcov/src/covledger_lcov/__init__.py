@@ -14,5 +14,6 @@ def covledger_report_formats() -> Iterator[ReportFormat]:
         summary="LCOV tracefiles",
         detect=_parser.detect,
         parse=_parser.parse,
+        splittable=True,
         file_names=("lcov.info", "coverage/lcov.info", "coverage.lcov", "coverage.info"),
     )

@@ -1,5 +1,6 @@
 """Reading an ordinary section with a few calls into C. Anything unusual is declined, and read line by line."""
 
+import functools
 import re
 
 import msgspec
@@ -9,12 +10,26 @@ from covledger.api import Function, Report, decode
 from ._section import Section
 
 _HEADER = re.compile(rb"\n*(?:TN:(.*)\n)?SF:(.*\S.*)\n")
-_LINES = re.compile(rb"(?:DA:[0-9]++,[0-9]++\n)++")
-_BRANCH = re.compile(r"\nBRDA:([0-9]{1,18}),([0-9]+,.*),([0-9]{1,99}|-)(?=\n)")
-_FUNCTION = re.compile(r"\nFN:([0-9]{1,18}),(?:([0-9]{1,18}),)?(.*\S)(?=\n)")
-_CALLED = re.compile(r"\nFNDA:([0-9]{1,99}),(.*\S)(?=\n)")
+_LINES = re.compile(rb"(?:\nDA:[0-9]++,[0-9]++)++(?=\n)")
+_BRANCHES = re.compile(rb"(?:\nBRDA:[0-9]++,[0-9]++,[0-9]++,(?:[0-9]++|-))++(?=\n)")
+_NAMED_BRANCH = re.compile(r"\nBRDA:([0-9]{1,18}),([0-9]+,.*),([0-9]{1,99}|-)(?=\n)")
+_FUNCTION = re.compile(r"\nFN:([0-9]{1,18}),(?:([0-9]{1,18}),)?([^\n]++)")
+_CALLED = re.compile(r"\nFNDA:([0-9]{1,99}),([^\n]++)")
 _TOTAL = re.compile(rb"\n(L[FH]|BR[FH]|FN[FH]):([0-9]{1,18})(?=\n)")
 _decode_numbers = msgspec.json.Decoder(list[int]).decode
+
+
+@functools.lru_cache(4096)
+def _branch_key(block: int, branch: int) -> str:
+    return f"{block},{branch}"
+
+
+def _take_numbers(body: bytes, block: re.Pattern[bytes], prefix: bytes) -> tuple[list[int], bytes]:
+    """The numbers of the first run of one kind of record, and the body without that run."""
+    if not (found := block.match(body, max(body.find(prefix), 0))):
+        return [], body
+    numbers = found[0][len(prefix) :].replace(prefix, b",").replace(b"-", b"0")
+    return _decode_numbers(b"[%b]" % numbers), body[: found.start()] + body[found.end() :]
 
 
 def read_bulk(piece: bytes, report: Report) -> tuple[bytes | None, Section | None] | None:
@@ -24,36 +39,27 @@ def read_bulk(piece: bytes, report: Report) -> tuple[bytes | None, Section | Non
         return None
     path, body = decode(header[2]).strip(), piece[header.end() - 1 : -len(b"end_of_record\n")]
     if not report.wanted(path):
-        return None if any(mark in body for mark in (b"SF:", b"KF:", b"TN:")) else (header[1], None)
+        return None if b"SF:" in body or b"KF:" in body or b"TN:" in body else (header[1], None)
     section = Section(path, report)
-    if block := _LINES.match(body, body.find(b"\nDA:") + 1):
-        try:
-            numbers = _decode_numbers(b"[" + block[0][3:-1].replace(b"\nDA:", b",") + b"]")
-        except msgspec.DecodeError:
-            return None
-        section.lines = dict(zip(numbers[::2], numbers[1::2], strict=True))
-        if len(section.lines) * 2 != len(numbers):
-            return None
-        body = body[: block.start()] + body[block.end() :]
     try:
+        lines, body = _take_numbers(body, _LINES, b"\nDA:")
+        branches, body = _take_numbers(body, _BRANCHES, b"\nBRDA:")
         text = body.decode()
-    except UnicodeDecodeError:
-        return None
-    totals = _TOTAL.findall(body)
-    section.stated = {name: int(number) for name, number in totals}
-    section.branches = {
-        (int(line), key): 0 if taken == "-" else int(taken) for line, key, taken in _BRANCH.findall(text)
-    }
-    functions, called = _FUNCTION.findall(text), {name: int(hits) for hits, name in _CALLED.findall(text)}
-    # Every line must be accounted for, so a repeated branch or name also ends up in the careful reader.
-    if len(totals) + len(section.branches) + len(functions) + len(called) != text.count("\n") - 1:
-        return None
-    if len(functions) != len(called):
-        return None
-    try:
+        named, functions, totals = _NAMED_BRANCH.findall(text), _FUNCTION.findall(text), _TOTAL.findall(body)
+        called = {name: int(hits) for hits, name in _CALLED.findall(text)}
         section.functions = [
-            Function(name, int(line), called.pop(name), int(end) if end else None) for line, end, name in functions
+            Function(n, int(line), called.pop(n), int(end) if end else None) for line, end, n in functions
         ]
-    except KeyError:
+    except (ValueError, KeyError, msgspec.DecodeError):
+        return None
+    section.lines = dict(zip(lines[::2], lines[1::2], strict=True))
+    keys = zip(branches[::4], map(_branch_key, branches[1::4], branches[2::4]), strict=True)
+    section.branches = dict(zip(keys, branches[3::4], strict=True))
+    if named:
+        section.branches |= {(int(line), key): 0 if taken == "-" else int(taken) for line, key, taken in named}
+    section.stated = {name: int(number) for name, number in totals}
+    # Every record must be accounted for, so a repeated line, branch or name also goes to the careful reader.
+    repeats = len(section.lines) * 2 != len(lines) or len(section.branches) != len(branches) // 4 + len(named)
+    if repeats or " \n" in text or len(totals) + len(named) + 2 * len(functions) != text.count("\n") - 1:
         return None
     return header[1], section

@@ -49,6 +49,7 @@ class _Reader:
         self._line = 0
         self._test: str | None = None
         self._opening_test: str | None = None
+        self._wanted = True
         self._section: Section | None = None
 
     def read(self, piece: bytes) -> Iterator[FileCoverage]:
@@ -84,12 +85,13 @@ class _Reader:
         if not path:
             raise self._report.malformed("SF names no file", f"line {self._line}")
         self._section = Section(path, self._report)
-        self._opening_test = self._test
+        self._opening_test, self._wanted = self._test, self._report.wanted(path)
 
     def _record(self, kind: bytes, value: bytes | None, line: bytes) -> None:
         try:
             if self._section is not None:
-                self._section.add(kind, value, line)
+                if self._wanted:
+                    self._section.add(kind, value, line)
             elif kind in (b"DA", b"BRDA", b"FN", b"FNDA", b"FNL", b"FNA"):
                 raise ValueError(f"a {decode(kind)} record comes before any SF, so it belongs to no file")
             elif kind != b"VER":
@@ -99,9 +101,8 @@ class _Reader:
 
     def close(self, *, ended: bool) -> Iterator[FileCoverage]:
         section, self._section = self._section, None
-        if section is not None:
+        if section is not None and self._wanted:
             if not ended:
                 self._report.warn("A section has no end_of_record, so the report may be cut off", section.path)
-            if self._report.wanted(section.path):
-                # With no end_of_record, a TN seen since this section opened is the next section's.
-                yield section.finish(self._test if ended else self._opening_test)
+            # With no end_of_record, a TN seen since this section opened is the next section's.
+            yield section.finish(self._test if ended else self._opening_test)

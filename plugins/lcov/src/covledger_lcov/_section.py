@@ -1,21 +1,12 @@
 """The records of one section."""
 
-from covledger.api import UNRELIABLE, FileCoverage, Function, Report, decode, parse_count, quote
+from covledger.api import FileCoverage, Function, Report, add_hits, decode, parse_count, quote
 
 from ._checksums import Checksums
 
 _TOTALS = (b"LF", b"LH", b"BRF", b"BRH", b"FNF", b"FNH")
 # Conditions are not branches.
 _UNUSED = (b"MCDC", b"MCF", b"MCH", b"MRF", b"MRH")
-
-
-def _add(known: int | None, hits: int) -> int:
-    """As the host merges: a negative count cancels no real hit, and is no miss."""
-    if known is None:
-        return hits
-    if known >= 0 and hits >= 0:
-        return known + hits
-    return max(known, hits) if max(known, hits) > 0 else UNRELIABLE
 
 
 class Section:
@@ -55,7 +46,7 @@ class Section:
         known = self.lines.get(number)
         if known is not None and min(known, hits) < 0:
             self._report.warn("A negative count is not added to the line's other counts", self.path, number)
-        self.lines[number] = _add(known, hits)
+        self.lines[number] = add_hits(known or 0, hits)
         if len(fields) == 3:
             self._checksums = self._checksums or Checksums()
             self._checksums.add(number, fields[2])
@@ -67,7 +58,7 @@ class Section:
             key = parse_count(number), decode(block + b"," + branch)
             hits = 0 if taken.strip() == b"-" else parse_count(taken)
             if not block.lstrip(b"ef").startswith(b"U"):
-                self.branches[key] = _add(self.branches.get(key), hits)
+                self.branches[key] = add_hits(self.branches.get(key, 0), hits)
         elif kind == b"FN":
             start, name = value.split(b",", 1)
             end, comma, rest = name.partition(b",")
@@ -112,12 +103,12 @@ class Section:
             # Functions that share a name get their counts in order.
             for index, hits in enumerate(counts):
                 function = named[name][index % len(named[name])]
-                function.hits = _add(function.hits, hits)
+                function.hits = add_hits(function.hits, hits)
         for slot, hits, name in self._aliases:
             if (aliased := self._by_index.get(slot)) is None:
                 self._report.warn("An FNA record with no FNL is left out", self.path)
             else:
-                aliased.name, aliased.hits = min(aliased.name or name, name), _add(aliased.hits, hits)
+                aliased.name, aliased.hits = min(aliased.name or name, name), add_hits(aliased.hits, hits)
         self.functions += [function for function in self._by_index.values() if function.name]
 
     def _compare_totals(self) -> None:

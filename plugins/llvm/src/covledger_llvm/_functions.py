@@ -6,10 +6,10 @@ from operator import attrgetter
 
 from msgspec import Raw, Struct
 
-from covledger.api import MAX_LINE, UNRELIABLE, Function, Report, quote
+from covledger.api import MAX_LINE, Function, Report, add_hits, decode_json, quote
 
 from ._branches import Arms, arms_of, best_of, read_branches
-from ._shapes import CODE_REGION, EXPANSION_REGION, UNREADABLE, Instantiation, Region, load, load_list, unclamped
+from ._shapes import CODE_REGION, EXPANSION_REGION, Instantiation, Region, load_list, unclamped
 
 # Clang puts its source file before the name of a static function. An Objective-C name has colons of its own.
 _FILE_PREFIX = re.compile(r"\A[^\[]*\.[\w+]{1,4}[:;](?=[^:])")
@@ -29,7 +29,7 @@ class Details(Struct):
         branches: Arms = {}
         for instantiations in self.arms.values():
             for key, hits in best_of(instantiations).items():
-                branches[key] = _sum(branches[key], hits) if key in branches else hits
+                branches[key] = add_hits(branches[key], hits) if key in branches else hits
         return branches
 
 
@@ -43,13 +43,13 @@ def read_functions(report: Report, raw: Raw, paths: Collection[str]) -> dict[str
         if not details.keys().isdisjoint(function.filenames):
             try:
                 _add(report, function, details)
-            except UNREADABLE:
+            except ValueError:
                 report.warn("An unreadable function is left out", quote(function.name))
     return details
 
 
 def _add(report: Report, function: Instantiation, details: dict[str, Details]) -> None:
-    hits, regions = unclamped(load(function.count, int)), load(function.regions, list[Region])
+    hits, regions = unclamped(decode_json(function.count, int)), decode_json(function.regions, list[Region])
     if not all(0 <= region.file_id < len(function.filenames) for region in regions):
         raise ValueError("a region is in no file")
     uses = _macro_uses(regions)
@@ -85,9 +85,4 @@ def _add_regions(regions: list[Region], files: list[Details | None]) -> None:
         file = files[region.file_id]
         if file and region.kind == CODE_REGION and 0 < region.line <= region.end_line <= MAX_LINE:
             key, hits = (region.line, region.column, region.end_line, region.end_column), unclamped(region.count)
-            file.regions[key] = _sum(file.regions[key], hits) if key in file.regions else hits
-
-
-def _sum(a: int, b: int) -> int:
-    """A negative count cancels no hit, and is no miss."""
-    return a + b if a >= 0 and b >= 0 else max(a, b, 0) or UNRELIABLE
+            file.regions[key] = add_hits(file.regions[key], hits) if key in file.regions else hits

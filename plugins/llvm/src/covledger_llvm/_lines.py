@@ -16,9 +16,9 @@ _BYTES_FOR_A_FURTHER_LINE = 4
 class LineReader:
     """Two segments can span any number of lines, so an export may expand only in proportion to its size."""
 
-    def __init__(self, report: Report, size: int) -> None:
+    def __init__(self, report: Report) -> None:
         self._report = report
-        self._lines_left = _LINES_ALLOWED + size // _BYTES_FOR_A_FURTHER_LINE
+        self._lines_left = _LINES_ALLOWED + report.size // _BYTES_FOR_A_FURTHER_LINE
 
     def read(self, file: File, *, since_llvm_18: bool) -> FileCoverage:
         lines: dict[int, int] = {}

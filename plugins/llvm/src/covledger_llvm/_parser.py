@@ -30,9 +30,8 @@ def detect(head: bytes) -> bool:
 
 
 def parse(report: Report) -> Iterator[FileCoverage]:
-    data = report.stream.read()
-    lines = LineReader(report, len(data))
-    for export in read_json(report, Document, data).data:
+    lines = LineReader(report)
+    for export in read_json(report, Document).data:
         yield from _read_export(report, export, lines)
 
 

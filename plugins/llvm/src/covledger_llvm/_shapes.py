@@ -2,16 +2,14 @@
 
 from typing import TypeVar
 
-import msgspec
 from msgspec import Raw, Struct
 
-from covledger.api import UNRELIABLE, parse_count
+from covledger.api import UNRELIABLE, decode_json
 
 T = TypeVar("T")
 
 ABSENT = Raw(b"null")
 EMPTY = Raw(b"[]")
-UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
 
 CODE_REGION, EXPANSION_REGION = 0, 1
 
@@ -101,33 +99,15 @@ def unclamped(count: int) -> int:
     return UNRELIABLE if count == CLAMPED else count
 
 
-def _whole_or_text(number: str) -> int | str:
-    try:
-        return parse_count(number)
-    except ValueError:
-        return number
-
-
-_decode_exactly = msgspec.json.Decoder(float_hook=_whole_or_text).decode
-
-
-def load(raw: Raw, shape: type[T]) -> T:
-    """Decode a part, reading `3.0` and `1.5e+20` exactly. Raises one of `UNREADABLE`."""
-    try:
-        return msgspec.json.decode(raw, type=shape)
-    except msgspec.ValidationError:
-        return msgspec.convert(_decode_exactly(raw), shape)
-
-
 def load_list(raw: Raw, shape: type[T]) -> tuple[list[T], list[bytes]]:
     """A list's readable items, and the text of the others, or of the whole if it is no list."""
     try:
-        return msgspec.json.decode(raw, type=list[shape]), []  # type: ignore[valid-type]
-    except UNREADABLE:
+        return decode_json(raw, list[shape]), []  # type: ignore[valid-type]
+    except ValueError:
         readable, odd = [], []
-    for item in msgspec.json.decode(raw, type=list[Raw]) if memoryview(raw)[0] == ord("[") else [raw]:
+    for item in decode_json(raw, list[Raw]) if memoryview(raw)[0] == ord("[") else [raw]:
         try:
-            readable.append(load(item, shape))
-        except UNREADABLE:
+            readable.append(decode_json(item, shape))
+        except ValueError:
             odd.append(b"".join(bytes(item).split()))
     return readable, odd

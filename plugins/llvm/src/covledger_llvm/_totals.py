@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from msgspec import Raw
 
-from covledger.api import FileCoverage, Report
+from covledger.api import FileCoverage, Report, decode_json
 
 from ._functions import Details
-from ._shapes import ABSENT, UNREADABLE, Summary, Tally, load
+from ._shapes import ABSENT, Summary, Tally
 
 _DISAGREES = "A stated total disagrees with the records, which were counted"
 _EXTRA_ARMS = (
@@ -22,8 +22,8 @@ _EXTRA_ARMS = (
 
 def read_summary(report: Report, raw: Raw, subject: str) -> Summary:
     try:
-        return Summary() if raw == ABSENT else load(raw, Summary)
-    except UNREADABLE:
+        return Summary() if raw == ABSENT else decode_json(raw, Summary)
+    except ValueError:
         report.warn("An unreadable summary is ignored", subject)
         return Summary()
 

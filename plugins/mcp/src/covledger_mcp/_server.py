@@ -1,16 +1,17 @@
 """Operations as MCP tools and resources."""
 
+import hashlib
 import json
 import re
 from typing import Any
 from urllib.parse import unquote
 
 import mcp_types as types
-from mcp.server.context import ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
-from covledger.api import CovledgerError, Gateway, Operation, Reply, quote
+from covledger.api import SCHEMA_REVISION, CovledgerError, Gateway, Operation, Reply, quote
 
 _Request = ServerRequestContext[Any]
 
@@ -25,7 +26,7 @@ _CLOSING = (
 def build_server(gateway: Gateway) -> Server[Any]:
     handlers = _Handlers(gateway)
     steps = [each.guidance for each in gateway.operations.values() if each.toolsets and each.guidance]
-    return Server(
+    server: Server[Any] = Server(
         "covledger",
         version=gateway.version,
         instructions="\n".join([_OPENING, *(f"- {step}" for step in steps), _CLOSING]),
@@ -36,6 +37,21 @@ def build_server(gateway: Gateway) -> Server[Any]:
         on_list_resource_templates=handlers.list_templates,
         on_read_resource=handlers.read_resource,
     )
+    server.middleware.append(_add_contract)
+    return server
+
+
+async def _add_contract(ctx: _Request, call_next: CallNext) -> HandlerResult:
+    """Lets a client pin the tools that it was written against. The SDK's result type has no place for it."""
+    result = await call_next(ctx)
+    if ctx.method == "tools/list" and isinstance(result, dict):
+        digest = hashlib.sha256(json.dumps(result["tools"], sort_keys=True).encode()).hexdigest()
+        result["contract"] = {
+            "schema_revision": SCHEMA_REVISION,
+            "tool_count": len(result["tools"]),
+            "tools_sha256": digest,
+        }
+    return result
 
 
 class _Handlers:
