@@ -8,7 +8,11 @@ def main() -> None:
     gc.disable()
     from ._cli.root import run
 
-    run()
+    try:
+        run()
+    finally:
+        # The interpreter's last collection would walk every object, only to exit.
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import logging
 import threading
 from pathlib import Path
 
+from ._coverage.worker import Readers
 from ._errors import CovledgerError
 from ._git.checkout import Checkout
 from ._git.places import find_place
@@ -27,6 +28,7 @@ class Host:
         self.settings = settings
         self.registry = registry
         self.projects = Projects(settings, registry)
+        self.readers = Readers()
         self._watchers = Watchers() if resident else None
         self._closing = threading.Event()
         workers = registry.declared(Worker).values() if resident else ()
@@ -90,6 +92,7 @@ class Host:
             thread.join(5)
         if self._watchers:
             self._watchers.close()
+        self.readers.close()
         self.projects.close()
 
 

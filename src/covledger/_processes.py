@@ -55,6 +55,13 @@ def cancellation() -> Cancellation:
     return current_cancellation.get(None) or Cancellation()
 
 
+def later(chore: Callable[[], None]) -> None:
+    """Do it in a second, so that it competes neither with this call nor with the one that usually follows."""
+    timer = threading.Timer(1, chore)
+    timer.daemon = True
+    timer.start()
+
+
 def start_child(
     argv: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
 ) -> subprocess.Popen[bytes]:

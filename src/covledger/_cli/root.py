@@ -7,7 +7,8 @@ import click
 from .. import __version__
 from .._errors import CovledgerError
 from .._plugins.declarations import Operation, Transport
-from .._plugins.registry import HOST_COMMANDS
+from .._plugins.owners import CommandOwners
+from .._plugins.registry import HOST_COMMANDS, Registry
 from .._text import quote
 from .derived import operation_command, transport_command
 from .output import print_error
@@ -16,7 +17,7 @@ from .session import Session, common_options
 
 class _Root(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*HOST_COMMANDS, *_transport_commands(ctx.obj), *_operation_commands(ctx.obj)})
+        return sorted({*HOST_COMMANDS, *_commands(ctx.obj.registry(Transport, Operation))})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name in HOST_COMMANDS:
@@ -24,28 +25,29 @@ class _Root(click.Group):
 
             return COMMANDS[cmd_name]
         session: Session = ctx.obj
-        if command := _transport_commands(session).get(cmd_name) or _operation_commands(session).get(cmd_name):
+        owners = CommandOwners(session.settings, session.plugins)
+        if command := _commands(Registry(owners.of(cmd_name), session.settings, (Transport, Operation))).get(cmd_name):
             return command
-        remedy = session.registry().missing() or f"The commands are: {', '.join(self.list_commands(ctx))}."
+        registry = session.registry()
+        owners.remember(registry)
+        if command := _commands(registry).get(cmd_name):
+            return command
+        remedy = registry.missing() or f"The commands are: {', '.join(self.list_commands(ctx))}."
         raise CovledgerError("unknown-command", f"No loaded plugin has the command {quote(cmd_name)}.", remedy)
 
 
-def _transport_commands(session: Session) -> dict[str, click.Command]:
-    commands = [
-        each for transport in session.registry(Transport).declared(Transport).values() for each in transport.commands
-    ]
-    return {name: transport_command(name, each) for each in commands for name in (each.name, *each.aliases)}
-
-
-def _operation_commands(session: Session) -> dict[str, click.Command]:
+def _commands(registry: Registry) -> dict[str, click.Command]:
     top = click.Group()
-    for operation in session.registry(Operation).declared(Operation).values():
+    for each in (command for transport in registry.declared(Transport).values() for command in transport.commands):
+        for name in (each.name, *each.aliases):
+            top.add_command(transport_command(name, each))
+    for operation in registry.declared(Operation).values():
         if operation.command:
             name, _, inner = operation.command.name.partition(" ")
             group = top.commands.setdefault(name, click.Group(name, params=common_options())) if inner else top
             if isinstance(group, click.Group):
                 group.add_command(operation_command(operation, operation.command))
-                group.help = f"The commands {', '.join(group.commands)}."
+                group.help = f"Work with {name}: {', '.join(group.commands)}."
     return dict(top.commands)
 
 

@@ -180,7 +180,8 @@ def _collect(format: ReportFormat, report: Report, written_ns: int, into: _Parse
 
 def _fill_kinds(entries: dict[Reported, Entry]) -> None:
     """In a report that measures a kind anywhere, a file with none of it has zero, not "not measured"."""
-    measured = [count is not None for count in Totals.sum(e.packed().totals for e in entries.values()).counts()]
+    columns = zip(*(entry.packed().totals.counts() for entry in entries.values()), strict=True)
+    measured = [column.count(None) < len(entries) for column in columns]
     for entry in entries.values():
         packed = entry.packed()
         counts = packed.totals.counts()

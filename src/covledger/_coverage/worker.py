@@ -1,7 +1,9 @@
 """Reading large reports in their own process, so that a parse neither stalls the daemon nor stays in its memory."""
 
+import gc
 import os
 import pickle
+import subprocess
 import sys
 import threading
 import time
@@ -10,7 +12,7 @@ from pathlib import Path
 from attrs import evolve
 
 from .._errors import CovledgerError
-from .._processes import finish_child, start_child
+from .._processes import finish_child, later, start_child
 from .._text import decode
 from .measuring import Measurement, measure
 from .opening import is_compressed
@@ -19,24 +21,58 @@ from .reading import Job
 _SMALL_BYTES = 1 << 19
 
 
-def measure_apart(job: Job, root: Path, declared_commit: str | None) -> Measurement:
-    paths = [report.path for report in job.reports]
-    if sum(path.stat().st_size for path in paths) < _SMALL_BYTES and not any(map(is_compressed, paths)):
-        return measure(job, root, declared_commit)
-    try:
-        request = pickle.dumps((evolve(job, may_fork=True), root, declared_commit))
-    except (pickle.PicklingError, AttributeError):
-        # A format declared with a lambda cannot be named to another process.
-        return measure(job, root, declared_commit)
-    done = finish_child(start_child([sys.executable, "-P", "-m", __name__, str(os.getpid())]), request)
-    if done.returncode:
-        last = decode(done.stderr).strip().rpartition("\n")[2] or f"exit status {done.returncode}"
-        cause = f"The process that read {job.reports[0].name} died ({last}). Nothing was stored."
-        raise CovledgerError("parser-failed", cause, "If memory ran out, split the report into shards.", 500)
-    result: Measurement | CovledgerError = pickle.loads(done.stdout)
-    if isinstance(result, CovledgerError):
-        raise result
-    return result
+class Readers:
+    """Each worker reads once and exits."""
+
+    def __init__(self) -> None:
+        self._keeps_spare = False
+        self._spare: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def keep_spare(self) -> None:
+        """From now on have a worker waiting, so that an import does not wait for Python to start."""
+        self._keeps_spare = True
+        self._refill()
+
+    def measure(self, job: Job, root: Path, declared_commit: str | None) -> Measurement:
+        paths = [report.path for report in job.reports]
+        if sum(path.stat().st_size for path in paths) < _SMALL_BYTES and not any(map(is_compressed, paths)):
+            return measure(job, root, declared_commit)
+        try:
+            request = pickle.dumps((evolve(job, may_fork=True), root, declared_commit))
+        except (pickle.PicklingError, AttributeError):
+            # A format declared with a lambda cannot be named to another process.
+            return measure(job, root, declared_commit)
+        with self._lock:
+            spare, self._spare = self._spare, None
+        try:
+            done = finish_child(spare if spare and spare.poll() is None else _start(), request)
+        finally:
+            later(self._refill)
+        if done.returncode:
+            last = decode(done.stderr).strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+            cause = f"The process that read {job.reports[0].name} died ({last}). Nothing was stored."
+            raise CovledgerError("parser-failed", cause, "If memory ran out, split the report into shards.", 500)
+        result: Measurement | CovledgerError = pickle.loads(done.stdout)
+        if isinstance(result, CovledgerError):
+            raise result
+        return result
+
+    def _refill(self) -> None:
+        with self._lock:
+            if self._keeps_spare and self._spare is None:
+                self._spare = _start()
+
+    def close(self) -> None:
+        with self._lock:
+            self._keeps_spare = False
+            if self._spare:
+                self._spare.kill()
+                self._spare.communicate()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    return start_child([sys.executable, "-P", "-m", __name__, str(os.getpid())])
 
 
 def _exit_with(parent: int) -> None:
@@ -46,15 +82,15 @@ def _exit_with(parent: int) -> None:
 
 
 def _main() -> None:
-    import gc
-
     # Parsing makes millions of short-lived objects and no cycles, so collecting only costs time.
     gc.disable()
+    if not (request := sys.stdin.buffer.read()):
+        return
     threading.Thread(target=_exit_with, args=(int(sys.argv[1]),), daemon=True).start()
     results, sys.stdout = sys.stdout.buffer, sys.stderr
     result: Measurement | CovledgerError
     try:
-        result = measure(*pickle.load(sys.stdin.buffer))
+        result = measure(*pickle.loads(request))
     except CovledgerError as error:
         result = error
     pickle.dump(result, results)

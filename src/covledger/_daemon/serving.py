@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from .. import __version__
 from .._errors import CovledgerError
+from .._operations.replies import to_json
 from .._plugins.discovery import Installed, fingerprint
+from .._plugins.owners import CommandOwners
 from .._plugins.registry import Registry
 from .._settings import Settings
 from .launching import listen
@@ -54,6 +56,8 @@ def serve(settings: Settings, plugins: Sequence[Installed], *, auth: bool) -> No
         from .._host import Host
 
         host = held.enter_context(contextlib.closing(Host(settings, Registry(plugins, settings), resident=True)))
+        host.readers.keep_spare()
+        CommandOwners(settings, plugins).remember(host.registry)
         asyncio.run(_run(host, listener, lease, fingerprint(plugins, settings), token if auth else None))
     log.info("covledger has stopped")
 
@@ -102,6 +106,7 @@ async def _run(
         await mount_transports(app, host, gateway, running)
         if missing := host.registry.missing():
             log.info("%s", missing)
+        to_json(None)  # Its imports would otherwise delay the first call.
         # What start-up made lives as long as the process, so collections need not walk it.
         gc.freeze()
         name = f"[{lease.host}]" if ":" in lease.host else lease.host

@@ -63,7 +63,6 @@ class Context:
     def measure(self, reports: Sequence[Path], format: str = "auto", commit: str | None = None) -> "Measurement":
         """Read reports as one measurement of the working tree, or of `commit`. Nothing is stored."""
         from .._coverage.reading import Job, ReportFile
-        from .._coverage.worker import measure_apart
 
         root, files = self.checkout.root, []
         for path in dict.fromkeys(reports):
@@ -80,7 +79,7 @@ class Context:
         formats = tuple(self.registry.declared(ReportFormat).values())
         asked = self._format_named(format, formats)
         job = Job(tuple(files), formats, asked, self.registry.missing(), self.settings.max_report_bytes, self.options)
-        return measure_apart(job, root, commit and self.checkout.commit(commit))
+        return self._host.readers.measure(job, root, commit and self.checkout.commit(commit))
 
     def _format_named(self, name: str, formats: Sequence[ReportFormat]) -> str | None:
         names = {alias.lower(): each.name for each in formats for alias in (each.name, *each.aliases)}

@@ -1,5 +1,6 @@
 """What a handler returns, and what a transport sends."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, Literal, TypeVar
 
@@ -63,21 +64,20 @@ class Reply:
         return "\n".join(line.text for line in self.lines)
 
 
-_converter: Any = None
+@functools.cache
+def _converter() -> Callable[[object], Any]:
+    import cattrs
+
+    converter = cattrs.Converter()
+    converter.register_unstructure_hook_factory(attrs.has, _unstructurer)
+    for sequence in (tuple, list):
+        converter.register_unstructure_hook(sequence, lambda items: [converter.unstructure(item) for item in items])
+    return converter.unstructure
 
 
 def to_json(value: object) -> Any:
     """Records as JSON values. A field whose default is `None` is left out when it is `None`; others show null."""
-    global _converter
-    if _converter is None:
-        import cattrs
-
-        converter = cattrs.Converter()
-        converter.register_unstructure_hook_factory(attrs.has, _unstructurer)
-        for sequence in (tuple, list):
-            converter.register_unstructure_hook(sequence, lambda items: [converter.unstructure(i) for i in items])
-        _converter = converter
-    return _converter.unstructure(value)
+    return _converter()(value)
 
 
 def _unstructurer(record: type) -> Callable[[object], dict[str, Any]]:

@@ -11,7 +11,7 @@ import duckdb
 import msgspec
 
 from .._errors import CovledgerError, busy
-from .._processes import cancellation
+from .._processes import cancellation, later
 from .._settings import Settings
 
 _LOG_BYTES = 1 << 20
@@ -58,6 +58,7 @@ class Database:
         self.deliver: Callable[[object], None] = lambda event: None
         self._connection, self._settings, self._release = connection, settings, release
         self._gate = threading.Lock()
+        self._checkpoint_due = False
         self._cursors = [connection.cursor() for _ in range(settings.db_pool_size)]
         self._idle: queue.LifoQueue[duckdb.DuckDBPyConnection] = queue.LifoQueue()
         for cursor in self._cursors:
@@ -95,25 +96,21 @@ class Database:
                     with contextlib.suppress(duckdb.Error):
                         session._cursor.execute("ROLLBACK")
                     raise
-        except BaseException:
-            self._gate.release()
-            raise
-        log = self.path.with_name(self.path.name + ".wal")
-        if log.exists() and log.stat().st_size > _LOG_BYTES:
-            threading.Thread(target=self._checkpoint, daemon=True).start()
-        else:
+            log = self.path.with_name(self.path.name + ".wal")
+            if not self._checkpoint_due and log.exists() and log.stat().st_size > _LOG_BYTES:
+                self._checkpoint_due = True
+                later(self._checkpoint)
+        finally:
             self._gate.release()
         for event in session._events:
             self.deliver(event)
 
     def _checkpoint(self) -> None:
-        """Fold the write-ahead log into the file. The write is durable already, so its caller need not wait."""
-        try:
-            # After a failure the log stays, and the next write tries again.
-            with contextlib.suppress(duckdb.Error), self._connection.cursor() as cursor:
+        """Fold the write-ahead log into the file. After a failure the log stays, and the next write tries again."""
+        with self._gate, contextlib.suppress(duckdb.Error):
+            self._checkpoint_due = False
+            with self._connection.cursor() as cursor:
                 cursor.execute("CHECKPOINT")
-        finally:
-            self._gate.release()
 
     def _explain(self, error: duckdb.Error) -> CovledgerError:
         if isinstance(error, duckdb.InterruptException):
@@ -127,9 +124,11 @@ class Database:
         for _ in self._cursors:
             with contextlib.suppress(queue.Empty):
                 self._idle.get(timeout=2).close()
-        self._gate.acquire(timeout=30)
+        alone = self._gate.acquire(timeout=30)
         with contextlib.suppress(duckdb.Error):
             self._connection.close()
+        if alone:
+            self._gate.release()
         self._release()
 
 

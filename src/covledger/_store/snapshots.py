@@ -54,13 +54,15 @@ class Snapshots:
         kinds = get_args(Freshness)
         with self._database.write() as session:
             ids = _store_blobs(session, [*blobs, *(edit.text for edit in edits), tests])
-            rows = [(f.path, f.source_id, ids[f.packed.shape], *f.packed.totals.counts()) for f in files]
+            rows: list[tuple[Any, ...]] = [
+                (f.path, f.source_id, ids[f.packed.shape], *f.packed.totals.counts()) for f in files
+            ]
             digests = [
                 packing.digest(msgspec.json.encode(row) + f.packed.state) for row, f in zip(rows, files, strict=True)
             ]
             versions = _store_once(session, "file_versions", _VERSION, dict(zip(digests, rows, strict=True)))
             number = session.rows("SELECT coalesce(max(number), 0) + 1 FROM snapshots")[0][0]
-            members = [
+            members: list[tuple[Any, ...]] = [
                 (number, versions[digest], ids[f.packed.hits], ids[f.tests], f.freshness)
                 for digest, f in zip(digests, files, strict=True)
             ]
@@ -87,6 +89,12 @@ class Snapshots:
             row = (*own, *astuple(provenance, recurse=False), *snapshot.totals.counts(), ids[tests])
             session.rows(f"INSERT INTO snapshots VALUES ({', '.join('?' * len(row))})", *row)
             session.publish(SnapshotStored(snapshot))
+        # The next call is most often a review of it.
+        stored = {
+            f.path: StoredFile(f.path, version, f.source_id, f.freshness, f.packed.totals, shape, hits, named)
+            for f, (_, _, shape, *_), (_, version, hits, named, _) in zip(files, rows, members, strict=True)
+        }
+        self._files.get(snapshot.id, lambda: stored)
         return snapshot
 
     def note_stored(self, snapshot: Snapshot) -> None:
