@@ -102,12 +102,12 @@ class Matcher:
         return Match(()) if all(_SYSTEM.search(form) for form in forms) else None
 
     def _locate(self, base: str, form: str) -> str:
-        if not _ABSOLUTE.match(form):
-            return _join(base, form)
+        """Through links, to the file that holds the text."""
         root = f"{self._tree.root}/"
-        if not form.startswith(root) and "\0" not in form:
-            form = os.path.realpath(form) if os.path.lexists(form) else form
-        return form.removeprefix(root)
+        path = form.removeprefix(root) if _ABSOLUTE.match(form) else _join(base, form)
+        if path not in self._tree and os.path.lexists(on_disk := posixpath.join(root, path)):
+            return os.path.realpath(on_disk).removeprefix(root)
+        return path
 
     def _installed(self, kind: str, inside: str) -> Iterator[str]:
         """The sources of an installed copy of the project's own package."""
@@ -181,7 +181,7 @@ class Matcher:
         # Below the report's own root, a path that the repository lacks is a deleted or generated file.
         for outer in _prefixes(prefix):
             own = (outer, "")
-            is_root = own != fit.root and own in self._backed and self._fits_most(own)
+            is_root = own != fit.root and own in self._backed and self._votes[own] * 2 >= self._under[outer]
             if is_root and self._votes[own] >= votes and (prefix or votes == 1):
                 return False
         overlaps = bool(prefix and folder)

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import http.client
 import json
+import socket
 import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -50,31 +51,40 @@ class Client:
     def send(self, path: str, body: bytes, headers: Mapping[str, str] | None = None) -> http.client.HTTPConnection:
         """POST JSON, and return the connection to read the response from. Pass a failure to read it to `lost`.
 
-        A refused connection delivered nothing, so the request is sent once more, to a restored daemon.
+        A request whose body never left cannot have been served, so it is offered once more, to a restored daemon.
         """
         try:
-            connection, own = self._connect(verify=False)
+            connection = self._offer(path, len(body), headers or {}, verify=False)
         except OSError:
             try:
-                connection, own = self._connect(verify=True)
+                connection = self._offer(path, len(body), headers or {}, verify=True)
             except OSError as error:
-                raise CovledgerError(
-                    "daemon-failed", f"The daemon cannot be reached: {error}.", "Try again.", 503
-                ) from None
-        sent = {"Content-Type": "application/json", REPO_HEADER: self.repo, **own, **(headers or {})}
+                cause = f"The daemon cannot be reached: {error}."
+                raise CovledgerError("daemon-failed", cause, "Try again.", 503) from None
         try:
-            connection.request("POST", path, body, {name: _header(value) for name, value in sent.items()})
+            connection.send(body)
         except OSError as error:
             connection.close()
             raise self.lost(error) from None
         return connection
 
-    def _connect(self, *, verify: bool) -> tuple[http.client.HTTPConnection, dict[str, str]]:
-        lease, headers = self._daemon(verify=verify)
+    def _offer(self, path: str, size: int, headers: Mapping[str, str], *, verify: bool) -> http.client.HTTPConnection:
+        """Send the headers and wait to be asked for the body, since a dying daemon still accepts connections."""
+        lease, own = self._daemon(verify=verify)
+        framing = {"Content-Type": "application/json", "Content-Length": str(size), "Expect": "100-continue"}
         # The daemon enforces the deadline. This one only bounds a daemon that has stopped altogether.
         connection = http.client.HTTPConnection(lease.host, lease.port, timeout=3700)
-        connection.connect()
-        return connection, headers
+        try:
+            connection.putrequest("POST", path)
+            for name, value in {**framing, REPO_HEADER: self.repo, **own, **headers}.items():
+                connection.putheader(name, _header(value))
+            connection.endheaders()
+            if not connection.sock.recv(1, socket.MSG_PEEK):
+                raise ConnectionResetError("it closed the connection")
+        except OSError:
+            connection.close()
+            raise
+        return connection
 
     def lost(self, error: Exception) -> CovledgerError:
         """Restore the daemon after a request that may have been delivered. That request is never replayed."""

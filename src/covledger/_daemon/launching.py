@@ -191,7 +191,7 @@ def _start_failed(settings: Settings) -> CovledgerError:
 def listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if settings.host == "::1" else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=512)
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=512)
     except OSError as error:
         raise CovledgerError(
             "port-taken",
@@ -200,6 +200,9 @@ def listen(settings: Settings) -> socket.socket:
             "Set COVLEDGER_PORT to another port, or to 0 for any free one.",
             503,
         ) from None
+    # Connections inherit this. Without it, a reply written in two parts waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _incompatible(cause: str, remedy: str) -> CovledgerError:

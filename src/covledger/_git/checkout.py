@@ -95,7 +95,7 @@ class Checkout:
         """The files of the working tree, and those of `commit` too."""
         status = self.status()
         changed = status.edited | status.untracked
-        deleted = {path for path in changed if not self._exists(path)}
+        deleted = {path for path in changed if (file := self._file(path)).is_symlink() or not file.is_file()}
         present = (self._tree(status.head).keys() | changed) - deleted
         return SourceTree(self.root, present | self._tree(commit).keys())
 
@@ -110,7 +110,7 @@ class Checkout:
         edits: dict[str, str | None] = {}
         converted = set()
         for path in relevant:
-            file = Path(os.fsdecode(bytes(self.root) + b"/" + disk_name(self.root, path)))
+            file = self._file(path)
             # A folder on the way may have become a link to somewhere else.
             inside = file.parent.resolve().is_relative_to(self.root)
             if inside and (found := read_source(self.root, path)):
@@ -193,8 +193,8 @@ class Checkout:
                 raise
             return {}
 
-    def _exists(self, path: str) -> bool:
-        return os.path.lexists(bytes(self.root) + b"/" + disk_name(self.root, path))
+    def _file(self, path: str) -> Path:
+        return Path(os.fsdecode(bytes(self.root) + b"/" + disk_name(self.root, path)))
 
     def _folders(self) -> GitFolders:
         if isinstance(self._place.git, CovledgerError):

@@ -106,10 +106,15 @@ def _file_delta(path: str, old: Totals | None, new: Totals | None) -> FileDelta:
 
 
 _compared: Cache[Deltas] = Cache(8)
+_scopes: Cache[str | None] = Cache(1024)
 
 
 def scope_problem(context: Context, old: Snapshot, new: Snapshot) -> str | None:
     """Why a difference between the two might only be a difference in what ran."""
+    return _scopes.get((old.id, new.id, context.options), lambda: _scope_problem(context, old, new))
+
+
+def _scope_problem(context: Context, old: Snapshot, new: Snapshot) -> str | None:
     for snapshot in (old, new):
         if not snapshot.comparable:
             return f"The scopes differ: snapshot {snapshot.id} did not measure the whole project."

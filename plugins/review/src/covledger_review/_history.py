@@ -92,8 +92,7 @@ def run(subject: Subject) -> Finding:
     recent = points[: request.history.summary_window][::-1]
     steps, broken = [], False
     for (older, was), (newer, now) in pairwise(recent):
-        # Only a shrunken file list can hide a missing shard, and checking reads both lists.
-        if newer.file_count < older.file_count and (problem := scope_problem(context, older, newer)):
+        if was != now and (problem := scope_problem(context, older, newer)):
             claim.doubt("limited", problem)
             broken = True
         else:

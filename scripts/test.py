@@ -1,0 +1,17 @@
+"""Run the tests. Arguments go to pytest."""
+
+import shutil
+import subprocess
+import sys
+
+from environment import BIN, ROOT, activated, install
+
+if __name__ == "__main__":
+    install("--editable", ".[dev]")
+    node = ROOT / "tests/e2e/node"
+    if shutil.which("npm") and not (node / "node_modules/.bin/conformance").exists():
+        # Without them two tests skip, or under CI fail.
+        subprocess.call(["npm", "install", "--no-package-lock", "--no-audit", "--no-fund", "--silent"], cwd=node)
+    sys.exit(
+        subprocess.call([BIN / "pytest", "-n", "auto", "--maxprocesses=4", *sys.argv[1:]], cwd=ROOT, env=activated())
+    )

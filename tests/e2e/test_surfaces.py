@@ -1,0 +1,161 @@
+"""MCP, REST and the command line, with every standard plugin and the official clients."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from covledger.api import Operation
+
+NODE = Path(__file__).with_name("node")
+TOOLS = Path(__file__).with_name("tools.json")
+
+
+@pytest.fixture
+def change(repo):
+    repo.commit({"a.py": "x = 1\n"})
+    repo.write("a.py", "x = 1\ny = 2\nz = 3\n")
+    repo.lcov({"a.py": {1: 1, 2: 1, 3: 0}})
+
+
+@pytest.fixture
+def node():
+    if not (shutil.which("node") and (NODE / "node_modules").is_dir()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Node.js, and `npm install` in tests/e2e/node")
+    return lambda *argv: subprocess.run(
+        ["node", *argv], cwd=NODE, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+
+
+def ageless(value):
+    return re.sub(r'"age(_seconds)?": [^,]+|\d+s ago', "", json.dumps(value))
+
+
+def test_mcp_rest_and_the_command_line_give_the_same_data_text_and_errors(cli, change, connect):
+    cli.run("import")
+    bridge = connect()
+
+    tool = bridge.call("coverage_review", task="change", baseline={"kind": "ref", "ref": "main"})["result"]
+    others = [
+        cli.http("POST", "/api/review", {"baseline": {"ref": "main"}}).json(),
+        cli.http("GET", "/api/review?baseline.ref=main&limits.max_files=3").json(),
+        cli.run("review", "--base", "main", "--json").json(),
+        cli.run("call", "coverage_review", '{"baseline": {"ref": "main"}}').json(),
+    ]
+
+    assert tool["structuredContent"]["data"]["change"]["changed_code"]["files"] == [
+        {"p": "a.py", "r": [[2, 2, "+"], [3, 3, "!"]]}
+    ]
+    assert {ageless(each) for each in others} == {ageless(tool["structuredContent"])}
+    assert ageless(tool["content"][0]["text"] + "\n") == ageless(cli.run("review", "--base", "main").stdout)
+    refusal = bridge.call("coverage_review", baseline={"ref": "nope"})["result"]["content"][0]["text"]
+    assert refusal == cli.http("GET", "/api/review?baseline.ref=nope").json()["detail"]
+    assert cli.run("review", "--base", "nope").stderr == f"covledger: {refusal}\n"
+
+
+def test_every_operation_has_a_route_and_a_command_that_starts(cli, make_host, repo):
+    operations = make_host(repo).registry.declared(Operation).values()
+
+    assert [each.name for each in operations if not (each.routes and each.command)] == []
+    assert [each.name for each in operations if cli.run(*each.command.name.split(), "--help").code] == []
+
+
+def test_the_tool_list_is_the_committed_one_and_plain_enough_for_every_client(connect):
+    bridge = connect()
+    bridge.send(1, "tools/list")
+    listed = bridge.receive()["result"]
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        TOOLS.write_text(json.dumps(listed, indent=2) + "\n")
+
+    def check(schema):
+        assert schema.keys() <= {
+            "type",
+            "description",
+            "enum",
+            "default",
+            "properties",
+            "required",
+            "items",
+            "minimum",
+            "maximum",
+            "minItems",
+            "maxItems",
+        }
+        assert schema["type"] in ("object", "array", "string", "integer", "boolean")
+        assert all(isinstance(value, str) for value in schema.get("enum", ()))
+        assert ("items" in schema) == (schema["type"] == "array")
+        for inner in [*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])]:
+            check(inner)
+
+    assert listed == json.loads(TOOLS.read_text()), "if the change is meant, run this test with UPDATE_SNAPSHOTS=1"
+    assert len(listed["tools"]) <= 20
+    for tool in listed["tools"]:
+        assert re.fullmatch(r"\w{1,40}", tool["name"])
+        assert len(tool["description"]) <= 1024
+        assert "outputSchema" not in tool
+        check(tool["inputSchema"])
+
+
+def test_the_typescript_client_works_over_stdio_and_http(cli, repo, change, node):
+    stdio = {"command": cli.argv[0], "args": [*cli.argv[1:], "connect"], "env": cli.env, "cwd": str(repo.path)}
+    url = f"http://127.0.0.1:{cli.daemon().port}/mcp/"
+    headers = {"Authorization": f"Bearer {cli.token}", "x-coverage-mcp-repo": str(repo.path)}
+
+    for transport in ({"stdio": stdio}, {"url": url, "headers": headers}):
+        done = node("client.js", json.dumps(transport))
+
+        assert done.returncode == 0, done.stderr
+        seen = json.loads(done.stdout)
+        assert sorted(seen["tools"]) == ["coverage_import", "coverage_review", "project_context"]
+        assert "a.py:3 untested" in seen["review"]["content"][0]["text"]
+        assert (
+            seen["review"]["structuredContent"]["data"]["measurement"]["id"] in seen["context"]["contents"][0]["text"]
+        )
+
+
+def test_the_conformance_suite_passes(cli, node, tmp_path):
+    # The suite cannot send a token.
+    with cli.start("serve", "--no-auth") as daemon:
+        try:
+            url = re.search(rb"http://[\d.:]+", daemon.stderr.readline())[0].decode()
+            for scenario in ("server-initialize", "ping", "tools-list", "dns-rebinding-protection"):
+                done = node(
+                    "node_modules/.bin/conformance",
+                    "server",
+                    "--url",
+                    f"{url}/mcp/",
+                    "--scenario",
+                    scenario,
+                    "-o",
+                    str(tmp_path),
+                )
+
+                [checks] = tmp_path.glob(f"server-{scenario}-*/checks.json")
+                assert done.returncode == 0, done.stdout + done.stderr
+                assert {check["status"] for check in json.loads(checks.read_text())} - {"INFO"} == {"SUCCESS"}
+        finally:
+            daemon.terminate()
+
+
+def test_a_disabled_format_says_how_to_enable_it(cli, change):
+    for arguments in (["lcov.info"], ["lcov.info", "--format", "lcov"], []):
+        refused = cli.run("import", *arguments, COVLEDGER_DISABLE="lcov", CI="true")
+
+        assert refused.code == 2
+        assert "The plugin lcov is disabled: to enable it, remove lcov from COVLEDGER_DISABLE" in refused.stderr
+
+
+def test_a_large_answer_stays_small_by_default(cli, repo, connect):
+    paths = [f"package/module_{n}.py" for n in range(300)]
+    repo.commit(dict.fromkeys(paths, "x = 1\n" * 50))
+    cli.run("import", repo.lcov({path: {n: n % 2 for n in range(1, 51)} for path in paths}))
+
+    result = connect().call("coverage_review", task="all")["result"]
+
+    assert len(json.dumps(result)) < 8000
+    assert result["structuredContent"]["page"]["left_out"] == {"changed_ranges": 14995, "targets": 297}
+    assert "Left out: changed_ranges 14995" in result["content"][0]["text"]

@@ -1,0 +1,216 @@
+"""The host's side of every hook, with plugins written as a stranger would."""
+
+from types import SimpleNamespace
+from typing import Protocol
+
+import pytest
+from attrs import frozen
+
+from covledger import api
+from covledger.api import Answer, CovledgerError, FileCoverage, Migration, Operation, Service, hookimpl
+from covledger.api.services import Baseline, Finding, Section, SnapshotStored
+
+
+def plugin(name, **hooks):
+    def declare(records):
+        return hookimpl(lambda: records() if callable(records) else iter(records))
+
+    module = type(api)(name)
+    vars(module).update({f"covledger_{hook}": declare(records) for hook, records in hooks.items()})
+    return module
+
+
+@frozen
+class Nothing:
+    pass
+
+
+@frozen
+class Value:
+    value: object
+
+
+def operation(name, handle, **more):
+    return Operation(
+        name, "", Nothing, Value, "read", lambda context, _: Answer(Value(handle(context))), lambda _: [], **more
+    )
+
+
+def states(host):
+    return {each.name: (each.state, each.reason) for each in host.registry.plugins()}
+
+
+class Clock(Protocol):
+    def now(self): ...
+
+
+def test_a_third_party_format_resolver_and_task_work_together(make_host, repo):
+    def parse(report):
+        for row in report.stream.read().decode().split("\n")[1:]:
+            path, line, hits = row.split()
+            yield FileCoverage(path, {int(line): api.parse_count(hits)})
+
+    def count(subject):
+        said = Value([subject.snapshot.totals.covered_lines, subject.baseline().description])
+        return Finding("supported", lambda window: Section(said, ["counted"]))
+
+    extra = plugin(
+        "extra",
+        report_formats=[api.ReportFormat("rows", "", lambda head: head.startswith(b"rows"), parse)],
+        baseline_resolvers=[
+            api.BaselineResolver("dawn", "", lambda *_: Baseline("dawn", "the dawn", api.Revision(None)))
+        ],
+        review_tasks=[api.ReviewTask("count", "", count)],
+        runners=[
+            api.Runner("make", "", lambda folder: (folder / "Makefile").exists(), lambda *_: ["make"], lambda _: [])
+        ],
+    )
+    repo.commit({"a.py": "x = 1\ny = 2\n"})
+    host = make_host(repo, ["snapshots", "review", extra])
+    host.call("coverage_import", report_path=repo.write("rows.txt", "rows\na.py 1 1\na.py 2 0"))
+
+    assert host.call("coverage_review", task="count", baseline={"kind": "dawn"})["value"] == [1, "the dawn"]
+    assert "a.py:2 untested" in host.reply("coverage_review", baseline={"kind": "dawn"}).text
+    assert list(host.registry.declared(api.Runner)) == ["make"]
+
+
+@frozen
+class Unsupported:
+    ratio: complex
+
+
+@pytest.mark.parametrize(
+    ("hooks", "reason"),
+    [
+        ({"workers": lambda: 1 / 0}, "ZeroDivisionError"),
+        ({"workers": lambda: exit(3)}, "SystemExit"),
+        ({"workers": ["text"]}, "covledger_workers yielded a str, not a Worker"),
+        ({"teleport": []}, "covledger_teleport, which is no hook"),
+        ({"report_formats": [api.ReportFormat("mine", "", bool, list, aliases=("LCOV",))]}, "both lcov from covledger"),
+        ({"subscribers": [api.Subscriber("s", Value, print, needs=(Clock,))]}, "provides the service Clock"),
+        ({"operations": [Operation("o", "", Unsupported, Value, "read", print, list)]}, "an input field cannot be"),
+        ({"operations": [operation("o", id, command=api.Command("serve"))]}, "'serve' is declared by both the host"),
+        ({"operations": [operation("o", id, command=api.Command("o", (api.Flag("--x", "x"),)))]}, "KeyError"),
+    ],
+)
+def test_a_broken_plugin_is_set_aside_whole_and_the_rest_work(make_host, repo, hooks, reason):
+    broken = plugin("broken", **{"operations": [operation("mine", id)], **hooks})
+    host = make_host(repo, ["lcov", broken, "snapshots"])
+
+    assert states(host)["broken"][0] == "set_aside"
+    assert reason in states(host)["broken"][1]
+    assert host.call("project_context")["project"]["snapshot_count"] == 0
+    with pytest.raises(CovledgerError, match=r"broken is set aside .*broken-package"):
+        host.call("mine")
+
+
+def test_a_handlers_crash_names_its_plugin(make_host, repo):
+    host = make_host(repo, [plugin("buggy", operations=[operation("crash", lambda _: 1 / 0)])])
+
+    with pytest.raises(CovledgerError, match=r"plugin buggy: ZeroDivisionError.*\[internal\]"):
+        host.call("crash")
+
+
+def test_a_parsers_crash_names_its_plugin_and_the_report(make_host, repo):
+    host = make_host(repo, [plugin("buggy", report_formats=[api.ReportFormat("mine", "", bool, lambda _: [1 / 0])])])
+
+    with pytest.raises(CovledgerError, match=r"mine plugin failed on r.txt: ZeroDivisionError.*\[parser-failed\]"):
+        host.read(repo.write("r.txt", "x"))
+
+
+def test_a_service_is_found_by_type_made_once_and_closed(make_host, repo):
+    log = []
+
+    def create(project):
+        log.append("made")
+        return SimpleNamespace(now=lambda: 12, close=lambda: log.append("closed"))
+
+    provider = plugin("provider", services=[Service(Clock, create)])
+    user = plugin("user", operations=[operation("time", lambda c: c.project.service(Clock).now(), needs=(Clock,))])
+    host = make_host(repo, [user, provider])
+
+    assert host.call("time") == host.call("time") == {"value": 12}
+    host = make_host(repo, [user, provider], COVLEDGER_DISABLE="provider")
+    assert log == ["made", "closed"]
+    assert [state for state, _ in states(host).values()] == ["set_aside", "disabled"]
+
+
+def test_setting_a_provider_aside_sets_aside_those_who_need_it(make_host, repo):
+    middle = plugin("middle", services=[Service(Value, id, needs=(Clock,))])
+    host = make_host(repo, [plugin("top", operations=[operation("o", id, needs=(Value,))]), middle])
+
+    assert states(host)["top"] == ("set_aside", "no loaded plugin provides the service Value")
+
+
+def test_events_go_out_only_after_a_commit_and_a_subscriber_cannot_undo_one(make_host, repo):
+    seen = []
+
+    def fail_after_publishing(context):
+        with context.project.database.write() as session:
+            session.publish(Value("never"))
+            raise ValueError
+
+    subscribers = [
+        api.Subscriber("crashes", SnapshotStored, lambda *_: 1 / 0),
+        api.Subscriber(
+            "stored", SnapshotStored, lambda project, event: seen.append(project.snapshots.get(event.snapshot.id).id)
+        ),
+        api.Subscriber("value", Value, lambda _, event: seen.append(event)),
+    ]
+    repo.commit({"a.py": "x = 1\n"})
+    host = make_host(
+        repo,
+        ["lcov", "snapshots", plugin("p", subscribers=subscribers, operations=[operation("o", fail_after_publishing)])],
+    )
+
+    with pytest.raises(CovledgerError):
+        host.call("o")
+    assert seen == []
+    assert [host.call("coverage_import", report_path=repo.lcov({"a.py": {1: 1}}))["id"]] == seen
+
+
+def test_a_worker_keeps_running_after_a_failure(make_host, repo, wait_until):
+    passes = []
+    worker = api.Worker("w", 0.01, lambda project: passes.append(project.repo_key) or 1 / 0)
+
+    make_host(repo, ["snapshots", plugin("p", workers=[worker])]).call("project_context")
+
+    wait_until(lambda: len(passes) > 1)
+    assert set(passes) == {str(repo.path)}
+
+
+def notes(*steps):
+    def read(context):
+        with context.project.database.read() as session:
+            return [list(row) for row in session.rows("FROM notes")]
+
+    return plugin(
+        "notes",
+        migrations=[Migration(f"step{n}", sql) for n, sql in enumerate(steps)],
+        operations=[operation("read", read)],
+    )
+
+
+FIRST, SECOND = "CREATE TABLE notes AS SELECT 1 AS a", "ALTER TABLE notes ADD b INT DEFAULT 2"
+
+
+def test_a_plugins_migrations_run_once_and_in_order(make_host, repo):
+    assert make_host(repo, [notes(FIRST)]).call("read")["value"] == [[1]]
+    make_host(repo, ["snapshots"]).call("project_context")
+    assert make_host(repo, [notes(FIRST, SECOND)]).call("read")["value"] == [[1, 2]]
+
+
+@pytest.mark.parametrize("steps", [(FIRST,), (FIRST, SECOND, "DELETE FROM notes", "not sql")])
+def test_an_older_or_failing_plugin_leaves_its_tables_and_the_project_whole(make_host, repo, steps):
+    make_host(repo, [notes(FIRST, SECOND)]).call("read")
+    host = make_host(repo, ["snapshots", notes(*steps)])
+
+    with pytest.raises(CovledgerError, match="plugin-unavailable"):
+        host.call("read")
+    assert host.call("project_context")["project"]["snapshot_count"] == 0
+    assert make_host(repo, [notes(FIRST, SECOND)]).call("read")["value"] == [[1, 2]]
+
+
+def test_every_public_name_can_be_imported():
+    assert len([getattr(api, name) for name in api.__all__]) > 50
+    assert not hasattr(api, "Host")
