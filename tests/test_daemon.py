@@ -105,7 +105,8 @@ def test_a_chunked_body_is_limited_and_a_stalled_one_times_out(cli):
         "COVLEDGER_DB_QUERY_TIMEOUT_MS": "500",
     }
     port = cli.daemon().port
-    head = f"POST /api/review HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {cli.token}\r\nTransfer-Encoding: chunked\r\n\r\n"
+    head = f"POST /api/review HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {cli.token}\r\n"
+    head += "Transfer-Encoding: chunked\r\n\r\n"
 
     for body, code in ((f"800\r\n{'x' * 2048}\r\n0\r\n\r\n", b"body-too-large"), ("1\r\n{\r\n", b"timeout")):
         with socket.create_connection(("127.0.0.1", port), timeout=20) as connection:

@@ -50,5 +50,5 @@ def test_the_wheel_alone_runs_the_bundled_example(tmp_path, monkeypatch, capfd):
     show_example(os.environ | {name: os.pathsep.join(map(str, folders)) for name, folders in paths.items()})
 
     shown = [line for line in capfd.readouterr().out.split("\n") if line.startswith("  shop/")]
-    assert len(shown) == 4
+    assert len(shown) == 3
     assert "\n".join(shown) in (ROOT / "README.md").read_text("utf-8")

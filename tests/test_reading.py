@@ -13,7 +13,10 @@ from hypothesis import strategies as st
 from covledger.api import UNRELIABLE, CovledgerError, Totals, percent, rate
 
 LCOV = "SF:a.py\nDA:1,1\nDA:2,0\nend_of_record\n"
-COBERTURA = '<coverage><packages><package><classes><class filename="a.py"><lines>{}</lines></class></classes></package></packages></coverage>'
+COBERTURA = (
+    '<coverage><packages><package><classes><class filename="a.py"><lines>{}</lines></class>'
+    "</classes></package></packages></coverage>"
+)
 
 
 @pytest.fixture

@@ -7,7 +7,10 @@ EDITED = (
     CART
     + "\n\ndef refund(order):\n    if order.paid:\n        # Whole orders only.\n        order.pay(\n            -1)\n"
 )
-REPORT = "SF:cart.py\nFN:1,2,total\nFN:5,9,refund\nDA:1,1\nDA:2,1\nDA:5,1\nDA:6,1\nDA:8,0\nBRDA:6,0,0,0\nBRDA:6,0,1,1\nend_of_record\n"
+REPORT = (
+    "SF:cart.py\nFN:1,2,total\nFN:5,9,refund\nDA:1,1\nDA:2,1\nDA:5,1\nDA:6,1\nDA:8,0\n"
+    "BRDA:6,0,0,0\nBRDA:6,0,1,1\nend_of_record\n"
+)
 
 
 @pytest.fixture
@@ -39,8 +42,9 @@ def test_an_edit_and_an_untracked_module_need_no_baseline_snapshot(host, repo):
         "tax.py": [[1, 1, "!"]],
     }
     assert review["change"]["next_action"]["kind"] == "add_tests"
+    head = repo.git("rev-parse", "--short=8", "HEAD")
     assert reply.text.split("\n")[:4] == [
-        f"5 changed lines since HEAD ({repo.git('rev-parse', '--short=8', 'HEAD')}): 3 untested, 1 partly run, 1 covered.",
+        f"5 changed lines since HEAD ({head}): 3 untested, 1 partly run, 1 covered.",
         "  cart.py:6 partly run in refund",
         "  cart.py:8-9 untested in refund",
         "  tax.py:1 untested",
