@@ -99,7 +99,10 @@ def test_cursors_give_every_item_once(host, limits):
         seen += [(file["p"], start, sign) for file in files for start, _, sign in file["r"]]
         if not (cursor := page["next_cursor"]):
             break
-        assert page["left_out"] == {"changed_ranges": 240 - len(seen)}
+        assert (page["left_out"].get("gaps", 0), sum(page["left_out"].values())) == (
+            max(120 - len(seen), 0),
+            240 - len(seen),
+        )
         assert cursor in reply.text
 
     assert len(seen) == len(set(seen)) == 240

@@ -157,5 +157,9 @@ def test_a_large_answer_stays_small_by_default(cli, repo, connect):
     result = connect().call("coverage_review", task="all")["result"]
 
     assert len(json.dumps(result)) < 8000
-    assert result["structuredContent"]["page"]["left_out"] == {"changed_ranges": 14995, "targets": 297}
-    assert "Left out: changed_ranges 14995" in result["content"][0]["text"]
+    assert result["structuredContent"]["page"]["left_out"] == {
+        "gaps": 7495,
+        "covered_or_blank_ranges": 7500,
+        "targets": 297,
+    }
+    assert "Left out: gaps 7495" in result["content"][0]["text"]

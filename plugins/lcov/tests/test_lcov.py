@@ -122,8 +122,8 @@ def test_a_bad_line_record_is_refused_with_its_value_and_place(host, record):
     assert repr(record) in refusal.value.cause
 
 
-@pytest.mark.parametrize("records", [("TN:", "DA:1,1"), ("SF:", "DA:1,1")])
-def test_lines_of_no_file_are_refused(host, records):
+@pytest.mark.parametrize("records", [("TN:", "DA:1,1"), ("SF:", "DA:1,1"), ("SF:a.c\rDA:1,1\r",)])
+def test_lines_of_no_file_or_with_no_line_feed_are_refused(host, records):
     with pytest.raises(CovledgerError, match="report-malformed"):
         read(host, *records)
 

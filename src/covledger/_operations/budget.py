@@ -45,6 +45,16 @@ class Listing(Generic[T]):
     items: Sequence[T]
     limit: int | Callable[[Sequence[T]], int] = 5000
     """The most on one page, or a function that says how many of the remaining items to show."""
+    parts: Sequence[tuple[str, int]] = ()
+    """(name, count) of the kinds of item that come first, so that each kind's omissions are told apart."""
+
+    def left_after(self, shown: int) -> dict[str, int]:
+        left, start = {}, 0
+        for name, count in (*self.parts, (self.name, len(self.items) - sum(count for _, count in self.parts))):
+            start += count
+            if missing := min(max(start - shown, 0), count):
+                left[name] = missing
+        return left
 
 
 class Window:
@@ -110,7 +120,7 @@ class Fitter(Generic[Out]):
 
     def _left_out(self, counts: list[int]) -> dict[str, int]:
         spans = zip(self._listings, self._starts, counts, strict=True)
-        return {listing.name: left for listing, start, count in spans if (left := len(listing.items) - start - count)}
+        return {name: left for each, start, count in spans for name, left in each.left_after(start + count).items()}
 
     def _page(self, counts: list[int], data: object, reserved: int, dropped: int | None) -> Page:
         left_out, words = self._left_out(counts), count_words(data)

@@ -63,6 +63,8 @@ class _Reader:
             return
         for line in piece.removesuffix(b"\n").split(b"\n"):
             self._line += 1
+            if b"\r" in line.strip():
+                raise self._report.malformed("lines end in CR alone, not in LF or CRLF", f"line {self._line}")
             kind, colon, value = line.strip().partition(b":")
             if kind in (b"SF", b"KF", b"TN", b"end_of_record"):
                 yield from self._boundary(kind, value)

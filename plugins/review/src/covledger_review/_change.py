@@ -31,7 +31,10 @@ def run(subject: Subject) -> Finding:
     code = _changed_code(subject, baseline, changed, claim, unavailable)
     action = _next_action(changed, deltas, claim, has_base)
 
-    runs = Listing("changed_ranges", changed.runs, lambda rest: _runs_on_page(rest, request.limits))
+    gap_count = sum(each.state in GAPS for each in changed.runs)
+    runs = Listing(
+        "covered_or_blank_ranges", changed.runs, lambda rest: _runs_on_page(rest, request.limits), [("gaps", gap_count)]
+    )
     regions = Listing("regions", deltas.regions, request.limits.max_regions)
     files = Listing("files", deltas.files, request.limits.max_files)
 

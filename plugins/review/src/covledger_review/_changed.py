@@ -25,7 +25,7 @@ class Run:
     state: LineState
     function: str | None = None
     continues: bool = False
-    """Only blank lines or comments lie between it and the run before, which is in the same state."""
+    """Only blank lines or comments lie between it and the gap before."""
 
     @property
     def line_count(self) -> int:
@@ -97,12 +97,12 @@ def _runs(view: SourceView, lines: list[int]) -> Iterator[Run]:
         state = view.state(line)
         return state, view.function_at(line) if state in GAPS else None
 
-    before, last_line = None, 0
+    in_gap, last_line = False, 0
     for (state, function), alike in groupby(lines, key=kind):
         for start, end in line_ranges(alike):
-            before = before if start == last_line + 1 else None
-            yield Run(view.path, start, end, state, function, continues=state == before)
-            before, last_line = before if state == "non_executable" else state, end
+            in_gap &= start == last_line + 1
+            yield Run(view.path, start, end, state, function, continues=in_gap)
+            in_gap, last_line = in_gap if state == "non_executable" else state in GAPS, end
 
 
 def _ranked(runs: list[Run]) -> tuple[Run, ...]:
