@@ -318,3 +318,28 @@ def test_a_transport_that_cannot_mount_is_set_aside(cli, install_plugin):
 
     assert cli.http("GET", "/health").json()["set_aside"] == ["broken"]
     assert cli.http("GET", "/api/context").status == 200
+    assert "set aside  covledger_extra_broken 1.0: in the running daemon" in cli.run("plugins").stdout
+
+
+def test_a_plugin_on_a_relative_path_that_prints_is_served_cleanly(cli, install_plugin, connect):
+    install_plugin("noisy", "print('hello')")
+
+    assert "result" in connect(PYTHONPATH="../site").call("project_context")
+    assert "noisy" in [plugin["name"] for plugin in cli.run("plugins", "--json").json()]
+
+
+def test_a_command_that_is_killed_stops_its_work(cli, slow_plugin, wait_until):
+    with cli.start("call", "slow", '{"query": true}') as command:
+        wait_until(slow_plugin.read_text)
+        command.kill()
+
+    wait_until(lambda: slow_plugin.read_text() == "start\nend\n", seconds=15)
+
+
+def test_removing_the_token_stops_the_daemon_and_so_rotates_it(cli, wait_until):
+    pid, token = cli.daemon().pid, cli.token
+    (cli.home / "token").unlink()
+    wait_until(lambda: gone(pid))
+
+    assert cli.run("context").code == 0
+    assert cli.token != token

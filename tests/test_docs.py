@@ -25,7 +25,7 @@ def test_every_hook_has_docs_and_a_test():
     assert [
         hook
         for hook in RECORD_TYPES
-        if f"{hook.removeprefix('covledger_')}=[" not in tests and f"def {hook}" not in tests
+        if f"{hook.removeprefix('covledger_')}=" not in tests and f"def {hook}" not in tests
     ] == []
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from covledger.api import FileCoverage, Function, SourceView
+from covledger.api import FileCoverage, Function, SourceView, is_test
 
 SIGNS = {"covered": "+", "uncovered": "!", "branch_gap": "~", "non_executable": ".", "unmeasured": "?"}
 
@@ -119,3 +119,40 @@ def test_a_function_with_no_stated_end_does_not_swallow_what_follows(path, text,
     )
 
     assert "".join(view.function_at(n) or "-" if line else "." for n, line in enumerate(view.lines, 1)) == expected
+
+
+def test_a_lambda_or_an_implicit_constructor_names_only_its_own_line():
+    text = b"class A {\n  int f() {\n    g(x -> 1);\n    return 2;\n  }\n}\n"
+    functions = [Function("<init>", 1, 1), Function("lambda", 3, 1)]
+    view = SourceView("A.java", text, FileCoverage("A.java", functions=functions))
+
+    assert [view.function_at(line) for line in (1, 3, 4)] == ["<init>", "lambda", None]
+
+
+def test_a_short_function_that_never_ran_makes_its_line_partial():
+    functions = [Function("never", 1, 0), Function("long", 2, 0)]
+
+    check("a.js", "1~|const never = (x) => x.boom()\n1+|const long = () => {\n0!|  f()\n .|}", functions=functions)
+
+
+def test_a_function_that_was_never_compiled_is_unmeasured():
+    source = """
+ .|static inline int f(int a) {
+ ?|    return a;
+ .|}
+1+|int g(void) {
+ .|    for (;;) {
+1+|        h();
+ .|    }
+ .|}
+"""
+
+    check("a.c", source, functions=[Function("g", 4, 1)])
+
+
+def test_tests_are_told_by_convention_and_not_by_a_word():
+    tests = "tests/a.py test_a.py a/conftest.py a_test.go a.spec.ts a.test.js"
+    tests += " __tests__/a.js spec/a_spec.rb ATest.java App.Tests/A.cs"
+    sources = "latest.py openapi_spec.py ab_test_router.py src/spec/parser.py testing.py Contest.java contest/a.py"
+
+    assert [path for path in (*tests.split(), *sources.split()) if is_test(path)] == tests.split()

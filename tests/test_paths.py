@@ -176,3 +176,40 @@ def test_no_reported_path_leaves_the_repository(make_host, repo, tmp_path):
     paths = ["../secret.py", str(tmp_path / "secret.py"), "link.py", "out/secret.py", "/m/secret.py", "a\0b"]
 
     assert make_host(repo, ["lcov"]).read(repo.lcov({path: {1: 1} for path in paths})).files == {}
+
+
+def test_build_output_in_the_checkout_is_not_its_source(match, repo):
+    repo.write("dist/src/a.js", "built\n")
+
+    assert match({"src/a.js": "x\n", ".gitignore": "dist/\n"}, ["dist/src/a.js", f"{repo.path}/dist/src/a.js"]) == {}
+
+
+@pytest.mark.parametrize(("root", "lines"), [(None, {1: 9}), ("/ci/app", {1: 9, 2: 9})])
+def test_a_dependencys_hits_do_not_cover_a_file_that_the_report_names_itself(make_host, repo, root, lines):
+    repo.commit({"src/main.c": "x\n", "src/util.c": "x\ny\n"})
+    own = {f"{root or repo.path}/src/{name}.c": {1: 0} for name in ("main", "util")}
+
+    found = make_host(repo, ["lcov"]).read(repo.lcov(own | {"/opt/deps/zlib/src/util.c": lines}))
+
+    assert found.files["src/util.c"].lines == {1: 0}
+
+
+@pytest.mark.parametrize(
+    ("report", "reported"),
+    [("services/api/lcov.info", "/code/app/main.py"), ("coverage/services/api/lcov.info", "app/main.py")],
+)
+def test_the_reports_folder_decides_between_packages(match, report, reported):
+    files = ["app/main.py", "services/api/app/main.py", "services/worker/app/main.py"]
+
+    assert list(match(files, [reported], report)) == ["services/api/app/main.py"]
+
+
+@pytest.mark.parametrize("folder", ["repo/.venv/lib/site-packages", "sibling/src"])
+def test_a_copy_on_this_machine_is_fresh_only_if_it_has_the_same_text(make_host, make_repo, repo, folder):
+    repo.commit({"src/shop/a.py": "new = 1\n", "src/shop/b.py": "same = 1\n", ".gitignore": ".venv/\n"})
+    copy = make_repo(folder, init=False)
+    names = [copy.write("shop/a.py", "old = 1\n"), copy.write("shop/b.py", "same = 1\n")]
+
+    found = make_host(repo, ["lcov"]).read(repo.lcov({f"{copy.path}/{name}": {1: 1} for name in names}))
+
+    assert found.freshness == {"src/shop/a.py": "stale", "src/shop/b.py": "assumed"}

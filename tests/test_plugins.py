@@ -85,6 +85,11 @@ class Unsupported:
         ({"workers": lambda: 1 / 0}, "ZeroDivisionError"),
         ({"workers": lambda: exit(3)}, "SystemExit"),
         ({"workers": ["text"]}, "covledger_workers yielded a str, not a Worker"),
+        ({"migrations": [Migration("t", None)]}, "Migration.sql must be str, not NoneType"),
+        ({"operations": [operation("o", id, guidance=("a comma",))]}, "Operation.guidance must be str"),
+        ({"operations": [operation("o", id, routes=(api.Route("GET", "/health"),))]}, "must be under /api"),
+        ({"operations": [operation("o", id, routes=(api.Route("GET", "/api/{x}"),))]}, "those of the input"),
+        ({"operations": [operation("o", id, command=api.Command("daemon more"))]}, "both the host"),
         ({"teleport": []}, "covledger_teleport, which is no hook"),
         ({"report_formats": [api.ReportFormat("mine", "", bool, list, aliases=("LCOV",))]}, "both lcov from covledger"),
         ({"subscribers": [api.Subscriber("s", Value, print, needs=(Clock,))]}, "provides the service Clock"),
@@ -109,6 +114,35 @@ def test_a_handlers_crash_names_its_plugin(make_host, repo):
 
     with pytest.raises(CovledgerError, match=r"plugin buggy: ZeroDivisionError.*\[internal\]"):
         host.call("crash")
+
+
+def test_a_handler_cannot_exit_the_host(make_host, repo):
+    with pytest.raises(CovledgerError, match="plugin buggy: SystemExit"):
+        make_host(repo, [plugin("buggy", operations=[operation("leave", lambda _: exit(1))])]).call("leave")
+
+
+def test_a_stranger_may_add_to_a_group_of_commands_but_not_replace_it(make_host, repo):
+    adds, replaces = (
+        plugin(n, operations=[operation(n, id, command=api.Command(c))])
+        for n, c in (("a", "snapshots a"), ("b", "snapshots"))
+    )
+
+    assert [state for state, _ in states(make_host(repo, ["snapshots", adds, replaces])).values()] == [
+        "loaded",
+        "loaded",
+        "set_aside",
+    ]
+
+
+def test_a_detector_that_raises_stops_no_other_format(make_host, repo):
+    repo.commit({"a.py": "x = 1\n"})
+    host = make_host(
+        repo, ["lcov", plugin("buggy", report_formats=[api.ReportFormat("mine", "", lambda _: 1 / 0, list)])]
+    )
+
+    assert host.read(repo.lcov({"a.py": {1: 1}})).formats == ("lcov",)
+    with pytest.raises(CovledgerError, match="The format mine failed to look at it"):
+        host.read(repo.write("other", "x"))
 
 
 def test_a_parsers_crash_names_its_plugin_and_the_report(make_host, repo):

@@ -72,7 +72,7 @@ def test_content_decides_whatever_the_name_and_encoding(host, text, encode):
         ('{"total": {"lines": {"pct": 1}, "statements": {"total": 1, "pct": 1}}}', "report-unusable", "summary"),
         (COBERTURA.format('<line number="1" hits="1"/>')[:-30], "report-malformed", "line 1, column"),
         ('{"meta": {"format": 3}, "files": {"a.py": {"executed_lines": [1', "report-malformed", "line 1, column"),
-        (gzip.compress(LCOV.encode())[:-9], "report-malformed", "cut off"),
+        (gzip.compress(LCOV.encode(), mtime=0)[:-9], "report-malformed", "cut off"),
         (zstandard.compress(LCOV.encode() * 50)[:-3], "report-malformed", "cut off"),
     ],
 )

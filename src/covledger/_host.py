@@ -57,7 +57,7 @@ class Host:
             envelope = {"context": context.envelope_context(answer.suite), "data": data, "page": to_json(answer.page)}
         except CovledgerError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             log.exception("The operation %s failed", name)
             cause = f"{name} failed in the plugin {self.registry.owner(operation)}: {type(error).__name__}: {error}."
             raise CovledgerError(
@@ -83,7 +83,7 @@ class Host:
                 try:
                     project.require(worker)
                     worker.run(project)
-                except Exception:
+                except (Exception, SystemExit):
                     log.exception("The worker %s failed on %s", worker.name, project.repo_key)
 
     def close(self) -> None:

@@ -287,6 +287,7 @@ def test_options_narrow_the_review_or_add_the_source(host, repo):
         ({"measurement": {"run_id": "b"}}, "run-not-found"),
         ({"measurement": {"snapshot_id": "a"}}, "snapshot-not-found"),
         ({"measurement": {"file_path": "../x.py"}}, "path-outside-repository"),
+        ({"measurement": {"file_path": "typo.py"}}, "file-not-found"),
         ({"baseline": {"kind": "parent_commit", "ref": "main"}}, "does not take baseline.ref"),
         ({"baseline": {"kind": "yesterday"}}, "The kinds are: default"),
     ],
@@ -302,3 +303,44 @@ def test_without_baselines_the_change_names_the_remedy_and_history_works(make_ho
     with pytest.raises(CovledgerError, match="remove baselines from COVLEDGER_DISABLE"):
         host.call("coverage_review")
     assert host.call("coverage_review", task="history")["claim_status"] == "not_measured"
+
+
+def test_a_test_edited_between_the_run_and_the_import_limits_the_claim(host, repo):
+    repo.write("cart.py", CART + "x = 1\n")
+    report = repo.lcov({"cart.py": {3: 1}})
+    repo.write("test_cart.py", "")
+    host.call("coverage_import", report_path=report)
+
+    assert host.reply("coverage_review").text.startswith("Limited: Tests changed after the measurement: test_cart.py")
+
+
+def test_a_lost_branch_is_named(host, repo):
+    branches = "SF:cart.py\nDA:1,1\nBRDA:1,0,0,1\nBRDA:1,0,1,{}\nend_of_record\n"
+    measure(host, branches.format(1))
+    measure(host, branches.format(0))
+
+    reply = host.reply("coverage_review", baseline={"kind": "previous_snapshot"})
+
+    assert "cart.py:1 takes fewer branches" in reply.text
+    assert reply.envelope["data"]["change"]["next_action"]["kind"] == "inspect_regression"
+
+
+def test_a_stale_snapshot_as_the_baseline_limits_the_claim(host, repo):
+    report = repo.lcov({"cart.py": {1: 1}})
+    repo.write("cart.py", EDITED)
+    host.call("coverage_import", report_path=report)
+    measure(host, REPORT)
+
+    assert host.call("coverage_review", baseline={"kind": "previous_snapshot"})["claim_status"] == "limited"
+
+
+def test_what_the_answer_does_not_count_is_noted(host, repo):
+    repo.write("cart.py", CART + "def debug():  # pragma: no cover\n    pass\n")
+    repo.write("deploy", "#!/bin/sh\n")
+    measure(host, {"cart.py": {1: 1}}, suite="unit")
+    measure(host, {"cart.py": {1: 1}}, suite="e2e")
+    subset = measure(host, {"cart.py": {1: 1}}, execution={"mode": "incremental"}, suite="e2e")
+
+    notes = " ".join(host.call("coverage_review")["notes"])
+
+    assert [each for each in ("cart.py:3", "deploy", "and not unit", subset) if each not in notes] == []

@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 
@@ -177,3 +178,30 @@ def test_the_command_finds_the_newest_usual_report_or_takes_any_file(cli, repo, 
     assert cli.run("export").stdout == "SF:a.py\nDA:1,0\nDA:2,1\nLF:2\nLH:1\nend_of_record\n"
     assert cli.run("export", "-o", "out.info").stdout == ""
     assert (repo.path / "out.info").read_text().startswith("SF:a.py\n")
+
+
+@pytest.mark.parametrize("step", [("switch", "other"), ("stash",)])
+def test_a_source_that_git_replaced_after_the_report_is_stale(host, repo, step):
+    repo.git("switch", "-c", "other")
+    repo.commit({"a.py": "other = 1\n"})
+    repo.git("switch", "main")
+    if step == ("stash",):
+        repo.write("a.py", "edited = 1\n")
+    # Git's times are in whole seconds.
+    time.sleep(1.05)
+    repo.lcov({"a.py": {1: 1}, "b.py": {1: 1}})
+    time.sleep(0.02)
+    repo.git(*step)
+
+    assert freshness(host) == {"a.py": "stale", "b.py": "assumed"}
+
+
+def test_the_snapshot_that_fits_the_working_tree_is_the_current_one(host, repo):
+    repo.write("a.py", "edited = 1\n")
+    ours = store(host, {"a.py": {1: 1}})["id"]
+    store(host, commit_sha="HEAD")
+
+    assert host.call("project_context")["project"]["latest_snapshot_id"] == ours
+    repo.commit({"a.py": "edited = 1\n"})
+    store(host, commit_sha="HEAD^")
+    assert host.call("project_context")["project"]["latest_snapshot_id"] == ours

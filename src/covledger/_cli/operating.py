@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from attrs import asdict
+from attrs import asdict, evolve
 
 from .._daemon.launching import LOST_RACE, stop_daemon, verified_health
 from .._daemon.lease import read_lease
@@ -107,6 +107,12 @@ def plugins(context: click.Context) -> None:
     states = sorted(session.registry().plugins(), key=lambda plugin: plugin.name)
     for name in sorted(session.settings.disabled - {plugin.name for plugin in states}):
         click.echo(f"covledger: {quote(name)} is disabled, but no installed plugin has that name.", err=True)
+    lease = read_lease(session.settings.home)
+    in_daemon = ((lease and verified_health(lease, 10)) or {}).get("set_aside", ())
+    there = "in the running daemon, as daemon.log says; `covledger daemon stop` makes it try again"
+    states = [
+        evolve(p, state="set_aside", reason=there) if p.state == "loaded" and p.name in in_daemon else p for p in states
+    ]
     if session.json:
         print_json([asdict(plugin) for plugin in states])
         return

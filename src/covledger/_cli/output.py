@@ -20,7 +20,7 @@ _COLOURS = {"good": "green", "bad": "red", "warn": "yellow"}
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+    click.echo(json.dumps(value, indent=2 if sys.stdout and sys.stdout.isatty() else None))
 
 
 def print_text(reply: "Reply", *, err: bool = False) -> None:

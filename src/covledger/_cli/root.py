@@ -64,3 +64,7 @@ def run() -> None:
     except CovledgerError as error:
         print_error(error, as_json=session.json)
         sys.exit(2)
+    except OSError as error:
+        cause = f"{error.filename or 'The output or the working folder'} cannot be used: {error.strerror}."
+        print_error(CovledgerError("io-failed", cause, "Check that it exists and has room."), as_json=False)
+        sys.exit(2)

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .._errors import busy
+from .._errors import CovledgerError, busy
 from .._plugins.discovery import Installed, installed_plugins
 from .._plugins.registry import Registry
 from .._settings import Settings, load_settings
+from .._text import printable
 
 if TYPE_CHECKING:
     from .._daemon.client import Client
@@ -42,7 +43,14 @@ class Session:
     def client(self) -> "Client":
         from .._daemon.client import Client
 
-        return Client(str(self.repo.resolve()), self.settings, self.plugins)
+        return Client(self._folder(), self.settings, self.plugins)
+
+    def _folder(self) -> str:
+        folder = str(self.repo.resolve())
+        if printable(folder) != folder:
+            cause = f"The path {folder} is not UTF-8, or has a control character."
+            raise CovledgerError("no-repository", cause, "Rename the folder.")
+        return folder
 
     def locate(self, path: str) -> str:
         """A path as typed: from the --repo folder, as git would take it, or failing that from here."""
@@ -62,7 +70,7 @@ class Session:
 
                     gc.enable()
                     host = held.enter_context(contextlib.closing(Host(self.settings, self.registry())))
-                    return host.call(operation, arguments, str(self.repo.resolve()), "cli" if own_command else "call")
+                    return host.call(operation, arguments, self._folder(), "cli" if own_command else "call")
             if time.monotonic() > deadline:
                 raise busy(f"Another command has held {self.settings.home} for {_LEASE_WAIT_SECONDS} s.")
         return self.client().call(operation, arguments, own_command=own_command)

@@ -38,7 +38,7 @@ class SourceView:
         if counted != line and any(first < line <= last for first, last in self._missed_regions):
             return "uncovered"
         partial = counted in self._coverage.partial or self.untaken_branches(line) or self.untaken_branches(counted)
-        return "branch_gap" if partial else "covered"
+        return "branch_gap" if partial or line in self._in_uncalled_functions else "covered"
 
     def untaken_branches(self, line: int) -> int:
         taken, total = self._branches.get(line, (0, 0))
@@ -68,7 +68,22 @@ class SourceView:
         own = self._measured_by_statement.get(found.first_line[line])
         if own and found.exact:
             return max((other for other in own if other < line), default=own[0])
-        return "unmeasured" if own or self.untaken_branches(line) else "non_executable"
+        # A function that was never compiled (unused and inline, or under #if) is not in the report at all.
+        lists_functions = self._coverage.functions and self._coverage.regions is None and not found.exact
+        uncompiled = lists_functions and _CONTROL.match(text) and self.function_at(line) is None
+        return "unmeasured" if own or uncompiled or self.untaken_branches(line) else "non_executable"
+
+    @cached_property
+    def _in_uncalled_functions(self) -> set[int]:
+        """The lines of functions that never ran and have no line of their own to say so, such as short lambdas."""
+        called, lines = {function.line for function in self._functions if function.hits}, set[int]()
+        measured = self._coverage.lines if self._coverage else {}
+        for function in self._functions:
+            if function.line not in called and measured.get(function.line, 0) > 0:
+                extent = range(function.line, min(self._end(function), len(self.lines)) + 1)
+                if not any(line in measured for line in extent[1:]):
+                    lines.update(extent)
+        return lines
 
     @cached_property
     def _missed_regions(self) -> list[tuple[int, int]]:
@@ -90,40 +105,37 @@ class SourceView:
 
     def function_at(self, line: int) -> str | None:
         """The name of the innermost function that the report places around a line."""
-        for function in self._functions:
-            if function.line <= line:
-                if function.line not in self._ends and not function.end_line:
-                    self._ends[function.line] = self._end_of(function)
-                if line <= (function.end_line or self._ends[function.line]):
-                    return function.name
-        return None
+        return next((f.name for f in self._functions if f.line <= line <= self._end(f)), None)
+
+    def _end(self, function: Function) -> int:
+        if not function.end_line and function.line not in self._ends:
+            self._ends[function.line] = _end_by_indentation(self.lines, function.line)
+        return function.end_line or self._ends[function.line]
 
     @cached_property
     def _functions(self) -> list[Function]:
         functions = [f for f in (self._coverage and self._coverage.functions) or () if 0 < f.line <= len(self.lines)]
         return sorted(functions, key=lambda function: (-function.line, function.end_line or 0))
 
-    def _end_of(self, function: Function) -> int:
-        """From the indentation, for formats that give only a start: the signature's line, or the body's first."""
-        head = self.lines[function.line - 1]
-        margin = _indent(head)
-        rest = ((n, self.lines[n - 1]) for n in range(function.line + 1, len(self.lines) + 1))
-        is_signature: bool | None = None
-        for number, text in rest:
-            word = text.strip()
-            if not word or word.startswith(("#", "//")) or (word[-1] == ":" and word[:-1].isidentifier()):
-                continue
-            depth = _indent(text) - margin
-            if is_signature is None:
-                whole = head.rstrip().endswith("}") or ("=>" in head and head.rstrip().endswith(";"))
-                if whole and depth <= 0:
-                    return function.line
-                is_signature = (depth > 0 or word == "{") and "(" in head and not _CONTROL.match(head)
-                if not (is_signature or margin):
-                    break
-            if depth < 0 or (is_signature and depth == 0 and word[0] not in "{)"):
-                return number if word[0] == "}" or word == "end" else number - 1
-        return len(self.lines)
+
+def _end_by_indentation(lines: list[str], start: int) -> int:
+    """For formats that give only a start: the signature's line or, from bytecode, the body's first."""
+    head, margin = lines[start - 1].strip(), _indent(lines[start - 1])
+    has_arrow, is_signature = "=>" in head or "->" in head, None
+    for number in range(start + 1, len(lines) + 1):
+        word = lines[number - 1].strip()
+        if not word or word.startswith(("#", "//")) or (word[-1] == ":" and word[:-1].isidentifier()):
+            continue
+        depth = _indent(lines[number - 1]) - margin
+        if is_signature is None:
+            opens = (depth > 0 or word == "{") and not _CONTROL.match(head)
+            is_signature = opens and ("(" in head or has_arrow)
+            # A class's implicit constructor, a lambda, or a function on one line.
+            if not is_signature and (opens or has_arrow or not margin or head.endswith("}")):
+                return start
+        if depth < 0 or (is_signature and depth == 0 and word[0] not in "{)"):
+            return number if word[0] == "}" or word == "end" else number - 1
+    return len(lines)
 
 
 def _indent(text: str) -> int:

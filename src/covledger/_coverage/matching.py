@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from .sources import SourceTree, fold
 
@@ -39,6 +39,10 @@ class Match:
 
     paths: tuple[str, ...]
     installed_copy: bool = False
+    support: int | None = None
+    """For a match by trailing components, how many of the report's files its root fits."""
+    copy: str | None = None
+    """The file that the report really names, where that is another file on this machine."""
 
 
 @frozen
@@ -65,7 +69,10 @@ class Matcher:
         self._tree = tree
         self._path_map = sorted(((normalise(a), b) for a, b in path_map), key=lambda pair: -len(pair[0]))
         parts = folder.split("/") if folder else []
-        self._bases = ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
+        self._folder = "".join(f"{part}/" for part in parts)
+        # The report's folder and its parents; then its tails, as for coverage/packages/a/lcov.info; then the top.
+        self._bases = ["/".join(parts[:depth]) for depth in range(len(parts), 0, -1)]
+        self._bases += [*("/".join(parts[depth:]) for depth in range(1, len(parts))), ""]
         self._votes: Counter[_Root] = Counter()
         self._under: Counter[str] = Counter()
         self._backed: set[_Root] = set()
@@ -79,8 +86,20 @@ class Matcher:
         if len(matches) < len(reported):
             voters = [e for e in reported if e not in matches or (matches[e].paths and not matches[e].installed_copy)]
             fits = {entry: self._vote(entry) for entry in voters}
-            matches |= {entry: self._by_tail(found) for entry, found in fits.items() if entry not in matches}
+            here = f"{self._tree.root}/"
+            made_here = {path for e, m in matches.items() if _forms(e)[0].startswith(here) for path in m.paths}
+            for entry, found in fits.items():
+                if entry not in matches:
+                    # A report made in this checkout has named those files already, so this is a namesake.
+                    match = self._by_tail([fit for fit in found if fit.path not in made_here])
+                    matches[entry] = evolve(match, copy=self._on_disk(_forms(entry)))
         return matches
+
+    def _on_disk(self, forms: list[str]) -> str | None:
+        paths = (
+            posixpath.normpath(posixpath.join(self._tree.root, base, form)) for base in self._bases for form in forms
+        )
+        return next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (it never raises)
 
     def _directly(self, entry: Reported) -> Match | None:
         """What needs no comparison of trailing components."""
@@ -98,8 +117,11 @@ class Matcher:
             if found := [path for form in forms if (path := self._locate(base, form)) in self._tree]:
                 return Match(_unique(found))
         if copies := [copy for form in forms if (copy := _INSTALLED.match(form))]:
-            return Match(_unique([path for copy in copies for path in self._installed(*copy.groups())]), True)
-        return Match(()) if all(_SYSTEM.search(form) for form in forms) else None
+            sources = _unique([path for copy in copies for path in self._installed(*copy.groups())])
+            return Match(sources, installed_copy=True, copy=self._on_disk(forms))
+        # Build output and submodules are in the checkout, under their own names.
+        inside = (self._on_disk(forms) or "").startswith(f"{self._tree.root}/")
+        return Match(()) if inside or all(_SYSTEM.search(form) for form in forms) else None
 
     def _locate(self, base: str, form: str) -> str:
         """Through links, to the file that holds the text."""
@@ -162,12 +184,13 @@ class Matcher:
 
         def rank(fit: _Fit) -> tuple[int, ...]:
             prefix, folder = fit.root
-            return self._fits_all(fit.root), fit.shared, fit.exact, bool(prefix) and not folder
+            near = len(folder) if self._folder.startswith(folder) else 0
+            return self._fits_all(fit.root), near, fit.shared, fit.exact, bool(prefix) and not folder
 
         best = max(fits, key=rank)
         # Two source roots that both hold the file are a collision, however long each root is.
         rivals = [fit for fit in fits if rank(fit) == rank(best) or (fit.root, fit.exact) == (best.root, best.exact)]
-        return Match(_unique([fit.path for fit in rivals]))
+        return Match(_unique([fit.path for fit in rivals]), support=self._votes[best.root])
 
     def _fits_all(self, root: _Root) -> bool:
         return self._votes[root] == self._under[root[0]] > 1
@@ -178,17 +201,18 @@ class Matcher:
     def _credible(self, fit: _Fit) -> bool:
         prefix, folder = fit.root
         votes = self._votes[fit.root]
+        near = bool(folder) and self._folder.startswith(folder)
         # Below the report's own root, a path that the repository lacks is a deleted or generated file.
         for outer in _prefixes(prefix):
             own = (outer, "")
             is_root = own != fit.root and own in self._backed and self._votes[own] * 2 >= self._under[outer]
-            if is_root and self._votes[own] >= votes and (prefix or votes == 1):
+            if is_root and self._votes[own] >= votes + near and (prefix or votes == 1):
                 return False
         overlaps = bool(prefix and folder)
         if fit.shared > 1 or fit.root == ("", ""):
             return not overlaps or self._fits_most(fit.root)
         # A name alone is no match: the report's other files must agree on the root.
-        if fit.root in self._backed or self._fits_all(fit.root):
+        if fit.root in self._backed or self._fits_all(fit.root) or near:
             return self._fits_most(fit.root)
         return not (self._backed or overlaps) and votes == max(self._votes.values())
 

@@ -120,7 +120,12 @@ def choose_format(
     """The format that recognises `head`. `asked` settles a tie, and reads a file that none recognises."""
     if not head.strip():
         raise no_measured_lines(name, "is empty")
-    fitting = [format for format in formats if format.detect(head)]
+    fitting = []
+    for format in formats:
+        try:
+            fitting += [format] if format.detect(head) else []
+        except Exception as error:
+            missing_plugins += f" The format {format.name} failed to look at it ({type(error).__name__}: {error})."
     names = " or ".join(format.name for format in fitting)
     if len(fitting) == 1 and asked is None:
         return fitting[0]
@@ -137,7 +142,7 @@ def choose_format(
     raise CovledgerError(
         "report-unrecognised",
         f"{name} is in no format that a loaded plugin reads ({known}); line 1 begins {quote(head.lstrip(), 40)}.",
-        missing_plugins or "Have the coverage tool write one of those formats.",
+        missing_plugins.strip() or "Have the coverage tool write one of those formats.",
     )
 
 

@@ -55,6 +55,8 @@ class Entry:
     tests: Attribution = Factory(Attribution)
     checks: list[Callable[[bytes], bool | None]] = Factory(list)
     recurs: bool = False
+    copies: tuple[str, ...] = ()
+    """Other files on this machine, which are what really ran."""
 
     def opened(self) -> FileCoverage:
         if isinstance(self.data, Packed):
@@ -81,10 +83,13 @@ def read_reports(job: Job, tree: SourceTree) -> Reading:
     for file in job.reports:
         entries = _parse(job, file, tree, reading)
         matches = Matcher(tree, file.folder, job.options.path_map).match(list(entries))
+        _drop_namesakes(entries, matches, reading.warnings)
         for reported, entry in entries.items():
             path = _matched_path(reported, matches[reported], file.name, reading)
             if path is None or excluded(path):
                 continue
+            if copy := matches[reported].copy:
+                entry.copies += (copy,)
             if known := reading.files.get(path):
                 _absorb(known, entry, reading.warnings)
             else:
@@ -93,12 +98,27 @@ def read_reports(job: Job, tree: SourceTree) -> Reading:
     return reading
 
 
+def _drop_namesakes(entries: dict[Reported, Entry], matches: dict[Reported, Match], warnings: Warnings) -> None:
+    """Two roots that lead to one file are shards from two machines, or a dependency with a file of the same name."""
+    if all(match.support is None for match in matches.values()):
+        return
+    first: dict[tuple[str, ...], Reported] = {}
+    for reported, match in sorted(matches.items(), key=lambda item: -(item[1].support or len(matches))):
+        if len(match.paths) == 1 and (best := first.setdefault(match.paths, reported)) != reported and match.support:
+            weaker = match.support < (matches[best].support or len(matches))
+            if weaker and entries[reported].opened().lines.keys() != entries[best].opened().lines.keys():
+                matches[reported] = Match(())
+            else:
+                warnings.add("Paths under different roots are added up as one file", f"{best.path} and {reported.path}")
+
+
 def _absorb(known: Entry, entry: Entry, warnings: Warnings) -> None:
     if merge(known.opened(), entry.opened(), same_format=known.format == entry.format):
         warnings.add(_LOWER_BOUND, known.path)
     known.packed()
     known.tests.absorb(entry.tests)
     known.checks += entry.checks
+    known.copies += entry.copies
     known.written_ns = min(known.written_ns, entry.written_ns)
     if known.format != entry.format:
         known.format = "mixed"

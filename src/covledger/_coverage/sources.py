@@ -19,8 +19,12 @@ _EXTENSIONS = """
     pyx r rb rs scala sh sol svelte swift tpp ts tsx v vala vb vue wgsl zig
 """
 _CODE = frozenset(_EXTENSIONS.split())
-_TEST_WORDS = frozenset({"test", "tests", "spec", "specs", "conftest"})
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_TEST = re.compile(
+    r"(?:^|/)(?:[Tt]ests?|__tests__|[\w.]+[a-z.]Tests?|(?:unit|integration|e2e)[_-]tests?)/"
+    r"|(?:^|/)specs?/.*\.(?:rb|lua|cr|[cm]?[jt]sx?)$"
+    r"|(?:^|/)(?:test_[^/]*|tests?|conftest|[^/]*[._](?:test|tests|unittest))\.\w+$"
+    r"|(?:_spec\.(?:rb|lua|cr)|\.(?:spec|cy)\.\w+|\wTests?\.(?:java|kt|scala|cs|swift|php))$"
+)
 
 
 def is_code(path: str) -> bool:
@@ -30,8 +34,8 @@ def is_code(path: str) -> bool:
 
 
 def is_test(path: str) -> bool:
-    """By whole words, so that `latest.py` and `inspect.py` are not tests."""
-    return any(word.lower() in _TEST_WORDS for word in _WORD.findall(path))
+    """By the runners' conventions alone, since a source that passes for a test would escape being measured."""
+    return bool(_TEST.search(path))
 
 
 def fold(path: str) -> str:

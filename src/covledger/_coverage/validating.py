@@ -23,7 +23,7 @@ def valid_records(format: ReportFormat, report: Report) -> Iterator[FileCoverage
             yield record
     except (CovledgerError, MemoryError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise CovledgerError(
             "parser-failed",
             f"The {format.name} plugin failed on {report.name}: {type(error).__name__}: {quote(str(error), 200)}.",

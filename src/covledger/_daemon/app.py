@@ -41,7 +41,7 @@ def build_app(
             **{name: getattr(host.settings, name) for name in NUMBERS},
             "port": lease.port,
             "plugins": plugins,
-            "set_aside": [plugin.name for plugin in host.registry.plugins() if plugin.state == "set_aside"],
+            "set_aside": sorted(plugin.name for plugin in host.registry.plugins() if plugin.state == "set_aside"),
         }
 
     @post(HANDOFF_PATH, status_code=202)
@@ -51,6 +51,8 @@ def build_app(
             raise CovledgerError("unauthorized", "The handoff token is wrong.", "Use `covledger daemon stop`.", 403)
         if body.get("only_if_idle") and not gateway.idle:
             raise CovledgerError("busy", "The daemon is serving a call.", "Try again shortly.", 503)
+        why = "a client has other plugins" if body.get("only_if_idle") else "a newer covledger or `daemon stop` asked"
+        log.info("Stopping, because %s", why)
         stop()
         return {"status": "stopping"}
 

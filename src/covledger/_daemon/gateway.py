@@ -121,8 +121,8 @@ class Gateway:
             outcome: Reply | Exception
             try:
                 outcome = self._host.call(operation, arguments, repo, surface)
-            except Exception as error:
-                outcome = error
+            except BaseException as error:  # Whatever happens, the slot must be given back.
+                outcome = error if isinstance(error, Exception) else RuntimeError(repr(error))
             with contextlib.suppress(RuntimeError):  # The loop has closed, so nobody waits.
                 loop.call_soon_threadsafe(finish, outcome)
 

@@ -37,8 +37,12 @@ class Guards:
         self._token, self._plugins = token, plugins_digest.encode()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        answering = False
+
         async def guarded_send(message: Message) -> None:
+            nonlocal answering
             if message["type"] == "http.response.start":
+                answering = True
                 own = [(name, value) for name, value in message.get("headers", ()) if name.lower() not in _HEADERS]
                 message = {**message, "headers": [*own, *_HEADERS.items()]}
             await send(message)
@@ -51,9 +55,20 @@ class Guards:
             return
 
         async def replay() -> Message:
-            return pending.pop() if pending else await receive()
+            return pending.pop() if pending else await asyncio.shield(gone)
 
-        await self._app(scope, replay, guarded_send)
+        # Nobody reads the answer once the caller has gone, so its work stops.
+        gone = asyncio.ensure_future(receive())
+        serving = asyncio.ensure_future(self._app(scope, replay, guarded_send))
+        try:
+            await asyncio.wait((gone, serving), return_when=asyncio.FIRST_COMPLETED)
+            if answering:
+                await serving
+        finally:
+            gone.cancel()
+            serving.cancel()
+        if serving.done():
+            serving.result()
 
     def _check(self, scope: Message) -> None:
         headers: dict[bytes, bytes] = dict(scope["headers"])

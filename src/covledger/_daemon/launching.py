@@ -68,6 +68,9 @@ def ensure_daemon(settings: Settings, fingerprint: tuple[str, ...]) -> Lease:
                 if read_lease(settings.home) == lease:
                     raise
                 continue
+            if health and child and child.pid == lease.pid and set(health["plugins"]) != set(fingerprint):
+                cause = f"The daemon that this client started finds other plugins: {_difference(health, fingerprint)}."
+                raise CovledgerError("plugin-mismatch", cause, "Install them in covledger's environment.", 409)
             # Another client may be replacing the same daemon, so a refusal waits a moment.
             if health and _accept(settings, fingerprint, lease, health, patient=time.monotonic() - started < 1):
                 return lease
@@ -77,6 +80,9 @@ def ensure_daemon(settings: Settings, fingerprint: tuple[str, ...]) -> Lease:
             elif child.returncode is not None:
                 raise _start_failed(settings)
         time.sleep(0.03)
+    if read_lease(settings.home) is None:
+        cause = f"A command run with --no-daemon has held {settings.home} for {START_SECONDS} s."
+        raise busy(cause, "Let it finish, or add --no-daemon to wait for your turn.")
     remedy = f"See {settings.home / 'daemon.log'}; `covledger daemon stop` ends a daemon that hangs."
     raise busy(f"The process that holds {lease_lock(settings.home).path} did not answer in {START_SECONDS} s.", remedy)
 
@@ -93,8 +99,7 @@ def _accept(
             raise _incompatible(cause, "Upgrade or restart this client, or run `covledger daemon stop`.")
         _hand_off(settings.home, lease, only_if_idle=False)
         return False
-    theirs = set(health.get("plugins", ()))
-    if theirs == set(fingerprint):
+    if set(health.get("plugins", ())) == set(fingerprint):
         return True
     alone = clients_lock(settings.home)
     try:
@@ -102,11 +107,15 @@ def _accept(
             return False
     finally:
         alone.release()
-    sides = (("the daemon", theirs - set(fingerprint)), ("this client", set(fingerprint) - theirs))
-    difference = "; ".join(f"only {side} has {some(sorted(only), 6)}" for side, only in sides if only)
-    cause = f"The daemon is in use by another client and has other plugins: {difference}."
+    cause = f"The daemon is in use by another client and has other plugins: {_difference(health, fingerprint)}."
     remedy = "Use the same COVLEDGER_DISABLE and installation, or close the other clients, or `covledger daemon stop`."
     raise CovledgerError("plugin-mismatch", cause, remedy, 409)
+
+
+def _difference(health: dict[str, Any], fingerprint: tuple[str, ...]) -> str:
+    theirs, ours = set(health.get("plugins", ())), set(fingerprint)
+    sides = (("the daemon", theirs - ours), ("this client", ours - theirs))
+    return "; ".join(f"only {side} has {some(sorted(only), 6)}" for side, only in sides if only)
 
 
 def _is_older(version: str) -> bool:
@@ -160,12 +169,16 @@ LOST_RACE = 75
 def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
     import subprocess
 
+    env = {**os.environ, "COVLEDGER_HOME": str(settings.home)}
+    if env.get("PYTHONPATH"):
+        # The daemon has another working folder, and must still find the plugins that we do.
+        env["PYTHONPATH"] = os.pathsep.join(str(Path(each).absolute()) for each in env["PYTHONPATH"].split(os.pathsep))
     log = os.open(settings.home / "daemon.log", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     try:
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", "covledger", "serve", "--on-demand"],
             cwd=settings.home,
-            env={**os.environ, "COVLEDGER_HOME": str(settings.home)},
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -16,7 +16,7 @@ from .._plugins.owners import CommandOwners
 from .._plugins.registry import Registry
 from .._settings import Settings
 from .launching import listen
-from .lease import Lease, ensure_token, plugins_digest, read_lease, take_lease
+from .lease import Lease, ensure_token, lease_lock, plugins_digest, read_lease, read_token, take_lease
 
 if TYPE_CHECKING:
     from .._host import Host
@@ -85,6 +85,15 @@ async def _run(
         server.should_exit = True
         loop.call_later(0 if interrupt else _GRACE_SECONDS, gateway.interrupt)
 
+    def check_home() -> None:
+        """A daemon whose lease or token has been removed can no longer be found, stopped or called."""
+        with contextlib.suppress(OSError):
+            if lease_lock(host.settings.home).is_held() and token in (None, read_token(host.settings.home)):
+                loop.call_later(1, check_home)
+                return
+        log.info("Stopping, because its lease or token has been changed or removed")
+        stop(interrupt=True)
+
     loop, gateway = asyncio.get_running_loop(), Gateway(host)
     app = build_app(host, gateway, lease, plugins, stop)
     guarded = Guards(app, host.settings, lease.port, token, plugins_digest(plugins))
@@ -117,4 +126,5 @@ async def _run(
             lease.port,
             "" if token else ", with no token",
         )
+        loop.call_later(1, check_home)
         await server.serve([listener])

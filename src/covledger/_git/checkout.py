@@ -42,6 +42,7 @@ class Checkout:
         self.root = place.root
         self.key = place.key
         self.has_git = isinstance(place.git, GitFolders)
+        self.git_problem = place.git if isinstance(place.git, CovledgerError) else None
         self._place = place
         self._memo = {} if memo is None else memo
 
@@ -100,10 +101,12 @@ class Checkout:
         return SourceTree(self.root, present | self._tree(commit).keys())
 
     def working_revision(self, measured: Container[str] = ()) -> Revision:
-        """The working tree now. Its edits are those to code, and to the files in `measured`."""
+        """The working tree now. Its edits are those to code, to `measured`, and to attributes, which shape diffs."""
         status = self.status()
         changed = sorted(status.edited | status.untracked)
-        relevant = tuple(path for path in changed if is_code(path) or path in measured)
+        relevant = tuple(
+            path for path in changed if is_code(path) or path in measured or path.endswith(".gitattributes")
+        )
         return self.remember(("working", relevant), lambda: self._read_working(status.head, changed, relevant))
 
     def _read_working(self, head: str | None, changed: list[str], relevant: tuple[str, ...]) -> Revision:
@@ -172,11 +175,6 @@ class Checkout:
         objects = self._folders().common / "objects"
         key = self.root, old, new, ignore_whitespace
         return _diffs.get(key, lambda: diffing.diff(self.root, objects, old, new, ignore_whitespace))
-
-    def committed_since(self, seconds: int) -> frozenset[str]:
-        """Files that commits made in or after that second brought to this branch."""
-        asked = f"log --since=@{max(seconds, 1 << 30)} -m --first-parent --root --name-only --no-renames --format= -z"
-        return frozenset(map(decode, git_output(self.root, [*asked.split(), "HEAD", "--"]).split(b"\0")))
 
     def _tree(self, commit: str | None) -> Mapping[str, str]:
         """Regular files only. A commit that the repository has lost has none."""

@@ -25,7 +25,11 @@ def run_git(
     try:
         child = start_child(argv, cwd=root, env=inherited | _FIXED | dict(env or {}))
     except OSError as error:
-        raise CovledgerError("no-git", f"git could not be run ({error}).", "Install git and put it on PATH.") from None
+        raise CovledgerError(
+            "no-git",
+            f"git could not be run ({error}).",
+            "Install git, or put it on PATH and run `covledger daemon stop`.",
+        ) from None
     return finish_child(child, stdin)
 
 

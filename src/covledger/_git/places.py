@@ -55,7 +55,7 @@ def find_place(folder: str | Path) -> Place:
             if error.code != "no-git":
                 raise
             return Place(root, error)
-    cause = f"{start} is not in a git repository, so its changes are unknown."
+    cause = f"{start} is not in a git repository with a working tree, so its changes are unknown."
     return Place(start, CovledgerError("no-git", cause, "Run `git init`, or name a checkout with --repo."))
 
 

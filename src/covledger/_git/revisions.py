@@ -8,7 +8,7 @@ from typing import final
 from attrs import field, frozen
 
 UNREADABLE = "?"
-"""Begins the id of an edited file that is too large to read."""
+"""Begins the id of an edited file whose text is unknown, as when it is too large."""
 
 
 @final

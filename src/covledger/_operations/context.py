@@ -70,7 +70,7 @@ class Context:
             name = str(inside or path)
             try:
                 if not path.is_file():
-                    raise FileNotFoundError(0, "it is a folder" if path.is_dir() else "there is no such file")
+                    raise FileNotFoundError(0, "it is not a regular file" if path.exists() else "there is no such file")
                 path.open("rb").close()
             except OSError as error:
                 remedy = "Run the tests with coverage first, and give the report's path from the repository's top."

@@ -1,15 +1,17 @@
 """Loading plugins and collecting what they declare. One that misbehaves is set aside whole, with its reason."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import contextlib
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import pluggy
 from attrs import frozen
 
-from .._operations.shapes import shape_of
 from .._settings import Settings
 from . import hookspecs
-from .declarations import Command, Migration, Operation, ReportFormat, Service, Transport
+from .checking import Refused, claim, collect
+from .declarations import Migration, Service
 from .discovery import Installed
 
 R = TypeVar("R")
@@ -44,10 +46,12 @@ class Registry:
                 )
                 continue
             try:
-                records = _collect(manager, plugin, kinds)
-                _claim(claimed, plugin, records)
+                # Standard output may be a protocol's.
+                with contextlib.redirect_stdout(sys.stderr):
+                    records = collect(manager, plugin, kinds)
+                claim(claimed, plugin, records)
             except (Exception, SystemExit) as error:
-                reason = str(error) if isinstance(error, _Refused) else f"{type(error).__name__}: {error}"
+                reason = str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}"
                 self._states[plugin] = PluginState(plugin.name, plugin.package, "set_aside", reason)
             else:
                 self._states[plugin] = PluginState(plugin.name, plugin.package, "loaded")
@@ -83,7 +87,8 @@ class Registry:
         return " ".join(
             f"The plugin {plugin.name} is disabled: {plugin.reason}."
             if plugin.state == "disabled"
-            else f"The plugin {plugin.name} is set aside ({plugin.reason}): repair or reinstall {plugin.package}."
+            else f"The plugin {plugin.name} is set aside ({plugin.reason}): repair {plugin.package}, then run "
+            "`covledger daemon stop`."
             for plugin in self._states.values()
             if plugin.state != "loaded"
         )
@@ -98,66 +103,3 @@ class Registry:
 
 def _is(record: object, kind: type) -> bool:
     return type(record) is kind
-
-
-class _Refused(Exception):
-    pass
-
-
-def _collect(manager: pluggy.PluginManager, plugin: Installed, kinds: set[type]) -> list[Any]:
-    module = plugin.load()
-    if manager.is_registered(module):
-        raise _Refused(f"its module is loaded already, as the plugin {manager.get_name(module)}")
-    manager.register(module, f"{plugin.name} ({plugin.package})")
-    records = []
-    for hook in sorted(manager.get_hookcallers(module) or (), key=lambda hook: hook.name):
-        if (kind := hookspecs.RECORD_TYPES.get(hook.name)) is None:
-            raise _Refused(f"it implements {hook.name}, which is no hook of this covledger")
-        for implementation in hook.get_hookimpls() if kind in kinds else ():
-            yielded: Any = implementation.function() if implementation.plugin is module else ()
-            for record in yielded:
-                if type(record) is not kind:
-                    raise _Refused(f"{hook.name} yielded a {type(record).__name__}, not a {kind.__name__}")
-                records.append(record)
-    for record in records:
-        _check_inputs(record)
-    return records
-
-
-def _check_inputs(record: object) -> None:
-    """Now, so that a bad input record costs its own plugin and not every plugin's tools and commands."""
-    if isinstance(record, Operation):
-        command = record.command or Command("")
-        inputs = [(record.input, [*(flag.field for flag in command.flags or ()), *(command.defaults or ())])]
-    else:
-        commands = record.commands if isinstance(record, Transport) else ()
-        inputs = [(each.input, [flag.field for flag in each.flags or ()]) for each in commands]
-    for input_record, fields in inputs:
-        shape = shape_of(input_record)
-        for field in fields:
-            shape.at(field)
-
-
-def _claim(claimed: dict[str, str], plugin: Installed, records: list[Any]) -> None:
-    owner = f"{plugin.name} from {plugin.package}"
-    claims: dict[str, str] = {}
-    for name in (f"the plugin name {plugin.name!r}", *(name for r in records for name in _names(plugin, r))):
-        if first := claimed.get(name) or claims.get(name):
-            raise _Refused(f"{name} is declared by both {first} and {owner}")
-        claims[name] = owner
-    claimed |= claims
-
-
-def _names(plugin: Installed, record: Any) -> Iterator[str]:
-    if isinstance(record, Migration):
-        yield f"the migration {plugin.name}/{record.name}"
-    elif isinstance(record, ReportFormat):
-        yield from (f"the format {name.lower()!r}" for name in (record.name, *record.aliases))
-    else:
-        yield f"the {type(record).__name__} {record.name!r}"
-    if isinstance(record, Transport):
-        yield from (f"the command {name!r}" for c in record.commands for name in (c.name, *c.aliases))
-    if isinstance(record, Operation):
-        yield from (f"the route {route.method} {route.path}" for route in record.routes)
-        yield from [f"the command {record.command.name!r}"] if record.command else ()
-        yield from [f"the resource {record.resource}"] if record.resource else ()

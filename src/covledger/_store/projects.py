@@ -76,7 +76,7 @@ class Project:
                 try:
                     self.require(subscriber)
                     subscriber.handle(self, event)
-                except Exception:
+                except (Exception, SystemExit):
                     # The write has committed, so its caller must still be told that it did.
                     log.exception("The subscriber %s failed", subscriber.name)
 

@@ -14,6 +14,7 @@ from .._cache import Cache
 from .._coverage import packing
 from .._coverage.measuring import Measurement
 from .._coverage.model import FileCoverage, NamedTests, Totals
+from .._coverage.sources import is_code
 from .._errors import CovledgerError
 from .._git.checkout import Checkout
 from .._git.revisions import Revision
@@ -22,6 +23,7 @@ from ..api.services import SnapshotStored
 from .database import Database, Session, as_json, unnested
 from .records import Freshness, Provenance, Snapshot, StoredFile
 
+_RECENT = 6
 _TOTALS = [field.name for field in fields(Totals)]
 _VERSION = {"id": "BIGINT", "digest": "BLOB", "path": "VARCHAR", "source_id": "VARCHAR", "shape": "BIGINT"}
 _VERSION |= dict.fromkeys(_TOTALS, "BIGINT")
@@ -132,10 +134,29 @@ class Snapshots:
         )
 
     def current(self, checkout: Checkout, *, suite: str | None = None, branch: str | None = None) -> Snapshot | None:
-        """`latest`, unless that is of another commit and one of HEAD exists, as after importing a baseline."""
+        """The newest complete snapshot of the working tree's code; else of HEAD; else `latest`.
+
+        So neither importing a baseline nor switching back to a branch hides a measurement that fits.
+        """
         complete = [s for s in self.all(checkout, suite=suite, branch=branch) if s.provenance.scope == "complete"]
-        head = checkout.status().head if complete and checkout.has_git else None
-        return next((each for each in complete if each.commit_sha == head), complete[0] if complete else None)
+        if len(complete) < 2 or not checkout.has_git:
+            return complete[0] if complete else None
+
+        def code(revision: Revision) -> dict[str, str]:
+            return {path: id for path, id in checkout.source_ids(revision).items() if is_code(path)}
+
+        def choose() -> Snapshot:
+            now = checkout.working_revision()
+            for each in complete[:_RECENT]:
+                if (then := self.revision(each)) == now or code(then) == code(now):
+                    return each
+            # With nothing that fits, what was measured here is nearer the truth than a report of some commit.
+            ours = [each for each in complete if each.freshness != "declared"]
+            return next(
+                (each for each in (*ours[:1], *complete) if each.commit_sha == now.commit), (ours or complete)[0]
+            )
+
+        return checkout.remember(("current", complete[0].id, suite, branch), choose)
 
     def files(self, snapshot: Snapshot) -> Mapping[str, StoredFile]:
         def read() -> dict[str, StoredFile]:

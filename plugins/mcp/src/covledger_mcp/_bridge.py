@@ -105,7 +105,7 @@ class Bridge:
             "Mcp-Method": method,
             "Mcp-Name": params.get("name", params.get("uri")),
         }
-        return {name: value for name, value in wanted.items() if isinstance(value, str)}
+        return {name: value[:2000] for name, value in wanted.items() if isinstance(value, str)}
 
     def _relay(self, response: http.client.HTTPResponse, request: dict[str, Any]) -> None:
         if response.status == 202:

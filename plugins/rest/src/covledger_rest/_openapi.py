@@ -107,7 +107,11 @@ def _output(hint: Any) -> Schema:
         return {"type": _SCALARS[hint]}
     if not attrs.has(hint):
         return {}
-    properties, hints = {}, get_type_hints(hint)
+    try:
+        properties, hints = {}, get_type_hints(hint)
+    except NameError:
+        # An annotation that only a type checker can resolve must not cost every plugin its document.
+        return {"type": "object"}
     for field in attrs.fields(hint):
         if field.metadata == INLINE:
             properties.update(_output(hints[field.name]).get("properties", {}))

@@ -16,7 +16,7 @@ from ._deltas import Deltas, compare
 from ._source import describe_source, source_around
 from ._subject import brief, is_reviewed
 
-_NOTHING = ChangedLines((), Counter(), frozenset(), (), (), (), (), 0)
+_NOTHING = ChangedLines((), Counter(), frozenset(), (), (), (), (), (), ())
 _MOST_NAMED = 10
 
 
@@ -27,6 +27,10 @@ def run(subject: Subject) -> Finding:
     deltas = _find_deltas(subject, baseline, claim, notes)
     if changed.unmeasured_tests:
         notes.append(f"Changed tests that the report does not measure: {some(changed.unmeasured_tests)}.")
+    if changed.pragmas:
+        notes.append(f"The change excludes code from coverage, which is not counted: {some(changed.pragmas)}.")
+    if changed.other_files and not changed.counts["uncovered"]:
+        notes.append(f"Not counted, as excluded or not known to be code: {some(changed.other_files)}.")
     compact, has_base = request.representation == "compact", bool(baseline and baseline.revision)
     code = _changed_code(subject, baseline, changed, claim, unavailable)
     action = _next_action(changed, deltas, claim, has_base)
@@ -90,7 +94,7 @@ def _find_change(subject: Subject, claim: Claim) -> tuple[Baseline | None, Chang
         if changed.absent:
             claim.doubt("limited", f"Changed code is not in the report, so it is not measured: {some(changed.absent)}.")
         if unknown := sorted({each.path for each in changed.runs if each.state == "unmeasured"} - explained):
-            why = "they continue a statement whose extent the report does not give, or their count is unreliable"
+            why = "they continue a statement of unknown extent, were not compiled, or have an unreliable count"
             claim.doubt("limited", f"Some changed lines of {some(unknown)} are not measured: {why}.")
         if changed.unreadable:
             claim.doubt(
@@ -108,6 +112,10 @@ def _find_deltas(subject: Subject, baseline: Baseline | None, claim: Claim, note
     deltas = compare(subject.context, baseline.snapshot, subject.snapshot)
     if deltas.scope_problem:
         claim.doubt("limited", f"{deltas.scope_problem} Their totals are not compared.")
+    if baseline.snapshot.freshness == "stale" and baseline.kind in ("explicit", "previous_snapshot"):
+        claim.doubt(
+            "limited", f"Snapshot {baseline.snapshot.id} was stale when stored, so changes since may be missed."
+        )
     if deltas.unmapped:
         notes.append(f"Lost coverage is not measured for {some(deltas.unmapped)}: one side's text is unknown.")
     regions = (r for r in deltas.regions if is_reviewed(subject, r.file_path) and r.file_path not in subject.stale)
@@ -128,7 +136,7 @@ def _changed_code(
         stale_files=[*changed.stale, *sorted(subject.stale.difference(changed.stale))][:_MOST_NAMED] or None,
         unmeasured_files=changed.absent[:_MOST_NAMED] or None,
         unreadable_files=changed.unreadable[:_MOST_NAMED] or None,
-        non_code_files=changed.other_files or None,
+        non_code_files=len(changed.other_files) or None,
         range_count=len(changed.runs),
         baseline_commit=base and base.commit,
         current_commit=subject.revision.commit,
@@ -162,8 +170,8 @@ def _next_action(changed: ChangedLines, deltas: Deltas, claim: Claim, has_base: 
         return data.NextAction("establish_baseline", 'Review against a base, such as {"kind": "ref", "ref": "main"}.')
     if gaps := changed.counts["uncovered"] + changed.counts["branch_gap"]:
         return data.NextAction("add_tests", f"Add tests for {plural(gaps, 'line')}, then measure again.")
-    if any(region.status == "regressed" for region in deltas.regions):
-        return data.NextAction("inspect_regression", "Find out why unchanged lines are no longer covered.")
+    if any(region.lost for region in deltas.regions):
+        return data.NextAction("inspect_regression", "Find out why unchanged code lost coverage.")
     if claim.status == "limited":
         return data.NextAction("obtain_measurement", "Measure what this answer lacks, or check it by hand.")
     return data.NextAction("review_existing_gaps", "The change has no gap; the insight task ranks the older ones.")

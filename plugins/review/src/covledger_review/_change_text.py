@@ -15,7 +15,7 @@ def headline(changed: ChangedLines, base: str, supported: bool) -> Line:
     total = sum(counts[state] for state in (*GAPS, "covered"))
     if not total:
         known = ", in what could be read" if changed.unreadable else ""
-        return f"No executable line was added or edited since {base}{known}."
+        return f"No line that coverage counts was added or edited since {base}{known}."
     if counts["covered"] == total and not changed.unreadable:
         ran = f"All {total} changed lines" if total > 1 else "The one changed line"
         if supported:
@@ -43,8 +43,9 @@ def deltas(overall: Overall | None, regions: Sequence[Region]) -> Iterator[Line]
     if overall and overall.line_rate_delta is not None:
         counts = f"{overall.covered_lines_delta:+} covered, {overall.total_lines_delta:+} measured"
         yield f"Project line coverage: {overall.line_rate_delta * 100:+.4g} points ({counts})."
-    lost: dict[str, list[str]] = {}
+    lost: dict[tuple[str, str], list[str]] = {}
     for region in regions:
-        if region.status == "regressed":
-            lost.setdefault(region.file_path, []).append(span(region.start, region.end))
-    yield from (Styled("bad", f"  {path}:{','.join(spans)} no longer covered") for path, spans in lost.items())
+        if region.lost:
+            word = "no longer covered" if region.status == "regressed" else "takes fewer branches than before"
+            lost.setdefault((region.file_path, word), []).append(span(region.start, region.end))
+    yield from (Styled("bad", f"  {path}:{','.join(spans)} {word}") for (path, word), spans in lost.items())

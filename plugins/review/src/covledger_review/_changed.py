@@ -1,5 +1,6 @@
 """What coverage says about each changed line."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -13,6 +14,7 @@ from ._subject import is_reviewed
 from ._views import source_views
 
 GAPS: tuple[LineState, ...] = ("uncovered", "branch_gap", "unmeasured")
+_PRAGMA = re.compile(r"pragma:? ?no ?cover|(?:istanbul|c8|v8) ignore|(?:LCOV|GCOVR)_EXCL", re.IGNORECASE)
 
 
 @frozen
@@ -43,8 +45,10 @@ class ChangedLines:
     stale: tuple[str, ...]
     unreadable: tuple[str, ...]
     unmeasured_tests: tuple[str, ...]
-    other_files: int
+    other_files: tuple[str, ...]
     """Changed files that are not code, or are excluded."""
+    pragmas: tuple[str, ...]
+    """Where the change tells the coverage tool to look away, as `path:line`."""
 
 
 _classified: Cache[ChangedLines] = Cache(16)
@@ -88,7 +92,8 @@ def _classify(subject: Subject, base: Revision) -> ChangedLines:
         stale=tuple(sorted(subject.stale.intersection(added))),
         unreadable=(*unreadable, *sorted(added.keys() - views.keys())),
         unmeasured_tests=tuple(tests),
-        other_files=len(others.difference(snapshot.provenance.reports if snapshot else ())),
+        other_files=tuple(sorted(others.difference(snapshot.provenance.reports if snapshot else ()))),
+        pragmas=tuple(f"{p}:{n}" for p, view in views.items() for n in added[p] if _PRAGMA.search(view.lines[n - 1])),
     )
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, get_args
 
-from attrs import frozen
+from attrs import field, frozen
 
 from covledger.api import (
+    TEXT_ONLY,
     Cache,
     Context,
     FileChange,
@@ -30,6 +31,8 @@ class Region:
     start: int
     end: int
     line_count: int
+    lost: bool = field(metadata=TEXT_ONLY)
+    """It regressed, or takes fewer of its branches."""
 
 
 @frozen
@@ -166,7 +169,12 @@ def _compare(context: Context, old: Snapshot, new: Snapshot) -> Deltas:
                 key=lambda file: (min(file.line_rate_delta or 0, 0), -(file.line_rate_delta or 0), file.file_path),
             )
         ),
-        regions=tuple(sorted(regions, key=lambda region: (order.index(region.status), region.file_path, region.start))),
+        regions=tuple(
+            sorted(
+                regions,
+                key=lambda region: (not region.lost, order.index(region.status), region.file_path, region.start),
+            )
+        ),
         unmapped=tuple(path for path, mapper in mappers.items() if mapper is None),
     )
 
@@ -197,6 +205,7 @@ def line_mapper(
 def _regions(old: FileCoverage, new: FileCoverage, new_line: Callable[[int], int | None]) -> Iterator[Region]:
     lines: dict[Status, list[int]] = {status: [] for status in get_args(Status)}
     old_branches, new_branches, kept = old.branches_by_line(), new.branches_by_line(), set()
+    fewer: set[int] = set()
     for line, was in old.lines.items():
         if (moved := new_line(line)) is None or moved not in new.lines:
             lines["removed"].append(line)
@@ -208,7 +217,12 @@ def _regions(old: FileCoverage, new: FileCoverage, new_line: Callable[[int], int
             lines["improved" if now else "regressed"].append(moved)
         elif old_branches and new_branches and old_branches.get(line) != new_branches.get(moved):
             lines["changed"].append(moved)
+            before, after = old_branches.get(line, (0, 0)), new_branches.get(moved, (0, 0))
+            if after[0] < before[0] and after[1] == before[1]:
+                fewer.add(moved)
     lines["new"] = [line for line in new.lines if line not in kept]
     for status, found in lines.items():
         path = old.path if status == "removed" else new.path
-        yield from (Region(path, status, start, end, end - start + 1) for start, end in line_ranges(found))
+        worse = set(found) if status == "regressed" else fewer if status == "changed" else set()
+        for lost, part in ((True, worse), (False, set(found) - worse)):
+            yield from (Region(path, status, start, end, end - start + 1, lost) for start, end in line_ranges(part))

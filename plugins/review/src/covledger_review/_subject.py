@@ -1,6 +1,7 @@
 """Which snapshot, which sources and which baseline a request means."""
 
 import functools
+from collections.abc import Iterator
 
 from attrs import evolve
 
@@ -14,6 +15,7 @@ from covledger.api import (
     invalid_argument,
     quote,
     relative_path,
+    some,
 )
 from covledger.api.services import (
     Baseline,
@@ -47,6 +49,12 @@ def find_subject(context: Context, request: ReviewRequest) -> tuple[Subject, lis
         edited = [path for path, _ in revision.edits if path in status.edited or not excluded(path)]
         dirty = bool(edited or status.edited.intersection(revision.others).difference(left_behind))
     stale = store.stale_files(snapshot, checkout, revision) if snapshot else frozenset()
+    if (path := selector.file_path) and not (
+        path in checkout.source_ids(revision) or path in revision.others or (snapshot and path in store.files(snapshot))
+    ):
+        cause = f"{quote(selector.file_path, 200)} is no file of this repository."
+        raise CovledgerError("file-not-found", cause, "Give one file's path from the repository's top.", 404)
+    notes += _passed_over(context, selector, snapshot)
     if snapshot and snapshot.freshness == "assumed" and snapshot.file_count:
         notes.append("Freshness is assumed from file times.")
 
@@ -76,6 +84,16 @@ def _find_snapshot(context: Context, selector: MeasurementSelector) -> Snapshot 
             cause = f"Snapshot {snapshot.id} is of the {name} {quote(actual)}, not {quote(asked)}."
             raise invalid_argument(cause, f"Leave out measurement.{name}.")
     return snapshot
+
+
+def _passed_over(context: Context, selector: MeasurementSelector, chosen: Snapshot | None) -> Iterator[str]:
+    """Measurements that a caller who named none might think are counted."""
+    if selector.snapshot_id or not (ours := context.project.snapshots.all(context.checkout, suite=selector.suite)):
+        return
+    if ours[0].provenance.scope == "subset":
+        yield f"The newest snapshot, {ours[0].id}, is of some tests only; name it by id to review it."
+    if chosen and (others := {s.suite for s in ours if s.commit_sha == chosen.commit_sha} - {chosen.suite}):
+        yield f"Only the suite {chosen.suite} is counted, and not {some(sorted(others))}."
 
 
 def _is_current(context: Context, snapshot: Snapshot) -> bool:
