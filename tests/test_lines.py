@@ -123,10 +123,10 @@ def test_a_function_with_no_stated_end_does_not_swallow_what_follows(path, text,
 
 def test_a_lambda_or_an_implicit_constructor_names_only_its_own_line():
     text = b"class A {\n  int f() {\n    g(x -> 1);\n    return 2;\n  }\n}\n"
-    functions = [Function("<init>", 1, 1), Function("lambda", 3, 1)]
+    functions = [Function("<init>", 1, 1), Function("lambda$f$0", 3, 1), Function("f", 3, 1)]
     view = SourceView("A.java", text, FileCoverage("A.java", functions=functions))
 
-    assert [view.function_at(line) for line in (1, 3, 4)] == ["<init>", "lambda", None]
+    assert [view.function_at(line) for line in (1, 3, 4, 6)] == ["<init>", "lambda$f$0", "f", None]
 
 
 def test_a_short_function_that_never_ran_makes_its_line_partial():

@@ -234,6 +234,19 @@ def test_a_file_under_two_sources_is_a_collision(read):
     assert "one/util.py, two/util.py" in found.warnings[0]
 
 
+@pytest.mark.parametrize("between", ["", "\r\n\t"])
+def test_plain_lines_are_read_in_runs_with_the_same_counts_and_error_places(read, refusal, between):
+    counts = [(1, 1), (2, 0), (2, 3), (4, 10), (1, 1)]
+    # Single quotes make the same elements, which are then read one by one.
+    runs = document(klass(between.join(line(*count) for count in counts), between, "LAST"))
+    singly = runs.replace('"', "'")
+
+    assert read(runs.replace("LAST", "")).files == read(singly.replace("LAST", "")).files
+    assert read(runs.replace("LAST", "")).files["a.py"].lines == {1: 2, 2: 3, 4: 10}
+    causes = {str(refusal(text.replace("LAST", line(9, "x")))) for text in (runs, singly)}
+    assert len(causes) == 1
+
+
 def test_a_large_report_streams_and_skips_unwanted_files(repo):
     classes = [klass(*(line(n, 1) for n in range(1, 200)), path=f"f{index}.py") for index in range(200)]
     stream = io.BytesIO(document(*classes, sources=["src"]).encode())

@@ -11,6 +11,7 @@ from .statements import Statements, find_statements
 LineState = Literal["covered", "uncovered", "branch_gap", "non_executable", "unmeasured"]
 
 _HASH_COMMENTS = (".py", ".pyw", ".pyx", ".rb", ".sh", ".bash", ".pl", ".pm", ".r", ".jl", ".ex", ".exs", ".cr")
+_BYTECODE = (".java", ".kt", ".scala", ".groovy")
 _LONG_STRING = re.compile(rb'"""|\'\'\'|`|\\\r?\n|<<|[rR]#*"')
 _CONTROL = re.compile(r"\s*(?:if|for|while|switch|when|match|try|do|return|synchronized|using|throw)\b")
 
@@ -24,7 +25,7 @@ class SourceView:
         self.lines = source_lines(text)
         self._coverage = coverage
         self._branches = coverage.branches_by_line() if coverage else {}
-        self._ends: dict[int, int] = {}
+        self._ends: dict[tuple[int, str], int] = {}
         self._comment = "#" if path.lower().endswith(_HASH_COMMENTS) else "//"
         # Inside a string that spans lines, what looks like a comment is not one.
         self._plain = coverage is None or not _LONG_STRING.search(text)
@@ -108,9 +109,13 @@ class SourceView:
         return next((f.name for f in self._functions if f.line <= line <= self._end(f)), None)
 
     def _end(self, function: Function) -> int:
-        if not function.end_line and function.line not in self._ends:
-            self._ends[function.line] = _end_by_indentation(self.lines, function.line)
-        return function.end_line or self._ends[function.line]
+        if not function.end_line and function.identity not in self._ends:
+            from_bytecode = (
+                self.path.endswith(_BYTECODE) and function.name.isidentifier() and "lambda" not in function.name
+            )
+            in_body = from_bytecode and f"{function.name}(" not in self.lines[function.line - 1]
+            self._ends[function.identity] = _end_by_indentation(self.lines, function.line, in_body)
+        return function.end_line or self._ends[function.identity]
 
     @cached_property
     def _functions(self) -> list[Function]:
@@ -118,10 +123,10 @@ class SourceView:
         return sorted(functions, key=lambda function: (-function.line, function.end_line or 0))
 
 
-def _end_by_indentation(lines: list[str], start: int) -> int:
+def _end_by_indentation(lines: list[str], start: int, in_body: bool) -> int:
     """For formats that give only a start: the signature's line or, from bytecode, the body's first."""
     head, margin = lines[start - 1].strip(), _indent(lines[start - 1])
-    has_arrow, is_signature = "=>" in head or "->" in head, None
+    has_arrow, is_signature = "=>" in head or "->" in head, False if in_body else None
     for number in range(start + 1, len(lines) + 1):
         word = lines[number - 1].strip()
         if not word or word.startswith(("#", "//")) or (word[-1] == ":" and word[:-1].isidentifier()):

@@ -31,10 +31,12 @@ def read_xml(
     start: Callable[[str, dict[str, str]], None],
     end: Callable[[str], None],
     text: Callable[[str], None] | None = None,
+    prepare: Callable[[bytes], bytes] = bytes,
 ) -> Iterator[None]:
     """Feed the report to the handlers, pausing after each chunk so that the caller can yield what they finished.
 
     A ValueError from a handler refuses the report, with its message and the position. No DTD is ever fetched.
+    `prepare` may rewrite each chunk first, keeping its length and its line feeds so that positions stay true.
     """
 
     def refuse_entity(name: str, *_: object) -> None:
@@ -50,7 +52,7 @@ def read_xml(
         chunk = head.lstrip()
         skipped = head.count(b"\n", 0, len(head) - len(chunk))
         while chunk:
-            parser.Parse(chunk, False)
+            parser.Parse(prepare(chunk), False)
             yield
             chunk = report.stream.read(1 << 18)
         parser.Parse(b"", True)

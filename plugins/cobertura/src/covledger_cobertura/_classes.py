@@ -21,6 +21,15 @@ class Lines:
         self.repeats.append(Lines())
         return self.repeats[-1]
 
+    def add_all(self, numbers: list[int]) -> None:
+        """Take line, hits, line, hits and so on."""
+        lines, counts = numbers[::2], numbers[1::2]
+        if len(set(lines)) == len(lines) and self.hits.keys().isdisjoint(lines):
+            self.hits.update(zip(lines, counts, strict=True))
+            return
+        for number, hits in zip(lines, counts, strict=True):
+            (self.repeat() if number in self.hits else self).hits[number] = hits
+
     def include(self, copy: "Lines") -> None:
         """Take from a method's copy only what these lines lack, so that nothing is counted twice."""
         if not copy.hits.items() <= self.hits.items():

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from covledger.api import FileCoverage, Report, parse_count, quote, read_xml, xml_root
 
+from . import _runs
 from ._classes import Class, Lines, Method
 from ._totals import StatedTotals
 
@@ -28,7 +29,7 @@ def detect(head: bytes) -> bool:
 def parse(report: Report) -> Iterator[FileCoverage]:
     reader = _Reader(report)
     # A built-in method takes the text, because it is called for the blank between every two lines.
-    for _ in read_xml(report, reader.start, reader.end, reader.text.append):
+    for _ in read_xml(report, reader.start, reader.end, reader.text.append, _runs.fold):
         yield from reader.drain()
     reader.totals.compare(report)
 
@@ -67,11 +68,13 @@ class _Reader:
         if name != "line":
             self._open(name, attributes)
             return
-        # Nearly every element is a line, so the usual one is read here with no further Python call.
         lines = self._lines
         if lines is None:
             if not self._skipping:
                 raise ValueError("a <line> is outside any <class>, so it belongs to no file")
+            return
+        if _runs.ATTRIBUTE in attributes:
+            lines.add_all(_runs.unfold(attributes[_runs.ATTRIBUTE]))
             return
         try:
             number, hits = _count(attributes["number"]), _count(attributes["hits"])
