@@ -124,7 +124,7 @@ def import_and_review(workload, rounds):
             commands.append(timed(daemon.by_commands))
         with Daemon(workload) as daemon, daemon.connect() as call:
             tools.append(timed(lambda daemon=daemon, call=call: daemon.by_tools(call)))
-    return map(statistics.median, (peer, commands, tools))
+    return map(min, (peer, commands, tools))
 
 
 def added_megabytes(workload):
@@ -169,7 +169,7 @@ def connect_and_peer(workload, rounds):
             with daemon.connect():
                 ours.append(time.perf_counter() - started)
             peer.append(timed(lambda: subprocess.run([sys.executable, "-c", "import mcp.server"], check=True)))
-    return statistics.median(ours), statistics.median(peer)
+    return min(ours), min(peer)
 
 
 def one_import(workload):
@@ -193,14 +193,14 @@ def figures(scratch, parts, rounds):
             yield f"{format}: the same by two commands", commands / peer, most, f"{commands:.2f} s / {peer:.2f} s"
             yield f"{format}: added memory, MB", added_megabytes(workload), 150, "daemon and its children"
     if "repeat" in parts:
-        ours, peer = repeated_review(lcov), statistics.median(timed(lcov.diff_cover) for _ in range(rounds))
+        ours, peer = repeated_review(lcov), min(timed(lcov.diff_cover) for _ in range(rounds))
         yield "repeated review over MCP / diff-cover", ours / peer, 0.01, f"{ours * 1000:.1f} ms / {peer:.2f} s"
     if "connect" in parts:
         ours, peer = connect_and_peer(lcov, rounds)
         yield "connect to initialize / import mcp.server", ours / peer, 0.2, f"{ours:.3f} s / {peer:.3f} s"
     if "scale" in parts:
         workloads = lcov, Workload(scratch, scale=10)
-        small, large = (statistics.median(one_import(each) for _ in range(3)) for each in workloads)
+        small, large = (min(one_import(each) for _ in range(3)) for each in workloads)
         yield "ten times the input / once", large / small, 12, f"{large:.1f} s / {small:.2f} s"
     if "history" in parts:
         yield "30 snapshots, MB", history_megabytes(lcov), 10, "the project's folder, daemon running"

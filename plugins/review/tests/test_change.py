@@ -344,3 +344,13 @@ def test_what_the_answer_does_not_count_is_noted(host, repo):
     notes = " ".join(host.call("coverage_review")["notes"])
 
     assert [each for each in ("cart.py:3", "deploy", "and not unit", subset) if each not in notes] == []
+
+
+@pytest.mark.parametrize(
+    ("ending", "sign"), [("", "?"), ("LF:2\nend_of_record\n", "?"), ("LF:1\n", "."), ("end_of_record\n", ".")]
+)
+def test_code_that_a_cut_off_section_lacks_is_not_taken_for_non_executable(host, repo, ending, sign):
+    repo.write("cart.py", CART + "x = 1\ny = 2\n")
+    measure(host, f"SF:cart.py\nDA:3,1\n{ending}")
+
+    assert signs(host.call("coverage_review"))["cart.py"] == [[3, 3, "+"], [4, 4, sign]]

@@ -57,6 +57,8 @@ class SourceView:
         found = self._statements
         if found and line not in found.first_line:
             return "unmeasured" if self.untaken_branches(line) else "non_executable"
+        if self._coverage.incomplete:
+            return "unmeasured"
         continues = found is not None and found.first_line[line] < line
         measured = self._coverage.lines
         if around := [(a, b) for a, b in self._coverage.statements if a < line <= b and a in measured]:

@@ -38,6 +38,7 @@ def merge(into: FileCoverage, other: FileCoverage, *, same_format: bool = True) 
         missed = [(first, last) for (first, _, last, _), hits in into.regions.items() if hits == 0]
         partial = {line for line in partial if any(first <= line <= last for first, last in missed)}
     into.partial = partial or ()
+    into.incomplete |= other.incomplete
     if other.statements:
         into.statements = {*into.statements, *other.statements}
     return lower_bound

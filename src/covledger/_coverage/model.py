@@ -47,6 +47,8 @@ class FileCoverage:
     """The (first, last) lines of statements that span several and are counted on the first."""
     partial: Collection[int] = ()
     """Lines that ran only in part, although no branch says so."""
+    incomplete: bool = False
+    """Records may have been lost, so a line that is not listed may still be executable."""
 
     # The rest is for parsers; a stored file leaves it empty.
     test: str | None = None

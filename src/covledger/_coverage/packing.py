@@ -77,6 +77,7 @@ def pack(file: FileCoverage) -> Packed:
         regions,
         sorted(file.statements),
         sorted(file.partial),
+        file.incomplete,
     ]
     hits = line_hits + taken + [function.hits for function in functions] + region_hits
     positions, counts = msgspec.json.encode(shape), msgspec.json.encode(hits)
@@ -90,13 +91,13 @@ def pack(file: FileCoverage) -> Packed:
 
 
 def unpack(path: str, shape: bytes, hits: bytes, totals: Totals) -> FileCoverage:
-    steps, branches, branch_counts, functions, regions, statements, partial = _load(shape)
+    steps, branches, branch_counts, functions, regions, statements, partial, incomplete = _load(shape)
     counts = iter(_load(hits))
 
     def counted(keys: Iterable[Any], size: int) -> dict[Any, int]:
         return dict(zip(keys, islice(counts, size), strict=True))
 
-    file = FileCoverage(path, counted(accumulate(steps), len(steps)), partial=set(partial) or ())
+    file = FileCoverage(path, counted(accumulate(steps), len(steps)), partial=set(partial) or (), incomplete=incomplete)
     if branch_counts:
         file.branch_counts = {line: (taken, total) for line, taken, total in branch_counts}
     if branches or (totals.total_branches is not None and not branch_counts):

@@ -107,4 +107,4 @@ class _Reader:
             if not ended:
                 self._report.warn("A section has no end_of_record, so the report may be cut off", section.path)
             # With no end_of_record, a TN seen since this section opened is the next section's.
-            yield section.finish(self._test if ended else self._opening_test)
+            yield section.finish(self._test if ended else self._opening_test, ended=ended)

@@ -1,5 +1,7 @@
 """The records of one section."""
 
+import math
+
 from covledger.api import FileCoverage, Function, Report, add_hits, decode, parse_count, quote
 
 from ._checksums import Checksums
@@ -78,7 +80,7 @@ class Section:
         else:
             self.stated[kind] = parse_count(value)
 
-    def finish(self, test: str | None) -> FileCoverage:
+    def finish(self, test: str | None, *, ended: bool = True) -> FileCoverage:
         if self._called or self._aliases:
             self._count_calls()
         if self.stated:
@@ -88,6 +90,8 @@ class Section:
             self.lines,
             branches=self.branches or None,
             functions=self.functions or None,
+            # A complete LF shows that only the closing line is missing.
+            incomplete=self.stated.get(b"LF", 0 if ended else math.inf) > len(self.lines),
             test=test,
             matches_source=self._checksums.matches if self._checksums else None,
         )

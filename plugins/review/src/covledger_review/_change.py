@@ -94,7 +94,7 @@ def _find_change(subject: Subject, claim: Claim) -> tuple[Baseline | None, Chang
         if changed.absent:
             claim.doubt("limited", f"Changed code is not in the report, so it is not measured: {some(changed.absent)}.")
         if unknown := sorted({each.path for each in changed.runs if each.state == "unmeasured"} - explained):
-            why = "they continue a statement of unknown extent, were not compiled, or have an unreliable count"
+            why = "the report has no reliable count for them, nor for a statement that they are known to be in"
             claim.doubt("limited", f"Some changed lines of {some(unknown)} are not measured: {why}.")
         if changed.unreadable:
             claim.doubt(
