@@ -235,16 +235,18 @@ def test_a_file_under_two_sources_is_a_collision(read):
 
 
 @pytest.mark.parametrize("between", ["", "\r\n\t"])
-def test_plain_lines_are_read_in_runs_with_the_same_counts_and_error_places(read, refusal, between):
-    counts = [(1, 1), (2, 0), (2, 3), (4, 10), (1, 1)]
+@pytest.mark.parametrize("repeats", [[], [line(1, 1), branching(2, 3, "100% (2/2)")]])
+def test_lines_are_read_in_runs_with_the_same_counts_and_error_places(read, refusal, between, repeats):
+    branches = [branching(2, 0, "0% (0/2)"), branching(3, 7, "33% (1/3)"), branching(5, 1, "100% (0/0)")]
+    runs = document(klass(between.join([line(1, 1), *branches, line(4, 10), *repeats]), between, "LAST"))
     # Single quotes make the same elements, which are then read one by one.
-    runs = document(klass(between.join(line(*count) for count in counts), between, "LAST"))
     singly = runs.replace('"', "'")
 
-    assert read(runs.replace("LAST", "")).files == read(singly.replace("LAST", "")).files
-    assert read(runs.replace("LAST", "")).files["a.py"].lines == {1: 2, 2: 3, 4: 10}
-    causes = {str(refusal(text.replace("LAST", line(9, "x")))) for text in (runs, singly)}
-    assert len(causes) == 1
+    found = read(runs.replace("LAST", ""))
+
+    assert found == read(singly.replace("LAST", ""))
+    assert found.files["a.py"].branch_counts == {2: (2 if repeats else 0, 2), 3: (1, 3)}
+    assert len({str(refusal(text.replace("LAST", line(9, "x")))) for text in (runs, singly)}) == 1
 
 
 def test_a_large_report_streams_and_skips_unwanted_files(repo):

@@ -21,14 +21,17 @@ class Lines:
         self.repeats.append(Lines())
         return self.repeats[-1]
 
-    def add_all(self, numbers: list[int]) -> None:
-        """Take line, hits, line, hits and so on."""
-        lines, counts = numbers[::2], numbers[1::2]
+    def add_all(self, lines: list[int], counts: list[int], fractions: dict[int, tuple[int, int]]) -> None:
+        """`fractions` is by the index in `lines`."""
         if len(set(lines)) == len(lines) and self.hits.keys().isdisjoint(lines):
             self.hits.update(zip(lines, counts, strict=True))
+            self.branches.update((lines[index], fraction) for index, fraction in fractions.items())
             return
-        for number, hits in zip(lines, counts, strict=True):
-            (self.repeat() if number in self.hits else self).hits[number] = hits
+        for index, number in enumerate(lines):
+            into = self.repeat() if number in self.hits else self
+            into.hits[number] = counts[index]
+            if index in fractions:
+                into.branches[number] = fractions[index]
 
     def include(self, copy: "Lines") -> None:
         """Take from a method's copy only what these lines lack, so that nothing is counted twice."""

@@ -74,7 +74,7 @@ class _Reader:
                 raise ValueError("a <line> is outside any <class>, so it belongs to no file")
             return
         if _runs.ATTRIBUTE in attributes:
-            lines.add_all(_runs.unfold(attributes[_runs.ATTRIBUTE]))
+            lines.add_all(*_runs.unfold(attributes[_runs.ATTRIBUTE]))
             return
         try:
             number, hits = _count(attributes["number"]), _count(attributes["hits"])
