@@ -28,7 +28,7 @@ def match(make_host, repo):
         "src/x/../a.py",
         "src\\a.py",
         "../src/a.py",
-        "/home/runner/work/app/app/src/a.py",
+        "/home/runner/builds/app/app/src/a.py",
         "C:\\a b\\app/src\\a.py",
         "\\\\server\\share\\src\\a.py",
         "file:///ci/my%20app/src/a.py",
