@@ -2,13 +2,13 @@
 
 import io
 import json
-import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covledger.api import UNRELIABLE, CovledgerError, Report, Totals
+from covledger.testing import damaged_json
 from covledger_istanbul import covledger_report_formats
 
 
@@ -292,33 +292,10 @@ def test_what_is_written_is_read_back(host):
     check()
 
 
-JUNK = [
-    b"",
-    b"null",
-    b"-1",
-    b"0",
-    b"1.5",
-    b"1e99",
-    b"1e999",
-    b"9" * 30,
-    b"9" * 5000,
-    b'"x"',
-    b"[]",
-    b"{}",
-    b"[[]]",
-    b"true",
-]
-TOKEN = re.compile(rb"\"[^\"]*\"|-?\d+|true|false|\[[^][{}]*\]|\{[^{}]*\}")
-
-
 def test_a_mutated_or_cut_report_gives_a_result_or_a_clear_refusal(host):
-    whole = SAMPLE.encode()
-    spots = sorted({m.span() for at in range(len(whole)) if (m := TOKEN.match(whole, at))})
-
     @settings(derandomize=True, deadline=None, max_examples=150)
-    @given(st.sampled_from(spots), st.sampled_from([*JUNK, b'"\xff"', None]))
-    def check(spot, junk):
-        data = whole[: spot[0]] + (b"" if junk is None else junk + whole[spot[1] :])
+    @given(st.sampled_from(damaged_json(SAMPLE.encode())))
+    def check(data):
         code = None
         try:
             host.read(host.repo.write("report.json", data), format="istanbul")

@@ -17,13 +17,17 @@ from .session import Session, common_options
 
 class _Root(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*HOST_COMMANDS, *_commands(ctx.obj.registry(Transport, Operation))})
+        # Help asks for each command next, and need not load the plugins again for every one.
+        self.commands = _commands(ctx.obj.registry(Transport, Operation))
+        return sorted({*HOST_COMMANDS, *self.commands})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name in HOST_COMMANDS:
             from .operating import COMMANDS
 
             return COMMANDS[cmd_name]
+        if cmd_name in self.commands:
+            return self.commands[cmd_name]
         session: Session = ctx.obj
         owners = CommandOwners(session.settings, session.plugins)
         if command := _commands(Registry(owners.of(cmd_name), session.settings, (Transport, Operation))).get(cmd_name):

@@ -184,13 +184,16 @@ class Matcher:
 
         def rank(fit: _Fit) -> tuple[int, ...]:
             prefix, folder = fit.root
-            near = len(folder) if self._folder.startswith(folder) else 0
-            return self._fits_all(fit.root), near, fit.shared, fit.exact, bool(prefix) and not folder
+            return self._fits_all(fit.root), self._nearness(folder), fit.shared, fit.exact, bool(prefix) and not folder
 
         best = max(fits, key=rank)
         # Two source roots that both hold the file are a collision, however long each root is.
         rivals = [fit for fit in fits if rank(fit) == rank(best) or (fit.root, fit.exact) == (best.root, best.exact)]
         return Match(_unique([fit.path for fit in rivals]), support=self._votes[best.root])
+
+    def _nearness(self, folder: str) -> int:
+        """Greater the closer `folder` is above the report; 0 for the top, and for a folder that does not hold it."""
+        return len(folder) if self._folder.startswith(folder) else 0
 
     def _fits_all(self, root: _Root) -> bool:
         return self._votes[root] == self._under[root[0]] > 1
@@ -201,7 +204,7 @@ class Matcher:
     def _credible(self, fit: _Fit) -> bool:
         prefix, folder = fit.root
         votes = self._votes[fit.root]
-        near = bool(folder) and self._folder.startswith(folder)
+        near = self._nearness(folder) > 0
         # Below the report's own root, a path that the repository lacks is a deleted or generated file.
         for outer in _prefixes(prefix):
             own = (outer, "")

@@ -41,8 +41,8 @@ class Checkout:
     def __init__(self, place: Place, memo: dict[Hashable, Any] | None = None) -> None:
         self.root = place.root
         self.key = place.key
-        self.has_git = isinstance(place.git, GitFolders)
         self.git_problem = place.git if isinstance(place.git, CovledgerError) else None
+        self.has_git = self.git_problem is None
         self._place = place
         self._memo = {} if memo is None else memo
 

@@ -1,5 +1,6 @@
 """Immutable snapshots: storing one, and reading them back."""
 
+import functools
 import secrets
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -142,6 +143,7 @@ class Snapshots:
         if len(complete) < 2 or not checkout.has_git:
             return complete[0] if complete else None
 
+        @functools.cache
         def code(revision: Revision) -> dict[str, str]:
             return {path: id for path, id in checkout.source_ids(revision).items() if is_code(path)}
 

@@ -4,6 +4,7 @@ Load them with `-p covledger.testing`. See docs/plugins.md.
 """
 
 from ._commands import Cli, Response, Result
+from ._damage import damaged_json
 from ._fixtures import cli, make_host, make_repo, repo, scratch_home
 from ._hosts import Coverage, ScratchHost
 from ._repos import Repo
@@ -16,6 +17,7 @@ __all__ = [
     "Result",
     "ScratchHost",
     "cli",
+    "damaged_json",
     "make_host",
     "make_repo",
     "repo",

@@ -16,7 +16,7 @@ from ._deltas import Deltas, compare
 from ._source import describe_source, source_around
 from ._subject import brief, is_reviewed
 
-_NOTHING = ChangedLines((), Counter(), frozenset(), (), (), (), (), (), ())
+_NOTHING = ChangedLines((), Counter(), (), (), (), (), (), ())
 _MOST_NAMED = 10
 
 
@@ -42,6 +42,8 @@ def run(subject: Subject) -> Finding:
     regions = Listing("regions", deltas.regions, request.limits.max_regions)
     files = Listing("files", deltas.files, request.limits.max_files)
 
+    base_summary, summary = (None, None) if compact else (brief(baseline and baseline.snapshot), brief(snapshot))
+
     def show(window: Window) -> Section:
         shown = window(runs)
         gaps = [each for each in shown if each.state in GAPS]
@@ -59,8 +61,8 @@ def run(subject: Subject) -> Finding:
             overall=deltas.overall,
             region_legend=data.REGION_LEGEND if compact and deltas.regions else None,
             file_legend=data.FILE_LEGEND if compact else None,
-            baseline=None if compact else brief(baseline and baseline.snapshot),
-            current=None if compact else brief(snapshot),
+            baseline=base_summary,
+            current=summary,
         )
         lines: list[Line] = []
         if baseline and has_base:

@@ -39,7 +39,6 @@ class ChangedLines:
     runs: tuple[Run, ...]
     """The gaps, worst file first, and then the rest."""
     counts: Mapping[LineState, int]
-    changed_files: frozenset[str]
     absent: tuple[str, ...]
     """Changed code that the snapshot does not have."""
     stale: tuple[str, ...]
@@ -87,7 +86,6 @@ def _classify(subject: Subject, base: Revision) -> ChangedLines:
     return ChangedLines(
         runs=_ranked(runs),
         counts=counts,
-        changed_files=frozenset(added),
         absent=tuple(path for path in unknown if path not in files),
         stale=tuple(sorted(subject.stale.intersection(added))),
         unreadable=(*unreadable, *sorted(added.keys() - views.keys())),
