@@ -27,5 +27,10 @@ def invalid_argument(cause: str, remedy: str) -> CovledgerError:
     return CovledgerError("invalid-argument", cause, remedy)
 
 
+def mixed_selectors(ordinary: str, composite: str) -> CovledgerError:
+    cause = f"{ordinary} selects ordinary coverage and {composite} a composite, which count different things."
+    return CovledgerError("mixed-selectors", cause, "Use ordinary snapshots on both sides, or composites on both.")
+
+
 def busy(cause: str, remedy: str = "Try again shortly.") -> CovledgerError:
     return CovledgerError("busy", cause, remedy, 503)

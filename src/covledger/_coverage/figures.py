@@ -1,6 +1,7 @@
 """Rates, percentages and line ranges, computed in one place for every surface."""
 
 from collections.abc import Container, Iterable
+from typing import Any
 
 from attrs import asdict, frozen
 
@@ -65,3 +66,27 @@ class Metrics(Totals):
         kinds = zip(("lines", "branches", "functions", "regions"), counts[::2], counts[1::2], strict=True)
         shown = [f"{kind} {hit}/{total} ({percent(rate(hit, total))})" for kind, total, hit in kinds if total]
         return ", ".join(shown) or "no measured lines"
+
+
+@frozen
+class MetricDeltas:
+    line_rate_delta: float | None
+    covered_lines_delta: int | None
+    total_lines_delta: int | None
+    branch_rate_delta: float | None
+    covered_branches_delta: int | None
+    total_branches_delta: int | None
+    function_rate_delta: float | None
+    covered_functions_delta: int | None
+    total_functions_delta: int | None
+    region_rate_delta: float | None
+    covered_regions_delta: int | None
+    total_regions_delta: int | None
+
+    @classmethod
+    def between(cls, old: Totals, new: Totals) -> "MetricDeltas":
+        before, after, values = old.counts(), new.counts(), list[Any]()
+        for at in (0, 2, 4, 6):
+            sides = [(rate(side[at + 1], side[at]), side[at + 1], side[at]) for side in (before, after)]
+            values += [None if a is None or b is None else round(b - a, 6) for a, b in zip(*sides, strict=True)]
+        return cls(*values)

@@ -9,7 +9,7 @@ from .._git.revisions import UNREADABLE, Revision
 from .._text import some
 from .freshness import Judge, Witness
 from .model import MAX_LINE, FileCoverage, Freshness, NamedTests
-from .packing import Packed, compress, pack, pack_tests, unpack
+from .packing import Packed, compress, pack, pack_tests
 from .reading import Job, Reading, read_reports
 from .sources import SourceTree, is_test
 
@@ -23,7 +23,7 @@ class MeasuredFile:
     freshness: Freshness
 
     def coverage(self) -> FileCoverage:
-        return unpack(self.path, self.packed.shape, self.packed.hits, self.packed.totals)
+        return self.packed.unpacked(self.path)
 
 
 @frozen
@@ -53,6 +53,7 @@ class Measurement:
 
 def measure(job: Job, checkout: Checkout, declared_commit: str | None, witness: Witness | None) -> Measurement:
     tree = checkout.sources(declared_commit)
+    tree = SourceTree(tree.root, tree.paths | job.generated) if job.generated else tree
     reading = read_reports(job, tree)
     working = checkout.working_revision(reading.files)
     declared = Revision(declared_commit) if declared_commit else None

@@ -6,6 +6,8 @@ from typing import Literal
 from attrs import Factory, define, frozen
 
 Freshness = Literal["verified", "declared", "assumed", "stale"]
+"""Why we believe that a report measured a source's text: checksums or our own run, the caller's word, file times,
+or not at all."""
 
 UNRELIABLE = -1
 """The count of something that its tool reported as negative: neither a hit nor a miss, and in no total."""

@@ -7,13 +7,13 @@ JSON holds integers of any size, so no count overflows.
 import hashlib
 import threading
 from collections.abc import Iterable
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, islice, starmap
 from operator import attrgetter, sub
 from typing import Any, TypeVar
 
 import msgspec
 import zstandard
-from attrs import astuple, frozen
+from attrs import frozen
 
 from .model import UNRELIABLE, FileCoverage, Function, NamedTests, Totals
 
@@ -21,6 +21,8 @@ K = TypeVar("K", int, tuple[int, str], tuple[int, int, int, int])
 
 _FUNCTION_ORDER = attrgetter("line", "name")
 _FUNCTION_PLACE = attrgetter("line", "end_line", "name", "key")
+_Keys = tuple[tuple[int, str], ...]
+_decode_tests = msgspec.json.Decoder(list[tuple[tuple[str, ...], tuple[int, ...], _Keys, _Keys]]).decode
 
 
 class _Codec(threading.local):
@@ -55,6 +57,9 @@ class Packed:
     totals: Totals
     has_lines: bool
     last_line: int
+
+    def unpacked(self, path: str) -> FileCoverage:
+        return unpack(path, decompress(self.shape), decompress(self.hits), self.totals)
 
 
 def _sorted(counts: dict[K, int] | None) -> tuple[list[K], list[int]]:
@@ -91,8 +96,9 @@ def pack(file: FileCoverage) -> Packed:
 
 
 def unpack(path: str, shape: bytes, hits: bytes, totals: Totals) -> FileCoverage:
-    steps, branches, branch_counts, functions, regions, statements, partial, incomplete = _load(shape)
-    counts = iter(_load(hits))
+    """From the blobs' content."""
+    steps, branches, branch_counts, functions, regions, statements, partial, incomplete = msgspec.json.decode(shape)
+    counts = iter(msgspec.json.decode(hits))
 
     def counted(keys: Iterable[Any], size: int) -> dict[Any, int]:
         return dict(zip(keys, islice(counts, size), strict=True))
@@ -111,15 +117,8 @@ def unpack(path: str, shape: bytes, hits: bytes, totals: Totals) -> FileCoverage
 
 
 def pack_tests(groups: list[NamedTests]) -> bytes:
-    return compress(msgspec.json.encode([astuple(group, recurse=False) for group in groups]))
+    return compress(msgspec.json.encode([(g.names, g.lines, g.branches, g.functions) for g in groups]))
 
 
-def unpack_tests(blob: bytes) -> list[NamedTests]:
-    return [
-        NamedTests(tuple(names), tuple(lines), tuple(map(tuple, branches)), tuple(map(tuple, functions)))
-        for names, lines, branches, functions in _load(blob)
-    ]
-
-
-def _load(blob: bytes) -> Any:
-    return msgspec.json.decode(decompress(blob))
+def unpack_tests(content: bytes) -> list[NamedTests]:
+    return list(starmap(NamedTests, _decode_tests(content)))

@@ -16,7 +16,7 @@ from .matching import Match, Matcher, Reported
 from .merging import Attribution, merge
 from .model import FileCoverage, Totals
 from .opening import HEAD_BYTES, checked_size, choose_format, no_measured_lines, open_report
-from .packing import Packed, pack, unpack
+from .packing import Packed, pack
 from .report import Report, Warnings
 from .sources import SourceTree
 from .validating import valid_records
@@ -43,6 +43,7 @@ class Job:
     max_bytes: int
     options: Options
     focus: Focus | None = None
+    generated: frozenset[str] = frozenset()
     may_fork: bool = False
     """Only a worker may, since it has no other threads at work."""
 
@@ -63,7 +64,7 @@ class Entry:
 
     def opened(self) -> FileCoverage:
         if isinstance(self.data, Packed):
-            self.data = unpack(self.path, self.data.shape, self.data.hits, self.data.totals)
+            self.data = self.data.unpacked(self.path)
         return self.data
 
     def packed(self) -> Packed:

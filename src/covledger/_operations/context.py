@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from .._host import Host
     from .._options import Options
     from .._shared.baselines import Baseline
-    from .._store.projects import Project, ProjectEntry
+    from .._store.ids import ProjectEntry
+    from .._store.projects import Project
 
 Out = TypeVar("Out")
 T = TypeVar("T")
@@ -106,10 +107,12 @@ class Context:
         *,
         since: "Contents | None" = None,
         focus: "Focus | None" = None,
+        generated: Iterable[str] = (),
     ) -> "Measurement":
         """Read reports as one measurement of the working tree, or of `commit`. Nothing is stored.
 
-        `since` is the working tree as it was when the run that wrote them started.
+        `since` is the working tree as it was when the run that wrote them started. `generated` are files that git
+        ignores, and that the reports may name all the same.
         """
         from .._coverage.freshness import Witness
         from .._coverage.reading import Job, ReportFile
@@ -129,7 +132,14 @@ class Context:
         formats = tuple(self.registry.declared(ReportFormat).values())
         asked = self.format_named(format)
         job = Job(
-            tuple(files), formats, asked, self.registry.missing(), self.settings.max_report_bytes, self.options, focus
+            tuple(files),
+            formats,
+            asked,
+            self.registry.missing(),
+            self.settings.max_report_bytes,
+            self.options,
+            focus,
+            frozenset(generated),
         )
         edited = self.checkout.written_since(since).intersection(since.ids) if since else frozenset()
         witness = Witness(since.taken_ns, edited) if since else None

@@ -56,6 +56,8 @@ class ReviewTask:
     """The value of `task`."""
     summary: str
     run: Callable[[Subject], Finding]
+    several: bool = False
+    """It takes `measurement.snapshot_ids`, of which the subject's snapshot is the first."""
 
 
 @frozen

@@ -20,6 +20,7 @@ class BaselineSelector:
     ref: Annotated[str | None, Arg("For ref: a branch, tag or commit; its merge base is used.")] = None
     snapshot_id: Annotated[str | None, Arg("For explicit: the snapshot to compare with.")] = None
     worktree_id: Annotated[str | None, Arg("For worktree_base: a registered worktree.")] = None
+    composite_snapshot_id: Annotated[str | None, Arg("For explicit, with a composite measurement.")] = None
 
 
 @frozen

@@ -26,6 +26,8 @@ class MeasurementSelector:
     suite: Annotated[str | None, Arg("Only this suite's snapshots.")] = None
     branch: Annotated[str | None, Arg("Only this branch's snapshots.")] = None
     file_path: Annotated[str | None, Arg("Only this file, from the repository's top.")] = None
+    snapshot_ids: Annotated[tuple[str, ...], Arg("For incremental: several snapshots, as one.", 0, 100)] = ()
+    composite_snapshot_id: Annotated[str | None, Arg("A composite, for incremental, source, audit or insight.")] = None
 
 
 @frozen
@@ -117,3 +119,5 @@ class Finding:
     notes: Sequence[str] = ()
     """What a reader should know, although it does not limit the claim."""
     baseline: Baseline | None = None
+    sides: tuple[object, object] | None = None
+    """Records to show as `measurement` and `baseline`, where those are not simply stored snapshots."""

@@ -8,12 +8,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from attrs import frozen
-
 from .._errors import CovledgerError
 from .._plugins.declarations import Service, Subscriber
 from . import schema
 from .database import Database
+from .ids import Ids, ProjectEntry
 from .migrating import migrate, open_store
 from .records import SnapshotStored
 from .snapshots import Snapshots
@@ -27,19 +26,14 @@ log = logging.getLogger("covledger")
 _BUSY = "busy"
 
 
-@frozen
-class ProjectEntry:
-    id: str
-    repo_key: str
-
-
 class Project:
     def __init__(self, entry: ProjectEntry, database: Database, host: "Host") -> None:
         self.id = entry.id
         self.repo_key = entry.repo_key
         self.database = database
         """For a plugin's own tables."""
-        self.snapshots = Snapshots(database)
+        self.ids = Ids(entry, lambda: host.projects.registered())
+        self.snapshots = Snapshots(database, self.ids)
         self.folder = database.path.parent
         """The store's folder, for a plugin's own files."""
         self.settings, self.supervisor = host.settings, host.supervisor

@@ -1,5 +1,6 @@
 """What the snapshot store hands out."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Literal, final
 
@@ -7,10 +8,8 @@ from attrs import field, frozen
 
 from .._coverage.figures import Metrics
 from .._coverage.model import Freshness, Totals
+from .._git.revisions import FileChange
 from .._operations.replies import INLINE
-
-"""Why we believe that a report measured a source's text: checksums or our own run, the caller's word, file times,
-or not at all."""
 
 
 @frozen
@@ -89,11 +88,13 @@ class Snapshot:
         """Whether it measured the whole project, and so can be a point in history or a baseline."""
         return self.provenance.scope == "complete" and self.file_count > 0
 
-    def summary(self) -> SnapshotSummary:
+    def summary(self, *, brief: bool = False) -> SnapshotSummary:
+        """`brief` leaves out all but a few warnings, which would crowd out an answer."""
+        more = f"{len(self.warnings) - 3} more warnings are in coverage://snapshot/{self.id}/summary."
         shown_age, seconds = age(self.created_at)
         return SnapshotSummary(
             id=self.id,
-            warnings=self.warnings,
+            warnings=(*self.warnings[:3], more) if brief and len(self.warnings) > 4 else self.warnings,
             metrics=Metrics.from_totals(self.totals),
             freshness=self.freshness,
             suite=self.suite,
@@ -147,3 +148,11 @@ class StoredFile:
     _shape: int
     _hits: int
     _tests: int | None
+
+    def line_mapper(self, source_id: str | None, change: FileChange | None) -> Callable[[int], int | None] | None:
+        """Its lines in the text `source_id`, to which `change` leads. `None` if they cannot be matched."""
+        if self.source_id is None or source_id is None:
+            return None
+        if self.source_id == source_id:
+            return lambda line: line
+        return change.line_mapper() if change and change.readable and change.old_path == self.path else None

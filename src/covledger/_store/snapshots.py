@@ -1,11 +1,9 @@
 """Immutable snapshots: storing one, and reading them back."""
 
 import functools
-import secrets
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import count
 from typing import Any, get_args
 
 import msgspec
@@ -18,9 +16,11 @@ from .._coverage.model import FileCoverage, Freshness, NamedTests, Totals
 from .._coverage.sources import is_code
 from .._errors import CovledgerError
 from .._git.checkout import Checkout
-from .._git.revisions import Revision
+from .._git.revisions import FileChange, Revision
 from .._text import quote
-from .database import Database, Session, as_json, unnested
+from .blobs import Blobs, store_once
+from .database import Database
+from .ids import Ids
 from .records import Provenance, Snapshot, SnapshotStored, StoredFile
 
 _RECENT = 6
@@ -39,8 +39,8 @@ _FILES = f"""
 class Snapshots:
     """This process is the only writer and snapshots never change, so whatever was read stays true."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, ids: Ids) -> None:
+        self._database, self._ids, self._blobs = database, ids, Blobs(database)
         self._lock = threading.Lock()
         self._all: list[Snapshot] | None = None
         self._files: Cache[Mapping[str, StoredFile]] = Cache(6)
@@ -48,22 +48,27 @@ class Snapshots:
         self._stale: Cache[frozenset[str]] = Cache(16)
 
     def add(
-        self, measurement: Measurement, checkout: Checkout, provenance: Provenance, branch: str | None = None
+        self,
+        measurement: Measurement,
+        checkout: Checkout,
+        provenance: Provenance,
+        branch: str | None = None,
+        created_at: datetime | None = None,
     ) -> Snapshot:
-        """Store a measurement whole or not at all."""
+        """Store a measurement whole or not at all. `created_at` is for one that was first stored elsewhere."""
         files, edits = measurement.files, measurement.edits
         tests = packing.compress(msgspec.json.encode(measurement.tests)) if measurement.tests else None
         blobs = [*(f.packed.shape for f in files), *(f.packed.hits for f in files), *(f.tests for f in files)]
         kinds = get_args(Freshness)
         with self._database.write() as session:
-            ids = _store_blobs(session, [*blobs, *(edit.text for edit in edits), tests])
+            ids = self._blobs.store(session, [*blobs, *(edit.text for edit in edits), tests])
             rows: list[tuple[Any, ...]] = [
                 (f.path, f.source_id, ids[f.packed.shape], *f.packed.totals.counts()) for f in files
             ]
             digests = [
                 packing.digest(msgspec.json.encode(row) + f.packed.state) for row, f in zip(rows, files, strict=True)
             ]
-            versions = _store_once(session, "file_versions", _VERSION, dict(zip(digests, rows, strict=True)))
+            versions = store_once(session, "file_versions", _VERSION, dict(zip(digests, rows, strict=True)))
             number = session.rows("SELECT coalesce(max(number), 0) + 1 FROM snapshots")[0][0]
             members: list[tuple[Any, ...]] = [
                 (number, versions[digest], ids[f.packed.hits], ids[f.tests], f.freshness)
@@ -73,8 +78,8 @@ class Snapshots:
             session.insert("snapshot_edits", _EDIT, [(number, e.path, e.source_id, ids[e.text]) for e in edits])
             snapshot = Snapshot(
                 number=number,
-                id=secrets.token_hex(8),
-                created_at=datetime.now(UTC),
+                id=self._ids.new(),
+                created_at=created_at or datetime.now(UTC),
                 checkout_path=str(checkout.root),
                 branch=branch or measurement.branch,
                 commit_sha=measurement.commit,
@@ -125,6 +130,7 @@ class Snapshots:
     def get(self, id: str) -> Snapshot:
         if snapshot := next((each for each in self.all() if each.id == id), None):
             return snapshot
+        self._ids.refuse_foreign(id)
         cause = f"This project has no snapshot {quote(id)}."
         raise CovledgerError("snapshot-not-found", cause, "Take an id from `covledger snapshots list`.", 404)
 
@@ -177,11 +183,21 @@ class Snapshots:
         """The detail of `files`, in their order."""
         for start in range(0, len(files), 1000):
             batch = files[start : start + 1000]
-            blobs = self._blobs(id for file in batch for id in (file._shape, file._hits))
+            blobs = self._blobs.read(id for file in batch for id in (file._shape, file._hits))
             yield from (packing.unpack(f.path, blobs[f._shape], blobs[f._hits], f.totals) for f in batch)
 
-    def tests(self, file: StoredFile) -> list[NamedTests]:
-        return [] if file._tests is None else packing.unpack_tests(self._blobs([file._tests])[file._tests])
+    def tests(self, files: Sequence[StoredFile]) -> Iterator[list[NamedTests]]:
+        """What the named tests ran in each of `files`."""
+        for start in range(0, len(files), 200):
+            batch = [file._tests for file in files[start : start + 200]]
+            blobs = self._blobs.read(id for id in batch if id is not None)
+            yield from ([] if id is None else packing.unpack_tests(blobs[id]) for id in batch)
+
+    def test_names(self, snapshot: Snapshot) -> list[str]:
+        """Sorted, with those that ran nothing."""
+        with self._database.read() as session:
+            id = session.rows("SELECT tests FROM snapshots WHERE number = ?", snapshot.number)[0][0]
+        return [] if id is None else msgspec.json.decode(self._blobs.read([id])[id], type=list[str])
 
     def revision(self, snapshot: Snapshot) -> Revision:
         """The sources as they were when the snapshot was stored."""
@@ -193,7 +209,7 @@ class Snapshots:
             ids = {path: text for path, _, text in rows if text is not None}
 
             def edited_text(path: str) -> bytes | None:
-                return packing.decompress(self._blobs([ids[path]])[ids[path]]) if path in ids else None
+                return self._blobs.read([ids[path]])[ids[path]] if path in ids else None
 
             return Revision(snapshot.commit_sha, tuple((path, blob) for path, blob, _ in rows), (), edited_text)
 
@@ -208,29 +224,14 @@ class Snapshots:
 
         return self._stale.get((snapshot.id, revision), compare)
 
-    def _blobs(self, ids: Iterable[int]) -> dict[int, bytes]:
-        wanted = sorted(set(ids))
-        with self._database.read() as session:
-            asked = f"SELECT id, data FROM blobs WHERE id BETWEEN ? AND ? AND id IN (SELECT {unnested('BIGINT')})"
-            return dict(session.rows(asked, wanted[0], wanted[-1], as_json(wanted)))
+    def changes(self, checkout: Checkout, old: Snapshot, new: Snapshot) -> Mapping[str, FileChange]:
+        """New path -> how its text changed. Empty where git cannot say, as when a commit has been lost."""
+        if not checkout.has_git or not all(checkout.find_commit(s.commit_sha) for s in (old, new) if s.commit_sha):
+            return {}
+        return {change.path: change for change in checkout.diff(self.revision(old), self.revision(new)) if change.path}
 
-
-def _store_blobs(session: Session, blobs: list[bytes | None]) -> dict[bytes | None, int | None]:
-    rows = {packing.digest(blob): (blob,) for blob in dict.fromkeys(blobs) if blob is not None}
-    ids = _store_once(session, "blobs", {"id": "BIGINT", "digest": "BLOB", "data": "BLOB"}, rows)
-    return {None: None, **{blob: ids[digest] for digest, (blob,) in rows.items()}}
-
-
-def _store_once(
-    session: Session, table: str, columns: Mapping[str, str], rows: Mapping[bytes, tuple[Any, ...]]
-) -> dict[bytes, int]:
-    """Insert the rows whose digest is new, and return every digest's id."""
-    first = session.rows(f"SELECT coalesce(max(id), 0) + 1 FROM {table}")[0][0]
-    asked = f"SELECT digest, id FROM {table} WHERE digest IN (SELECT {unnested('BLOB')})"
-    ids: dict[bytes, int] = dict(session.rows(asked, as_json(list(rows)))) if first > 1 else {}
-    new = dict(zip((digest for digest in rows if digest not in ids), count(first), strict=False))
-    session.insert(table, columns, [(id, digest, *rows[digest]) for digest, id in new.items()])
-    return ids | new
+    def is_compacted(self, snapshot: Snapshot) -> bool:
+        return False
 
 
 def _snapshot(row: tuple[Any, ...]) -> Snapshot:

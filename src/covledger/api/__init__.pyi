@@ -1,6 +1,7 @@
 # Every public name, and its home. `__init__.py` reads this file.
 from .._cache import Cache as Cache
 from .._caller import Environment as Environment
+from .._coverage.figures import MetricDeltas as MetricDeltas
 from .._coverage.figures import Metrics as Metrics
 from .._coverage.figures import line_ranges as line_ranges
 from .._coverage.figures import percent as percent
@@ -9,6 +10,7 @@ from .._coverage.figures import span as span
 from .._coverage.focusing import Focus as Focus
 from .._coverage.linestates import LineState as LineState
 from .._coverage.linestates import SourceView as SourceView
+from .._coverage.measuring import Edit as Edit
 from .._coverage.measuring import MeasuredFile as MeasuredFile
 from .._coverage.measuring import Measurement as Measurement
 from .._coverage.measuring import pack_file as pack_file
@@ -35,6 +37,7 @@ from .._daemon.client import Client as Client
 from .._daemon.gateway import Gateway as Gateway
 from .._errors import CovledgerError as CovledgerError
 from .._errors import invalid_argument as invalid_argument
+from .._errors import mixed_selectors as mixed_selectors
 from .._git.checkout import Checkout as Checkout
 from .._git.contents import Contents as Contents
 from .._git.revisions import FileChange as FileChange

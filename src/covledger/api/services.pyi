@@ -5,6 +5,10 @@ from .._shared.baselines import BaselineSelector as BaselineSelector
 from .._shared.checks import CheckCount as CheckCount
 from .._shared.checks import Checks as Checks
 from .._shared.checks import ShortScenario as ShortScenario
+from .._shared.composites import Composites as Composites
+from .._shared.composites import Descriptor as Descriptor
+from .._shared.composites import Part as Part
+from .._shared.composites import SourceAlias as SourceAlias
 from .._shared.expectations import Expectations as Expectations
 from .._shared.expectations import Shortfall as Shortfall
 from .._shared.nodes import Nodes as Nodes

@@ -62,7 +62,7 @@ class ScratchHost:
             found.warnings,
             {f.path: f.freshness for f in found.files},
             found.tests,
-            {f.path: packing.unpack_tests(f.tests) for f in found.files if f.tests},
+            {f.path: packing.unpack_tests(packing.decompress(f.tests)) for f in found.files if f.tests},
         )
 
     def close(self) -> None:

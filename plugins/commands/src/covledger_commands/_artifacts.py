@@ -41,11 +41,13 @@ class Artifact:
     snapshot_id: str | None
     fingerprint: Fingerprint
     checks: CheckCount | None = None
+    is_input: bool | None = None
+    """An inventory, which its hashes vouch for, so the run need not write it."""
 
     @property
     def delivered(self) -> bool:
         unread = self.ingest_error or (self.checks and self.checks.status == "failed")
-        return not self.required or (self.modified_by_run and not unread)
+        return not self.required or (self.exists if self.is_input else self.modified_by_run and not unread)
 
 
 @frozen
@@ -77,7 +79,7 @@ def fingerprint(path: Path) -> Fingerprint:
     return Fingerprint(True, about.st_size, about.st_mtime_ns, digest)
 
 
-def inspect(spec: ArtifactSpec, path: Path, before: Fingerprint, *, completed: bool) -> Artifact:
+def inspect(spec: ArtifactSpec, path: Path, before: Fingerprint, *, completed: bool, is_input: bool) -> Artifact:
     """The artifact after its run. A report that is fit to import has no `ingest_status` yet."""
     now = fingerprint(path)
     modified, status = now.exists and now != before, None
@@ -96,6 +98,7 @@ def inspect(spec: ArtifactSpec, path: Path, before: Fingerprint, *, completed: b
         None,
         None,
         now,
+        is_input=is_input or None,
     )
 
 

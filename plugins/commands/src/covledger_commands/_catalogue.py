@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import asdict, astuple, field, frozen
 
 from covledger.api import INLINE, CovledgerError, Line, Styled, quote, some, timestamp
-from covledger.api.services import Runs, Section
+from covledger.api.services import Descriptor, Runs, Section
 
 if TYPE_CHECKING:
     from covledger.api import Project
@@ -43,6 +43,7 @@ class ArtifactSpec:
     suite: str
     checks_manifest: str | None = None
     spec_version: str | None = None
+    composite: Descriptor | None = None
 
 
 @frozen
@@ -171,5 +172,7 @@ def describe(summary: Summary) -> Iterator[Line]:
 
 
 def _registration(row: tuple[Any, ...]) -> Registration:
-    values: list[Any] = [*row[:-1], tuple(ArtifactSpec(**spec) for spec in json.loads(row[-1]))]
+    import msgspec
+
+    values: list[Any] = [*row[:-1], msgspec.json.decode(row[-1], type=tuple[ArtifactSpec, ...])]
     return Registration(*values)

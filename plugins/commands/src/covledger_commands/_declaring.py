@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from covledger.api import Context, Flag, invalid_argument, quote
-from covledger.api.services import Checks
+from covledger.api.services import Checks, Composites, Descriptor
 
 from ._catalogue import ArtifactSpec
 
@@ -18,6 +18,7 @@ class ArtifactRequest:
     suite: str | None = None
     checks_manifest: str | None = None
     spec_version: str | None = None
+    composite: Descriptor | None = None
 
 
 def specs_of(context: Context, artifacts: Mapping[str, ArtifactRequest], command: str) -> tuple[ArtifactSpec, ...]:
@@ -32,9 +33,22 @@ def specs_of(context: Context, artifacts: Mapping[str, ArtifactRequest], command
             raise invalid_argument(f"{name} has spec_version but no checks_manifest.", "Give both, or neither.")
         if manifest:
             context.project.service(Checks)  # Without its plugin, refuse now rather than after a long run.
-        format = given.coverage_format and (context.format_named(given.coverage_format) or "auto")
+        part = given.composite
+        named = given.coverage_format or (part and part.role == "coverage" and (part.format or "auto")) or None
+        format = named and (context.format_named(named) or "auto")
+        if part and part.role == "inventory":
+            format = None
+        elif part:
+            own = part.format and context.format_named(part.format)
+            if own and format not in (own, "auto"):
+                raise invalid_argument(
+                    f"{name} is {format} by coverage_format, and {own} by composite.format.", "Give one."
+                )
+            part = evolve(part, format=own or (None if format == "auto" else format))
         suite = given.suite or command
-        specs.append(ArtifactSpec(kind, given.path, given.required, format, suite, manifest, given.spec_version))
+        specs.append(ArtifactSpec(kind, given.path, given.required, format, suite, manifest, given.spec_version, part))
+    if parts := {spec.path: spec.composite for spec in specs if spec.composite}:
+        context.project.service(Composites).check(context, parts)
     return tuple(specs)
 
 

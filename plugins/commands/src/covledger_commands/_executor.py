@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Literal
 from attrs import frozen
 
 from covledger.api import Contents, Context, CovledgerError, Environment, Line, Provenance, Service, Styled, clip
-from covledger.api.services import CheckCount, Checks, Ending, Run, Runs, RunStatus, Section, Turn
+from covledger.api.services import CheckCount, Checks, Composites, Ending, Run, Runs, RunStatus, Section, Turn
 
 from ._artifacts import Artifact, Ingest, fingerprint, import_reports, inspect, summarise
+from ._cases import PENDING, FixedBase, KeptReview, review_case, unmeasured
 from ._catalogue import ArtifactSpec
 from ._checks import Watch, check_lines, check_warnings
+from ._composing import compose, is_inventory
 
 if TYPE_CHECKING:
     from covledger.api import Project
@@ -35,6 +37,8 @@ class Request:
     arguments: tuple[str, ...]
     execution: Execution
     artifacts: tuple[ArtifactSpec, ...]
+    baseline: FixedBase | None = None
+    retention: Literal["default", "incremental_base"] = "default"
 
 
 @frozen
@@ -44,6 +48,9 @@ class Result:
     output_tail: tuple[str, ...]
     state: str | None
     """All that the run depended on, if it stayed the same throughout."""
+    composite_snapshot_id: str | None = None
+    composite_error: str | None = None
+    review: KeptReview | None = None
 
 
 @frozen
@@ -51,6 +58,9 @@ class Extras:
     command_id: str
     coverage_ingest: Ingest
     warnings: tuple[str, ...]
+    composite_snapshot_id: str | None = None
+    composite: object = None
+    incremental_review: object = None
     checks: Mapping[str, CheckCount] | None = None
     """By the artifact's name."""
     arguments: tuple[str, ...] | None = None
@@ -111,7 +121,8 @@ class CommandRuns:
         exit = turn.execute([request.shell, "-c", order.command], {}, Path(order.cwd))
         status: RunStatus = exit.stopped or ("failed" if exit.code else "passed")
         found = [
-            inspect(*each, completed=not exit.stopped) for each in zip(request.artifacts, paths, before, strict=True)
+            inspect(spec, path, was, completed=not exit.stopped, is_input=is_inventory(spec, request.artifacts))
+            for spec, path, was in zip(request.artifacts, paths, before, strict=True)
         ]
         found = [
             watch.counted(artifact, order.cwd, turn.conceal, completed=not exit.stopped)
@@ -120,6 +131,7 @@ class CommandRuns:
         provenance = Provenance(
             suite=order.name,
             scope="subset" if request.execution.mode == "incremental" else "complete",
+            retention=request.retention,
             execution_identity=request.execution.identity or request.execution.fingerprint,
             execution_label=request.execution.label,
             run_id=turn.run.id,
@@ -127,11 +139,19 @@ class CommandRuns:
         )
         context = self._project.context(order.checkout_path)
         artifacts, combined = import_reports(context, found, provenance, contents)
+        parts = [] if exit.stopped else list(zip(request.artifacts, artifacts, strict=True))
+        composite, refusal = compose(context, order.cwd, parts, provenance, contents)
+        review = None
+        if base := request.baseline:
+            measured = composite if base.composite_snapshot_id else any(each.snapshot_id for each in artifacts)
+            problems = [*filter(None, [refusal]), *_warnings([each for each in artifacts if each.coverage_format])]
+            review = review_case(context, turn.run, base, measured=bool(measured), problems=problems)
         written = context.checkout.written_since(contents)
         steady = status == "passed" and all(map(_is_output(context, contents, paths), written))
         ends = [[clip(line.rstrip(), 200) for line in end.split("\n") if line.strip()] for end in turn.output_tails()]
         tail = () if status == "passed" else tuple(line for end in ends for line in end[-_TAIL_LINES:])
-        return Ending(status, exit.code, encode(Result(artifacts, combined, tail, started_in if steady else None)))
+        result = Result(artifacts, combined, tail, started_in if steady else None, composite, refusal, review)
+        return Ending(status, exit.code, encode(result))
 
     def describe(self, context: Context, run: Run, detailed: bool) -> Section:
         request, result = _request_of(run), result_of(run)
@@ -143,6 +163,7 @@ class CommandRuns:
         else:
             ingest = Ingest("pending", configured, 0, 0, ())
         warnings = tuple(_warnings(result.artifacts)) if result else ()
+        warnings += (f"There is no composite: {result.composite_error}",) if result and result.composite_error else ()
         text: list[Line] = [Styled("dim", f"  | {line}") for line in (result.output_tail if result else ())]
         if result and result.output_tail:
             more = f"`covledger runs logs {run.id} TEXT`" if context.surface == "cli" else "run_review with view logs"
@@ -154,11 +175,27 @@ class CommandRuns:
         if ingest.snapshot_ids:
             subset = ", of some tests only" if request.execution.mode == "incremental" else ""
             text.append(f"Imported as snapshot {ingest.combined_snapshot_id or ingest.snapshot_ids[0]}{subset}.")
+        composite_id = result and result.composite_snapshot_id
+        composites = context.project.optional(Composites) if composite_id else None
+        composite = composites.summary(composite_id) if composites and composite_id else None
+        case = None
+        if request.baseline:
+            case = (result and result.review) or (
+                unmeasured([f"The run was {run.status}."]) if run.terminal else PENDING
+            )
+        # One review fits the budget: the most specific.
+        if case and case.data["status"] == "measured" and request.baseline and request.baseline.composite_snapshot_id:
+            composite = None
+        text += [*(composite.text if composite else ()), *(case.text if case else ())]
+        if ingest.snapshot_ids and not (case or composite_id):
             review = _review(context, run, text)
         extras = Extras(
             command_id=run.order.series,
             coverage_ingest=ingest,
             warnings=warnings,
+            composite_snapshot_id=composite_id or None,
+            composite=composite and composite.data,
+            incremental_review=case and case.data,
             checks={each.kind: each.checks for each in artifacts if each.checks} or None,
             arguments=request.arguments or None,
             execution=request.execution if detailed or request.execution.mode != "full" else None,
@@ -180,7 +217,7 @@ def _warnings(artifacts: Sequence[Artifact]) -> Iterator[str]:
             yield f"{name} was not imported, since the run was stopped."
         elif not each.exists and (each.required or each.coverage_format):
             yield f"{name} is missing{', so its coverage is not measured' * bool(each.coverage_format)}."
-        elif not each.modified_by_run and (each.required or each.coverage_format):
+        elif not (each.modified_by_run or each.is_input) and (each.required or each.coverage_format):
             yield f"{name} is stale: this run did not write it{', so it is not imported' * bool(each.coverage_format)}."
 
 

@@ -53,7 +53,8 @@ class RegisterRequest:
             'The files that it writes, from cwd, by any name: {"coverage": {"path": "lcov.info", "coverage_format": '
             '"auto"}, "junit": "junit.xml"}. Those with coverage_format are imported after each run. An entry may also '
             "have required and suite. For JUnit XML or MCP conformance results, checks_manifest names a file from "
-            "`covledger checks record`, and each run then counts its checks against it.",
+            "`covledger checks record`, and each run then counts its checks against it. With composite "
+            "descriptors (component_id, package_variant, inventory_artifact), the reports also make one composite.",
             most=100,
         ),
     ] = None

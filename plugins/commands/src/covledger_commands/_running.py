@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from attrs import evolve, field, frozen
+from attrs import astuple, evolve, field, frozen
 
 from covledger.api import (
     INLINE,
@@ -29,6 +29,7 @@ from covledger.api import (
 from covledger.api.services import Order, Run, Runs
 
 from ._artifacts import Artifact, fingerprint
+from ._cases import FixedBase, check_base
 from ._catalogue import Catalogue, Registration, how_to_approve
 from ._executor import SERVICE, Execution, Request, artifact_paths, encode, result_of, state
 from ._shell import with_arguments
@@ -57,6 +58,10 @@ class RunRequest:
         bool | None, Arg("Default true: with no key, give the last run if it passed and no file has changed since.")
     ] = None
     execution: Case = Case()
+    baseline: Annotated[FixedBase | None, Arg("A fixed base. The run's incremental_review says what it adds.")] = None
+    detail_retention: Annotated[
+        Literal["default", "incremental_base"], Arg("incremental_base keeps its snapshots from compaction.")
+    ] = "default"
     detailed: Annotated[bool, Arg("Add the command, its paths and artifacts, and log figures.")] = False
     max_words: MaxWords = 600
     max_bytes: MaxBytes = 12000
@@ -94,6 +99,8 @@ def _run(context: Context, request: RunRequest) -> Answer[Submitted]:
         raise CovledgerError("approval-required", cause, how_to_approve(command), 403)
     if command.pinned:
         context.select(command.checkout_path)
+    if request.baseline:
+        check_base(context, request.baseline, command.artifacts)
     order = _order(context, command, request)
     context.environment.require_inside(Path(order.cwd))
     reuses = context.surface != "rest" if request.reuse_if_unchanged is None else request.reuse_if_unchanged
@@ -110,7 +117,9 @@ def _run(context: Context, request: RunRequest) -> Answer[Submitted]:
     submitted = Submitted(run.id, reason is not None, reason, section.data, text)
     result = result_of(run)
     code = run.exit_status if run.terminal or request.wait or context.must_wait else 0
-    code = code or int(result is not None and not all(each.delivered for each in result.artifacts))
+    code = code or int(
+        result is not None and not (all(each.delivered for each in result.artifacts) and not result.composite_error)
+    )
     return evolve(context.fit(lambda _: submitted, Budget(request.max_words, request.max_bytes)), exit_code=code)
 
 
@@ -119,8 +128,10 @@ def _order(context: Context, command: Registration, request: RunRequest) -> Orde
     if len(text.encode()) > _LONGEST_COMMAND:
         raise invalid_argument(f"With its arguments the command is over {_LONGEST_COMMAND} bytes.", "Give fewer.")
     # Arguments most often choose tests, and a subset taken for the whole would show coverage as lost.
-    mode = request.execution.mode or ("incremental" if request.arguments else "full")
-    case = hashlib.sha256(ascii((mode, request.arguments, request.execution.identity)).encode()).hexdigest()[:16]
+    mode = request.execution.mode or ("incremental" if request.arguments or request.baseline else "full")
+    base = request.baseline and astuple(request.baseline)
+    facts = mode, request.arguments, request.execution.identity, base, request.detail_retention
+    case = hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
     execution, cwd = (
         Execution(mode, request.execution.identity, request.execution.label, case),
         str(root / command.folder),
@@ -132,7 +143,16 @@ def _order(context: Context, command: Registration, request: RunRequest) -> Orde
         command=text,
         checkout_path=str(root),
         cwd=cwd,
-        request=encode(Request(command.shell, request.arguments, execution, command.artifacts)),
+        request=encode(
+            Request(
+                command.shell,
+                request.arguments,
+                execution,
+                command.artifacts,
+                request.baseline,
+                request.detail_retention,
+            )
+        ),
         case=f"{case} {root}",
         idempotency_key=request.idempotency_key,
         timeout_seconds=request.timeout_seconds,
@@ -146,6 +166,7 @@ def _unchanged(context: Context, order: Order) -> Run | None:
         result, paths = result_of(run), [Path(path) for path in order.exclusive]
         if (
             result
+            and not result.composite_error
             and result.state == state(context, context.checkout.contents(), paths, context.environment)
             and all(each.delivered and each.ingest_status in (None, "ingested") for each in result.artifacts)
             and all(each.checks.status in ("counted", "no_baseline") for each in result.artifacts if each.checks)
@@ -200,6 +221,9 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
                 Flag("--timeout", "timeout_seconds", metavar="SECONDS"),
                 Flag("--key", "idempotency_key"),
                 Flag("--mode", "execution.mode"),
+                Flag("--base-snapshot", "baseline.snapshot_id", "Say what the run adds to this snapshot.", "ID"),
+                Flag("--base-composite", "baseline.composite_snapshot_id", "The same for a composite.", "ID"),
+                Flag("--retention", "detail_retention"),
                 Flag("--detailed", "detailed"),
             ),
             {"wait": True, "max_words": 5000, "max_bytes": 2_000_000},

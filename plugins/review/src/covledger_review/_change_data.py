@@ -5,10 +5,10 @@ from typing import Literal
 
 from attrs import frozen
 
-from covledger.api import SnapshotSummary
+from covledger.api import MetricDeltas, SnapshotSummary
 
 from ._changed import Run
-from ._deltas import FileDelta, Overall, Region
+from ._deltas import FileDelta, Region
 from ._source import SourceFile
 
 CODE_SYMBOLS = {"covered": "+", "uncovered": "!", "branch_gap": "~", "non_executable": ".", "unmeasured": "?"}
@@ -104,7 +104,7 @@ class Change:
     source: Sequence[SourceFile]
     regions: Sequence[FileRegions | CompactRanges | Region]
     files: Sequence[FileDelta | CompactDelta]
-    overall: Overall | None
+    overall: MetricDeltas | None
     region_legend: Mapping[str, str] | None = None
     file_legend: Mapping[str, str] | None = None
     baseline: SnapshotSummary | None = None

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from covledger.api import Line, Styled, plural, span
+from covledger.api import Line, MetricDeltas, Styled, plural, span
 
 from ._changed import GAPS, ChangedLines, Run
-from ._deltas import Overall, Region
+from ._deltas import Region
 
 _WORDS = {"uncovered": "untested", "branch_gap": "partly run", "unmeasured": "not measured"}
 
@@ -39,7 +39,7 @@ def gaps(runs: Sequence[Run], changed: ChangedLines) -> Iterator[Line]:
         yield Styled("bad" if state == "uncovered" else "warn", text)
 
 
-def deltas(overall: Overall | None, regions: Sequence[Region]) -> Iterator[Line]:
+def deltas(overall: MetricDeltas | None, regions: Sequence[Region]) -> Iterator[Line]:
     if overall and overall.line_rate_delta is not None:
         counts = f"{overall.covered_lines_delta:+} covered, {overall.total_lines_delta:+} measured"
         yield f"Project line coverage: {overall.line_rate_delta * 100:+.4g} points ({counts})."

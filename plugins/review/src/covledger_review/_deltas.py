@@ -1,6 +1,6 @@
 """How coverage differs between two snapshots. Lines are mapped through the diff, so a moved line is no regression."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Literal, get_args
 
 from attrs import field, frozen
@@ -9,11 +9,10 @@ from covledger.api import (
     TEXT_ONLY,
     Cache,
     Context,
-    FileChange,
     FileCoverage,
+    MetricDeltas,
     Metrics,
     Snapshot,
-    StoredFile,
     Totals,
     line_ranges,
     some,
@@ -55,24 +54,8 @@ class FileDelta:
 
 
 @frozen
-class Overall:
-    line_rate_delta: float | None
-    covered_lines_delta: int | None
-    total_lines_delta: int | None
-    branch_rate_delta: float | None
-    covered_branches_delta: int | None
-    total_branches_delta: int | None
-    function_rate_delta: float | None
-    covered_functions_delta: int | None
-    total_functions_delta: int | None
-    region_rate_delta: float | None
-    covered_regions_delta: int | None
-    total_regions_delta: int | None
-
-
-@frozen
 class Deltas:
-    overall: Overall | None = None
+    overall: MetricDeltas | None = None
     files: tuple[FileDelta, ...] = ()
     regions: tuple[Region, ...] = ()
     scope_problem: str | None = None
@@ -90,15 +73,6 @@ def rates(totals: Totals | None) -> tuple[float | None, ...]:
 
 def _minus(new: float | None, old: float | None) -> float | None:
     return None if new is None or old is None else round(new - old, 6)
-
-
-def _overall(old: Totals, new: Totals) -> Overall:
-    counts = [None if a is None or b is None else b - a for a, b in zip(old.counts(), new.counts(), strict=True)]
-    lines, branches, functions, regions = (
-        (_minus(after, before), counts[2 * kind + 1], counts[2 * kind])
-        for kind, (before, after) in enumerate(zip(rates(old), rates(new), strict=True))
-    )
-    return Overall(*lines, *branches, *functions, *regions)
 
 
 def _file_delta(path: str, old: Totals | None, new: Totals | None) -> FileDelta:
@@ -138,7 +112,7 @@ def _compare(context: Context, old: Snapshot, new: Snapshot) -> Deltas:
     if problem := scope_problem(context, old, new):
         return Deltas(scope_problem=problem)
     store = context.project.snapshots
-    before, after, changes = store.files(old), store.files(new), source_changes(context, old, new)
+    before, after, changes = store.files(old), store.files(new), store.changes(context.checkout, old, new)
     old_path = {path: changes[path].old_path if path in changes else path for path in after}
     pairs = [(before.get(old_path[path] or ""), file) for path, file in after.items()]
     pairs = [(was, now) for was, now in pairs if was is None or was.version != now.version or was.source_id is None]
@@ -149,7 +123,7 @@ def _compare(context: Context, old: Snapshot, new: Snapshot) -> Deltas:
         if not was or was.totals != now.totals
     ]
     files += [_file_delta(file.path, file.totals, None) for file in gone]
-    mappers = {now.path: line_mapper(was, now, changes) for was, now in pairs if was}
+    mappers = {now.path: was.line_mapper(now.source_id, changes.get(now.path)) for was, now in pairs if was}
     mapped = [(was, now) for was, now in pairs if was and mappers[now.path]]
     regions: list[Region] = []
     for was_covered, now_covered in zip(
@@ -162,7 +136,7 @@ def _compare(context: Context, old: Snapshot, new: Snapshot) -> Deltas:
         regions += _regions(covered, FileCoverage(covered.path), _same_line)
     order = get_args(Status)
     return Deltas(
-        overall=_overall(old.totals, new.totals),
+        overall=MetricDeltas.between(old.totals, new.totals),
         files=tuple(
             sorted(
                 files,
@@ -179,27 +153,8 @@ def _compare(context: Context, old: Snapshot, new: Snapshot) -> Deltas:
     )
 
 
-def source_changes(context: Context, old: Snapshot, new: Snapshot) -> Mapping[str, FileChange]:
-    """New path -> how its text changed. Empty where git cannot say, as when a commit has been lost."""
-    checkout, store = context.checkout, context.project.snapshots
-    if not checkout.has_git or not all(checkout.find_commit(s.commit_sha) for s in (old, new) if s.commit_sha):
-        return {}
-    return {change.path: change for change in checkout.diff(store.revision(old), store.revision(new)) if change.path}
-
-
 def _same_line(line: int) -> int:
     return line
-
-
-def line_mapper(
-    old: StoredFile, new: StoredFile, changes: Mapping[str, FileChange]
-) -> Callable[[int], int | None] | None:
-    if old.source_id is None or new.source_id is None:
-        return None
-    if old.source_id == new.source_id:
-        return _same_line
-    change = changes.get(new.path)
-    return change.line_mapper() if change and change.readable and change.old_path == old.path else None
 
 
 def _regions(old: FileCoverage, new: FileCoverage, new_line: Callable[[int], int | None]) -> Iterator[Region]:

@@ -22,8 +22,9 @@ from covledger.api import (
     invalid_argument,
     quote,
 )
-from covledger.api.services import ClaimStatus, ReviewRequest
+from covledger.api.services import ClaimStatus, Composites, ReviewRequest
 
+from ._composites import composite_request
 from ._subject import brief, find_subject
 
 
@@ -34,8 +35,9 @@ class Review:
     task: str
     findings: object = field(metadata=INLINE)
     notes: tuple[str, ...]
-    measurement: SnapshotSummary | None
-    baseline: SnapshotSummary | None
+    measurement: SnapshotSummary | object
+    """Or the task's own record, as for a composite."""
+    baseline: SnapshotSummary | object
     focus: str
     representation: str
     text: Sequence[Line] = field(metadata=TEXT_ONLY)
@@ -49,9 +51,14 @@ def review(context: Context, request: ReviewRequest) -> Answer[Review]:
     context.project.require(task)
     audits = request.task == "audit"
     request = evolve(request, representation=request.representation or ("audit" if audits else "compact"))
-    subject, notes = find_subject(context, request)
-    finding, snapshot = task.run(subject), subject.snapshot
-    measurement, baseline = brief(snapshot), brief(finding.baseline and finding.baseline.snapshot)
+    if request.measurement.snapshot_ids and not task.several:
+        raise invalid_argument(f"The task {task.name} reviews one snapshot.", "Give measurement.snapshot_id.")
+    if composite := composite_request(context, request):
+        finding, snapshot, notes = context.project.service(Composites).review(context, composite), None, list[str]()
+    else:
+        subject, notes = find_subject(context, request)
+        finding, snapshot = task.run(subject), subject.snapshot
+    measurement, baseline = finding.sides or (brief(snapshot), brief(finding.baseline and finding.baseline.snapshot))
 
     def build(window: Window) -> Review:
         section = finding.show(window)
@@ -79,7 +86,7 @@ def render(answer: Review) -> Iterator[Line]:
     for index, reason in enumerate(answer.reasons):
         yield Styled("warn", reason if index else f"{status.capitalize()}: {reason}")
     yield from answer.text
-    measured = answer.measurement
+    measured = answer.measurement if isinstance(answer.measurement, SnapshotSummary) else None
     warnings = [warning for warning in measured.warnings if warning not in answer.reasons] if measured else []
     yield from (Styled("warn", f"Warning: {warning}") for warning in warnings)
     yield from (Styled("dim", note) for note in answer.notes)
@@ -101,6 +108,7 @@ OPERATION = Operation(
         "Answer from stored coverage; runs nothing. task=change (default): which changed lines are untested, from a "
         "baseline to the working tree, untracked files included. insight: what to test next. history: the trend. "
         "source: the lines in source.ranges with their coverage. tests: which named tests ran source.ranges. "
+        "incremental: what a named measurement adds to an explicit baseline. "
         "risk: a test-gap score. audit: the change as exact records. all: change, history and insight. Unless "
         "claim_status is supported, report its reasons and not a result."
     ),
@@ -128,6 +136,10 @@ OPERATION = Operation(
             Flag("--base-snapshot", "baseline.snapshot_id", "Compare with this snapshot.", "ID"),
             Flag("--worktree", "baseline.worktree_id", "Compare with this registered worktree's base.", "ID"),
             Flag("--snapshot", "measurement.snapshot_id", "Review this snapshot, not the current one.", "ID"),
+            Flag("--with", "measurement.snapshot_ids", "For incremental: each of several snapshots.", "ID"),
+            Flag("--run", "measurement.run_id", "Review what this run measured.", "ID"),
+            Flag("--composite", "measurement.composite_snapshot_id", "Review this composite.", "ID"),
+            Flag("--base-composite", "baseline.composite_snapshot_id", "Compare with this composite.", "ID"),
             Flag("--suite", "measurement.suite", metavar="NAME"),
             Flag("--branch", "measurement.branch", metavar="NAME"),
             Flag("--file", "measurement.file_path", metavar="PATH"),
@@ -148,6 +160,7 @@ OPERATION = Operation(
             "limits.max_words": 5000,
             "limits.max_bytes": 2_000_000,
         },
-        help="Say which changed lines are untested. Other TASKs: insight, history, source, tests, risk, audit, all.",
+        help="Say which changed lines are untested. "
+        "Other TASKs: insight, history, source, tests, incremental, risk, audit, all.",
     ),
 )

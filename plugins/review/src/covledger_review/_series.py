@@ -24,7 +24,6 @@ from covledger.api import (
     timestamp,
 )
 
-from ._deltas import line_mapper, source_changes
 from ._history import Point, measured_points, point
 
 Suite = Annotated[str | None, Arg("Default: the newest snapshot's suite.")]
@@ -87,7 +86,8 @@ def _follow_line(context: Context, request: LineRequest) -> Iterator[LinePoint]:
         if index:
             newer, file = snapshots[index - 1], files[snapshot.number]
             same = files[newer.number].source_id == file.source_id
-            mapper = line_mapper(files[newer.number], file, {} if same else source_changes(context, newer, snapshot))
+            change = None if same else store.changes(context.checkout, newer, snapshot).get(file.path)
+            mapper = files[newer.number].line_mapper(file.source_id, change)
             if mapper is None or (earlier := mapper(line)) is None:
                 return
             line = earlier

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from attrs import frozen
 
-from covledger.api import Answer, Arg, Command, Context, Cursor, Flag, MaxWords, Operation, Route
+from covledger.api import Answer, Arg, Command, Context, Cursor, Flag, MaxWords, Operation, Route, invalid_argument
 from covledger.api.services import (
     BaselineSelector,
     Limits,
@@ -40,18 +40,21 @@ def _insights(context: Context, request: InsightsRequest) -> Answer[Review]:
 
 @frozen
 class SourceRequest:
-    snapshot_id: SnapshotId
     file_path: Annotated[str, Arg("A file, from the repository's top.")]
     start: Annotated[int, Arg("First line.", 1)]
     end: Annotated[int, Arg("Last line; at most 200 lines in all.", 1)]
+    snapshot_id: Annotated[str | None, Arg("A snapshot's id.")] = None
+    composite_snapshot_id: Annotated[str | None, Arg("A composite's id, in its place.")] = None
     cursor: Cursor = None
     max_words: MaxWords = 600
 
 
 def _source(context: Context, request: SourceRequest) -> Answer[Review]:
+    if not (request.snapshot_id or request.composite_snapshot_id):
+        raise invalid_argument("snapshot_id is required.", "Give it, or composite_snapshot_id.")
     asked = ReviewRequest(
         "source",
-        MeasurementSelector(request.snapshot_id),
+        MeasurementSelector(request.snapshot_id, composite_snapshot_id=request.composite_snapshot_id),
         source=SourceOptions((SourceRange(request.file_path, request.start, request.end),)),
         limits=Limits(max_source_lines=200, max_words=request.max_words, max_bytes=2_000_000),
         cursor=request.cursor,

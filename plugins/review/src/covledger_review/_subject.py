@@ -35,6 +35,10 @@ def find_subject(context: Context, request: ReviewRequest) -> tuple[Subject, lis
     if selector.file_path:
         selector = evolve(selector, file_path=relative_path(selector.file_path, "measurement.file_path"))
         request = evolve(request, measurement=selector)
+    if selector.snapshot_ids:
+        if selector.snapshot_id or selector.run_id:
+            raise invalid_argument("measurement has snapshot_ids, and also snapshot_id or run_id.", "Give one of them.")
+        selector = evolve(selector, snapshot_id=selector.snapshot_ids[0])
     if selector.run_id:
         selector = evolve(selector, snapshot_id=_of_run(context, selector).id)
         request = evolve(request, measurement=selector)
@@ -138,8 +142,4 @@ def measured_revision(subject: Subject) -> Revision:
 
 
 def brief(snapshot: Snapshot | None) -> SnapshotSummary | None:
-    """Many warnings would crowd out the answer."""
-    if snapshot is None or len(snapshot.warnings) <= 4:
-        return snapshot and snapshot.summary()
-    more = f"{len(snapshot.warnings) - 3} more warnings are in coverage://snapshot/{snapshot.id}/summary."
-    return evolve(snapshot.summary(), warnings=(*snapshot.warnings[:3], more))
+    return snapshot and snapshot.summary(brief=True)

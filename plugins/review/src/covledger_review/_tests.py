@@ -69,7 +69,7 @@ def _find(subject: Subject, asked: SourceRange) -> RangeTests:
     ran = (line for line in range(asked.start, asked.end + 1) if view.state(line) in ("covered", "branch_gap"))
     counted = {line for line in map(view.counted_on, ran) if isinstance(line, int)}
     sizes, attributed = Counter[str](), set[int]()
-    for group in store.tests(file):
+    for group in next(store.tests([file])):
         if shared := counted.intersection(group.lines):
             attributed |= shared
             sizes.update(dict.fromkeys(group.names, len(shared)))

@@ -147,6 +147,7 @@ OPERATION = Operation(
             Flag("--commit", "commit_sha", metavar="REF"),
             Flag("--branch", "branch", metavar="NAME"),
             Flag("--mode", "execution.mode"),
+            Flag("--retention", "detail_retention"),
         ),
         help="Store reports as one snapshot. With none named, the newest under a usual name is read.",
     ),
