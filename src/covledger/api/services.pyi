@@ -13,6 +13,8 @@ from .._shared.expectations import Expectations as Expectations
 from .._shared.expectations import Shortfall as Shortfall
 from .._shared.nodes import Nodes as Nodes
 from .._shared.nodes import NodeTool as NodeTool
+from .._shared.outcomes import Outcomes as Outcomes
+from .._shared.outcomes import RecordedOutcome as RecordedOutcome
 from .._shared.pythons import Pythons as Pythons
 from .._shared.pythons import Survey as Survey
 from .._shared.reviews import ClaimStatus as ClaimStatus

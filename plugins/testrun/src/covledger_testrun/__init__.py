@@ -28,11 +28,13 @@ def covledger_subscribers() -> Iterator[Subscriber]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Nodes, Pythons, Suites
+    from covledger.api.services import Nodes, Outcomes, Pythons, Suites
 
     from ._executor import SERVICE
+    from ._history import StoredOutcomes
 
     yield from (SERVICE, Service(Pythons, _pythons), Service(Nodes, _nodes), Service(Suites, _find_suites))
+    yield Service(Outcomes, StoredOutcomes)
 
 
 def _find_suites(_: "Project") -> "Suites":

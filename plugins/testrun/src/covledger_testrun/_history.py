@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from covledger.api import is_code
+from covledger.api.services import RecordedOutcome
 
 if TYPE_CHECKING:
     from covledger.api import Contents, Context, Project, Session
@@ -92,6 +93,16 @@ class History:
         )
         if self._left:
             session.rows("INSERT INTO test_trees VALUES (?, ?, ?)", self._run_id, self._left, self._tree)
+
+
+@frozen
+class StoredOutcomes:
+    _project: "Project"
+
+    def of_run(self, run_id: str) -> Sequence[RecordedOutcome]:
+        asked = "SELECT test_id, attempt, outcome, seconds, conditions FROM test_outcomes WHERE run_id = ?"
+        with self._project.database.read() as session:
+            return [RecordedOutcome(*row) for row in session.rows(f"{asked} ORDER BY ALL", run_id)]
 
 
 def forget(project: "Project", event: "RunsForgotten") -> None:
