@@ -33,6 +33,10 @@ class Settings:
     run_retention: int = _number(100, 1, 100_000)
     run_log_max_bytes: int = _number(10 << 20, 1024, 1 << 30)
     run_wait_seconds: int = _number(50, 1, 3600)
+    compaction_enabled: bool = True
+    compaction_after_days: int = _number(30, 1, 36500)
+    compaction_interval_seconds: int = _number(3600, 1, 86400)
+    compaction_batch_size: int = _number(100, 1, 10_000)
     approval: str = "agent"
     inherit_env: bool = False
     allow_env: tuple[str, ...] = ()
@@ -69,7 +73,7 @@ class Settings:
 
 
 NUMBERS: Mapping[str, tuple[int, int]] = {f.name: f.metadata["range"] for f in fields(Settings) if f.metadata}
-NAMES = ("host", *NUMBERS, "approval", "inherit_env", "allow_env", "dir")
+NAMES = ("host", *NUMBERS, "compaction_enabled", "approval", "inherit_env", "allow_env", "dir")
 
 
 def home_folder(environ: Mapping[str, str] = os.environ) -> Path:
@@ -131,7 +135,7 @@ def _checked(name: str, source: str, value: object) -> object:
         if value not in ("agent", "confirm"):
             raise _invalid(f"{source} is {quote(value)}.", "Use agent or confirm.")
         return value
-    if name == "inherit_env":
+    if name in ("compaction_enabled", "inherit_env"):
         if (word := str(value).lower()) not in ("true", "1", "false", "0"):
             raise _invalid(f"{source} is {quote(value)}.", "Use true or false.")
         return word in ("true", "1")

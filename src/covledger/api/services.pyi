@@ -5,6 +5,12 @@ from .._shared.baselines import BaselineSelector as BaselineSelector
 from .._shared.checks import CheckCount as CheckCount
 from .._shared.checks import Checks as Checks
 from .._shared.checks import ShortScenario as ShortScenario
+from .._shared.compaction import Compaction as Compaction
+from .._shared.compaction import CompactionDetail as CompactionDetail
+from .._shared.compaction import CompactionHealth as CompactionHealth
+from .._shared.compaction import CompactionPass as CompactionPass
+from .._shared.compaction import CompactionPolicy as CompactionPolicy
+from .._shared.compaction import PolicyChange as PolicyChange
 from .._shared.composites import Composites as Composites
 from .._shared.composites import Descriptor as Descriptor
 from .._shared.composites import Part as Part
