@@ -1,6 +1,7 @@
 """Commands made from the records that plugins declare."""
 
 import gc
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -78,6 +79,8 @@ class _Flags:
 
 def operation_command(operation: Operation[Any, Any], command: Command) -> click.Command:
     flags = _Flags(operation.input, command.flags, command.defaults)
+    # An operation with the field `output` may write there itself, and then answers with no document.
+    may_write = "output" in shape_of(operation.input).fields
 
     @click.pass_obj
     def run(session: Session, /, output: Path | None = None, yes: bool = False, **values: object) -> None:
@@ -88,6 +91,9 @@ def operation_command(operation: Operation[Any, Any], command: Command) -> click
         arguments = flags.arguments(session, values)
         if command.rest and (rest := click.get_current_context().meta.get(REST)):
             arguments[command.rest] = [*arguments.get(command.rest, ()), *rest]
+        if output and may_write:
+            # Resolved here, since /dev/stdout is another file in the daemon.
+            arguments["output"] = os.path.realpath(output)
         reply = call()
         if command.confirm and (token := reply.envelope["data"].get(command.confirm)):
             print_text(reply.lines, err=True)
@@ -95,17 +101,18 @@ def operation_command(operation: Operation[Any, Any], command: Command) -> click
                 click.confirm("Go ahead?", abort=True, err=True)
             arguments[command.confirm] = token
             reply = call()
-        if command.document and (output or not session.json):
+        has_document = bool(command.document) and reply.envelope["data"].get(command.document) is not None
+        if has_document and (output or not session.json):
             _write(reply.envelope["data"].pop(command.document).encode(), output)
         if session.json:
             print_json(reply.envelope)
         else:
-            print_text(reply.lines, err=bool(command.document))
+            print_text(reply.lines, err=has_document)
         sys.exit(reply.exit_code)
 
     parameters = flags.parameters()
     if command.document:
-        file = click.Path(dir_okay=False, path_type=Path)
+        file = click.Path(dir_okay=may_write, readable=False, path_type=Path)
         parameters.append(click.Option(["-o", "--output"], type=file, help="Write here, not to standard output."))
     if command.confirm:
         parameters.append(click.Option(["--yes"], is_flag=True, help="Do not ask."))

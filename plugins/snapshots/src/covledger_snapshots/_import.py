@@ -21,6 +21,7 @@ from covledger.api import (
     Provenance,
     ReportFormat,
     Route,
+    Snapshot,
     SnapshotSummary,
     Styled,
     invalid_argument,
@@ -60,6 +61,31 @@ class ImportRequest:
 def _import(context: Context, request: ImportRequest) -> Answer[SnapshotSummary]:
     named, notes = [*filter(None, [request.report_path]), *request.report_paths], list[str]()
     reports = [_confined(context, path) for path in named] or [_usual_report(context, notes)]
+    summary = (_saved(context, request, reports) or _measured(context, request, reports, notes)).summary()
+    return context.fit(lambda _: summary, Budget(request.max_words, request.max_bytes), suite=summary.suite)
+
+
+def _saved(context: Context, request: ImportRequest, reports: list[Path]) -> Snapshot | None:
+    """The snapshot that `export --format snapshot` wrote, if that is what was given."""
+    from ._reading import is_saved
+
+    path, asked = next(filter(is_saved, reports), None), request.format.lower()
+    if path is None:
+        if asked == "snapshot":
+            cause = f"{reports[0].name} is not a saved snapshot, or cannot be read."
+            raise CovledgerError("report-format-mismatch", cause, "Check the path, or leave out the format.")
+        return None
+    if len(set(reports)) > 1:
+        raise invalid_argument(f"{path.name} is a saved snapshot, which is whole as it is.", "Import it alone.")
+    if asked not in ("auto", "snapshot"):
+        cause = f"{path.name} is a saved snapshot, not {quote(request.format)}."
+        raise CovledgerError("report-format-mismatch", cause, "Leave out the format.")
+    from ._loading import load
+
+    return load(context, path, path.name, request)
+
+
+def _measured(context: Context, request: ImportRequest, reports: list[Path], notes: list[str]) -> Snapshot:
     root = context.checkout.root
     provenance = Provenance(
         suite=request.suite,
@@ -72,8 +98,7 @@ def _import(context: Context, request: ImportRequest) -> Answer[SnapshotSummary]
     )
     measurement = context.measure(reports, request.format, request.commit_sha)
     measurement = evolve(measurement, warnings=(*measurement.warnings, *notes))
-    summary = context.project.snapshots.add(measurement, context.checkout, provenance, request.branch).summary()
-    return context.fit(lambda _: summary, Budget(request.max_words, request.max_bytes), suite=request.suite)
+    return context.project.snapshots.add(measurement, context.checkout, provenance, request.branch)
 
 
 def _confined(context: Context, path: str) -> Path:
@@ -149,6 +174,7 @@ OPERATION = Operation(
             Flag("--mode", "execution.mode"),
             Flag("--retention", "detail_retention"),
         ),
-        help="Store reports as one snapshot. With none named, the newest under a usual name is read.",
+        help="Store reports as one snapshot, or load a saved one. With none named, the newest usual report is read.",
     ),
+    preload=("covledger_snapshots._reading",),
 )
