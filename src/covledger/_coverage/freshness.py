@@ -43,7 +43,7 @@ class Judge:
         self._texts = checkout.texts(declared or working, sorted(self._elsewhere))
 
     def judge(self, entry: Entry) -> tuple[Freshness, int | None]:
-        """The entry's freshness, and its source's last line if that is known. Lines past it are removed."""
+        """The entry's freshness, and its source's last line if lines past that had to be removed."""
         warnings = self._reading.warnings
         if entry.path in self._elsewhere:
             text, modified_ns = self._texts.get(entry.path), 0
@@ -60,7 +60,7 @@ class Judge:
         if too_long:
             outside = drop_lines_past(entry.opened(), last_line)
             warnings.add(OUTSIDE_FILE, f"{entry.path}:{outside[0]}", len(outside))
-        return freshness, last_line
+        return freshness, last_line if too_long else None
 
     def _freshness(self, entry: Entry, text: bytes, modified_ns: int, too_long: bool) -> Freshness:
         verdicts = [check(text) for check in entry.checks]

@@ -8,7 +8,7 @@ from .._git.checkout import Checkout
 from .._git.revisions import UNREADABLE, Revision
 from .._text import some
 from .freshness import Judge, Witness
-from .model import MAX_LINE, FileCoverage, Freshness, NamedTests
+from .model import FileCoverage, Freshness, NamedTests
 from .packing import Packed, compress, pack, pack_tests
 from .reading import Job, Reading, read_reports
 from .sources import SourceTree, is_test
@@ -59,10 +59,10 @@ def measure(job: Job, checkout: Checkout, declared_commit: str | None, witness: 
     declared = Revision(declared_commit) if declared_commit else None
     judge, revision, files = Judge(checkout, reading, working, declared, witness), declared or working, []
     for path, entry in sorted(reading.files.items()):
-        freshness, last_line = judge.judge(entry)
-        groups = entry.tests.groups(last_line or MAX_LINE) if entry.tests else None
+        freshness, cut = judge.judge(entry)
+        tests = entry.tests.packed(cut) if entry.tests else None
         source_id = None if freshness == "stale" else judge.source_ids.get(path)
-        files.append(MeasuredFile(path, entry.packed(), pack_tests(groups) if groups else None, source_id, freshness))
+        files.append(MeasuredFile(path, entry.packed(), tests, source_id, freshness))
     # The text of a test that was edited after the run is unknown, so it will differ from every working tree.
     edited = dict(revision.edits) | dict.fromkeys(judge.edited_tests(), UNREADABLE)
     if (problem := checkout.git_problem) and (checkout.root / ".git").exists():

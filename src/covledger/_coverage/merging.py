@@ -1,15 +1,12 @@
 """Adding up records of one file."""
 
-from array import array
-from collections.abc import Iterable
 from typing import TypeVar
 
-from attrs import evolve
+from attrs import astuple
 
-from .model import UNRELIABLE, FileCoverage, Function, NamedTests
+from .model import UNRELIABLE, FileCoverage, Function
 
 K = TypeVar("K")
-_Keys = tuple[tuple[int, str], ...]
 
 
 def add_hits(a: int, b: int) -> int:
@@ -24,8 +21,10 @@ def merge(into: FileCoverage, other: FileCoverage, *, same_format: bool = True) 
 
     Two formats name the same branch or function differently, so between them the better figure of each line stands.
     """
-    partial = {line for line in into.partial if line in other.partial or other.lines.get(line, 0) <= 0}
-    partial |= {line for line in other.partial if into.lines.get(line, 0) <= 0}
+    partial: set[int] = set()
+    if into.partial or other.partial:
+        partial = {line for line in into.partial if line in other.partial or other.lines.get(line, 0) <= 0}
+        partial |= {line for line in other.partial if into.lines.get(line, 0) <= 0}
     _add(into.lines, other.lines)
     lower_bound = _merge_branches(into, other, same_format)
     if other.functions is not None:
@@ -68,61 +67,19 @@ def _merge_branches(into: FileCoverage, other: FileCoverage, same_format: bool) 
 
 
 def merge_functions(known: list[Function], more: list[Function]) -> list[Function]:
-    if not more:
-        return known
-    merged = {function.identity: function for function in known}
+    """Add `more` to `known`, and return that."""
+    lines = {function.line for function in more}
+    near = {function.identity: function for function in known if function.line in lines}
     for function in more:
-        if twin := merged.get(function.identity):
-            end = twin.end_line or function.end_line
-            function = evolve(twin, name=min(twin.name, function.name), hits=add_hits(twin.hits, function.hits))
-            function.end_line = end
-        merged[function.identity] = function
-    return list(merged.values())
+        if twin := near.get(function.identity):
+            twin.name, twin.hits = min(twin.name, function.name), add_hits(twin.hits, function.hits)
+            twin.end_line = twin.end_line or function.end_line
+        else:
+            near[function.identity] = Function(*astuple(function))
+            known.append(near[function.identity])
+    return known
 
 
 def _best_functions(known: list[Function], more: list[Function]) -> list[Function]:
     # Formats disagree even on where a function starts, so one side's list stands whole.
     return max(known, more, key=lambda functions: (sum(f.hits > 0 for f in functions), len(functions)))
-
-
-class Attribution:
-    """What each named test ran in one file. Compact, since a report may name 100,000 tests."""
-
-    def __init__(self) -> None:
-        self._seen: dict[str, tuple[bytes, _Keys, _Keys]] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._seen)
-
-    def observe(self, record: FileCoverage) -> None:
-        if record.test:
-            self._note(
-                record.test,
-                [line for line, hits in record.lines.items() if hits > 0],
-                [key for key, hits in (record.branches or {}).items() if hits > 0],
-                [function.identity for function in record.functions or () if function.hits > 0],
-            )
-        for name, lines in (record.test_lines or {}).items():
-            self._note(name, [line for line in lines if record.lines.get(line, 0) > 0], [], [])
-
-    def absorb(self, other: "Attribution") -> None:
-        for name, (lines, branches, functions) in other._seen.items():
-            self._note(name, array("I", lines), branches, functions)
-
-    def _note(
-        self, name: str, lines: Iterable[int], branches: Iterable[tuple[int, str]], functions: Iterable[tuple[int, str]]
-    ) -> None:
-        if known := self._seen.get(name):
-            lines = {*lines, *array("I", known[0])}
-            branches, functions = {*branches, *known[1]}, {*functions, *known[2]}
-        self._seen[name] = array("I", sorted(lines)).tobytes(), tuple(sorted(branches)), tuple(sorted(functions))
-
-    def groups(self, last_line: int) -> list[NamedTests]:
-        names: dict[tuple[bytes, _Keys, _Keys], list[str]] = {}
-        for name in sorted(self._seen):
-            if any(seen := self._seen[name]):
-                names.setdefault(seen, []).append(name)
-        return [
-            NamedTests(tuple(tests), tuple(n for n in array("I", lines) if n <= last_line), branches, functions)
-            for (lines, branches, functions), tests in names.items()
-        ]

@@ -11,9 +11,10 @@ from .._options import Options
 from .._platform.children import in_two_processes
 from .._plugins.declarations import ReportFormat
 from .._text import some
+from .attribution import Attribution
 from .focusing import Filter, Focus, settle
 from .matching import Match, Matcher, Reported
-from .merging import Attribution, merge
+from .merging import merge
 from .model import FileCoverage, Totals
 from .opening import HEAD_BYTES, checked_size, choose_format, no_measured_lines, open_report
 from .packing import Packed, pack
@@ -22,6 +23,7 @@ from .sources import SourceTree
 from .validating import valid_records
 
 _SPLIT_BYTES, _FILTERED_BYTES = 4 << 20, 1 << 16
+_MOST_REPACKINGS = 2
 _LOWER_BOUND = "Branch counts were merged without branch identities, so the covered figure is a lower bound"
 
 
@@ -58,7 +60,7 @@ class Entry:
     data: Packed | FileCoverage
     tests: Attribution = Factory(Attribution)
     checks: list[Callable[[bytes], bool | None]] = Factory(list)
-    recurs: bool = False
+    visits: int = 0
     copies: tuple[str, ...] = ()
     """Other files on this machine, which are what really ran."""
 
@@ -206,23 +208,23 @@ def _parse(job: Job, file: ReportFile, tree: SourceTree, reading: Reading, asked
 
 
 def _collect(format: ReportFormat, report: Report, written_ns: int, into: _Parsed) -> None:
-    previous = None
+    entry, place = None, None
     for record in valid_records(format, report):
-        key = Reported(record.path, record.roots, record.candidates)
-        if (entry := into.entries.get(key)) is None:
-            entry = into.entries[key] = Entry(record.path, format.name, written_ns, record)
+        if place != (place := (record.path, record.roots, record.candidates)):
+            # Records of one file usually come together, as a class and its inner classes do.
+            if entry and entry.visits <= _MOST_REPACKINGS:
+                entry.packed()
+            if entry := into.entries.get(Reported(*place)):
+                entry.visits += 1
+        if entry is None:
+            entry = into.entries[Reported(*place)] = Entry(record.path, format.name, written_ns, record)
         elif merge(entry.opened(), record):
             report.warn(_LOWER_BOUND, record.path)
         if record.test or record.test_lines:
             entry.tests.observe(record)
-            into.tests.update(record.test_lines or (), [record.test] if record.test else ())
-            entry.recurs |= bool(record.test)
+            into.tests.update(record.test_lines or (), (record.test,) if record.test else ())
         if record.matches_source and len(entry.checks) < 8:
             entry.checks.append(record.matches_source)
-        # Records of one file usually come together, as a class and its inner classes do. Named tests' do not.
-        if previous and previous is not entry and not previous.recurs:
-            previous.packed()
-        previous = entry
     for entry in into.entries.values():
         entry.packed()
 

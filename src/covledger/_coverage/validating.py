@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterator
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from attrs import evolve
 
@@ -13,6 +13,7 @@ from .merging import merge_functions
 from .model import MAX_LINE, UNRELIABLE, FileCoverage
 from .report import Report
 
+_FIRST, _HITS = itemgetter(0), attrgetter("hits")
 _WRAPPED = range(2**64 - 2**32, 2**64 + 2**32)
 
 
@@ -35,14 +36,26 @@ def _validate(record: FileCoverage, report: Report) -> None:
     if not record.path.strip():
         raise report.malformed("a file has no name", "a file record")
     # These are nearly sorted already, and then sorting is faster than `min` and `max`.
-    numbers = sorted([*record.lines, *(record.branch_counts or ()), *map(itemgetter(0), record.branches or ())])
+    numbers = [*record.lines, *(record.branch_counts or ())]
+    if record.branches:
+        numbers += map(_FIRST, record.branches)
+    numbers.sort()
     if numbers and not 0 < numbers[0] <= numbers[-1] <= MAX_LINE:
         outside = drop_lines_past(record, MAX_LINE)
         report.warn(OUTSIDE_FILE, record.path, outside[0], count=len(outside))
-    _mark_unreliable(record, report)
-    if record.functions and len({function.line for function in record.functions}) < len(record.functions):
-        record.functions = merge_functions([], record.functions)
-    for line, (taken, total) in list((record.branch_counts or {}).items()):
+    counts = [*record.lines.values()]
+    for kind in (record.branches, record.regions):
+        if kind:
+            counts += kind.values()
+    if functions := record.functions:
+        counts += map(_HITS, functions)
+    try:
+        array("I", counts)
+    except OverflowError:
+        _mark_unreliable(record, report)
+    if functions and len(functions) > 1 and len({function.line for function in functions}) < len(functions):
+        record.functions = merge_functions([], record.functions or [])
+    for line, (taken, total) in list(record.branch_counts.items()) if record.branch_counts else ():
         if not 0 <= taken <= total <= MAX_LINE and record.branch_counts:
             report.warn("An impossible branch count is left out", record.path, line)
             del record.branch_counts[line]
@@ -56,20 +69,12 @@ def _mark_unreliable(record: FileCoverage, report: Report) -> None:
             return UNRELIABLE
         return hits
 
-    def suspect(counts: list[int]) -> bool:
-        try:
-            array("I", counts)
-        except OverflowError:
-            return True
-        return False
-
-    if suspect(list(record.lines.values())):
-        record.lines = {line: checked(hits, line) for line, hits in record.lines.items()}
-    if record.branches and suspect(list(record.branches.values())):
+    record.lines = {line: checked(hits, line) for line, hits in record.lines.items()}
+    if record.branches:
         record.branches = {key: checked(hits, key[0]) for key, hits in record.branches.items()}
-    if record.regions and suspect(list(record.regions.values())):
+    if record.regions:
         record.regions = {key: checked(hits, key[0]) for key, hits in record.regions.items()}
-    if record.functions and suspect([function.hits for function in record.functions]):
+    if record.functions:
         record.functions = [evolve(f, hits=checked(f.hits, f.line)) for f in record.functions]
 
 

@@ -1,16 +1,19 @@
 """Splitting a tracefile into sections, and reading one record at a time where the bulk reader declines."""
 
 import re
-from collections.abc import Iterator
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from covledger.api import FileCoverage, Report, decode, quote
 
-from ._bulk import read_bulk
+from ._bulk import read_bulk, read_header
 from ._section import Section
 
 _START = re.compile(rb"\s*+(?:#[^\n]*\n\s*+)*+(?:TN|SF|KF|VER):")
 _AFTER_NOISE = re.compile(rb"\n[SK]F:.*\n[A-Z]+:")
 _END = b"\nend_of_record\n"
+_MOST_HELD = 32 << 20
 # gcovr writes this label on every report.
 _NOT_TESTS = ("", "GCOVR_report")
 
@@ -24,6 +27,7 @@ def parse(report: Report) -> Iterator[FileCoverage]:
     for piece in _pieces(report):
         yield from reader.read(piece)
     yield from reader.close(ended=False)
+    yield from reader.release()
 
 
 def _pieces(report: Report) -> Iterator[bytes]:
@@ -51,16 +55,43 @@ class _Reader:
         self._opening_test: str | None = None
         self._wanted = True
         self._section: Section | None = None
+        self._held = defaultdict[str, list[tuple[int, str, bytes]]](list)
+        self._held_bytes = 0
 
-    def read(self, piece: bytes) -> Iterator[FileCoverage]:
-        if self._section is None and (found := read_bulk(piece, self._report)):
-            test, section = found
-            self._line += piece.count(b"\n")
-            if test is not None:
-                self._name_test(test)
-            if section:
-                yield section.finish(self._test)
-            return
+    def read(self, piece: bytes) -> Iterable[FileCoverage]:
+        if self._section is not None or (header := read_header(piece)) is None:
+            return self._read_lines(piece)
+        test, path, body = header
+        if test is not None:
+            self._name_test(test)
+        self._line += piece.count(b"\n")
+        if not self._report.wanted(path):
+            return ()
+        if self._test is None or self._report.lenient:
+            return self._read_section(path, body)
+        # A report lists each test's files, and adding up is far cheaper with each file's tests together.
+        self._held[path].append((self._line, self._test, body))
+        self._held_bytes += len(piece)
+        return self.release() if self._held_bytes > _MOST_HELD else ()
+
+    def release(self) -> Iterator[FileCoverage]:
+        place = self._line, self._test
+        for path in list(self._held):
+            for line, test, body in self._held.pop(path):
+                self._line, self._test = line, test
+                yield from self._read_section(path, body)
+        (self._line, self._test), self._held_bytes = place, 0
+
+    def _read_section(self, path: str, body: bytes) -> Iterable[FileCoverage]:
+        """One that ends on the current line."""
+        section = Section(path, self._report)
+        if read_bulk(body, section):
+            return (section.finish(self._test),)
+        self._line -= body.count(b"\n")
+        self._open(path)
+        return self._read_lines(body[1:] + b"end_of_record")
+
+    def _read_lines(self, piece: bytes) -> Iterator[FileCoverage]:
         for line in piece.removesuffix(b"\n").split(b"\n"):
             self._line += 1
             if b"\r" in line.strip():
@@ -80,7 +111,7 @@ class _Reader:
             self._open(decode(value).strip())
 
     def _name_test(self, value: bytes) -> None:
-        name = decode(value).strip()
+        name = sys.intern(decode(value).strip())
         self._test = None if name in _NOT_TESTS else name
 
     def _open(self, path: str) -> None:

@@ -1,12 +1,15 @@
 """The records of one section."""
 
 import math
+from collections.abc import Collection
+from operator import countOf
 
 from covledger.api import FileCoverage, Function, Report, add_hits, decode, parse_count, quote
 
 from ._checksums import Checksums
 
 _TOTALS = (b"LF", b"LH", b"BRF", b"BRH", b"FNF", b"FNH")
+_L, _B, _H = b"LBH"
 # Conditions are not branches.
 _UNUSED = (b"MCDC", b"MCF", b"MCH", b"MRF", b"MRH")
 
@@ -116,14 +119,15 @@ class Section:
         self.functions += [function for function in self._by_index.values() if function.name]
 
     def _compare_totals(self) -> None:
-        kinds = (
-            (b"LF", b"LH", list(self.lines.values())),
-            (b"BRF", b"BRH", list(self.branches.values())),
-            (b"FNF", b"FNH", [function.hits for function in self.functions]),
-        )
-        for found, hit, counts in kinds:
-            for name, counted in ((found, len(counts)), (hit, len(counts) - counts.count(0))):
-                if self.stated.get(name, counted) != counted:
-                    example = f"{decode(name)}:{self.stated[name]} against {counted} records for {self.path}"
-                    self._report.warn("A stated total disagrees with the records, which were counted", example)
-                    return
+        for name, stated in self.stated.items():
+            found: Collection[int] = (
+                self.lines.values()
+                if name[0] == _L
+                else self.branches.values()
+                if name[0] == _B
+                else [function.hits for function in self.functions]
+            )
+            if stated != (counted := len(found) - (name[-1] == _H and countOf(found, 0))):
+                example = f"{decode(name)}:{stated} against {counted} records for {self.path}"
+                self._report.warn("A stated total disagrees with the records, which were counted", example)
+                return
