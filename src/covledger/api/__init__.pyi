@@ -54,6 +54,7 @@ from .._operations.replies import SCHEMA_REVISION as SCHEMA_REVISION
 from .._operations.replies import TEXT_ONLY as TEXT_ONLY
 from .._operations.replies import Answer as Answer
 from .._operations.replies import Line as Line
+from .._operations.replies import Page as Page
 from .._operations.replies import Reply as Reply
 from .._operations.replies import Styled as Styled
 from .._operations.shapes import Arg as Arg

@@ -1,7 +1,7 @@
 """A ledger's marks as coverage."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from itertools import compress
 
@@ -9,6 +9,9 @@ from covledger.api import FileCoverage, Function, NamedTests
 
 from ._evidence import KnownTest
 from ._ledger import Ledger, Marks, Shape, flags, join_arc, split_arc
+
+_Arc = tuple[int, int]
+_Ran = tuple[tuple[int, ...], tuple[tuple[int, str], ...]]
 
 
 class FileFigures:
@@ -42,30 +45,53 @@ class FileFigures:
             else _from_hits(self.path, self._shapes, set(marks))
         )
 
+    @cached_property
+    def _branch_of(self) -> list[tuple[int, str] | None]:
+        """For each mark, the branch that it shows to have been taken."""
+        pairs = map(split_arc, self.marks.table)
+        if not self._by_arcs:
+            keys = [dict(enumerate(shape.branches, len(shape.lines) + len(shape.regions))) for shape in self._shapes]
+            return [keys[number].get(index) for number, index in pairs]
+        shape = self._shapes[0]
+        named, settle = {(line, int(to)): (line, to) for line, to in shape.branches}, _settler(shape)
+        return [named.get(settle(arc) or (0, 0)) for arc in pairs]
+
     def named_tests(self, executable: Collection[int]) -> list[NamedTests]:
         kind, units = "test" if self._by_arcs else "file", self._ledger.units
-        by_mask, by_lines = defaultdict[bytes, list[str]](list), defaultdict[tuple[int, ...], list[str]](list)
+        by_mask, groups = defaultdict[bytes, list[str]](list), defaultdict[_Ran, list[str]](list)
         for name, bits in self.marks.units.items():
             if units[name].kind == kind:
                 by_mask[bits].append(name)
         line_of = [line if line in executable else 0 for line in self._line_of]
         for bits, names in by_mask.items():
-            lines = sorted(set(compress(line_of, flags(int.from_bytes(bits, "little")))))
-            by_lines[tuple(lines[1:] if lines[:1] == [0] else lines)] += names
-        return [NamedTests(tuple(sorted(names)), lines, (), ()) for lines, names in sorted(by_lines.items()) if lines]
+            ran = flags(int.from_bytes(bits, "little"))
+            lines, branches = (
+                set(filter(None, compress(line_of, ran))),
+                set(filter(None, compress(self._branch_of, ran))),
+            )
+            groups[tuple(sorted(lines)), tuple(sorted(branches))] += names
+        return [NamedTests(tuple(sorted(names)), *ran, ()) for ran, names in sorted(groups.items()) if ran[0]]
+
+
+def _first_line(shape: Shape) -> Callable[[int], int]:
+    firsts = dict(shape.first_lines)
+    return lambda line: firsts.get(line, line) if line >= 0 else -firsts.get(-line, -line)
+
+
+def _settler(shape: Shape) -> Callable[[_Arc], _Arc | None]:
+    """A traced arc as coverage.py reports it, after the same two passes."""
+    first, detours = _first_line(shape), dict(shape.detours)
+
+    def step(arc: _Arc | None) -> _Arc | None:
+        found = arc and detours.get(arc, arc)
+        return (first(found[0]), first(found[1])) if found else None
+
+    return lambda arc: step(step(arc))
 
 
 def _from_arcs(path: str, shape: Shape, marks: list[int]) -> FileCoverage:
-    firsts, detours = dict(shape.first_lines), dict(shape.detours)
-
-    def first(line: int) -> int:
-        return firsts.get(line, line) if line >= 0 else -firsts.get(-line, -line)
-
-    raw = list(map(split_arc, marks))
-    ran, arcs = {first(line) for arc in raw for line in arc}, set(raw)
-    # coverage.py makes the same two passes.
-    for _ in range(2):
-        arcs = {(first(arc[0]), first(arc[1])) for arc in map(detours.get, arcs, arcs) if arc}
+    raw, first = list(map(split_arc, marks)), _first_line(shape)
+    ran, arcs = {first(line) for arc in raw for line in arc}, set(map(_settler(shape), raw))
     lines = {line: int(line in ran) for line in shape.lines}
     branches = {
         (line, to): int((line, int(to)) in arcs or (line in shape.waived and line in ran))
