@@ -1,8 +1,11 @@
 """One DuckDB file: its lock, a bounded pool of connections, deadlines, and one writer at a time."""
 
 import contextlib
+import os
 import queue
+import shutil
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +18,15 @@ from .._errors import CovledgerError, busy
 from .._settings import Settings
 
 _LOG_BYTES = 1 << 20
+CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "storage_compatibility_version": "v1.5.0",
+    # Small blocks: with the default of 256 KiB, a few dozen columns alone take megabytes.
+    "default_block_size": 16384,
+    "checkpoint_threshold": "1GB",  # `Database` checkpoints much sooner, off the writer's time.
+    "threads": 2,
+}
 
 
 class Session:
@@ -50,19 +62,43 @@ def as_json(values: Sequence[object]) -> str:
     return msgspec.json.encode(values).decode()
 
 
+def _log_of(path: Path) -> Path:
+    return path.with_name(path.name + ".wal")
+
+
+def clear_draft(path: Path) -> Path:
+    """The place where the store's next file is built, emptied of what a crash left there."""
+    draft = path.with_name(path.name + ".new")
+    for leftover in (_log_of(draft), draft):
+        leftover.unlink(missing_ok=True)
+    return draft
+
+
+def _sync(path: Path) -> None:
+    """Never for an open database: closing any descriptor of it drops DuckDB's lock."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 class Database:
-    def __init__(
-        self, path: Path, connection: duckdb.DuckDBPyConnection, settings: Settings, release: Callable[[], None]
-    ) -> None:
+    def __init__(self, path: Path, settings: Settings, release: Callable[[], None]) -> None:
         self.path = path
         self.deliver: Callable[[object], None] = lambda event: None
-        self._connection, self._settings, self._release = connection, settings, release
+        self._settings, self._release = settings, release
         self._gate = threading.Lock()
-        self._checkpoint_due = False
-        self._cursors = [connection.cursor() for _ in range(settings.db_pool_size)]
+        self._checkpoint_due = self._closing = False
         self._idle: queue.LifoQueue[duckdb.DuckDBPyConnection] = queue.LifoQueue()
+        self._unhurried: set[duckdb.DuckDBPyConnection] = set()
+        self._connect()
+
+    def _connect(self) -> None:
+        self._connection = duckdb.connect(self.path, config=CONFIG)
+        self._cursors = [self._connection.cursor() for _ in range(self._settings.db_pool_size)]
         for cursor in self._cursors:
-            cursor.execute(f"SET max_execution_time = {settings.db_query_timeout_ms}")
+            cursor.execute(f"SET max_execution_time = {self._settings.db_query_timeout_ms}")
             self._idle.put(cursor)
 
     @contextlib.contextmanager
@@ -84,9 +120,7 @@ class Database:
     @contextlib.contextmanager
     def write(self) -> Iterator[Session]:
         """A transaction. When the block ends without an error, its writes are on disk."""
-        if not self._gate.acquire(timeout=self._settings.db_query_timeout_ms / 1000):
-            raise busy(f"Another write to {self.path} is still running.")
-        try:
+        with self._only_writer():
             with self.read() as session:
                 try:
                     session.rows("BEGIN")
@@ -96,14 +130,115 @@ class Database:
                     with contextlib.suppress(duckdb.Error):
                         session._cursor.execute("ROLLBACK")
                     raise
-            log = self.path.with_name(self.path.name + ".wal")
+            log = _log_of(self.path)
             if not self._checkpoint_due and log.exists() and log.stat().st_size > _LOG_BYTES:
                 self._checkpoint_due = True
                 later(self._checkpoint)
-        finally:
-            self._gate.release()
         for event in session._events:
             self.deliver(event)
+
+    @contextlib.contextmanager
+    def _only_writer(self) -> Iterator[None]:
+        if not self._gate.acquire(timeout=self._settings.db_query_timeout_ms / 1000):
+            raise busy(f"Another write to {self.path} is still running.")
+        try:
+            yield
+        finally:
+            self._gate.release()
+
+    @contextlib.contextmanager
+    def unhurried(self) -> Iterator[Session]:
+        """For the host's maintenance: a connection outside the pool, with no deadline. Never during `rewrite`."""
+        try:
+            with self._connection.cursor() as cursor:
+                self._unhurried.add(cursor)
+                try:
+                    yield Session(cursor)
+                finally:
+                    self._unhurried.discard(cursor)
+        except duckdb.Error as error:
+            raise storage_failed(self.path, error) from error
+
+    def disk_bytes(self) -> int:
+        """The size of the file and its write-ahead log."""
+        size = self.path.stat().st_size
+        with contextlib.suppress(FileNotFoundError):
+            size += _log_of(self.path).stat().st_size
+        return size
+
+    def rewrite(self, emptied: str) -> None:
+        """Copy all but the rows of the table `emptied` into a new file, and swap it in: DuckDB shrinks no other way.
+
+        Writers wait throughout, and readers for the swap alone. The old file is whole until the rename.
+        """
+        with self._only_writer():
+            try:
+                try:
+                    draft = clear_draft(self.path)
+                    self._copy(draft, emptied)
+                    with self._disconnected():
+                        # A log of the old file would be replayed onto the new one.
+                        if _log_of(self.path).exists() or _log_of(draft).exists():
+                            raise OSError("its write-ahead log could not be folded in")
+                        _sync(draft)
+                        _sync(self.path.parent)
+                        draft.replace(self.path)
+                        _sync(self.path.parent)
+                finally:
+                    clear_draft(self.path)
+            except (OSError, duckdb.Error) as error:
+                raise storage_failed(self.path, error) from error
+
+    def _copy(self, draft: Path, emptied: str) -> None:
+        with self.unhurried() as session:
+            name = session.rows("SELECT current_database()")[0][0]
+            asked = "SELECT used_blocks * block_size FROM pragma_database_size() WHERE database_name = ?"
+            needed, free = session.rows(asked, name)[0][0], shutil.disk_usage(draft.parent).free
+        if free < needed:
+            raise OSError(f"its copy needs up to {needed} bytes, and the disk has {free} free")
+        try:
+            with self.unhurried() as session:
+                literal = str(draft).replace("'", "''")  # ATTACH takes no parameter.
+                session.rows(f"ATTACH '{literal}' AS draft")
+                session.rows(f'COPY FROM DATABASE "{name}" TO draft')
+                session.rows(f"DELETE FROM draft.{emptied}")
+                session.rows("CHECKPOINT draft")
+                session.rows("DETACH draft")
+        except CovledgerError:
+            # After a failed write DuckDB may refuse all further work, until it is opened again.
+            draft.unlink(missing_ok=True)
+            with self._disconnected():
+                raise
+
+    @contextlib.contextmanager
+    def _disconnected(self) -> Iterator[None]:
+        """With the gate held."""
+        deadline, patience = time.monotonic() + self._settings.db_acquire_timeout_ms / 1000, 0.05
+        held: list[duckdb.DuckDBPyConnection] = []
+        while len(held) < len(self._cursors):
+            try:
+                held.append(self._idle.get(timeout=patience))
+            except queue.Empty:
+                # The reader that is left may be waiting for a second connection.
+                while held:
+                    self._idle.put(held.pop())
+                if self._closing or time.monotonic() > deadline:
+                    raise busy(f"{self.path} stayed in use, so its space was not returned.") from None
+                time.sleep(0.01)
+                patience = min(patience * 2, 1)
+        try:
+            for connection in (*held, self._connection):
+                with contextlib.suppress(duckdb.Error):
+                    connection.close()
+            yield
+        finally:
+            try:
+                self._connect()
+            except duckdb.Error:
+                # Closed connections fail at once and say why; an empty pool would only ever be busy.
+                for cursor in held:
+                    self._idle.put(cursor)
+                raise
 
     def _checkpoint(self) -> None:
         """Fold the write-ahead log into the file. After a failure the log stays, and the next write tries again."""
@@ -119,8 +254,10 @@ class Database:
         return storage_failed(self.path, error)
 
     def close(self) -> None:
-        for cursor in self._cursors:
-            cursor.interrupt()
+        self._closing = True
+        for cursor in (*self._cursors, *self._unhurried):
+            with contextlib.suppress(duckdb.Error):
+                cursor.interrupt()
         for _ in self._cursors:
             with contextlib.suppress(queue.Empty):
                 self._idle.get(timeout=2).close()

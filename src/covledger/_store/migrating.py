@@ -9,18 +9,9 @@ from .._errors import CovledgerError, busy
 from .._platform.locks import FileLock
 from .._plugins.declarations import Migration
 from .._settings import Settings
-from .database import Database, storage_failed
+from .database import CONFIG, Database, clear_draft, storage_failed
 
 HOST = "covledger"
-_CONFIG: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "storage_compatibility_version": "v1.5.0",
-    # Small blocks: with the default of 256 KiB, a few dozen columns alone take megabytes.
-    "default_block_size": 16384,
-    "checkpoint_threshold": "1GB",  # `Database` checkpoints much sooner, off the writer's time.
-    "threads": 2,
-}
 _LEDGER = """
 CREATE TABLE covledger_migrations (
     owner VARCHAR NOT NULL,  -- 'covledger', or a plugin's name; the host's count is the format version
@@ -37,9 +28,10 @@ def open_store(path: Path, migrations: Sequence[Migration], settings: Settings) 
     try:
         if path.exists():
             _check(path, migrations)
+            clear_draft(path)
         else:
             _create(path, migrations)
-        database = Database(path, duckdb.connect(path, config=_CONFIG), settings, lock.release)
+        database = Database(path, settings, lock.release)
     except BaseException as error:
         lock.release()
         if isinstance(error, duckdb.Error | OSError):
@@ -55,10 +47,8 @@ def open_store(path: Path, migrations: Sequence[Migration], settings: Settings) 
 
 def _create(path: Path, migrations: Sequence[Migration]) -> None:
     """Aside and then renamed, so that a crash cannot leave a file that looks like a stranger's."""
-    draft = path.with_name(path.name + ".new")
-    for leftover in (draft, draft.with_name(draft.name + ".wal")):
-        leftover.unlink(missing_ok=True)
-    with duckdb.connect(draft, config=_CONFIG) as connection:
+    draft = clear_draft(path)
+    with duckdb.connect(draft, config=CONFIG) as connection:
         connection.execute(f"BEGIN; {_LEDGER}")
         for migration in migrations:
             connection.execute(migration.sql)
@@ -70,7 +60,7 @@ def _create(path: Path, migrations: Sequence[Migration]) -> None:
 def _check(path: Path, migrations: Sequence[Migration]) -> None:
     """Read-only, since merely opening a file for writing can change it."""
     try:
-        with duckdb.connect(path, read_only=True, config=_CONFIG) as connection:
+        with duckdb.connect(path, read_only=True, config=CONFIG) as connection:
             applied = connection.execute("SELECT name FROM covledger_migrations WHERE owner = ?", (HOST,)).fetchall()
     except duckdb.Error as error:
         if "lock on file" in str(error):

@@ -81,4 +81,23 @@ PROJECT = (
         )
         """,
     ),
+    Migration(
+        "packs",
+        """
+        CREATE TABLE packs (  -- blobs that only compacted snapshots use, ordered by kind and path
+            id BIGINT NOT NULL,
+            generation BIGINT NOT NULL,  -- snapshots.number // 32
+            mean_size BIGINT NOT NULL,   -- of its blobs' contents
+            data BLOB NOT NULL USING COMPRESSION uncompressed  -- one zstd frame: a MessagePack array of the contents
+        );
+        CREATE TABLE packed_blobs (
+            id BIGINT NOT NULL,  -- what it was in blobs
+            pack BIGINT NOT NULL,
+            position BIGINT NOT NULL,
+            digest BLOB          -- of shapes only
+        );
+        CREATE TABLE compacted_snapshots (snapshot BIGINT NOT NULL);
+        CREATE TABLE discarded (bytes BIGINT NOT NULL)  -- what each step deleted, since the file was last rewritten
+        """,
+    ),
 )

@@ -22,6 +22,7 @@ from .blobs import Blobs, store_once
 from .database import Database
 from .ids import Ids
 from .records import Provenance, Snapshot, SnapshotStored, StoredFile
+from .repacking import Repacker
 
 _RECENT = 6
 _FAILING_RUN = "The run that measured this failed, so a covered line may have run only in a failing test."
@@ -41,6 +42,7 @@ class Snapshots:
 
     def __init__(self, database: Database, ids: Ids) -> None:
         self._database, self._ids, self._blobs = database, ids, Blobs(database)
+        self.repacker = Repacker(database, self._blobs)
         self._lock = threading.Lock()
         self._all: list[Snapshot] | None = None
         self._files: Cache[Mapping[str, StoredFile]] = Cache(6)
@@ -231,7 +233,7 @@ class Snapshots:
         return {change.path: change for change in checkout.diff(self.revision(old), self.revision(new)) if change.path}
 
     def is_compacted(self, snapshot: Snapshot) -> bool:
-        return False
+        return snapshot.number in self.repacker.compacted()
 
 
 def _snapshot(row: tuple[Any, ...]) -> Snapshot:

@@ -29,6 +29,7 @@ from covledger.api import (
     plural,
     some,
 )
+from covledger.api.services import Compaction, CompactionHealth, PolicyChange
 
 if TYPE_CHECKING:
     from covledger.api.services import Commands, Runs
@@ -67,6 +68,8 @@ class ProjectSummary:
     latest_format: str | None
     suites: tuple[str, ...] | None = None
     store_path: str | None = None
+    compaction: CompactionHealth | None = None
+    compaction_text: Sequence[Line] = field(default=(), metadata=TEXT_ONLY)
 
 
 @frozen
@@ -85,7 +88,7 @@ def _run_services(context: Context) -> "tuple[Commands | None, Runs | None]":
     return context.project.optional(Commands), context.project.optional(Runs)
 
 
-def _summary(context: Context, detailed: bool) -> ProjectSummary:
+def _summary(context: Context, detailed: bool, *, full_health: bool = False) -> ProjectSummary:
     project, checkout = context.project, context.checkout
     snapshots, latest = project.snapshots.all(), project.snapshots.current(checkout)
     shown, stale = latest and latest.summary(), frozenset[str]()
@@ -96,6 +99,8 @@ def _summary(context: Context, detailed: bool) -> ProjectSummary:
     warnings = [f"The latest snapshot is stale for {some(sorted(stale))}."] if stale else []
     commands, runs = _run_services(context)
     run_age = next((age(run.queued_at) for run in runs.find(limit=1)), None) if runs else None
+    compaction = project.optional(Compaction)
+    health = compaction.health(detailed=detailed or full_health) if compaction else None
     return ProjectSummary(
         id=project.id,
         latest_snapshot_id=latest and latest.id,
@@ -118,6 +123,8 @@ def _summary(context: Context, detailed: bool) -> ProjectSummary:
         latest_format=latest and latest.format,
         suites=tuple(sorted({each.suite for each in snapshots})) if detailed else None,
         store_path=str(project.database.path) if detailed else None,
+        compaction=health,
+        compaction_text=compaction.describe(health) if compaction and health else (),
     )
 
 
@@ -160,6 +167,7 @@ def _describe(project: ProjectSummary) -> Iterator[Line]:
         yield Styled("warn", "This checkout is not measured. Run the tests with coverage, and import the report.")
     if project.store_path:
         yield f"Suites: {', '.join(project.suites or ['none'])}. Store: {project.store_path}."
+    yield from project.compaction_text
     yield from (Styled("warn", f"Warning: {warning}") for warning in project.warnings)
 
 
@@ -193,12 +201,18 @@ def _show(context: Context, request: ShowRequest) -> Answer[ProjectSummary]:
             cause = f"There is no project {request.project_id!r}."
             raise CovledgerError("project-not-found", cause, "GET /api/projects lists the projects.", 404)
         context.select(request.project_id)
-    return Answer(_summary(context, request.detailed))
+    return Answer(_summary(context, request.detailed, full_health=True))
 
 
 @frozen
-class AddRequest:
+class AddRequest(PolicyChange):
     repo_path: Annotated[str, Arg("A checkout's absolute path.")]
+
+
+def _add(context: Context, request: AddRequest) -> Answer[ProjectSummary]:
+    if request.changes():
+        context.project.service(Compaction).configure(request)
+    return Answer(_summary(context, detailed=False, full_health=True))
 
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
@@ -248,7 +262,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         input=AddRequest,
         output=ProjectSummary,
         effect="write",
-        handler=lambda context, _: Answer(_summary(context, detailed=False)),
+        handler=_add,
         render=_describe,
         routes=(Route("POST", "/api/projects"),),
         command=Command("projects add", flags=(Flag("DIR", "repo_path", is_path=True),)),
