@@ -9,7 +9,9 @@ from covledger.api.services import RecordedOutcome, Run
 
 Row = Mapping[str, object]
 
-_MOST_HITS, _LINES_IN_A_ROW = 2**63 - 1, 2000
+_MOST_HITS = 2**63 - 1
+# DuckDB takes 2,048 rows at a time, so this bounds its memory.
+_LINES_IN_A_ROW = 128
 
 
 @frozen
