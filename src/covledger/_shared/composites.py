@@ -48,6 +48,9 @@ class Part:
 
 
 class Composites(Protocol):
+    def descriptors(self, context: "Context", inventory: Path) -> Mapping[str, Descriptor]:
+        """Those that an inventory lists for its reports, by their paths from the repository's top."""
+
     def check(self, context: "Context", descriptors: Mapping[str, Descriptor]) -> None:
         """Refuse descriptors, by their artifacts' paths, that no run could make a composite of."""
 

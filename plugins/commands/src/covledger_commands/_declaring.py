@@ -1,10 +1,12 @@
 """The artifacts that a registration declares."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 
 from attrs import evolve, frozen
 
-from covledger.api import Context, Flag, invalid_argument, quote
+from covledger.api import Context, CovledgerError, Flag, invalid_argument, quote
 from covledger.api.services import Checks, Composites, Descriptor
 
 from ._catalogue import ArtifactSpec
@@ -19,6 +21,20 @@ class ArtifactRequest:
     checks_manifest: str | None = None
     spec_version: str | None = None
     composite: Descriptor | None = None
+
+
+def inventory_artifacts(context: Context, given: str, root: Path, folder: Path) -> dict[str, ArtifactRequest]:
+    """An inventory and the reports that it was built from, for a command that runs in `folder`."""
+    file = Path(os.path.realpath(root / given))
+    if not file.is_relative_to(root):
+        cause = f"The inventory {quote(given, 200)} is outside the repository {root}."
+        raise CovledgerError("path-outside-repository", cause, "Keep it in the repository that it describes.")
+    inventory = os.path.relpath(file, folder)
+    artifacts = {inventory: ArtifactRequest(inventory, True, composite=Descriptor("inventory"))}
+    for report, descriptor in context.project.service(Composites).descriptors(context, file).items():
+        path = os.path.relpath(root / report, folder)
+        artifacts[path] = ArtifactRequest(path, True, composite=evolve(descriptor, inventory_artifact=inventory))
+    return artifacts
 
 
 def specs_of(context: Context, artifacts: Mapping[str, ArtifactRequest], command: str) -> tuple[ArtifactSpec, ...]:

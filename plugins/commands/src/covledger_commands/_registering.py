@@ -30,7 +30,7 @@ from covledger.api import (
 )
 
 from ._catalogue import Catalogue, Registration, Summary, describe
-from ._declaring import CHECKS_FLAG, REPORT_FLAG, ArtifactRequest, specs_of
+from ._declaring import CHECKS_FLAG, REPORT_FLAG, ArtifactRequest, inventory_artifacts, specs_of
 from ._shell import check_placeholder
 
 Detailed = Annotated[bool, Arg("Add the command's text, folder, artifacts and approval.")]
@@ -60,6 +60,13 @@ class RegisterRequest:
     ] = None
     checks: Annotated[
         Mapping[str, ArtifactRequest] | None, Arg("More of artifact_paths, for --checks.", most=100, advertised=False)
+    ] = None
+    inventory: Annotated[
+        str | None,
+        Arg(
+            "From `covledger inventory build`: declare its reports, so that each run makes a composite.",
+            advertised=False,
+        ),
     ] = None
     max_words: MaxWords = 600
     detailed: Detailed = False
@@ -94,7 +101,6 @@ def _register(context: Context, request: RegisterRequest) -> Answer[Summary]:
     if not request.human_approved:
         raise invalid_argument("human_approved must be true.", "Show a person the exact command, and ask them first.")
     check_placeholder(request.command)
-    specs = specs_of(context, {**(request.artifact_paths or {}), **(request.checks or {})}, request.name)
     caller, project = context.checkout, context.project
     folder = Path(os.path.realpath(caller.root / (request.cwd or "")))
     context.environment.require_inside(folder)
@@ -106,6 +112,8 @@ def _register(context: Context, request: RegisterRequest) -> Answer[Summary]:
     if not folder.is_relative_to(home.root):
         cause = f"cwd {quote(request.cwd, 200)} is outside the repository {caller.root}."
         raise CovledgerError("path-outside-repository", cause, "Register the command in its own repository.")
+    parts = inventory_artifacts(context, request.inventory, home.root, folder) if request.inventory else {}
+    specs = specs_of(context, {**(request.artifact_paths or {}), **(request.checks or {}), **parts}, request.name)
     registration = Registration(
         id=secrets.token_hex(8),
         name=request.name,
@@ -184,6 +192,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
                 Flag("COMMAND", "command"),
                 REPORT_FLAG,
                 CHECKS_FLAG,
+                Flag("--inventory", "inventory", metavar="PATH", is_path=True),
                 Flag("--cwd", "cwd", metavar="DIR", is_path=True),
                 Flag("--shell", "shell", "The shell that runs it.", "PATH"),
                 Flag("--by", "approved_by", metavar="NAME"),

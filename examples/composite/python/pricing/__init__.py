@@ -1,0 +1,4 @@
+def discounted(cents, code=None):
+    if code == "HALF":
+        return cents // 2
+    return cents

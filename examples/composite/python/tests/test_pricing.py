@@ -1,0 +1,8 @@
+import unittest
+
+from pricing import discounted
+
+
+class Pricing(unittest.TestCase):
+    def test_no_code_changes_nothing(self):
+        self.assertEqual(discounted(100), 100)

@@ -1,0 +1,259 @@
+"""Two composites of one inventory: their union, and region by region how they differ."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from attrs import evolve, field, frozen
+
+from covledger.api import INLINE, CovledgerError, Line, Listing, Project, Styled, Window, plural, quote, rate, some
+from covledger.api.services import Finding, Limits, Section
+
+from ._names import state_of
+from ._records import Composite, Counts, Source, add, count, union
+from ._rows import RegionRow, Rows, with_path
+from ._store import Store
+from ._summaries import Figures, Totals, blocked, brief, reasons
+
+CATEGORIES = ("regressed", "newly_covered", "removed", "added", "not_observed", "hit_count_only")
+
+
+@frozen
+class Delta:
+    covered_regions_delta: int
+    total_regions_delta: int
+    region_rate_delta: float | None
+
+    @classmethod
+    def between(cls, old: Counts, new: Counts) -> "Delta":
+        was, now = rate(old[0], sum(old)), rate(new[0], sum(new))
+        return cls(new[0] - old[0], sum(new) - sum(old), None if was is None or now is None else round(now - was, 6))
+
+
+@frozen
+class Categories:
+    regressed: int
+    newly_covered: int
+    removed: int
+    added: int
+    not_observed: int
+    hit_count_only: int
+
+
+@frozen
+class Diff:
+    scope: str
+    counts: Categories = field(metadata=INLINE)
+    regions: Sequence[RegionRow | tuple[str, int, int, str | None]]
+
+
+@frozen
+class Attribution:
+    status: str
+    test_count: int
+    affected_test_ids: Sequence[str]
+    without_named_tests: Sequence[str] | None = None
+    """Variants whose gain no test is named for."""
+
+
+@frozen
+class Run:
+    id: str
+    figures: Figures = field(metadata=INLINE)
+    run_id: str | None
+    inventory_hash: str
+    mapping_version: str
+
+
+@frozen
+class Increment:
+    status: str
+    run: Run
+    metric_deltas: Delta
+    coverage_gain: Mapping[str, Mapping[str, int]]
+    merge: Mapping[str, bool]
+    component_deltas: Mapping[str, Delta]
+    diff: Diff
+    attribution: Attribution
+
+
+@frozen
+class IncrementSection:
+    incremental: Increment
+
+
+@frozen
+class Union:
+    totals: Totals = field(metadata=INLINE)
+    composite_snapshot_ids: tuple[str, str]
+
+
+@frozen
+class Comparison:
+    diff: Diff = field(metadata=INLINE)
+    overall: Delta
+    component_deltas: Mapping[str, Delta]
+
+
+def _category(old: int, new: int, subset: bool) -> str | None:
+    """Only a whole run that measured a region can show that it regressed."""
+    if new > 0:
+        return "hit_count_only" if old > 0 else "newly_covered"
+    if old < 0:
+        return None if new < 0 else "added"
+    if subset:
+        return "not_observed" if old > 0 else None
+    return "removed" if new < 0 else "regressed"
+
+
+class Pair:
+    def __init__(self, store: Store, old: Composite, new: Composite, path: str | None) -> None:
+        remedy = "Run the full command again for a baseline with the current inventory."
+        if old.mapping_version != new.mapping_version:
+            versions = f"{quote(old.mapping_version)} and {quote(new.mapping_version)}"
+            cause = f"The composites {old.id} and {new.id} have the mapping versions {versions}."
+            raise CovledgerError("mapping-version-mismatch", cause, remedy)
+        if old.inventory_hash != new.inventory_hash:
+            hashes = f"{old.inventory_hash[:12]} and {new.inventory_hash[:12]}"
+            cause = f"The composites {old.id} and {new.id} have the inventory hashes {hashes}, so their regions differ."
+            raise CovledgerError("inventory-mismatch", cause, remedy)
+        self.store, self.old, self.new, self.subset = store, old, new, new.scope == "subset"
+        before, sources = {each.id: each for each in store.sources(old)}, with_path(store.sources(new), path)
+        differing = [each for each in sources if each.values != before[each.id].values]
+        self.changes: dict[str, list[tuple[Source, Source, list[int]]]] = {name: [] for name in CATEGORIES}
+        united = {each.id: each.counts for each in sources}
+        sides = store.each_values([before[each.id] for each in differing]), store.each_values(differing)
+        for source, was, now in zip(differing, *sides, strict=True):
+            united[source.id], found = count(union(was, now)), dict[str | None, list[int]]()
+            for at, (a, b) in enumerate(zip(was, now, strict=True)):
+                if a != b:
+                    found.setdefault(_category(a, b, self.subset), []).append(at)
+            for name in self.changes.keys() & found.keys():
+                self.changes[name].append((before[source.id], source, found[name]))
+        # By the newer's components on every side, since two commands may name them differently.
+        own = {name: [each for each in sources if each.component == name] for name in new.components}
+        self.before = {name: add(before[each.id].counts for each in mine) for name, mine in own.items()}
+        self.after = {name: add(each.counts for each in mine) for name, mine in own.items()}
+        self.united = {name: add(united[each.id] for each in mine) for name, mine in own.items()}
+        self.counts = Categories(*(sum(len(each[2]) for each in self.changes[name]) for name in CATEGORIES))
+
+    def rows(self, categories: Sequence[str]) -> Rows[RegionRow]:
+        def make(name: str, old: Source, new: Source, chosen: list[int], part: slice) -> list[RegionRow]:
+            regions, was, now = self.store.regions(new), self.store.values(old), self.store.values(new)
+            return [
+                evolve(
+                    RegionRow.of(new, regions[at], now[at]),
+                    category=name,
+                    baseline_state=state_of(was[at]),
+                    baseline_hits=was[at] if was[at] >= 0 else None,
+                )
+                for at in chosen[part]
+            ]
+
+        return Rows([(len(each[2]), partial(make, name, *each)) for name in categories for each in self.changes[name]])
+
+    def diff(self, rows: Sequence[RegionRow], *, compact: bool) -> Diff:
+        short = [(row.file_path, row.start_line, row.end_line, row.category) for row in rows]
+        return Diff("selected_subset" if self.subset else "complete_snapshot", self.counts, short if compact else rows)
+
+    def deltas(self, now: Mapping[str, Counts]) -> tuple[Delta, Mapping[str, Delta]]:
+        each = {name: Delta.between(self.before[name], counts) for name, counts in now.items()}
+        return Delta.between(add(self.before.values()), add(now.values())), each
+
+    def doubts(self) -> list[str]:
+        # A few tests need not load every file.
+        own = [each for each in self.new.blockers if not (self.subset and each.kind == "unmeasured")]
+        doubts = reasons(own, self.new.id)
+        if self.old.blockers:
+            doubts.append(f"The baseline is incomplete, so a gain may not be new. {self.old.blockers[0].text}")
+        return doubts
+
+    def notes(self) -> list[str]:
+        return [*self.new.notes, *["The baseline measured only some tests."] * (self.old.scope == "subset")]
+
+    def describe(self, rows: Sequence[RegionRow]) -> Iterator[Line]:
+        counts = [(getattr(self.counts, name), name.replace("_", " ")) for name in CATEGORIES]
+        text = f"Against the baseline: {', '.join(f'{n} {name}' for n, name in counts if n) or 'no region differs'}."
+        yield Styled("bad", text) if self.counts.regressed else text
+        yield from (row.line() for row in rows)
+
+
+def _attribute(project: Project, pair: Pair) -> tuple[list[str] | None, list[str]]:
+    """The named tests that ran the first line of a newly covered region, and the variants that name none."""
+    snapshots, gains, names, unnamed = project.snapshots, pair.changes["newly_covered"], set[str](), []
+    children = [snapshots.get(each.snapshot_id) if each.snapshot_id else None for each in pair.new.evidence]
+    if not any(child and child.test_count for child in children):
+        return None, []
+    wanted: list[dict[str, set[int]]] = [{} for _ in children]
+    for (_, source, chosen), regions in zip(gains, pair.store.each_regions([each[1] for each in gains]), strict=True):
+        for index, path in source.seen_in:
+            wanted[index].setdefault(path, set()).update(regions[at][0] for at in chosen)
+    for evidence, child, lines in zip(pair.new.evidence, children, wanted, strict=True):
+        stored = snapshots.files(child) if child and child.test_count else {}
+        files = [stored[path] for path in lines if path in stored]
+        if len(files) < len(lines):
+            unnamed.append(f"{evidence.component_id}/{evidence.package_variant}")
+        for file, groups in zip(files, snapshots.tests(files), strict=True):
+            names.update(n for group in groups if not lines[file.path].isdisjoint(group.lines) for n in group.names)
+    return (sorted(names) if names or not unnamed else None), unnamed
+
+
+def incremental(project: Project, pair: Pair, limits: Limits, *, compact: bool) -> Finding:
+    old, new, (names, unnamed) = pair.old, pair.new, _attribute(project, pair)
+    regions = Listing("regions", pair.rows(CATEGORIES), limits.max_regions)
+    tests = Listing("tests", names or [], limits.max_test_ids)
+    # One side with all of a component's evidence makes the union whole there.
+    gaps = {name for name, counts in pair.united.items() if any(counts[2:])}
+    totals = Totals.of(pair.united, gaps | (blocked(old) & blocked(new)))
+    overall, components = pair.deltas(pair.united)
+    run = Run(new.id, brief(new).totals.figures, new.run_id, new.inventory_hash, new.mapping_version)
+    gain = {"regions": {"newly_covered": pair.counts.newly_covered, "hit_count_only": pair.counts.hit_count_only}}
+
+    def show(window: Window) -> Section:
+        rows, shown = window(regions), window(tests)
+        who = Attribution("unavailable" if names is None else "measured", len(names or ()), shown, unnamed or None)
+        diff = pair.diff(rows, compact=compact)
+        data = Increment("measured", run, overall, gain, {"exact": True}, components, diff, who)
+        text: list[Line] = [
+            f"Composite {new.id} adds {plural(overall.covered_regions_delta, 'region')} to {old.id}. "
+            f"Together: {totals.figures}.",
+            *(
+                f"  {name}: {each}, {components[name].covered_regions_delta:+}"
+                for name, each in totals.components.items()
+            ),
+            *pair.describe(rows),
+        ]
+        text += [f"Gained by {plural(len(names), 'test')}: {', '.join(shown)}"] if names and shown else []
+        if pair.counts.newly_covered and (unnamed or names is None):
+            text.append(Styled("dim", f"No tests are named in the reports{f' of {some(unnamed)}' * bool(unnamed)}."))
+        return Section(IncrementSection(data), text)
+
+    doubts, base = pair.doubts(), evolve(brief(old), totals=Totals.of(pair.before, blocked(old)))
+    if not any(counts[0] or counts[1] for counts in pair.after.values()):
+        doubts = doubts or reasons(new.blockers, new.id)
+        return Finding("not_measured", _unmeasured, (), doubts, pair.notes(), sides=(brief(new), base))
+    sides = Union(totals, (old.id, new.id)), base
+    return Finding("limited" if doubts else "supported", show, [regions, tests], doubts, pair.notes(), sides=sides)
+
+
+@frozen
+class _Unmeasured:
+    incremental: Mapping[str, str]
+
+
+def _unmeasured(_: Window) -> Section:
+    return Section(_Unmeasured({"status": "not_measured"}), ())
+
+
+def compare(pair: Pair, most: int, *, only_regressions: bool = False) -> Finding:
+    regions = Listing("regions", pair.rows(CATEGORIES[:1] if only_regressions else CATEGORIES), most)
+    old, new = Totals.of(pair.before, blocked(pair.old)), Totals.of(pair.after, blocked(pair.new))
+    doubts = pair.doubts()
+
+    def show(window: Window) -> Section:
+        rows = window(regions)
+        text = [f"From {old.figures} to {new.figures}.", *pair.describe(rows)]
+        return Section(Comparison(pair.diff(rows, compact=False), *pair.deltas(pair.after)), text)
+
+    notes = [*pair.notes(), *["The newer ran only some tests, so its figure is no loss."] * pair.subset]
+    sides = evolve(brief(pair.new), totals=new), evolve(brief(pair.old), totals=old)
+    return Finding("limited" if doubts else "supported", show, [regions], doubts, notes, sides=sides)
