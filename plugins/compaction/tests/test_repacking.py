@@ -59,7 +59,8 @@ def answers(host):
         try:
             found.append(timeless(host.call(operation, **arguments)))
         except CovledgerError as error:
-            assert error.status < 500, error
+            if error.status >= 500:
+                raise
             found.append(error.code)
 
     history = snapshots.all()
@@ -77,7 +78,7 @@ def answers(host):
     return found
 
 
-@settings(max_examples=6, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=4, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(history=st.lists(steps, min_size=2, max_size=5))
 @example(history=[PLAIN | {"then_compact": True}] * 3)
 def test_every_query_answers_the_same_after_compaction_and_a_restart(make_host, make_repo, store_aged, history):

@@ -1,6 +1,6 @@
 """A project's compaction policy, and what compaction has done."""
 
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 from attrs import asdict, field, frozen
 
@@ -38,7 +38,7 @@ class PolicyChange(_Changes):
 
     compaction: Annotated[_Changes | None, Arg("The same settings, nested.")] = None
 
-    def changes(self) -> dict[str, int]:
+    def changes(self) -> dict[str, Any]:
         given = {}
         for name, nested in asdict(self.compaction or _Changes()).items():
             if len(values := {nested, getattr(self, name)} - {None}) > 1:

@@ -254,6 +254,8 @@ class Database:
         return storage_failed(self.path, error)
 
     def close(self) -> None:
+        if self._closing:
+            return
         self._closing = True
         for cursor in (*self._cursors, *self._unhurried):
             with contextlib.suppress(duckdb.Error):

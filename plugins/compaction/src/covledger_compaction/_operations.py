@@ -76,7 +76,7 @@ def _describe(answer: Compacted) -> Iterator[Line]:
         days = answer.older_than_days
         older = f" older than {plural(days, 'day')}" * (days > 0)
         hint = " --older-than-days sets another age." * (days > 0)
-        yield f"Nothing to compact: no snapshot{older} is left that is not protected.{hint}"
+        yield f"Nothing to compact: no uncompacted, unprotected snapshot{older}.{hint}"
         return
     yield describe_pass(figures)
     if answer.remaining_snapshots:

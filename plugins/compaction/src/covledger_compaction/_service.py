@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from attrs import asdict, astuple, define, evolve, field, fields
+from attrs import astuple, define, evolve, field, fields
 
 from covledger.api import CovledgerError, Line, Project, Snapshot, timestamp
 from covledger.api.services import CompactionDetail, CompactionHealth, CompactionPass, CompactionPolicy, PolicyChange
@@ -52,7 +52,7 @@ class Compactor:
 
     def configure(self, change: PolicyChange) -> None:
         with self._policy_lock:
-            if (policy := CompactionPolicy(**asdict(self.policy()) | change.changes())) != self._policy:
+            if (policy := evolve(self.policy(), **change.changes())) != self._policy:
                 self._policy = self._keep(policy)
 
     def _keep(self, policy: CompactionPolicy) -> CompactionPolicy:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from covledger.api import Line, Styled, plural
 from covledger.api.services import CompactionHealth, CompactionPass
 
+_SMALL = " There was too little to repack to outweigh the tables' own blocks."
+
 
 def size(count: int) -> str:
     scale, unit = next((u for u in ((10**9, "GB"), (10**6, "MB"), (1000, "kB")) if abs(count) >= u[0]), (1, ""))
@@ -21,14 +23,19 @@ def describe_pass(figures: CompactionPass) -> str:
         return f"{done} compacted; the store stays at {size(figures.compressed_bytes)}."
     change = f"{saved:,} bytes saved, {saved / figures.original_bytes:.0%}" if saved > 0 else f"{-saved:,} bytes more"
     sizes = f"from {size(figures.original_bytes)} to {size(figures.compressed_bytes)}"
-    return f"{done} compacted; the store went {sizes} ({change})."
+    why = _SMALL if figures.rewritten else " The space is returned once there is enough of it."
+    return f"{done} compacted; the store went {sizes} ({change}).{why * (saved < 0)}"
+
+
+def _saving(count: int) -> str:
+    return f"{size(count)} saved" if count >= 0 else f"nothing saved yet ({size(-count)} added)"
 
 
 def describe_health(health: CompactionHealth) -> Iterator[Line]:
     counts = f"{health.compacted_snapshots} compacted, {health.eligible_snapshots} eligible"
     if (detail := health.detail) is None:
         if health.compacted_snapshots or health.eligible_snapshots:
-            yield Styled("dim", f"Compaction: {counts}, {size(health.saved_bytes)} saved.")
+            yield Styled("dim", f"Compaction: {counts}, {_saving(health.saved_bytes)}.")
         return
     policy = detail.policy
     yield (
@@ -40,7 +47,7 @@ def describe_health(health: CompactionHealth) -> Iterator[Line]:
         f"Snapshots: {health.compacted_snapshots} compacted, {detail.relational_snapshots} not "
         f"({health.eligible_snapshots} eligible, {detail.protected_snapshots} protected)."
     )
-    yield f"Store: {size(detail.compressed_bytes)}, with {size(health.saved_bytes)} saved so far."
+    yield f"Store: {size(detail.compressed_bytes)}; {_saving(health.saved_bytes)}."
     if last := detail.last_pass:
         yield Styled("warn" if last.error else "dim", f"Last pass ({last.trigger}, {last.at}): {describe_pass(last)}")
     yield from (Styled("bad", f"The store is inconsistent: {problem}.") for problem in detail.inventory_problems)
