@@ -5,4 +5,4 @@ from pricing import discounted
 
 class Pricing(unittest.TestCase):
     def test_no_code_changes_nothing(self):
-        self.assertEqual(discounted(100), 100)
+        assert discounted(100) == 100

@@ -15,6 +15,7 @@ from ._store import Store
 from ._summaries import Figures, Totals, blocked, brief, reasons
 
 CATEGORIES = ("regressed", "newly_covered", "removed", "added", "not_observed", "hit_count_only")
+_SYMBOLS = dict(zip(CATEGORIES, "!+-*?~", strict=True))
 
 
 @frozen
@@ -40,16 +41,23 @@ class Categories:
 
 
 @frozen
+class CompactRegions:
+    p: str
+    r: Sequence[tuple[int, int, str]]
+
+
+@frozen
 class Diff:
     scope: str
-    counts: Categories = field(metadata=INLINE)
-    regions: Sequence[RegionRow | tuple[str, int, int, str | None]]
+    counts: Mapping[str, Categories]
+    regions: Sequence[RegionRow | CompactRegions]
+    legend: Mapping[str, str] | None = None
 
 
 @frozen
 class Attribution:
     status: str
-    test_count: int
+    test_count: int | None
     affected_test_ids: Sequence[str]
     without_named_tests: Sequence[str] | None = None
     """Variants whose gain no test is named for."""
@@ -152,8 +160,14 @@ class Pair:
         return Rows([(len(each[2]), partial(make, name, *each)) for name in categories for each in self.changes[name]])
 
     def diff(self, rows: Sequence[RegionRow], *, compact: bool) -> Diff:
-        short = [(row.file_path, row.start_line, row.end_line, row.category) for row in rows]
-        return Diff("selected_subset" if self.subset else "complete_snapshot", self.counts, short if compact else rows)
+        diff = Diff("selected_subset" if self.subset else "complete_snapshot", {"regions": self.counts}, rows)
+        if not compact:
+            return diff
+        files, legend = dict[str, list[tuple[int, int, str]]](), {}
+        for row in rows:
+            legend[symbol := _SYMBOLS[str(row.category)]] = str(row.category)
+            files.setdefault(row.file_path, []).append((row.start_line, row.end_line, symbol))
+        return evolve(diff, regions=[CompactRegions(*each) for each in files.items()], legend=legend)
 
     def deltas(self, now: Mapping[str, Counts]) -> tuple[Delta, Mapping[str, Delta]]:
         each = {name: Delta.between(self.before[name], counts) for name, counts in now.items()}
@@ -206,11 +220,13 @@ def incremental(project: Project, pair: Pair, limits: Limits, *, compact: bool) 
     totals = Totals.of(pair.united, gaps | (blocked(old) & blocked(new)))
     overall, components = pair.deltas(pair.united)
     run = Run(new.id, brief(new).totals.figures, new.run_id, new.inventory_hash, new.mapping_version)
-    gain = {"regions": {"newly_covered": pair.counts.newly_covered, "hit_count_only": pair.counts.hit_count_only}}
+    # One inventory has one set of regions and texts, so its union can only gain.
+    gain = {"regions": {"newly_covered": pair.counts.newly_covered, "lost": 0, "added": 0, "removed": 0}}
 
     def show(window: Window) -> Section:
         rows, shown = window(regions), window(tests)
-        who = Attribution("unavailable" if names is None else "measured", len(names or ()), shown, unnamed or None)
+        known = None if names is None else len(names)
+        who = Attribution("unavailable" if known is None else "measured", known, shown, unnamed or None)
         diff = pair.diff(rows, compact=compact)
         data = Increment("measured", run, overall, gain, {"exact": True}, components, diff, who)
         text: list[Line] = [

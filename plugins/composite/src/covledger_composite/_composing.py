@@ -19,6 +19,7 @@ from ._store import Blobs
 from ._variants import Variant, read_variant, shown_path
 
 _MOST_HITS = 2**63 - 1
+_FAILED = "The run failed, so a covered region may have run only in a failing test."
 _REBUILD = "Build the inventory again from a full run."
 
 
@@ -34,7 +35,7 @@ def compose(
     mapper = _Mapper(context, inventory, variants, disk)
     sources = [mapper.source(entry, blobs) for entry in inventory.entries if entry.production and entry.regions]
     components = dict.fromkeys([*(v.evidence.component_id for v in variants), *(each.component for each in sources)])
-    failed = ["The run failed, so a covered region may have run only in a failing test."]
+    failed = provenance.run_status == "failed" and any(each.counts[0] for each in sources)
     composite = Composite(
         id=context.project.ids.new(),
         created_at=datetime.now(UTC),
@@ -52,7 +53,7 @@ def compose(
         components={name: add(each.counts for each in sources if each.component == name) for name in components},
         evidence=tuple(variant.evidence for variant in variants),
         blockers=tuple(mapper.blockers()),
-        notes=(*failed * (provenance.run_status == "failed"), *mapper.notes()),
+        notes=(*[_FAILED] * failed, *mapper.notes()),
         sources=blobs.put(sources),
     )
     return composite, blobs

@@ -50,6 +50,16 @@ class RegionsRequest(InsightsRequest):
 
 
 @frozen
+class CompareRequest:
+    baseline_composite_snapshot_id: Annotated[str, Arg("The older composite.")]
+    composite_snapshot_id: Annotated[str, Arg("The newer composite.")]
+    file_path: Annotated[str | None, Arg("Only this file, from the repository's top.")] = None
+    only_regressions: Annotated[bool, Arg("Only regions that are no longer covered.")] = False
+    cursor: Cursor = None
+    max_words: MaxWords = 600
+
+
+@frozen
 class Shown:
     """A record, with its text."""
 
@@ -57,9 +67,11 @@ class Shown:
     text: Sequence[Line] = field(metadata=TEXT_ONLY)
 
 
-def _handle(context: Context, request: ListRequest | ShowRequest) -> Answer[Any]:
+def _handle(context: Context, request: ListRequest | ShowRequest | CompareRequest) -> Answer[Any]:
     from . import _reading
 
+    if isinstance(request, CompareRequest):
+        return _reading.compare(context, request)
     if isinstance(request, RegionsRequest):
         return _reading.regions(context, request)
     if isinstance(request, InsightsRequest):
@@ -123,5 +135,25 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         render=lambda shown: shown.text,
         routes=(Route("GET", f"{_ROUTE}/insights"),),
         command=Command("composites insights", (_ID, _FILE, _CURSOR), _ROOMY),
+    ),
+    Operation(
+        name="composite_compare",
+        summary="Compare two composites of one inventory, region by region.",
+        input=CompareRequest,
+        output=Shown,
+        effect="read",
+        handler=_handle,
+        render=lambda shown: shown.text,
+        command=Command(
+            "composites compare",
+            (
+                Flag("OLDER", "baseline_composite_snapshot_id"),
+                Flag("NEWER", "composite_snapshot_id"),
+                _FILE,
+                Flag("--only-regressions", "only_regressions"),
+                _CURSOR,
+            ),
+            _ROOMY,
+        ),
     ),
 )

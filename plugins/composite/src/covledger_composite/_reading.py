@@ -19,10 +19,10 @@ from covledger.api import (
     some,
     timestamp,
 )
-from covledger.api.services import Composites, Limits, MeasurementSelector, ReviewRequest
+from covledger.api.services import Composites, Finding, Limits, MeasurementSelector, ReviewRequest
 
 from . import _tasks
-from ._operations import InsightsRequest, ListRequest, RegionsRequest, Shown, ShowRequest
+from ._operations import CompareRequest, InsightsRequest, ListRequest, RegionsRequest, Shown, ShowRequest
 from ._records import Composite
 from ._rows import GAPS_FIRST, RegionRow, region_rows, with_path
 from ._service import Ledger
@@ -46,19 +46,20 @@ class Regions:
 
 
 @frozen
-class Insights:
+class Found:
     claim_status: str
     reasons: Sequence[str]
     findings: object = field(metadata=INLINE)
     notes: Sequence[str]
-    measurement: Brief
+    measurement: object
+    baseline: object = None
 
 
 def _store(context: Context) -> Store:
     return cast(Ledger, context.project.service(Composites)).store
 
 
-def _budget(request: ListRequest | ShowRequest) -> Budget:
+def _budget(request: ListRequest | ShowRequest | CompareRequest) -> Budget:
     return Budget(request.max_words, cursor=request.cursor, query=evolve(request, cursor=None, max_words=0))
 
 
@@ -111,11 +112,19 @@ def insights(context: Context, request: InsightsRequest) -> Answer[Shown]:
     store = _store(context)
     composite = store.get(request.composite_snapshot_id)
     asked = ReviewRequest("insight", MeasurementSelector(file_path=request.file_path), limits=Limits(max_files=50))
-    found = _tasks.insight(context, store, composite, asked)
+    return _answer(context, _tasks.insight(context, store, composite, asked), _budget(request))
 
+
+def compare(context: Context, request: CompareRequest) -> Answer[Shown]:
+    ids = request.baseline_composite_snapshot_id, request.composite_snapshot_id
+    found = context.project.service(Composites).compare(context, *ids, request.file_path, request.only_regressions)
+    return _answer(context, found, _budget(request))
+
+
+def _answer(context: Context, found: Finding, budget: Budget) -> Answer[Shown]:
     def build(window: Window) -> Shown:
         section = found.show(window)
-        data = Insights(found.status, found.reasons, section.data, found.notes, brief(composite))
+        data = Found(found.status, found.reasons, section.data, found.notes, *(found.sides or (None, None)))
         return Shown(data, [*section.text, *(Styled("warn", text) for text in (*found.reasons, *found.notes))])
 
-    return context.fit(build, _budget(request), found.listings, suite=composite.suite)
+    return context.fit(build, budget, found.listings)

@@ -26,6 +26,8 @@ class Figures:
         return cls("incomplete" if blocked else "complete", counts[0], sum(counts), share and round(share * 100, 4))
 
     def __str__(self) -> str:
+        if self.status == "incomplete" and not self.covered_regions:
+            return f"none of {plural(self.total_regions, 'region')} known to be covered"
         share = percent(rate(self.covered_regions, self.total_regions))
         least = "at least " if self.status == "incomplete" and self.covered_regions < self.total_regions else ""
         return f"{self.covered_regions}/{self.total_regions} regions ({least}{share})"
