@@ -31,10 +31,10 @@ def timed(work):
 
 
 class Workload:
-    def __init__(self, scratch, format="lcov", scale=1):
-        self.path = scratch / f"{format}-{scale}"
+    def __init__(self, scratch, format="lcov", scale=1, tests=0):
+        self.path = scratch / f"{format}-{scale}-{tests}"
         argv = [sys.executable, Path(__file__).with_name("workload.py"), self.path, f"--format={format}"]
-        self.answers = json.loads(subprocess.check_output([*argv, f"--scale={scale}"]))
+        self.answers = json.loads(subprocess.check_output([*argv, f"--scale={scale}", f"--named-tests={tests}"]))
         self.report = Path(self.answers["report"]).name
         # Git rehashes files as new as its index on every look, for both tools. A user's checkout is older.
         time.sleep(1.1)
@@ -127,15 +127,51 @@ def import_and_review(workload, rounds):
     return map(min, (peer, commands, tools))
 
 
-def added_megabytes(workload):
+def megabytes(workload, work):
+    """The idle daemon's, and the peak of it and its children."""
     with Daemon(workload) as daemon:
         idle = peak = daemon.process.memory_info().rss
-        work = threading.Thread(target=daemon.by_commands)
-        work.start()
-        while work.is_alive():
+        thread = threading.Thread(target=work, args=(daemon,))
+        thread.start()
+        while thread.is_alive():
             peak = max(peak, daemon.resident())
             time.sleep(0.005)
-    return (peak - idle) / 1e6
+    return idle / 1e6, peak / 1e6
+
+
+def added_megabytes(workload):
+    idle, peak = megabytes(workload, Daemon.by_commands)
+    return peak - idle
+
+
+def named_figures(workload, rounds):
+    peer, ours = [], []
+    for _ in range(min(rounds, 3)):
+        peer.append(timed(workload.diff_cover))
+        with Daemon(workload) as daemon:
+            ours.append(timed(lambda daemon=daemon: daemon.run("import", workload.report)))
+    yield "100,000 tests: import / diff-cover", min(ours) / min(peer), 1, f"{min(ours):.2f} s / {min(peer):.2f} s"
+    _, peak = megabytes(workload, lambda daemon: daemon.run("import", workload.report))
+    yield "100,000 tests: peak memory, MB", peak, 400, "the whole daemon and its children"
+    with Daemon(workload) as daemon, daemon.connect() as call:
+        call("coverage_import", report_path=workload.report)
+        paths = random.Random(0).sample(sorted(workload.path.glob("src/*/*.py")), 50)
+        ranges = [{"file_path": str(path.relative_to(workload.path)), "start": 1, "end": 25} for path in paths]
+        for what, times in (
+            ("a page of groups", [timed(lambda: call("find_duplicate_coverage_tests")) for _ in ranges]),
+            (
+                "tests for lines",
+                [timed(lambda r=r: call("coverage_review", task="tests", source={"ranges": [r]})) for r in ranges],
+            ),
+        ):
+            detail = f"the first {times[0] * 1000:.0f} ms, the median {statistics.median(times) * 1000:.0f} ms"
+            yield f"100,000 tests: {what}, slowest of 50, ms", max(times) * 1000, 100, detail
+        groups, more = [], []
+        while not groups or more:
+            page = json.loads(daemon.run("duplicates", "--json", "--max-groups=1000", *more))
+            groups += [group["tests"] for group in page["data"]["duplicate_test_groups"]]
+            more = ["--cursor", cursor] if (cursor := page["page"]["next_cursor"]) else []
+        assert sorted(groups) == sorted(map(sorted, workload.answers["duplicate_groups"]))
 
 
 def repeated_review(workload):
@@ -219,6 +255,8 @@ def figures(scratch, parts, rounds):
         yield from check_figures("lcov", lcov, 0.2, rounds)
         yield from check_figures("cobertura", Workload(scratch / "check", "cobertura"), 0.5, rounds)
         yield next(check_figures("50 files", Workload(scratch, scale=0.01), 1, rounds * 2))
+    if "named" in parts:
+        yield from named_figures(Workload(scratch, tests=100_000), rounds)
     if "repeat" in parts:
         ours, peer = repeated_review(lcov), min(timed(lcov.diff_cover) for _ in range(rounds))
         yield "repeated review over MCP / diff-cover", ours / peer, 0.01, f"{ours * 1000:.1f} ms / {peer:.2f} s"
@@ -234,7 +272,7 @@ def figures(scratch, parts, rounds):
 
 
 def main():
-    known = ["lcov", "cobertura", "check", "repeat", "connect", "scale", "history"]
+    known = ["lcov", "cobertura", "check", "named", "repeat", "connect", "scale", "history"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=known)
     parser.add_argument("--rounds", type=int, default=5)

@@ -58,7 +58,7 @@ class Session:
     def locate(self, path: str) -> str:
         """A path as typed: from the --repo folder, as git would take it, or failing that from here."""
         found = next((each for each in (self.repo / path, Path(path)) if os.path.lexists(each)), self.repo / path)
-        return str(found.absolute().parent.resolve() / found.name)
+        return str(found.absolute().parent.resolve() / found.absolute().name)
 
     def call(self, operation: str, arguments: object, *, own_command: bool, progress: Callable[[str], None]) -> "Reply":
         from .._daemon.lease import read_lease, take_lease

@@ -52,12 +52,12 @@ class Snapshots:
     def add(
         self,
         measurement: Measurement,
-        checkout: Checkout,
+        checkout: Checkout | None,
         provenance: Provenance,
         branch: str | None = None,
         created_at: datetime | None = None,
     ) -> Snapshot:
-        """Store a measurement whole or not at all. `created_at` is for one that was first stored elsewhere."""
+        """Store a measurement whole or not at all. One from elsewhere keeps its time, and may have no checkout."""
         files, edits = measurement.files, measurement.edits
         tests = packing.compress(msgspec.json.encode(measurement.tests)) if measurement.tests else None
         blobs = [*(f.packed.shape for f in files), *(f.packed.hits for f in files), *(f.tests for f in files)]
@@ -82,7 +82,7 @@ class Snapshots:
                 number=number,
                 id=self._ids.new(),
                 created_at=created_at or datetime.now(UTC),
-                checkout_path=str(checkout.root),
+                checkout_path=str(checkout.root) if checkout else "imported",
                 branch=branch or measurement.branch,
                 commit_sha=measurement.commit,
                 dirty=measurement.dirty,

@@ -144,6 +144,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         effect="read",
         handler=_handle,
         render=lambda shown: shown.text,
+        routes=(Route("GET", "/api/composite-snapshots/{composite_snapshot_id}/compare"),),
         command=Command(
             "composites compare",
             (

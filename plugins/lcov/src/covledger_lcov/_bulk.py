@@ -29,8 +29,9 @@ def _take_numbers(body: bytes, block: re.Pattern[bytes], prefix: bytes) -> tuple
     """The numbers of the first run of one kind of record, and the body without that run."""
     if not (found := block.match(body, max(body.find(prefix), 0))):
         return [], body
-    numbers = found[0][len(prefix) :].replace(prefix, b",").replace(b"-", b"0")
-    return _decode_numbers(b"[%b]" % numbers), body[: found.start()] + body[found.end() :]
+    start, end = found.span()
+    numbers = body[start + len(prefix) : end].replace(prefix, b",").replace(b"-", b"0")
+    return _decode_numbers(b"[%b]" % numbers), body[:start] + body[end:]
 
 
 def read_header(piece: bytes) -> tuple[bytes | None, str, bytes] | None:
@@ -49,13 +50,14 @@ def read_bulk(body: bytes, section: Section) -> bool:
     """Fill the section. False if it has to be read line by line."""
     try:
         lines, body = _take_numbers(body, _LINES, b"\nDA:")
-        section.lines = dict(zip(lines[::2], lines[1::2], strict=True))
+        pairs = iter(lines)
+        section.lines = dict(zip(pairs, pairs))  # noqa: B905 (a keyword doubles the cost of a short zip)
         # Every record must be accounted for, so a repeated line, branch or name also goes to the careful reader.
         unread = len(lines) // 2 - len(section.lines)
         if b"\nBRDA:" in body:
             branches, body = _take_numbers(body, _BRANCHES, b"\nBRDA:")
-            keys = zip(branches[::4], map(_branch_key, branches[1::4], branches[2::4]), strict=True)
-            section.branches = dict(zip(keys, branches[3::4], strict=True))
+            fours = iter(branches)
+            section.branches = dict(zip(zip(fours, map(_branch_key, fours, fours)), fours))  # noqa: B905
             if b"\nBRDA:" in body:
                 named = _NAMED_BRANCH.findall(body.decode())
                 section.branches |= {(int(line), key): 0 if taken == "-" else int(taken) for line, key, taken in named}

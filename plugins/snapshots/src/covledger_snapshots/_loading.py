@@ -1,6 +1,5 @@
 """A saved snapshot becomes one of this project's, if it fits the repository."""
 
-import copy
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,7 +65,7 @@ def load(context: Context, path: Path, name: str, request: "ImportRequest") -> S
         return store.add(measurement, _owner(context, header), provenance, created_at=header.created_at)
 
 
-def _owner(context: Context, header: Header) -> Checkout:
+def _owner(context: Context, header: Header) -> Checkout | None:
     """This checkout if it has nothing better. Else none of them: a baseline is found by its commit alone."""
     checkout, store = context.checkout, context.project.snapshots
     if (own := store.current(checkout)) is None:
@@ -74,9 +73,7 @@ def _owner(context: Context, header: Header) -> Checkout:
     working = checkout.working_revision(store.files(own))
     if header.commit == working.commit != own.commit_sha and store.stale_files(own, checkout, working):
         return checkout
-    elsewhere = copy.copy(checkout)
-    elsewhere.root = Path("imported")
-    return elsewhere
+    return None
 
 
 def _require_commit(checkout: Checkout, saved: Saved, name: str) -> None:

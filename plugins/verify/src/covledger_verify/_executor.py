@@ -143,9 +143,12 @@ class Verifier:
                 found[name] = each, self._ledgers.load(each)
         snapshots = [each.snapshot_id for each, _ in found.values() if each.snapshot_id]
         findings = Findings([ledger for _, ledger in found.values()]) if found else None
-        return Base(findings, self._project.snapshots.get(snapshots[0]) if snapshots else None), [
-            each for each, _ in found.values()
-        ]
+        store = self._project.snapshots
+        # Without a run of our own, a snapshot that was saved elsewhere still says what the base covered.
+        near = (s for s in store.all(suite="verify") if s.comparable and s.commit_sha == change.base.commit)
+        saved = (s for s in near if store.revision(s) == change.base)
+        snapshot = store.get(snapshots[0]) if snapshots else next(saved, None)
+        return Base(findings, snapshot), [each for each, _ in found.values()]
 
     def describe(self, context: Context, run: Run, detailed: bool) -> Section:
         if not run.terminal:

@@ -66,9 +66,8 @@ def judge(
         else ["lost"] * (not (base.snapshot and snapshot)) + ["thin"] * (not (base.findings and complete))
     )
     if unmeasured and not base.findings and change.base.commit:
-        notes.append(
-            f"Lost coverage and thin runs are not measured: run verify once at the base, {change.base.commit[:8]}."
-        )
+        what = "Lost coverage and thin runs" if "lost" in unmeasured else "Thin runs"
+        notes.append(f"{what} are not measured: run verify once at the base, {change.base.commit[:8]}.")
     lost = (
         find_lost(bench.context, base.snapshot, snapshot, change)
         if base.snapshot and snapshot and not change.is_empty
