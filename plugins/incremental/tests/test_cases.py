@@ -73,3 +73,27 @@ def test_a_wrong_base_is_refused_before_anything_runs(host, run):
             run(baseline=baseline)
         assert refusal.value.code == code
     assert host.call("project_context")["latest_run"] is None
+
+
+def test_some_of_a_run_s_reports_show_no_regression(host, repo, review):
+    artifacts = {name: {"path": f"{name}.info", "coverage_format": "lcov", "suite": name} for name in ("unit", "slow")}
+    approval = {"human_approved": True, "approved_by": "me", "approval_note": "fine"}
+    command = "mv unit.xml unit.info; mv slow.xml slow.info; true"
+    host.call("register_test_command", name="t", command=command, artifact_paths=artifacts, **approval)
+
+    def run(**reports):
+        for name, hits in reports.items():
+            repo.lcov({"a.py": hits}, f"{name}.xml")
+        return host.call("run_test", command_ref="t", wait=True, reuse_if_unchanged=False)
+
+    whole = run(unit={1: 1, 2: 0}, slow={1: 0, 2: 1})["coverage_ingest"]
+    base, short = whole["combined_snapshot_id"], run(unit={1: 1, 2: 0})["id"]
+
+    part = review(base, whole["snapshot_ids"][0])
+    cut = host.call(
+        "coverage_review", task="incremental", measurement={"run_id": short}, baseline={"snapshot_id": base}
+    )
+
+    assert [each["incremental"]["diff"]["counts"]["lines"]["regressed"] for each in (part, cut)] == [0, 0]
+    assert (part["claim_status"], cut["claim_status"]) == ("supported", "limited")
+    assert review(base, *whole["snapshot_ids"])["incremental"]["diff"]["scope"] == "complete_snapshot"

@@ -179,3 +179,31 @@ def test_the_union_is_commutative_associative_idempotent_and_never_lowers_covera
     for index, family in enumerate(FAMILIES):
         covered = {(path, n) for each in three for path, kinds in each.items() for n, h in kinds[index].items() if h}
         assert whole[f"covered_{family}"] == len(covered) >= figures(alone)[f"covered_{family}"]
+
+
+def test_a_deleted_file_does_not_lower_the_union_silently(store, review, repo):
+    base = store({"a.py": {1: 1}, "b.py": {1: 1}}, "full")
+    repo.git("rm", "-q", "b.py")
+    repo.commit({"notes.txt": "gone"})
+
+    answer = review(base, store({"a.py": {1: 1}}))
+
+    assert (answer["claim_status"], "b.py" in answer["reasons"][0]) == ("limited", True)
+
+
+def test_a_gain_from_a_report_without_names_is_not_put_down_to_no_test(store, review):
+    base, unnamed = store({"a.py": {1: 1, 2: 0}}, "full"), store({"a.py": {2: 1}})
+
+    found = review(base, store("TN:old\nSF:a.py\nDA:1,1\nend_of_record\n"), unnamed)["incremental"]["attribution"]
+
+    assert (found["status"], found["test_count"], found["without_named_tests"]) == ("unavailable", None, [unnamed])
+
+
+def test_a_stale_report_s_gain_is_no_lower_bound(host, store, repo):
+    base, report = store({"a.py": {1: 1, 2: 0}}, "full"), repo.lcov({"a.py": {1: 1, 2: 1}})
+    repo.write("a.py", "x = 1\ny = 2\n")
+    case = host.call("coverage_import", report_path=report)["id"]
+
+    reply = host.reply("incremental_review", snapshot_id=case, baseline_snapshot_id=base)
+
+    assert "Adds perhaps 2 lines" in str(reply.lines)

@@ -81,6 +81,8 @@ class Attribution:
     status: Literal["measured", "unavailable"]
     test_count: int | None
     affected_test_ids: Sequence[str]
+    without_named_tests: Sequence[str] | None = None
+    """Selected snapshots that measure a file which gained and name no tests, where others do."""
 
 
 @frozen
@@ -153,7 +155,8 @@ def describe(found: Incremental, regions: Sequence[Region], base_id: str, union:
         for name, gain in found.coverage_gain.items()
         if gain.newly_covered
     ]
-    least = "" if found.merge.exact else "at least "
+    # A stale report's counts are of other text, so they bound nothing.
+    least = "" if found.merge.exact else "perhaps " if found.merge.unmapped_files else "at least "
     if new:
         yield Styled("good", f"Adds {least}{', '.join(new)} to the base {base_id}.")
     else:

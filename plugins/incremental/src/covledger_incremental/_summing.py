@@ -37,6 +37,10 @@ class Sum:
     inexact: set[str] = Factory(set)
     mapped: list[str] = Factory(list)
     unmapped: list[str] = Factory(list)
+    gone: list[str] = Factory(list)
+    """The base's files that the newest text does not have."""
+    gained_in: set[str] = Factory(set)
+    """The paths, as the selected snapshots have them, of the files that gained."""
     tests: list[str] = Factory(list)
     """The named tests that ran something new, those with most first."""
 
@@ -45,7 +49,9 @@ def add_up(context: Context, base: Snapshot, selected: Sequence[Snapshot], *, co
     total, gainers = Sum(), []
     for laid in lay(context, base, selected):
         _diff(total, laid, complete)
-        if laid.exists and _unite(total, laid):
+        if not laid.exists:
+            total.gone += [laid.path] * (laid.original is not None)
+        elif _unite(total, laid):
             gainers.append(laid)
     total.regions.sort(key=lambda region: CATEGORIES.index(region[0]))
     total.files.sort(key=lambda file: (-file.newly_covered_lines, -file.newly_covered_branches))
@@ -76,6 +82,8 @@ def _unite(total: Sum, laid: Laid) -> bool:
     lines, branches = now.covered_lines - was.covered_lines, (now.covered_branches or 0) - (was.covered_branches or 0)
     if lines or branches:
         total.files.append(FileGain(laid.path, lines, branches, now.covered_lines, now.total_lines))
+    if any((a or 0) > (b or 0) for a, b in zip(now.counts()[1::2], was.counts()[1::2], strict=True)):
+        total.gained_in.update(side.file.path for side in laid.sides if not side.is_base)
     return now != was and not strays
 
 

@@ -29,6 +29,8 @@ def run(subject: Subject) -> Finding:
     context, limits, store = subject.context, subject.request.limits, subject.context.project.snapshots
     base, (selected, complete) = _base(subject), _selected(subject)
     _check_formats(base, selected)
+    unread, lacking = _unread(subject), _lacking(base, selected) if complete else []
+    complete = complete and not (unread or lacking)
     if empty := [each.id for each in (base, *selected) if not each.file_count]:
         section = Section(answer.IncrementalSection(answer.NotMeasured()), ())
         return Finding("not_measured", lambda _: section, reasons=[f"No file is measured by {some(empty)}."])
@@ -45,6 +47,10 @@ def run(subject: Subject) -> Finding:
         "compacted_payload" if any(map(store.is_compacted, side)) else "relational" for side in ([base], selected)
     )
     detail, named, said = answer.DetailSource(*sources), any(each.test_count for each in selected), first.provenance
+    unnamed = [
+        each.id for each in selected if named and not each.test_count and total.gained_in & store.files(each).keys()
+    ]
+    named = named and bool(total.tests or not (unnamed or total.gained_in))
     own = answer.Selected(
         first.id,
         first.suite,
@@ -69,7 +75,10 @@ def run(subject: Subject) -> Finding:
             merge=answer.merge(total, list(gains)),
             files=window(files),
             attribution=answer.Attribution(
-                "measured" if named else "unavailable", len(total.tests) if named else None, window(tests)
+                "measured" if named else "unavailable",
+                len(total.tests) if named else None,
+                window(tests),
+                unnamed or None,
             ),
             diff=answer.Diff(
                 "complete_snapshot" if complete else "selected_subset",
@@ -85,8 +94,10 @@ def run(subject: Subject) -> Finding:
             answer.IncrementalSection(found), list(answer.describe(found, window(regions), base.id, metrics))
         )
 
-    reasons = list(_doubts(total, base, selected))
+    reasons = [*unread, *_doubts(total, base, selected)]
     notes = ["This is about the sources that were measured; the working tree has changed since."] * bool(subject.stale)
+    if lacking:
+        notes.append(f"The base also has {some(lacking)}, so the selection counts as a subset of it.")
     measurement = evolve(first.summary(brief=True), metrics=metrics, scope="union", file_count=len(total.union))
     sides = measurement, base.summary(brief=True)
     return Finding("limited" if reasons else "supported", show, [regions, files, tests], reasons, notes, sides=sides)
@@ -117,6 +128,29 @@ def _selected(subject: Subject) -> tuple[list[Snapshot], bool]:
     return found, all(each.provenance.scope == "complete" for each in found)
 
 
+def _unread(subject: Subject) -> list[str]:
+    """A doubt, if the selected run ended without one of its reports."""
+    if not (id := subject.request.measurement.run_id):
+        return []
+    try:
+        ingest = subject.context.call("run_review", {"run_id": id}).envelope["data"].get("coverage_ingest") or {}
+    except CovledgerError as error:
+        # Snapshots outlive their runs.
+        if error.code not in ("run-not-found", "unknown-operation"):
+            raise
+        return []
+    read, declared = ingest.get("ingested", 0), ingest.get("configured", 0)
+    if not 0 < read < declared:
+        return []
+    return [f"Only {read} of the run's {declared} reports could be imported, so it may add more than is shown."]
+
+
+def _lacking(base: Snapshot, selected: Sequence[Snapshot]) -> list[str]:
+    """The base's other reports, if the selection is just some of them. Their hits are then no regression."""
+    ours, theirs = {name for each in selected for name in each.provenance.reports}, set(base.provenance.reports)
+    return sorted(theirs - ours) if ours and ours < theirs else []
+
+
 def _check_formats(base: Snapshot, selected: Sequence[Snapshot]) -> None:
     for each in selected:
         if set(each.format.split("+")) - set(base.format.split("+")):
@@ -136,6 +170,8 @@ def _doubts(total: Sum, base: Snapshot, selected: Sequence[Snapshot]) -> Iterato
             f"The text of {some(total.mapped)} differs between the sides. Lines were mapped through the diff, and "
             "unedited ones keep coverage that was measured before the edit."
         )
+    if total.gone:
+        yield f"The base measures {some(total.gone)}, which the selection's sources lack. The union leaves that out."
     if "lines" in total.inexact and not total.unmapped:
         yield "A report lists fewer lines than it states, so the union's counts are lower bounds."
     if failing := [each.id for each in (base, *selected) if each.provenance.run_status == "failed"]:
