@@ -142,3 +142,12 @@ def test_a_full_descriptor_may_be_the_only_artifact(shop):
 def test_unworkable_descriptors_are_refused(shop, fault):
     with pytest.raises(CovledgerError, match="invalid-argument"):
         shop.register(cpython={}, pypy=fault)
+
+
+def test_records_that_one_variant_lost_are_not_a_test_gap(shop):
+    shop.inventory(shop.entry("a.py", ("cpython", "pypy")))
+    shop.register(cpython={}, pypy={})
+
+    found = shop.composite(cpython={"a.py": [1, 0, 0, 0]}, pypy="SF:a.py\nDA:1,1\nLF:4\nLH:4\nend_of_record\n")
+
+    assert (found["status"], found["states"]["uncovered"], found["states"]["unmeasured"]) == ("incomplete", 0, 3)

@@ -129,3 +129,15 @@ def test_the_union_is_a_join_that_never_lowers_coverage(rows):
     assert union(a, a) == a
     assert count(union(a, b))[0] == sum(x > 0 or y > 0 for x, y, _ in rows) >= max(count(a)[0], count(b)[0])
     assert sum(count(union(a, b))) == len(rows)
+
+
+def test_a_failed_run_on_either_side_limits_the_claim(shop):
+    shop.inventory(shop.entry("a.py"))
+    shop.register()
+    passed = shop.composite(cpython={"a.py": [1, 1, 0, 0]})["id"]
+    shop.register("false")
+    failed = shop.composite(cpython={"a.py": [1, 0, 0, 0]})["id"]
+
+    for new, old in ((failed, passed), (passed, failed)):
+        answer = shop.review("incremental", new, old)
+        assert (answer["claim_status"], "failed" in answer["reasons"][0]) == ("limited", True)

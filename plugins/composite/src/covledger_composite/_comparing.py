@@ -179,6 +179,10 @@ class Pair:
         doubts = reasons(own, self.new.id)
         if self.old.blockers:
             doubts.append(f"The baseline is incomplete, so a gain may not be new. {self.old.blockers[0].text}")
+        if self.old.run_status == "failed":
+            doubts.append("The baseline's run failed and may have stopped early, so a gain may not be new.")
+        if self.new.run_status == "failed":
+            doubts.append(f"The run behind {self.new.id} failed, so some of its tests may not have run.")
         return doubts
 
     def notes(self) -> list[str]:

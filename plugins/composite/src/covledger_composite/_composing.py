@@ -131,6 +131,14 @@ class _Mapper:
                     else:
                         columns.append(file.values(entry.regions))
                         seen.append((variant.index, path))
+                        if not isinstance(file.counts, SpanFile) and file.counts.incomplete and min(columns[-1]) < 0:
+                            block(
+                                UNMEASURED,
+                                "malformed",
+                                f"{variant.name} lists fewer records than it states for",
+                                ".",
+                                path,
+                            )
         for name, found in required.items():
             if not found:
                 block(MISSING, "missing", f"No artifact is of the variant {name}, which is required for", ".")
