@@ -56,6 +56,12 @@ class Settings:
     def common_db(self) -> Path:
         return self.home / "common.duckdb"
 
+    def project_folder(self, repo_key: str) -> Path:
+        """Its name is the project's id."""
+        import hashlib
+
+        return self.home / "projects" / hashlib.sha256(repo_key.encode(errors="replace")).hexdigest()[:12]
+
     def enabling(self, plugin: str) -> str:
         """What turns a disabled plugin on again."""
         steps = [f"remove {plugin} from COVLEDGER_DISABLE"] if plugin in self.disabled_by_environment else []

@@ -67,6 +67,11 @@ class Checkout:
 
         return self.remember(arguments, run)
 
+    def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        """The output of a read-only git command, asked afresh. It raises if that fails."""
+        self._folders()
+        return git_output(self.root, arguments, stdin)
+
     def find_commit(self, ref: str) -> str | None:
         if "\0" in ref:
             return None

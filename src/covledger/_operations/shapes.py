@@ -2,6 +2,7 @@
 
 import functools
 import json
+import keyword
 import types
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -110,7 +111,7 @@ class Shape:
         for key, field in self.fields.items():
             if field.required and key not in given:
                 raise invalid_argument(f"{prefix}{key} is required.", f"Give {field._wanted()}.")
-        return self.record(**given)
+        return self.record(**{f"{key}_" if keyword.iskeyword(key) else key: item for key, item in given.items()})
 
     def from_text(self, text: str) -> object:
         """The JSON value that a word of a URL stands for. What does not fit is left for `parse` to refuse."""
@@ -177,7 +178,7 @@ def _record_shape(record: type) -> Shape:
         hint = hints[field.name]
         hint, arg = get_args(hint)[:2] if get_origin(hint) is Annotated else (hint, Arg(""))
         required = field.default is attrs.NOTHING
-        fields[field.name] = attrs.evolve(
+        fields[field.name.removesuffix("_")] = attrs.evolve(
             _shape(hint), arg=arg, required=required, default=None if required else field.default
         )
     return Shape("object", record=record, fields=fields)

@@ -80,6 +80,16 @@ class Runner:
 
 
 @frozen
+class Language:
+    name: str
+    suffixes: tuple[str, ...]
+    grammar: Callable[[], object]
+    """Gives what a tree-sitter wheel's `language()` does."""
+    query: Callable[[], str]
+    """A tree-sitter query. The graph plugin's README lists its captures."""
+
+
+@frozen
 class Flag:
     """A command's option (`--base`) or positional argument (`TASK`), and the input field that it sets."""
 

@@ -7,6 +7,7 @@ import pluggy
 
 from .declarations import (
     BaselineResolver,
+    Language,
     Migration,
     Operation,
     ReportFormat,
@@ -43,6 +44,12 @@ def covledger_review_tasks() -> Iterable[ReviewTask]:
 @hookspec
 def covledger_runners() -> Iterable[Runner]:
     """Test runners."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_languages() -> Iterable[Language]:
+    """Languages of the code graph."""
     raise NotImplementedError
 
 
@@ -87,6 +94,7 @@ RECORD_TYPES: dict[str, type] = {
     "covledger_baseline_resolvers": BaselineResolver,
     "covledger_review_tasks": ReviewTask,
     "covledger_runners": Runner,
+    "covledger_languages": Language,
     "covledger_transports": Transport,
     "covledger_operations": Operation,
     "covledger_services": Service,

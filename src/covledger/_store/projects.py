@@ -1,7 +1,6 @@
 """One store for each repository, and the registry of them."""
 
 import contextlib
-import hashlib
 import logging
 import threading
 from collections.abc import Callable
@@ -137,7 +136,7 @@ class Projects:
     def resume(self) -> None:
         """Take up the work that an earlier daemon left."""
         for entry in self.registered():
-            if (self._settings.home / "projects" / entry.id / _BUSY).exists():
+            if (self._settings.project_folder(entry.repo_key) / _BUSY).exists():
                 for service in self._host.registry.declared(Service).values():
                     try:
                         if service.resumes:
@@ -149,8 +148,8 @@ class Projects:
         """Create the project's store if it has none. One project's slow opening holds up no other."""
         with self._opening.setdefault(repo_key, threading.Lock()):
             if repo_key not in self._open:
-                entry = ProjectEntry(hashlib.sha256(repo_key.encode(errors="replace")).hexdigest()[:12], repo_key)
-                path = self._settings.home / "projects" / entry.id / "coverage.duckdb"
+                folder = self._settings.project_folder(repo_key)
+                entry, path = ProjectEntry(folder.name, repo_key), folder / "coverage.duckdb"
                 with contextlib.ExitStack() as undo:
                     database = open_store(path, schema.PROJECT, self._settings)
                     undo.callback(database.close)

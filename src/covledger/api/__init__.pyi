@@ -57,11 +57,15 @@ from .._operations.replies import Line as Line
 from .._operations.replies import Page as Page
 from .._operations.replies import Reply as Reply
 from .._operations.replies import Styled as Styled
+from .._operations.replies import to_json as to_json
 from .._operations.shapes import Arg as Arg
+from .._operations.shapes import shape_of as shape_of
 from .._options import Options as Options
+from .._platform.locks import FileLock as FileLock
 from .._plugins.declarations import BaselineResolver as BaselineResolver
 from .._plugins.declarations import Command as Command
 from .._plugins.declarations import Flag as Flag
+from .._plugins.declarations import Language as Language
 from .._plugins.declarations import Migration as Migration
 from .._plugins.declarations import Mount as Mount
 from .._plugins.declarations import Operation as Operation

@@ -15,7 +15,6 @@ from covledger.api import (
     Flag,
     Line,
     Operation,
-    Project,
     Route,
     plural,
     quote,
@@ -25,12 +24,14 @@ from covledger.api.services import Compaction, CompactionHealth, CompactionPass,
 from ._text import describe_health, describe_pass
 
 if TYPE_CHECKING:
+    from covledger.api import Project
+
     from ._service import Compactor
 
 ProjectId = Annotated[str, Arg("A project's id, or `project` for the selected repository.")]
 
 
-def compactor(project: Project) -> "Compactor":
+def compactor(project: "Project") -> "Compactor":
     return cast("Compactor", project.service(Compaction))
 
 
