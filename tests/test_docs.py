@@ -36,7 +36,7 @@ def test_every_setting_has_docs():
 def test_every_operation_is_listed_with_its_routes_and_command(make_host, repo):
     names = []
     for each in make_host(repo).registry.declared(api.Operation).values():
-        names += [each.name, each.command.name, *(f"{route.method} {route.path}" for route in each.routes)]
+        names += [each.name, (each.command or each).name, *(f"{route.method} {route.path}" for route in each.routes)]
 
     assert undocumented(names, "operations.md") == []
 

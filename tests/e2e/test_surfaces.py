@@ -61,8 +61,11 @@ def test_mcp_rest_and_the_command_line_give_the_same_data_text_and_errors(cli, c
 def test_every_operation_has_a_route_and_a_command_that_starts(cli, make_host, repo):
     operations = make_host(repo).registry.declared(Operation).values()
 
-    assert [each.name for each in operations if not (each.routes or each.command.local)] == ["command_approve"]
-    groups = {each.command.name.partition(" ")[0] for each in operations}
+    assert [each.name for each in operations if not (each.routes or (each.command and each.command.local))] == [
+        "command_approve",
+        "evidence_intake",
+    ]
+    groups = {each.command.name.partition(" ")[0] for each in operations if each.command}
     assert [name for name in groups if cli.run(name, "--help").code] == []
 
 

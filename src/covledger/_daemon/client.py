@@ -4,12 +4,9 @@ import base64
 import contextlib
 import http.client
 import json
-import os
 import socket
-import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._caller import Environment
@@ -38,14 +35,6 @@ class Client:
     @property
     def settings(self) -> Settings:
         return self._settings
-
-    @property
-    def command(self) -> tuple[str, ...]:
-        """What starts this same covledger from any folder. Links are kept, since a virtualenv is made of them."""
-        script = Path(sys.argv[0]).absolute()
-        if script.name == "covledger" and script.is_file() and os.access(script, os.X_OK):
-            return (str(script),)
-        return sys.executable, *["-S"] * sys.flags.no_site, "-P", "-m", "covledger"
 
     def toolsets(self) -> frozenset[str]:
         """Those of the enabled plugins. No daemon is asked."""

@@ -51,6 +51,10 @@ class Checkout:
         self._place = place
         self._memo = {} if memo is None else memo
 
+    def again(self) -> "Checkout":
+        """The same checkout, with nothing remembered."""
+        return Checkout(self._place)
+
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """`compute()`, or its earlier result if nothing in the checkout or its refs has changed since."""
         if key not in self._memo:
@@ -118,7 +122,7 @@ class Checkout:
         """Every file of the working tree now, asked of git and the disk afresh."""
         from .contents import read_contents
 
-        return read_contents(Checkout(self._place))
+        return read_contents(self.again())
 
     def written_since(self, before: "Contents") -> frozenset[str]:
         """The files that have been added, removed or written since then."""

@@ -1,4 +1,5 @@
 # Every public name, and its home. `__init__.py` reads this file.
+from .. import VERSION as VERSION
 from .._cache import Cache as Cache
 from .._caller import Environment as Environment
 from .._coverage.figures import MetricDeltas as MetricDeltas
@@ -62,6 +63,7 @@ from .._operations.shapes import Arg as Arg
 from .._operations.shapes import shape_of as shape_of
 from .._options import Options as Options
 from .._platform.locks import FileLock as FileLock
+from .._platform.programs import own_command as own_command
 from .._plugins.declarations import BaselineResolver as BaselineResolver
 from .._plugins.declarations import Command as Command
 from .._plugins.declarations import Flag as Flag

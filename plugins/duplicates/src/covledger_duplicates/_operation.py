@@ -104,10 +104,12 @@ def _snapshot(context: Context, request: Request) -> "Snapshot":
             cause = f"Snapshot {snapshot.id} is of the suite {quote(snapshot.suite)}, not {quote(request.suite)}."
             raise invalid_argument(cause, "Leave out suite.")
         return snapshot
-    if found := store.current(checkout, suite=request.suite) or next(
-        iter(store.all(checkout, suite=request.suite)), None
-    ):
-        return found
+    # The newest may be of some tests only, and is then second choice.
+    if found := [
+        *filter(None, [store.current(checkout, suite=request.suite)]),
+        *store.all(checkout, suite=request.suite)[:1],
+    ]:
+        return next((each for each in found if each.test_count), found[0])
     cause = f"This checkout has no snapshot{f' of the suite {quote(request.suite)}' if request.suite else ''}."
     raise CovledgerError("snapshot-not-found", cause, _HOW, 404)
 

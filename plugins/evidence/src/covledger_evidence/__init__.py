@@ -1,1 +1,50 @@
-"""The `evidence` plugin."""
+"""The `evidence` plugin: builds a repository's index, and serves it read-only to the agents that its owner lets in."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from covledger.api import Migration, Operation, Service, hookimpl
+
+if TYPE_CHECKING:
+    from covledger.api import Project
+
+_CREATE = """
+CREATE TABLE review_manifests (  -- the newest, which the next index takes in
+    number BIGINT NOT NULL,
+    review_id VARCHAR NOT NULL,
+    checkout_path VARCHAR NOT NULL,
+    data BLOB NOT NULL USING COMPRESSION uncompressed  -- a Kept as JSON, in one zstd frame
+)
+"""
+
+
+def _evidence(_: object) -> object:
+    from ._service import Owner
+
+    return Owner()
+
+
+def _manifests(project: "Project") -> object:
+    from ._manifests import Keeper
+
+    return Keeper(project)
+
+
+@hookimpl
+def covledger_services() -> Iterator[Service]:
+    from covledger.api.services import Evidence, Manifests
+
+    yield Service(Evidence, _evidence, stateless=True)
+    yield Service(Manifests, _manifests)
+
+
+@hookimpl
+def covledger_migrations() -> Iterator[Migration]:
+    yield Migration("manifests", _CREATE)
+
+
+@hookimpl
+def covledger_operations() -> Iterator[Operation[Any, Any]]:
+    from ._commands import OPERATIONS
+
+    yield from OPERATIONS

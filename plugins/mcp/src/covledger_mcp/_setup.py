@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from attrs import fields, frozen
 
-from covledger.api import Client, invalid_argument, quote
+from covledger.api import Client, invalid_argument, own_command, quote
 
 _Server = dict[str, str | list[str] | dict[str, str]]
 
@@ -57,7 +57,7 @@ def _limits(client: Client) -> list[str]:
 
 
 def _launched(client: Client, toolsets: Sequence[str]) -> _Server:
-    program, *arguments = client.command
+    program, *arguments = own_command()
     arguments += ["connect", "--repo", client.repo, *(word for name in toolsets for word in ("--toolset", name))]
     server: _Server = {"command": program, "args": arguments + _limits(client)}
     # An editor does not start it from this shell, and with other settings it would not share this shell's daemon.
@@ -96,7 +96,7 @@ def _advice(client: Client, name: str, server: _Server) -> Iterator[str]:
             yield "The port is 0, so this address lasts only until the daemon stops."
         if limits := _limits(client):
             yield f"Over HTTP, tests run with the daemon's settings. Give `covledger serve` {shlex.join(limits)}."
-    elif "/archive-v" in client.command[0]:
+    elif "/archive-v" in own_command()[0]:
         yield "This covledger is in uv's cache, which may be cleared. `uv tool install` gives it a lasting path."
     if name != "codex" and "${" in json.dumps(server):
         yield "A path here has `${`, which the client will take for a variable. Rename that folder."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from covledger.api import CovledgerError, Line, Listing, Window, plural, some
-from covledger.api.services import Baseline, Finding, Limits, Section, Subject
+from covledger.api.services import Baseline, Finding, Limits, Manifests, Reviewed, Section, Subject
 
 from . import _change_data as data
 from . import _change_text as text
@@ -35,9 +35,30 @@ def run(subject: Subject) -> Finding:
     code = _changed_code(subject, baseline, changed, claim, unavailable)
     action = _next_action(changed, deltas, claim, has_base)
 
-    gap_count = sum(each.state in GAPS for each in changed.runs)
+    gap_paths = tuple(each.path for each in changed.runs if each.state in GAPS)
+    if (
+        baseline
+        and baseline.revision
+        and not unavailable
+        and (manifests := subject.context.project.optional(Manifests))
+    ):
+        reviewed = Reviewed(
+            "change-review",
+            baseline.description,
+            baseline.revision,
+            subject.revision,
+            snapshot and snapshot.id,
+            gap_paths,
+            changed.stale,
+            changed.absent,
+            request.measurement.file_path,
+        )
+        manifests.leave(subject.context, reviewed)
     runs = Listing(
-        "covered_or_blank_ranges", changed.runs, lambda rest: _runs_on_page(rest, request.limits), [("gaps", gap_count)]
+        "covered_or_blank_ranges",
+        changed.runs,
+        lambda rest: _runs_on_page(rest, request.limits),
+        [("gaps", len(gap_paths))],
     )
     regions = Listing("regions", deltas.regions, request.limits.max_regions)
     files = Listing("files", deltas.files, request.limits.max_files)

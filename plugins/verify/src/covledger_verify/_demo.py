@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from attrs import frozen
 
-from covledger.api import Arg, TransportCommand
+from covledger.api import Arg, TransportCommand, own_command
 
 if TYPE_CHECKING:
     from covledger.api import Client
@@ -18,7 +18,7 @@ class DemoOptions:
 def _run(client: "Client", options: DemoOptions) -> int:
     from ._demo_shop import show
 
-    return show(client.command, keep=options.keep)
+    return show(own_command(), keep=options.keep)
 
 
 COMMAND = TransportCommand("demo", "Change a small example project, and verify the change.", DemoOptions, _run)

@@ -7,11 +7,11 @@ from itertools import islice
 import msgspec
 from attrs import evolve
 
-from covledger.api import Context, Project, Provenance, Revision, Session, Snapshot, is_code, some
-from covledger.api.services import Ending, Run, RunStatus, Section, Suite, Suites, Turn
+from covledger.api import Context, Project, Provenance, Revision, Session, Snapshot, is_code, is_setting, is_test, some
+from covledger.api.services import Ending, Manifests, Reviewed, Run, RunStatus, Section, Suite, Suites, Turn
 
 from ._advancing import Advance, Bench
-from ._answer import Plan
+from ._answer import Plan, Verification
 from ._change import Change, find_change
 from ._figures import Findings
 from ._judging import Base, judge
@@ -62,6 +62,7 @@ class Verifier:
         doubts = [f"{some(edited)} changed during the run, so its coverage is not known."] * bool(edited)
         base, standing = self._base(context, change, stored, advances)
         answer = judge(bench, change, advances, unavailable, now, base, snapshot, flaky, doubts)
+        self._leave_manifest(context, change, answer, snapshot)
 
         is_commit = not (change.revision.edits or context.checkout.status().edited)
 
@@ -81,6 +82,24 @@ class Verifier:
         return Ending(
             "passed" if answer.verdict == "tested" else status, None, msgspec.json.encode(answer).decode(), write=write
         )
+
+    def _leave_manifest(
+        self, context: Context, change: Change, answer: Verification, snapshot: Snapshot | None
+    ) -> None:
+        if manifests := self._project.optional(Manifests):
+            known = {*(self._project.snapshots.files(snapshot) if snapshot else ()), *(gap.path for gap in answer.gaps)}
+            code = [path for each in change.files if (path := each.path) and is_code(path)]
+            reviewed = Reviewed(
+                "verify",
+                change.description,
+                change.base,
+                change.revision,
+                snapshot and snapshot.id,
+                tuple(gap.path for gap in answer.gaps),
+                unmeasured=tuple(path for path in code if not (path in known or is_test(path) or is_setting(path))),
+                run_id=answer.run_id,
+            )
+            manifests.leave(context, reviewed)
 
     def _earlier(self, context: Context, stored: Sequence[Stored], suite: Suite) -> list[Ledger]:
         """This checkout's latest ledger, and that of its HEAD, which is nearer after an edit has been undone."""

@@ -1,0 +1,125 @@
+"""Scopes, annotations and the audit. They are in SQLite, since several processes write them."""
+
+import contextlib
+import os
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from attrs import astuple, frozen
+
+from covledger.api import CovledgerError, timestamp
+from covledger.api.services import Annotation
+
+AUDIT_ROWS, _VERSION = 1000, 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS scopes (repo_id TEXT PRIMARY KEY, root BLOB NOT NULL UNIQUE, enabled INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS annotations (
+    repo_id TEXT NOT NULL, id TEXT NOT NULL, author TEXT NOT NULL, body TEXT NOT NULL, decision TEXT NOT NULL,
+    created_at TEXT NOT NULL, revision_sha TEXT, entity_id TEXT, related_event_id TEXT
+);
+CREATE TABLE IF NOT EXISTS audit (
+    repo_id TEXT NOT NULL, at TEXT NOT NULL, session_id TEXT NOT NULL, operation TEXT NOT NULL, status TEXT NOT NULL,
+    duration_ms INTEGER NOT NULL, result_count INTEGER NOT NULL, response_bytes INTEGER NOT NULL
+);
+PRAGMA user_version = {_VERSION};
+COMMIT;
+"""
+
+
+@frozen
+class AuditRow:
+    at: str
+    session_id: str
+    operation: str
+    status: str
+    duration_ms: int
+    result_count: int
+    response_bytes: int
+
+
+def access_file(home: Path) -> Path:
+    return home / "evidence" / "access.sqlite"
+
+
+def now() -> str:
+    return timestamp(datetime.now(UTC))
+
+
+@frozen
+class Scope:
+    """One checkout, under an id that says nothing about it."""
+
+    database: Path
+    repo_id: str
+
+    @classmethod
+    def of(cls, home: Path, root: Path) -> "Scope":
+        """A new one is disabled."""
+        database = access_file(home)
+        database.parent.mkdir(mode=0o700, exist_ok=True)
+        with _connected(database, "rwc") as connection:
+            connection.execute("INSERT OR IGNORE INTO scopes VALUES (?, ?, 0)", (secrets.token_hex(16), bytes(root)))
+            return cls(
+                database, connection.execute("SELECT repo_id FROM scopes WHERE root = ?", (bytes(root),)).fetchone()[0]
+            )
+
+    @property
+    def index_file(self) -> Path:
+        return self.database.parent / self.repo_id / "index.duckdb"
+
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+        with _connected(self.database, "rw") as connection:
+            return connection.execute(sql, (self.repo_id, *parameters)).fetchall()
+
+    def state(self) -> tuple[Path | None, bool]:
+        """Its checkout, or `None` for an unknown id; and whether it is enabled."""
+        for root, enabled in self._rows("SELECT root, enabled FROM scopes WHERE repo_id = ?"):
+            return Path(os.fsdecode(root)), bool(enabled)
+        return None, False
+
+    def allow(self, enabled: bool) -> None:
+        self._rows("UPDATE scopes SET enabled = ?2 WHERE repo_id = ?1", enabled)
+
+    def annotate(self, annotation: Annotation) -> None:
+        self._rows("INSERT INTO annotations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *astuple(annotation))
+
+    def annotations(self) -> list[Annotation]:
+        return [
+            Annotation(*row[1:]) for row in self._rows("SELECT * FROM annotations WHERE repo_id = ? ORDER BY rowid")
+        ]
+
+    def record(self, row: AuditRow) -> None:
+        with _connected(self.database, "rw") as connection:
+            # Losing the last rows to a power cut is better than a wait for the disk on every call.
+            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (self.repo_id, *astuple(row)))
+            oldest = "SELECT rowid FROM audit WHERE repo_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+            connection.execute(f"DELETE FROM audit WHERE rowid IN ({oldest})", (self.repo_id, AUDIT_ROWS))
+
+    def audit(self) -> list[AuditRow]:
+        return [AuditRow(*row[1:]) for row in self._rows("SELECT * FROM audit WHERE repo_id = ? ORDER BY rowid DESC")]
+
+    def clear_audit(self) -> int:
+        return len(self._rows("DELETE FROM audit WHERE repo_id = ? RETURNING 1"))
+
+
+@contextlib.contextmanager
+def _connected(database: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    try:
+        with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode={mode}", 3, uri=True)) as connection:
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version > _VERSION:
+                cause = f"{database} was written by a newer covledger. It was left untouched."
+                raise CovledgerError("store-newer", cause, "Upgrade covledger.", 500)
+            if not version and mode == "rwc":
+                connection.executescript(_SCHEMA)
+            with connection:
+                yield connection
+    except sqlite3.Error as error:
+        remedy = "Check that it exists and that the disk has room; `covledger evidence config` prints its place."
+        raise CovledgerError("storage-failed", f"The store {database} failed: {error}.", remedy, 500) from None

@@ -1,0 +1,209 @@
+"""From a tool's arguments or a resource's id to a redacted, bounded envelope."""
+
+import contextlib
+import json
+import logging
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve, frozen
+
+from covledger.api import Context, CovledgerError, quote, shape_of, to_json
+from covledger.api.services import EvidenceError, Found, Paged
+
+from . import _own
+from ._access import Scope
+from ._indexing import HEADER, UNREADABLE
+from ._planning import refs
+from ._queries import PAGE_SIZE, Call, make_uri
+from ._redaction import MAX_EXCERPT_BYTES, clean, redact
+from ._shelves import IndexFile, PartShelf
+from ._view import FORMAT, OWN, Header, View, loaded_parts
+
+log = logging.getLogger("covledger")
+LIMITS = {
+    "defaultPageSize": PAGE_SIZE,
+    "maxPageSize": 100,
+    "maxGraphNodes": 240,
+    "maxGraphEdges": 480,
+    "maxHops": 8,
+    "maxEvidenceIds": 32,
+    "maxExcerptBytes": MAX_EXCERPT_BYTES,
+    "maxResponseBytes": 256 << 10,
+}
+_MOST_LISTED, _LONGEST_TEXT, _AROUND_BYTES = 100, 4096, 3000
+_FIGURES: Mapping[str, dict[str, Any]] = {
+    "graph": {"snapshot_id": None, "indexed_files": 0, "node_count": 0, "edge_count": 0, "truncated": False},
+    "history": {"checkpoint_count": 0, "event_count": 0, "coverage": None},
+}
+
+
+@frozen
+class Answered:
+    envelope: dict[str, Any]
+    summary: str
+    size: int
+
+
+@frozen
+class _Opened:
+    identity: object
+    header: Header
+    view: View
+
+
+class Answerer:
+    """It never writes, and takes up a new index at the first call after a swap."""
+
+    def __init__(self, context: Context, scope: Scope) -> None:
+        self._context, self._scope, self._parts = context, scope, loaded_parts(context)
+        self._versions = {name: part.version(context) for name, part in self._parts.items()}
+        tools = [(name, part.tools()) for name, part in self._parts.items()] + [(OWN, _own.TOOLS)]
+        resources = [(OWN, _own.RESOURCES), *((name, part.resources()) for name, part in self._parts.items())]
+        self.tools = {each.name: (part, each) for part, declared in tools for each in declared}
+        self.resources = {each.kind: (part, each) for part, declared in resources for each in declared}
+        self._opened: _Opened | None = None
+        self._lock = threading.Lock()
+
+    def tool(self, call: Call, root: Path, name: str, arguments: Mapping[str, object]) -> Answered:
+        if name not in self.tools:
+            raise EvidenceError(
+                "invalid_input", f"There is no tool {quote(name)}. {self._context.registry.missing()}".strip()
+            )
+        part, tool = self.tools[name]
+        with _explained():
+            request = shape_of(tool.input).parse(dict(arguments))
+            _check_sizes(arguments)
+            opened = self._open(root)
+            if isinstance(request, Paged):
+                bound = self._scope.repo_id, name, evolve(request, limit=0, cursor=None)
+                call.position(bound, opened.header.build, request.limit, request.cursor)
+            return self._answer(call, opened, part, {"operation": name}, lambda own: tool.handler(own, call, request))
+
+    def resource(self, call: Call, root: Path, kind: str, id: str) -> Answered:
+        if kind not in self.resources:
+            raise EvidenceError(
+                "not_found", f"There is no such kind of resource. The kinds are: {', '.join(self.resources)}."
+            )
+        (part, resource), name = self.resources[kind], {"resource": {"kind": kind, "id": id}}
+        with _explained():
+            answered = self._answer(call, self._open(root), part, name, lambda own: resource.read(own, call, id))
+        # A resource takes no cursor; its tool gives the further pages.
+        answered.envelope["data"]["data"].pop("next_cursor", None)
+        return answered
+
+    def listed(self, root: Path) -> Iterator[tuple[str, str, str]]:
+        """(URI, title, description)"""
+        with _explained():
+            view = self._open(root).view
+            for kind, (part, resource) in self.resources.items():
+                found = list(resource.listed(None if part == OWN else view.reader(part))) if resource.listed else []
+                for id, title in found[:_MOST_LISTED]:
+                    if redact(id) == id:
+                        yield make_uri(self._scope.repo_id, kind, id), clean(title, "title"), resource.summary
+
+    def warm(self, root: Path) -> None:
+        with contextlib.suppress(EvidenceError), _explained():
+            view = self._open(root).view
+            for part in self._parts:
+                getattr(view.reader(part), "warm", lambda: None)()
+
+    def _open(self, root: Path) -> _Opened:
+        again = "Run `covledger evidence index` in the repository."
+        with self._lock:
+            try:
+                about = self._scope.index_file.stat()
+            except OSError:
+                raise EvidenceError("unavailable", f"The repository has no index. {again}") from None
+            identity = about.st_ino, about.st_mtime_ns
+            if self._opened is None or self._opened.identity != identity:
+                try:
+                    file = IndexFile.read_only(self._scope.index_file)
+                    header = PartShelf(file, OWN).get(HEADER, Header)
+                except UNREADABLE:
+                    header = None
+                if header is None or header.format != FORMAT:
+                    raise EvidenceError("unavailable", f"The index is damaged, or of another version. {again}")
+                built = {name: each.version for name, each in header.parts.items()}
+                parts = {name: part for name, part in self._parts.items() if built.get(name) == self._versions[name]}
+                self._context.select(str(root))
+                self._opened = _Opened(
+                    identity, header, View(file, header.plan, parts, self._scope, self._context.checkout)
+                )
+            return self._opened
+
+    def _answer(
+        self, call: Call, opened: _Opened, part: str, name: dict[str, Any], ask: Callable[[Any], Found]
+    ) -> Answered:
+        call.check()
+        fresh = freshness(opened.header, *refs(opened.view.checkout))
+        if stale := fresh["history"]["stale"]:
+            call.gap(
+                "stale_index",
+                "HEAD or the tags have changed since the index was built. `covledger evidence index` refreshes it.",
+            )
+        found = ask(_own.Own(opened.view, opened.header, fresh) if part == OWN else opened.view.reader(part))
+        call.check()
+        data = to_json(found.data) | {"gaps": list(call.gaps), "truncated": call.truncated}
+        data |= {"next_cursor": call.next_cursor} if call.paged else {}
+        links = [(kind, id) for kind, id in call.links if kind in self.resources and redact(id) == id]
+        envelope = {
+            "schemaVersion": 1,
+            "repository": {"id": self._scope.repo_id},
+            "freshness": fresh,
+            "limits": LIMITS,
+            "links": [{"kind": kind, "uri": make_uri(self._scope.repo_id, kind, id)} for kind, id in links],
+            "data": clean(name | {"data": data}),
+        }
+        if (size := len(json.dumps(envelope, ensure_ascii=False, separators=(",", ":")).encode())) > LIMITS[
+            "maxResponseBytes"
+        ] - _AROUND_BYTES:
+            raise EvidenceError(
+                "too_large", "The answer is over 256 KiB. Lower the limit, add a filter, or ask for fewer ids."
+            )
+        return Answered(envelope, " ".join(clean("Stale index. " * stale + found.summary, "summary").split()), size)
+
+
+def freshness(header: Header, head: str | None, tags: str) -> dict[str, Any]:
+    def of(part: str, stale: bool) -> dict[str, Any]:
+        built = header.parts.get(part)
+        common = {"indexed": bool(built), "stale": stale, "indexed_head": header.plan.head, "current_head": head}
+        return common | _FIGURES[part] | (built.figures if built else {})
+
+    moved = head != header.plan.head
+    return {
+        "structural": of("graph", moved),
+        "history": of("history", moved or tags != header.tags) | {"updated_at": header.built_at},
+    }
+
+
+def _check_sizes(value: object) -> None:
+    if isinstance(value, str) and len(value.encode()) > _LONGEST_TEXT:
+        raise EvidenceError("invalid_input", f"An argument is over {_LONGEST_TEXT} bytes. Shorten it.")
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_sizes(item)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except EvidenceError:
+        raise
+    except CovledgerError as error:
+        if error.code == "invalid-argument":
+            raise EvidenceError("invalid_input", f"{error.cause} {error.remedy}") from None
+        # Its own words may quote git, or name a folder.
+        raise EvidenceError(
+            "unavailable", f"The repository cannot be read ({error.code}). Check that it is still there."
+        ) from None
+    except UNREADABLE:
+        raise EvidenceError(
+            "query_failed", "The index cannot be read. Run `covledger evidence index --full`."
+        ) from None
+    except Exception as error:
+        log.error("A query failed:\n%s", "\n".join(map(redact, traceback.format_exc().split("\n"))))
+        raise EvidenceError("internal", f"The query failed with {type(error).__name__}. Please report it.") from error

@@ -1,0 +1,185 @@
+"""What the `evidence` commands do."""
+
+import contextlib
+import gc
+import json
+import os
+import re
+import secrets
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from covledger.api import Answer, Context, CovledgerError, Line, Styled, invalid_argument, own_command, plural, to_json
+from covledger.api.services import Annotation, EvidenceError, evidence_id
+
+from ._access import AUDIT_ROWS, Scope, access_file, now
+from ._answering import LIMITS, Answerer, freshness
+from ._commands import AnnotateRequest, AskRequest, AuditRequest, IndexRequest, Nothing, Plain, Printed, ServeRequest
+from ._indexing import build, read_header
+from ._intake import deliver
+from ._planning import refs
+from ._queries import SECONDS
+from ._redaction import clean
+from ._service import Owner, scope_of
+
+
+def _printed(request: Plain, data: object, lines: Sequence[Line]) -> Answer[Printed]:
+    return Answer(Printed([json.dumps(to_json(data))] if request.json else lines))
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for each stage. Off a terminal, click prints only its name."""
+    with contextlib.ExitStack() as shown:
+        current: list[Any] = [None, None]
+
+        def show(stage: str, done: int, total: int) -> None:
+            if current[0] != (stage, total):
+                shown.close()
+                bar = click.progressbar(length=max(total, 1), label=f"{stage:<20}", file=sys.stderr, show_pos=total > 1)
+                current[:] = (stage, total), shown.enter_context(bar)
+            current[1].update(done - current[1].pos)
+
+        yield show
+
+
+def index(context: Context, request: IndexRequest) -> Answer[Printed]:
+    scope, started = scope_of(context), time.monotonic()
+    # Indexing makes millions of objects that live long, and next to no cycles.
+    gc.set_threshold(200_000, 50, 100)
+    gc.enable()
+    with _progress() as progress:
+        header = build(context, scope, request.commits, request.releases, progress, afresh=request.full)
+    gaps, enabled = [gap for part in header.parts.values() for gap in part.gaps], scope.state()[1]
+    lines: list[Line] = [f"Indexed {header.plan.head[:8]} in {time.monotonic() - started:.1f} s."]
+    lines += [f"  {part.summary}" for part in header.parts.values()]
+    lines += [Styled("warn", f"Gap {gap}") for gap in gaps]
+    lines += (
+        []
+        if enabled
+        else ["No agent can read it yet: see `covledger evidence config`, then `covledger evidence enable`."]
+    )
+    return _printed(
+        request, {**freshness(header, header.plan.head, header.tags), "gaps": gaps, "enabled": enabled}, lines
+    )
+
+
+def config(context: Context, request: Plain) -> Answer[Printed]:
+    scope = scope_of(context)
+    program, *arguments = own_command()
+    arguments += ["evidence", "serve", "--database", str(scope.database), "--repo-id", scope.repo_id]
+    # The client starts it from another environment, where it must find the same plugins.
+    env = {"COVLEDGER_HOME": str(context.settings.home)} if os.environ.get("COVLEDGER_HOME") else {}
+    env |= {"COVLEDGER_DISABLE": disabled} if (disabled := os.environ.get("COVLEDGER_DISABLE")) else {}
+    entry = {
+        "mcpServers": {"covledger-evidence": {"command": program, "args": arguments, **({"env": env} if env else {})}}
+    }
+    notes = [Styled("aside", line) for line in _preview(context, scope)]
+    return Answer(Printed([*json.dumps(entry, indent=2).split("\n"), *notes]))
+
+
+def _preview(context: Context, scope: Scope) -> Iterator[str]:
+    if (header := read_header(scope)) is None:
+        yield "There is no index. `covledger evidence index` builds it."
+    else:
+        stale = freshness(header, *refs(context.checkout))["history"]["stale"]
+        state = "stale: `covledger evidence index` refreshes it" if stale else "fresh"
+        yield f"The index is of {header.plan.head[:8]}, and is {state}."
+    if scope.state()[1]:
+        yield "Access is enabled. `covledger evidence disable` revokes it; removing the entry does not."
+        return
+    surface = Answerer(context, scope)
+    yield "Access is off, and this entry grants nothing. After `covledger evidence enable`, an agent can read:"
+    yield f"  {plural(len(surface.tools), 'read-only tool')}: {', '.join(surface.tools)}"
+    yield f"  {plural(len(surface.resources), 'kind')} of resource: {', '.join(surface.resources)}"
+    yield "  They give committed code's names and excerpts, commit messages, authors' names, coverage and test names."
+    items, size = LIMITS["maxPageSize"], LIMITS["maxResponseBytes"] >> 10
+    yield f"  Limits: {items} items a page, {size} KiB an answer, {SECONDS} s a query."
+    yield "  Redacted: secret-shaped text, e-mail addresses, absolute paths, and files such as .env and private keys."
+    yield f"  The last {AUDIT_ROWS:,} calls are audited, without their arguments or answers."
+
+
+def enable(context: Context, request: Plain) -> Answer[Printed]:
+    scope = scope_of(context)
+    if read_header(scope) is None:
+        raise CovledgerError("not-indexed", "This checkout has no index.", "Run `covledger evidence index` first.", 404)
+    scope.allow(True)
+    text = "Access is enabled. `covledger evidence config` prints the entry for a client."
+    return _printed(request, {"repo_id": scope.repo_id, "enabled": True}, [text])
+
+
+def disable(context: Context, request: Plain) -> Answer[Printed]:
+    (scope := scope_of(context)).allow(False)
+    text = "Access is off. A server that is running refuses its next call."
+    return _printed(request, {"repo_id": scope.repo_id, "enabled": False}, [text])
+
+
+def audit(context: Context, request: AuditRequest) -> Answer[Printed]:
+    scope = scope_of(context)
+    if request.clear:
+        count, enabled = scope.clear_audit(), scope.state()[1]
+        text = f"Cleared {plural(count, 'row')}. Access is still {'enabled' if enabled else 'off'}."
+        return _printed(request, {"cleared": count, "enabled": enabled}, [text])
+    rows = scope.audit()[: request.limit]
+    lines = [
+        f"{r.at}  {r.session_id[:8]}  {r.operation:<28} {r.status:<17} {r.duration_ms:>5} ms "
+        f"{r.result_count:>4} results {r.response_bytes:>7} bytes"
+        for r in rows
+    ]
+    return _printed(request, {"repo_id": scope.repo_id, "rows": rows}, lines or ["No call is recorded."])
+
+
+def _ask(context: Context, tool: str, arguments: dict[str, object]) -> dict[str, Any]:
+    try:
+        return Owner().ask(context, tool, arguments)
+    except EvidenceError as error:
+        raise CovledgerError("evidence-refused", clean(str(error)), f"({error.code})") from None
+
+
+def annotate(context: Context, request: AnnotateRequest) -> Answer[Printed]:
+    checkout, entity = context.checkout, request.entity
+    revision = checkout.commit(request.revision) if request.revision else None
+    # An id may be of code that the head no longer has.
+    if entity and not re.fullmatch(r"\w+:[0-9a-f]{16}", entity):
+        entity = _ask(context, "graph_get_node", {"node": entity})["data"]["data"]["node"]["id"]
+    if request.event and _ask(context, "history_get_evidence", {"ids": [request.event]})["data"]["data"]["missing"]:
+        raise invalid_argument("--event names no event of the index.", "Take an id from history_search.")
+    author = request.author or checkout.ask("config", "user.name") or "unknown"
+    id = evidence_id("annotation", secrets.token_hex(16))
+    annotation = Annotation(id, author, request.body, request.decision, now(), revision, entity, request.event)
+    Owner().annotate(context, annotation)
+    return _printed(request, clean(to_json(annotation)), [f"Added {id}."])
+
+
+def ask(context: Context, request: AskRequest) -> Answer[Printed]:
+    try:
+        if not isinstance(arguments := json.loads(request.arguments), dict):
+            raise ValueError("it is another kind of value")
+    except (ValueError, RecursionError) as error:
+        raise invalid_argument(
+            f"The arguments are not a JSON object: {error}.", """Write them like '{"query": "cart"}'."""
+        ) from None
+    envelope = _ask(context, request.tool, arguments)
+    return _printed(request, envelope, json.dumps(envelope["data"]["data"], indent=1).split("\n"))
+
+
+def serve(context: Context, request: ServeRequest) -> Answer[Printed]:
+    from . import _server
+
+    if request.repo_id and not re.fullmatch(r"[A-Za-z0-9_-]{16,128}", request.repo_id):
+        raise invalid_argument("--repo-id is an opaque id, not a path.", "Copy `covledger evidence config` as it is.")
+    if request.database and not request.repo_id:
+        raise invalid_argument("--database needs --repo-id.", "Copy `covledger evidence config` as it is.")
+    database = Path(request.database).absolute() if request.database else access_file(context.settings.home)
+    _server.serve(context, Scope(database, request.repo_id) if request.repo_id else scope_of(context))
+    return Answer(Printed(()))
+
+
+def intake(context: Context, _: Nothing) -> Answer[Nothing]:
+    deliver(context)
+    return Answer(Nothing())

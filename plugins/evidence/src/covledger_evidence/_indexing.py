@@ -1,0 +1,101 @@
+"""Building or refreshing a checkout's index."""
+
+import contextlib
+import secrets
+from collections.abc import Callable, Sequence
+from typing import cast
+
+import duckdb
+import msgspec
+import zstandard
+from attrs import evolve
+
+from covledger.api import Context, CovledgerError, FileLock, plural, to_json
+from covledger.api.services import Analyser, BusinessRules
+
+from ._access import Scope, now
+from ._intake import take_in
+from ._planning import Depth, make_plan, refs
+from ._redaction import redact
+from ._shelves import IndexFile, PartShelf, drafting
+from ._view import FORMAT, OWN, Header, PartHeader, View, loaded_parts
+
+HEADER = "header"
+UNREADABLE = (duckdb.Error, msgspec.DecodeError, zstandard.ZstdError)
+
+
+class Job(View):
+    analysers: Sequence[Analyser] = ()
+    progress: Callable[[str, int, int], None]
+
+    def redact(self, text: str) -> str:
+        return redact(text)
+
+
+def read_header(scope: Scope) -> Header | None:
+    """`None` if there is no index that this covledger can read."""
+    with contextlib.suppress(*UNREADABLE):
+        header = PartShelf(IndexFile.read_only(scope.index_file), OWN).get(HEADER, Header)
+        return header if header and header.format == FORMAT else None
+    return None
+
+
+def build(
+    context: Context,
+    scope: Scope,
+    commits: int | None,
+    releases: int | None,
+    progress: Callable[[str, int, int], None],
+    *,
+    afresh: bool = False,
+) -> Header:
+    scope.index_file.parent.mkdir(mode=0o700, exist_ok=True)
+    lock = FileLock(scope.index_file.with_suffix(".lock"))
+    if not lock.acquire(wait=2):
+        raise CovledgerError("busy", "This checkout is being indexed already.", "Wait for that to end.", 503)
+    try:
+        last = read_header(scope)
+        depth = last.depth if last else Depth()
+        depth = evolve(
+            depth, commits=commits or depth.commits, releases=depth.releases if releases is None else releases
+        )
+        return _build(context, scope, None if afresh else last, depth, progress)
+    except (*UNREADABLE, OSError) as error:
+        cause = f"The index could not be built: {str(error).partition(chr(10))[0]}. The previous one still serves."
+        raise CovledgerError("storage-failed", cause, "Check the disk's free space, or try --full.", 500) from error
+    finally:
+        lock.release()
+
+
+def _build(
+    context: Context, scope: Scope, last: Header | None, depth: Depth, progress: Callable[[str, int, int], None]
+) -> Header:
+    checkout, parts = context.checkout, loaded_parts(context)
+    if checkout.git_problem:
+        raise checkout.git_problem
+    head, tags = refs(checkout)
+    if head is None:
+        raise CovledgerError("unknown-ref", f"{checkout.root} has no commit to index.", "Commit first.", 404)
+    plan, versions = make_plan(checkout, head, depth), {name: part.version(context) for name, part in parts.items()}
+    afresh = last is None or {name: each.version for name, each in last.parts.items() if name != OWN} != versions
+    with drafting(scope.index_file, afresh=afresh) as file:
+        own = PartShelf(file, OWN)
+        progress("Coverage and runs", 0, 1)
+        taken = take_in(context, scope, own, head)
+        progress("Coverage and runs", 1, 1)
+        job, built = Job(file, plan, parts, scope, checkout), {}
+        job.progress = progress
+        job.analysers = [cast(BusinessRules, parts["rules"]).analyser(redact)] if "rules" in parts else []
+        for name, part in parts.items():
+            status = part.build(context, job, PartShelf(file, name))
+            built[name] = PartHeader(versions[name], to_json(status.figures), status.summary, tuple(status.gaps))
+        counts = (
+            plural(len(taken.snapshots), "coverage snapshot"),
+            plural(len(taken.runs), "run"),
+            plural(len(taken.reviews), "review"),
+        )
+        gap = "coverage_missing: No coverage is stored. Run `covledger verify` or `covledger import`, and index again."
+        built[OWN] = PartHeader("", {}, f"Took in {', '.join(counts)}.", () if taken.snapshots else (gap,))
+        header = Header(FORMAT, secrets.token_hex(8), now(), tags, depth, plan, built)
+        own.put(HEADER, header)
+    return header

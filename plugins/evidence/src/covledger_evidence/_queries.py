@@ -1,0 +1,84 @@
+"""One call's page, gaps, links and deadline, and the URIs of resources."""
+
+import base64
+import binascii
+import hashlib
+import re
+import time
+from collections.abc import Sequence
+from typing import TypeVar
+
+from covledger.api.services import EvidenceError
+
+T = TypeVar("T")
+
+SECONDS, PAGE_SIZE, _MOST_GAPS, _MOST_LINKS = 5, 25, 50, 102
+_URI = re.compile(r"covledger://([\w-]{16,128})/([a-z-]+)/([\w-]{1,6000})", re.ASCII)
+
+
+class Call:
+    def __init__(self) -> None:
+        self.truncated = self.cancelled = self.paged = False
+        self.next_cursor: str | None = None
+        self.gaps: dict[str, None] = {}
+        self.links = dict.fromkeys([("repository", "overview"), ("graph", "overview")])
+        self.result_count = 1
+        self._deadline = time.monotonic() + SECONDS
+        self._start, self._limit, self._request, self._build = 0, PAGE_SIZE, "", ""
+
+    def position(self, request: object, build: str, limit: int, cursor: str | None) -> None:
+        """`request` is all that a cursor is bound to. Cursors are hexadecimal, so none can look like a secret."""
+        self._request, self._build, self._limit = ascii(request), build, limit
+        if cursor is not None:
+            found = re.fullmatch(r"([0-9a-f]{8})([0-9a-f]{16})[0-9a-f]{16}", cursor)
+            if not found or cursor != self._cursor(int(found[1], 16), found[2]):
+                raise EvidenceError("invalid_input", "The cursor is not from this request. Start again without it.")
+            if found[2] != build:
+                raise EvidenceError("stale_index", "The cursor is from an earlier index. Start again without it.")
+            self._start = int(found[1], 16)
+
+    def _cursor(self, start: int, build: str) -> str:
+        return f"{start:08x}{build}{hashlib.sha256(f'{start} {build} {self._request}'.encode()).hexdigest()[:16]}"
+
+    def page(self, items: Sequence[T]) -> Sequence[T]:
+        end, self.paged = self._start + self._limit, True
+        if end < len(items):
+            self.truncated, self.next_cursor = True, self._cursor(end, self._build)
+        self.result_count = len(shown := items[self._start : end])
+        return shown
+
+    def gap(self, code: str, sentence: str) -> None:
+        if len(self.gaps) < _MOST_GAPS:
+            self.gaps[f"{code}: {sentence}"] = None
+        else:
+            self.gaps["more_gaps: There are further gaps; ask about less to see them."] = None
+
+    def link(self, kind: str, id: str) -> None:
+        if len(self.links) < _MOST_LINKS:
+            self.links[kind, id] = None
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise EvidenceError("cancelled", "The call was cancelled.")
+        if time.monotonic() > self._deadline:
+            raise too_slow()
+
+
+def too_slow() -> EvidenceError:
+    return EvidenceError("timeout", f"The query ran past {SECONDS} s. Lower the limit, or add a filter.")
+
+
+def make_uri(repo_id: str, kind: str, id: str) -> str:
+    return f"covledger://{repo_id}/{kind}/{base64.urlsafe_b64encode(id.encode()).decode().rstrip('=')}"
+
+
+def read_uri(uri: str, repo_id: str) -> tuple[str, str]:
+    """(kind, id)"""
+    try:
+        if not (found := _URI.fullmatch(uri)) or "\0" in (id := base64.urlsafe_b64decode(found[3] + "==").decode()):
+            raise ValueError
+    except (ValueError, binascii.Error):
+        raise EvidenceError("invalid_input", "That is no resource URI. Use one from a result's links.") from None
+    if found[1] != repo_id:
+        raise EvidenceError("permission_denied", "That resource is another repository's.")
+    return found[2], id

@@ -1,0 +1,121 @@
+"""The coverage, runs and reviews that an index took in."""
+
+import functools
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from attrs import Factory, frozen
+
+from covledger.api import FileCoverage, Function, NamedTests, is_code
+from covledger.api.services import FileEvidence, Measured, RecordedReview, RecordedRun, RecordedSnapshot, Shelf
+
+from ._manifest_records import Kept
+
+CATALOGUE, HEAD_CODE, MANIFESTS, DETAIL = "catalogue", "head code", "manifests", "measured "
+_AGAIN = "Run the tests with coverage, then `covledger evidence index`."
+
+
+@frozen
+class Catalogue:
+    snapshots: list[RecordedSnapshot] = Factory(list)
+    runs: list[RecordedRun] = Factory(list)
+    reviews: list[RecordedReview] = Factory(list)
+    files: dict[str, list[tuple[str, str]]] = Factory(dict)
+    """Path -> (the measured blob, or "" if its report was stale; the snapshot)."""
+
+
+@frozen
+class Detail:
+    lines: dict[int, int]
+    branches: dict[tuple[int, str], int] | None
+    branch_counts: dict[int, tuple[int, int]] | None
+    functions: list[Function] | None
+    regions: dict[tuple[int, int, int, int], int] | None
+    statements: list[tuple[int, int]]
+    partial: list[int]
+    incomplete: bool
+    tests: list[NamedTests]
+
+    @classmethod
+    def encode(cls, file: FileCoverage, tests: list[NamedTests]) -> bytes:
+        def small(counts: Any) -> Any:
+            """MessagePack's integers end at 64 bits."""
+            return counts and {key: min(hits, 2**62) for key, hits in counts.items()}
+
+        functions = file.functions and [
+            Function(f.name, f.line, min(f.hits, 2**62), f.end_line, f.key) for f in file.functions
+        ]
+        kinds = small(file.lines), small(file.branches), file.branch_counts, functions, small(file.regions)
+        return msgspec.msgpack.encode(cls(*kinds, list(file.statements), list(file.partial), file.incomplete, tests))
+
+    def coverage(self, path: str) -> FileCoverage:
+        kinds = self.lines, self.branches, self.branch_counts, self.functions, self.regions
+        return FileCoverage(path, *kinds, set(self.statements), set(self.partial), self.incomplete)
+
+
+def code_digest(source_ids: Mapping[str, str]) -> str:
+    return hashlib.sha256(ascii(sorted(each for each in source_ids.items() if is_code(each[0]))).encode()).hexdigest()[
+        :32
+    ]
+
+
+def detail_key(snapshot: str, path: str) -> str:
+    return f"{DETAIL}{snapshot} {path}"
+
+
+class RecordedShelf:
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+
+    @functools.cached_property
+    def _catalogue(self) -> Catalogue:
+        return self._shelf.get(CATALOGUE, Catalogue) or Catalogue()
+
+    @functools.cached_property
+    def _head_code(self) -> str | None:
+        return self._shelf.get(HEAD_CODE, str)
+
+    @functools.cached_property
+    def manifests(self) -> list[Kept]:
+        return self._shelf.get(MANIFESTS, list[Kept]) or []
+
+    def snapshots(self) -> Sequence[RecordedSnapshot]:
+        return self._catalogue.snapshots
+
+    def runs(self) -> Sequence[RecordedRun]:
+        return self._catalogue.runs
+
+    def reviews(self) -> Sequence[RecordedReview]:
+        return self._catalogue.reviews
+
+    def coverage(self, files: Iterable[tuple[str, str]]) -> Mapping[str, FileEvidence]:
+        known, snapshots = self._catalogue.files, {each.id: each for each in self.snapshots()}
+        chosen = {path: [id for text, id in known.get(path, ()) if text == blob] for path, blob in files}
+        details = self._shelf.many((detail_key(id, path) for path, ids in chosen.items() for id in ids), Detail)
+        found = {}
+        for path, ids in chosen.items():
+            pairs = [(snapshots[id], details[detail_key(id, path)]) for id in ids]
+            measured = [Measured(snapshot, detail.coverage(path), detail.tests) for snapshot, detail in pairs]
+            found[path] = FileEvidence(measured, self._gap(path, [snapshot for snapshot, _ in pairs]))
+        return found
+
+    def _gap(self, path: str, snapshots: Sequence[RecordedSnapshot]) -> tuple[str, str] | None:
+        if not self.snapshots():
+            return "coverage_missing", f"No coverage was stored when the index was built. {_AGAIN}"
+        if not snapshots and path in self._catalogue.files:
+            return "coverage_stale", f"The stored coverage is of other text than some of this code has. {_AGAIN}"
+        if not snapshots:
+            return "coverage_missing", "Some of this code is in no stored coverage report."
+        if not any(each.complete for each in snapshots):
+            return "coverage_partial", "Coverage is of some tests only, so others may run what it missed."
+        if other := next((each for each in snapshots if each.code != self._head_code), None):
+            where = (other.commit or "no commit")[:8] + " with edits" * other.dirty
+            return (
+                "coverage_outdated",
+                f"Coverage is of this same text, at {where}, but other code or tests differ at the indexed head.",
+            )
+        if any(each.run_status == "failed" for each in snapshots):
+            return "coverage_from_failing_run", "The measuring run failed, so code may have run only in a failing test."
+        return None

@@ -1,0 +1,34 @@
+"""The index for its owner."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import evolve
+
+from covledger.api import Context
+from covledger.api.services import Annotation
+
+from ._access import Scope
+from ._answering import Answerer
+from ._indexing import build
+from ._queries import Call
+from ._redaction import redact
+
+
+def scope_of(context: Context) -> Scope:
+    context.settings.make_home()
+    return Scope.of(context.settings.home, context.checkout.root)
+
+
+class Owner:
+    def index(self, context: Context, *, commits: int | None = None, releases: int | None = None) -> None:
+        build(context, scope_of(context), commits, releases, lambda *_: None)
+
+    def ask(self, context: Context, tool: str, arguments: Mapping[str, object]) -> dict[str, Any]:
+        return Answerer(context, scope_of(context)).tool(Call(), context.checkout.root, tool, arguments).envelope
+
+    def read(self, context: Context, kind: str, id: str) -> dict[str, Any]:
+        return Answerer(context, scope_of(context)).resource(Call(), context.checkout.root, kind, id).envelope
+
+    def annotate(self, context: Context, annotation: Annotation) -> None:
+        scope_of(context).annotate(evolve(annotation, author=redact(annotation.author), body=redact(annotation.body)))

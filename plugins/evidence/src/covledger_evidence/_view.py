@@ -1,0 +1,95 @@
+"""An index file as its parts see it."""
+
+import functools
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+from attrs import frozen
+
+from covledger.api import Checkout, Context, CovledgerError, Service
+from covledger.api.services import (
+    Annotation,
+    BusinessRules,
+    CodeGraph,
+    CodeHistory,
+    EvidenceError,
+    GraphReader,
+    IndexPart,
+    IndexPlan,
+)
+
+from ._access import Scope
+from ._planning import Depth
+from ._recorded import RecordedShelf
+from ._shelves import IndexFile, PartShelf
+
+OWN, FORMAT = "evidence", 1
+_PARTS: Mapping[str, Any] = {"graph": CodeGraph, "history": CodeHistory, "rules": BusinessRules}
+
+
+@frozen
+class PartHeader:
+    version: str
+    figures: dict[str, Any]
+    summary: str
+    gaps: tuple[str, ...]
+
+
+@frozen
+class Header:
+    format: int
+    build: str
+    """Differs for each indexing, so that a cursor cannot outlive its index."""
+    built_at: str
+    tags: str
+    depth: Depth
+    plan: IndexPlan
+    parts: dict[str, PartHeader]
+
+
+def loaded_parts(context: Context) -> dict[str, IndexPart]:
+    """In the order of building."""
+    provided = {each.protocol for each in context.registry.declared(Service).values()}
+    return {name: context.service(protocol) for name, protocol in _PARTS.items() if protocol in provided}
+
+
+class View:
+    def __init__(
+        self, file: IndexFile, plan: IndexPlan, parts: Mapping[str, IndexPart], scope: Scope, checkout: Checkout
+    ) -> None:
+        self.plan, self.checkout = plan, checkout
+        self.recorded = RecordedShelf(PartShelf(file, OWN))
+        self._file, self._parts, self._scope = file, parts, scope
+        self._readers: dict[str, object] = {}
+
+    def reader(self, part: str) -> object:
+        if part not in self._readers:
+            if part not in self._parts:
+                raise EvidenceError(
+                    "unavailable", f"The index has no {part} of this version. Run `covledger evidence index`."
+                )
+            self._readers.setdefault(part, self._parts[part].open(self, PartShelf(self._file, part)))
+        return self._readers[part]
+
+    @functools.cached_property
+    def graph(self) -> GraphReader:
+        return cast(GraphReader, self.reader("graph"))
+
+    def annotations(self) -> Sequence[Annotation]:
+        return self._scope.annotations()
+
+    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return self.checkout.output(*arguments, stdin=stdin)
+
+    def resolve(self, revision: str) -> str:
+        if len(revision) > 128 or revision.startswith("-") or re.search(r"[\x00-\x1f]", revision):
+            raise EvidenceError("invalid_input", "A revision is at most 128 characters, and does not start with `-`.")
+        try:
+            return (
+                self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+                .decode()
+                .strip()
+            )
+        except CovledgerError:
+            raise EvidenceError("not_found", "That revision names no commit. history_search finds commits.") from None
