@@ -1,1 +1,18 @@
-"""The `history` plugin."""
+"""The `history` plugin: releases, contributors, lineage and episodes, as a part of the evidence index."""
+
+from collections.abc import Iterator
+
+from covledger.api import Service, hookimpl
+
+
+def _history(_: object) -> object:
+    from ._part import History
+
+    return History()
+
+
+@hookimpl
+def covledger_services() -> Iterator[Service]:
+    from covledger.api.services import CodeGraph, CodeHistory
+
+    yield Service(CodeHistory, _history, needs=(CodeGraph,), stateless=True)

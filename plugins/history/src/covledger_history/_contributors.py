@@ -1,0 +1,173 @@
+"""history_list_contributors."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from attrs import field, frozen
+
+from covledger.api import INLINE, plural, some
+from covledger.api.services import EvidenceError, Found, Query
+
+from ._inputs import ContributorsInput, Scope, chosen
+from ._past import Past
+from ._reader import Reader
+from ._stored import Commit, Person, event_id
+
+MOST_COMMITS, _MOST_AREAS, _MOST_REVISIONS, _MOST_CITED = 5000, 8, 16, 4
+_CAVEATS = (
+    "Participation is not ownership, effort or quality.",
+    "People are told apart by address, after .mailmap. Lines and files count for a commit's author, and not in merges.",
+)
+Part = tuple[Commit, Person]
+
+
+@frozen
+class Activity:
+    primary_commits: int
+    coauthor_participations: int
+    additions: int
+    deletions: int
+    active_days: int
+    merge_commits: int
+    binary_changes: int
+    generated_changes: int
+    vendored_changes: int
+
+
+@frozen
+class Role:
+    sha: str
+    role: str
+
+
+@frozen
+class Contributor:
+    contributor_id: str
+    display_name: str
+    identity_kind: str
+    alias_count: int
+    """Further spellings of the name or address."""
+    activity: Activity
+    areas: Sequence[str]
+    revisions: Sequence[Role]
+    evidence_ids: Sequence[str]
+
+
+@frozen
+class Group:
+    contributor_count: int
+    activity: Activity = field(metadata=INLINE)
+
+
+@frozen
+class Contributors:
+    from_exclusive: str | None
+    to_inclusive: str
+    contributors: Sequence[Contributor]
+    totals: Group
+    other: Group
+    human_primary_commit_share: float
+    automation_primary_commit_share: float
+    top_human_primary_concentration: float
+    coverage: str
+    caveats: Sequence[str]
+
+
+def _interval(past: Past, scope: Scope) -> tuple[str | None, str, list[Commit]]:
+    optional = "from_exclusive" if scope.kind == "exact_interval" else "to_inclusive"
+    value = chosen(scope, {"release_cycle_through": "tag", "exact_interval": "to_inclusive"}, optional)
+    old, new = (_full_sha(past, each) if each else None for each in (scope.from_exclusive, scope.to_inclusive))
+    if scope.tag or not new:
+        tag = past.release(value)
+        if not (cycle := past.outline.cycles.get(tag.commit)):
+            raise EvidenceError("unavailable", f"The head does not reach {tag.name}, so it has no cycle. Give SHAs.")
+        old, new = cycle.after, new or tag.commit
+    positions, related = past.ancestry.between(old, new)
+    if not related:
+        raise EvidenceError("invalid_input", f"The interval's start, {old}, is no ancestor of its end, {new}.")
+    if not 0 < len(positions) <= MOST_COMMITS:
+        cause = f"The interval has {len(positions):,} commits. Choose one of 1 to {MOST_COMMITS:,}."
+        raise EvidenceError("invalid_input", cause)
+    return old, new, sorted((past.commits[each] for each in positions), key=lambda each: -each.time)
+
+
+def _full_sha(past: Past, text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", sha := text.lower()):
+        raise EvidenceError("invalid_input", "An interval's ends are full SHAs, of 40 or 64 hexadecimal digits.")
+    if not past.knows(sha):
+        raise EvidenceError("not_found", f"{sha} is not in the indexed history. history_search finds commits.")
+    return sha
+
+
+def _authored(parts: Iterable[Part]) -> list[Commit]:
+    return [commit for commit, person in parts if person is commit.author]
+
+
+def _activity(parts: Sequence[Part]) -> Activity:
+    own = _authored(parts)
+    sizes = [each.size for each in own if each.size]
+    return Activity(
+        len(own),
+        len(parts) - len(own),
+        sum(each.additions for each in sizes),
+        sum(each.deletions for each in sizes),
+        len({commit.day for commit, _ in parts}),
+        sum(len(each.parents) > 1 for each in own),
+        sum(each.binary for each in sizes),
+        sum(each.generated for each in sizes),
+        sum(each.vendored for each in sizes),
+    )
+
+
+def _contributor(parts: Sequence[Part]) -> Contributor:
+    person = parts[0][1]
+    areas = Counter(area for commit, _ in parts if commit.size for area in commit.size.areas)
+    return Contributor(
+        person.id,
+        person.name,
+        person.kind,
+        len({each.alias for _, each in parts}) - 1,
+        _activity(parts),
+        sorted(areas, key=lambda area: (-areas[area], area))[:_MOST_AREAS],
+        [
+            Role(commit.sha, "primary" if each is commit.author else "coauthor")
+            for commit, each in parts[:_MOST_REVISIONS]
+        ],
+        [event_id("commit", commit.sha) for commit, _ in parts[:_MOST_CITED]],
+    )
+
+
+def list_contributors(reader: Reader, query: Query, request: ContributorsInput) -> Found:
+    past = reader.past
+    old, new, commits = _interval(past, request.contributor_scope)
+    past.report(query, "sizes_missing")
+    people = defaultdict[str, list[Part]](list)
+    for commit in commits:
+        for person in (commit.author, *commit.coauthors):
+            people[person.id].append((commit, person))
+    own = Counter(commit.author.id for commit in commits)
+    order = sorted(people, key=lambda id: (-own[id], -len(people[id]), people[id][0][1].name.casefold(), id))
+    shown = query.page(order)
+
+    def group(ids: Sequence[str] | set[str]) -> Group:
+        return Group(len(ids), _activity([part for id in ids for part in people[id]]))
+
+    humans, machines = ([n for id, n in own.items() if people[id][0][1].kind == k] for k in ("human", "automation"))
+    contributors = [_contributor(people[id]) for id in shown]
+    past.link(query, new)
+    result = Contributors(
+        old,
+        new,
+        contributors,
+        group(order),
+        group(people.keys() - set(shown)),
+        round(sum(humans) / len(commits), 4),
+        round(sum(machines) / len(commits), 4),
+        round(max(humans) / sum(humans), 4) if humans else 0.0,
+        past.coverage,
+        _CAVEATS,
+    )
+    names = some(f"{each.display_name} ({each.activity.primary_commits})" for each in contributors)
+    span = f"{f'after {past.name(old)} ' if old else ''}up to {past.name(new)}"
+    return Found(result, f"{plural(len(commits), 'commit')} {span}, by {plural(len(order), 'contributor')}: {names}.")
