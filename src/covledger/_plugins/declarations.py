@@ -86,7 +86,11 @@ class Language:
     grammar: Callable[[], object]
     """Gives what a tree-sitter wheel's `language()` does."""
     query: Callable[[], str]
-    """A tree-sitter query. The graph plugin's README lists its captures."""
+    """A tree-sitter query. docs/graph.md lists its captures, which include those of a grammar's own tags query."""
+    dialect_of: str | None = None
+    """The language that its files are shown as."""
+    sign: bytes | None = None
+    """A regular expression. Of languages that share a suffix, one with a sign takes only the files that match it."""
 
 
 @frozen

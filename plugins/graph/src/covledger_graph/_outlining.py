@@ -1,0 +1,133 @@
+"""A snapshot's hubs and communities, kept up as files come and go."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+from msgspec import Struct, field
+
+from ._records import STRUCTURAL, Cluster, Linked, Outline, is_core
+from ._world import folder
+
+_K = TypeVar("_K")
+HUBS, _CLUSTERS, _ROUNDS = 25, 20, 8
+Ranked = list[tuple[int, str, int]]
+"""(minus the degree, path, node), so that the best sorts first."""
+
+
+class Tally(Struct):
+    """Degrees count the sure uses among definitions, outside tests and examples."""
+
+    sizes: dict[str, int] = field(default_factory=dict)
+    ties: dict[str, dict[str, dict[int, int]]] = field(default_factory=dict)
+    """File -> a file that it is tied to -> its node -> edges."""
+    references: dict[int, int] = field(default_factory=dict)
+    edges: int = 0
+    weights: dict[str, dict[str, int]] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    best: dict[str, tuple[int, Ranked, Ranked]] = field(default_factory=dict)
+    """File -> (sum of degrees, hubs, bridges)"""
+
+
+class Outliner:
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self._touched: set[str] = set()
+
+    def count(self, path: str, linked: Linked, sign: int) -> None:
+        tally = self.tally
+        tally.edges += sign * len(linked.links)
+        _bump(tally.sizes, path, sign * len(linked.ids))
+        for id in linked.references:
+            _bump(tally.references, id, sign)
+        self._touched.add(path)
+        if not is_core(path):
+            return
+        homes = {home for home in {link.home for link in linked.links} if home and is_core(home)}
+        for link in linked.links:
+            if link.home in homes and link.kind not in STRUCTURAL and link.trust != "ambiguous":
+                # An import ties two files, but makes neither a hub.
+                ends = (0, 0) if link.kind == "imports" else (link.source * (link.source != linked.ids[0]), link.target)
+                _bump(tally.ties.setdefault(path, {}).setdefault(link.home, {}), ends[0], sign)
+                _bump(tally.ties.setdefault(link.home, {}).setdefault(path, {}), ends[1], sign)
+        self._touched |= homes
+
+    def outline(self) -> Outline:
+        tally, regroup = self.tally, False
+        for path in self._touched:
+            ties = tally.ties[path] = {other: nodes for other, nodes in tally.ties.get(path, {}).items() if nodes}
+            # Coarse weights seldom change, so most commits keep their parent's communities.
+            weights = {other: sum(nodes.values()).bit_length() for other, nodes in ties.items() if other != path}
+            if path not in tally.sizes:
+                regroup |= tally.weights.pop(path, None) is not None
+                del tally.ties[path]
+                tally.best.pop(path, None)
+            elif weights != tally.weights.get(path):
+                tally.weights[path], regroup = weights, True
+        if regroup:
+            before, tally.labels = tally.labels, communities(tally.weights)
+            moved = [path for path, label in tally.labels.items() if before.get(path) != label]
+            self._touched.update(moved, *(tally.weights[path] for path in moved))
+        for path in self._touched & tally.sizes.keys():
+            tally.best[path] = self._rank(path)
+        self._touched = set()
+        members: dict[str, list[str]] = {}
+        for path, label in tally.labels.items():
+            members.setdefault(label, []).append(path)
+        clusters = [self._cluster(label, paths) for label, paths in members.items()]
+        clusters.sort(key=lambda each: (-each.score, -each.member_count, each.label))
+        hubs, bridges = (self._top(tally.best, side, HUBS) for side in (1, 2))
+        return Outline(clusters[:_CLUSTERS], len(clusters), hubs, bridges)
+
+    def _rank(self, path: str) -> tuple[int, Ranked, Ranked]:
+        degrees: Counter[int] = Counter()
+        across: Counter[int] = Counter()
+        for other, nodes in self.tally.ties[path].items():
+            degrees.update(nodes)
+            if self.tally.labels[other] != self.tally.labels[path]:
+                across.update(nodes)
+        hubs, bridges = (sorted((-n, path, id) for id, n in each.items() if id)[:HUBS] for each in (degrees, across))
+        return degrees.total(), hubs, bridges
+
+    def _top(self, paths: Iterable[str], side: int, count: int) -> list[tuple[int, str, int]]:
+        best = self.tally.best
+        lists = heapq.nsmallest(count, filter(None, (best[path][1] if side == 1 else best[path][2] for path in paths)))
+        return [(id, path, -minus) for minus, path, id in sorted(each for some in lists for each in some)[:count]]
+
+    def _cluster(self, label: str, paths: list[str]) -> Cluster:
+        hubs, bridges = ([id for id, _, _ in self._top(paths, side, 5)] for side in (1, 2))
+        size, score = sum(self.tally.sizes[p] for p in paths), sum(self.tally.best[p][0] for p in paths)
+        return Cluster(label, size, hubs, bridges, score)
+
+
+def _bump(counts: dict[_K, int], key: _K, by: int) -> None:
+    if total := counts.get(key, 0) + by:
+        counts[key] = total
+    else:
+        counts.pop(key, None)
+
+
+def communities(weights: Mapping[str, Mapping[str, int]]) -> dict[str, str]:
+    """Path -> label: the most tied file of its community, or its folder if it is tied to none.
+
+    Each file in turn takes the label that adds most modularity. A plain vote would let a few hubs claim everything.
+    """
+    paths = sorted(path for path, ties in weights.items() if ties)
+    number = {path: index for index, path in enumerate(paths)}
+    edges = [[(number[other], weight) for other, weight in weights[path].items()] for path in paths]
+    strength = [sum(weights[path].values()) for path in paths]
+    labels, mass, total = list(range(len(paths))), strength.copy(), sum(strength)
+    for _ in range(_ROUNDS):
+        before = labels.copy()
+        for index, own in enumerate(strength):
+            mass[labels[index]] -= own
+            votes = {labels[index]: 0}
+            for other, weight in edges[index]:
+                votes[labels[other]] = votes.get(labels[other], 0) + weight
+            labels[index] = min([(own * mass[label] - total * vote, label) for label, vote in votes.items()])[1]
+            mass[labels[index]] += own
+        if labels == before:
+            break
+    centres = {labels[index]: paths[index] for index in sorted(range(len(paths)), key=lambda i: (strength[i], -i))}
+    return {p: centres[labels[number[p]]] if p in number else f"{folder(p) or '.'}/" for p in sorted(weights)}

@@ -1,0 +1,72 @@
+"""The graph as a part of the evidence index."""
+
+import contextlib
+import gc
+import hashlib
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from covledger.api import Context, Language, Revision, plural
+from covledger.api.services import Draft, EvidenceResource, EvidenceTool, Index, Indexing, PartStatus, Shelf
+
+from ._reading import Reader
+from ._records import FORMAT
+
+
+@frozen
+class Figures:
+    snapshot_id: str
+    indexed_files: int
+    node_count: int
+    edge_count: int
+    truncated: bool
+
+
+class Part:
+    def version(self, context: Context) -> str:
+        languages = sorted(context.registry.declared(Language).values(), key=lambda each: each.name)
+        described = [(each.name, each.suffixes, each.dialect_of, each.sign, each.query()) for each in languages]
+        return f"{FORMAT}-{hashlib.sha256(ascii(described).encode()).hexdigest()[:16]}"
+
+    def tools(self) -> Sequence[EvidenceTool]:
+        return ()
+
+    def resources(self) -> Sequence[EvidenceResource]:
+        return ()
+
+    def build(self, context: Context, job: Indexing, shelf: Draft) -> PartStatus:
+        from ._building import build
+        from ._parsing import Parsers
+
+        parsers = Parsers(context.registry.declared(Language).values(), job.redact, job.analysers)
+        with _uncollected():
+            build(job, shelf, parsers, self.version(context))
+        graph = Reader(job, shelf).graph(job.plan.head)
+        head, files = graph.snapshot, graph.snapshot.statuses.get("indexed", 0)
+        counts = plural(files, "file"), plural(head.node_count, "node"), plural(head.edge_count, "edge")
+        return PartStatus(
+            Figures(graph.id, files, head.node_count, head.edge_count, head.truncated),
+            f"Graph of {', '.join(counts)}; {plural(len(job.plan.commits), 'snapshot')}.",
+            [f"{code}: {sentence}" for code, sentence in graph.gaps],
+        )
+
+    def open(self, index: Index, shelf: Shelf) -> Reader:
+        return Reader(index, shelf)
+
+    def dependencies(self, context: Context, revision: Revision) -> Sequence[tuple[str, str]]:
+        from ._dependencies import dependencies
+
+        return dependencies(context, revision)
+
+
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """Linking makes millions of objects and no cycles, so the collector would only scan them again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

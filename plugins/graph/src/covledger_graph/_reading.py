@@ -1,0 +1,199 @@
+"""The `GraphReader`."""
+
+import functools
+import threading
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from covledger.api import is_test
+from covledger.api.services import CodeFile, Entity, EvidenceError, Index, NodeView, Query, Shelf
+
+from ._coverage import Join
+from ._head import Head
+from ._outlining import HUBS
+from ._records import (
+    CATALOGUE,
+    Catalogue,
+    Entry,
+    Extract,
+    Link,
+    Linked,
+    Snapshot,
+    is_core,
+    kind_at,
+    node_id,
+    shown,
+    unit,
+)
+from ._snapshots import Graph, Item, Records, community_id, items_of
+from ._views import Analysis, Community, Difference, Hub, Projection, State
+
+T = TypeVar("T")
+_BATCH, _MOST_IDS, _OVERVIEW_EDGES = 100, 500, 60
+
+
+def _file(path: str, entry: Entry) -> CodeFile:
+    return CodeFile(path, entry.blob, entry.status, entry.language)
+
+
+def _entity(item: Item, grams: bytes) -> Entity:
+    assert (found := item.definition)
+    lines = found.span[0], found.span[2], found.body_line
+    return Entity(shown(item.id), item.kind, item.label, item.name, item.path, *lines, found.token_hash, grams)
+
+
+class Reader:
+    def __init__(self, index: Index, shelf: Shelf) -> None:
+        self.index, self._shelf, self._records = index, shelf, Records(shelf)
+        self._graphs = functools.lru_cache(6)(lambda id: Graph(self._records, id))
+        self._head: Head | None = None
+        self._lock = threading.Lock()
+
+    @functools.cached_property
+    def snapshots(self) -> dict[str, str]:
+        return (self._shelf.get(CATALOGUE, Catalogue) or Catalogue()).snapshots
+
+    @property
+    def head(self) -> Head:
+        with self._lock:
+            self._head = self._head or Head(self.graph(self.index.plan.head))
+            return self._head
+
+    def warm(self) -> None:
+        _ = self.head
+
+    def snapshot_id(self, commit: str) -> str | None:
+        return self.snapshots.get(commit)
+
+    def _id(self, commit: str) -> str:
+        if commit not in self.snapshots:
+            remedy = "Choose a release or a recent commit, or index with a larger --commits."
+            raise EvidenceError("unavailable", f"Commit {commit[:12]} has no snapshot. {remedy}")
+        return self.snapshots[commit]
+
+    def graph(self, commit: str) -> Graph:
+        return self._head.graph if self._head and commit == self.index.plan.head else self._graphs(self._id(commit))
+
+    def files(self, commit: str) -> Mapping[str, CodeFile]:
+        return {path: _file(path, entry) for path, entry in self.graph(commit).entries.items()}
+
+    def _differing(self, old: str | None, new: str) -> list[tuple[str, Entry | None, Entry | None]]:
+        keys = [set(self._records.one(self._id(each), Snapshot).buckets) if each else set() for each in (old, new)]
+        buckets = self._records.many(keys[0] ^ keys[1], dict[str, Entry])
+        before, after = ({p: e for key in side & buckets.keys() for p, e in buckets[key].items()} for side in keys)
+        return [(p, before.get(p), after.get(p)) for p in sorted({*before, *after}) if before.get(p) != after.get(p)]
+
+    def changes(self, old: str | None, new: str) -> Sequence[tuple[CodeFile | None, CodeFile | None]]:
+        pairs = [(a and _file(path, a), b and _file(path, b)) for path, a, b in self._differing(old, new)]
+        return [(before, after) for before, after in pairs if before != after]
+
+    def _each(self, prefix: str, files: Sequence[CodeFile], kind: type[T]) -> Iterator[T | None]:
+        for start in range(0, len(files), _BATCH):
+            keys = [f.language and f"{prefix} {unit(f.path, f.blob)}" for f in files[start : start + _BATCH]]
+            found = self._shelf.many(filter(None, keys), kind)
+            yield from (found.get(key or "") for key in keys)
+
+    def entities(self, files: Sequence[CodeFile]) -> Iterator[Sequence[Entity]]:
+        both = self._each("x", files, Extract), self._each("g", files, list[bytes])
+        for file, extract, grams in zip(files, *both, strict=True):
+            if extract is None or grams is None:
+                yield ()
+                continue
+            ids = [
+                node_id(file.path, each.key, kind_at(file.path, each.key, each.kind)) for each in extract.definitions
+            ]
+            yield list(map(_entity, items_of(file.path, extract, ids), grams))
+
+    def analyses(self, name: str, files: Sequence[CodeFile], kind: type[T]) -> Iterator[T | None]:
+        return self._each(f"a {name}", files, kind)
+
+    def find(self, commit: str, name: str) -> Entity:
+        item = (graph := self.graph(commit)).find(name)
+        if item.definition is None:
+            raise EvidenceError("not_found", "That node is a reference to code outside the repository.")
+        grams = self._records.one(f"g {unit(item.path, graph.entries[item.path].blob)}", list[bytes])
+        return _entity(item, grams[graph.load([item.path])[item.path].linked.ids.index(item.id)])
+
+    def view(self, query: Query, commit: str, entity: Entity) -> NodeView:
+        graph, id = self.graph(commit), int(entity.id[5:], 16)
+        linked = graph.load([entity.path])[entity.path].linked
+        incoming = Counter(link.kind for _, link in graph.links_to(id))
+        outgoing = Counter(link.kind for link in linked.links if link.source == id)
+        tests = [p for p, link in graph.links_to(linked.ids[0], is_test) if link.kind == "tests"]
+        node = Join(self.index, graph, query).nodes([graph.items[id]], detail=True)[0]
+        return NodeView(node, dict(sorted(incoming.items())), dict(sorted(outgoing.items())), tests)
+
+    def state(self, query: Query, commit: str) -> State:
+        graph = self.graph(commit)
+        snapshot, outline = graph.snapshot, graph.snapshot.outline
+        graph.load(path for _, path, _ in outline.hubs + outline.bridges[:20])
+        items = [graph.items[id] for id, _, _ in outline.hubs]
+        if len(items) < HUBS:  # A small project has few uses, and is shown whole.
+            paths = sorted((p for p, entry in graph.entries.items() if entry.linked), key=lambda p: not is_core(p))
+            rest = [graph.items[id] for file in graph.load(paths[:HUBS]).values() for id in file.linked.ids]
+            items = list(dict.fromkeys(items + rest))[:HUBS]
+        for code, sentence in graph.gaps:
+            query.gap(code, sentence)
+        communities = [
+            Community(
+                community_id(c.label), c.label, c.member_count, [*map(shown, c.hubs)], [*map(shown, c.bridges)], c.score
+            )
+            for c in outline.clusters
+        ]
+        for each in communities[:5] if commit == self.index.plan.head else ():
+            query.link("community", each.id)
+        hubs, bridges = (
+            [Hub(shown(id), graph.items[id].name, degree) for id, _, degree in ranked[:20]]
+            for ranked in (outline.hubs, outline.bridges)
+        )
+        analysis = Analysis(communities, outline.cluster_count, hubs, bridges)
+        links = among(query, graph, items, _OVERVIEW_EDGES)
+        projection = Projection([graph.node(each) for each in items], [graph.edge(each) for each in links])
+        counts = snapshot.statuses.get("indexed", 0), snapshot.node_count, snapshot.edge_count
+        return State(graph.id, projection, analysis, *counts)
+
+    def compare(self, query: Query, before: str, after: str) -> Difference:
+        differing = self._differing(before, after)
+        nodes: list[dict[int, int]] = []
+        links: list[dict[tuple[int, int, str], Link]] = []
+        edited = {path for path, old, new in differing if old and new and old.blob != new.blob}
+        for commit, side in (before, 1), (after, 2):
+            query.check()
+            entries = {each[0]: e for each in differing if (e := each[1] if side == 1 else each[2]) and e.linked}
+            linked = self._records.many((entry.linked for entry in entries.values()), Linked)
+            keys = {path: f"x {unit(path, entry.blob)}" for path, entry in entries.items() if path in edited}
+            extracts = self._records.many(keys.values(), Extract)
+            references = self._records.one(self._id(commit), Snapshot).references
+            nodes.append(dict.fromkeys(self._records.one(references, list[int]), 0))
+            for path, entry in entries.items():
+                ids = linked[entry.linked].ids
+                hashes = [d.token_hash for d in extracts[keys[path]].definitions] if path in keys else [0] * len(ids)
+                nodes[-1].update(zip(ids, hashes, strict=True))
+            links.append({(k.source, k.target, k.kind): k for each in linked.values() for k in each.links})
+        (old, new), (was, now) = nodes, links
+        changed = [id for id, digest in new.items() if old.get(id, digest) != digest]
+        retrusted = [
+            k for k, link in now.items() if (a := was.get(k)) and a.reason != link.reason and a.trust != link.trust
+        ]
+        lists = [[*map(shown, sorted(ids)[: _MOST_IDS + 1])] for ids in (new.keys() - old, old.keys() - new, changed)]
+        for found, source in (now.keys() - was, now), (was.keys() - now, was), (retrusted, now):
+            lists.append(sorted(source[key].id for key in sorted(found)[: _MOST_IDS + 1]))
+        if any(len(each) > _MOST_IDS for each in lists):
+            query.truncated = True
+            query.gap("ids_cut", f"Each list of ids stops at {_MOST_IDS}. Compare nearer states to see them all.")
+        if any(entry and entry.status == "error" for _, *sides in differing for entry in sides):
+            query.gap("parse_error", "A changed file did not parse in full, so its nodes may only seem to come or go.")
+        return Difference(*(each[:_MOST_IDS] for each in lists))
+
+
+def among(query: Query, graph: Graph, items: Sequence[Item], most: int) -> list[Link]:
+    """The surest edges between them."""
+    ids, files = {each.id for each in items}, graph.load(each.path for each in items if each.path)
+    found = [link for file in files.values() for link in file.linked.links if link.source in ids and link.target in ids]
+    if len(found) > most:
+        query.truncated = True
+        query.gap(
+            "edges_cut", f"Of {len(found)} edges among these nodes, {most} are shown. graph_get_neighbors has all."
+        )
+    return sorted(found, key=lambda link: (link.trust == "ambiguous", link.kind, link.id))[:most]

@@ -1,0 +1,203 @@
+"""What the graph keeps on its shelf. They are msgspec structs, since a server decodes hundreds of thousands."""
+
+import hashlib
+import re
+import zlib
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from covledger.api import is_test
+
+FORMAT = 1
+MOST_FILES, MOST_BYTES, BUCKETS = 25_000, 2 << 20, 64
+CATALOGUE = "catalogue"
+CALLABLE = frozenset(("function", "method", "constructor", "test"))
+CLASSES = frozenset(("class", "interface", "struct", "enum", "union", "type", "object"))
+STRUCTURAL = frozenset(("defines", "exports", "records_decision", "tests"))
+"""Kinds of edge that do not say that one piece of code uses another."""
+Status = Literal["indexed", "unsupported", "generated", "sensitive", "binary", "too_large", "error"]
+Span = tuple[int, int, int, int]
+_ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|docs?/.*examples?|benchmarks?|benches|testdata|fixtures|test-d)/")
+
+
+class Record(Struct, array_like=True, frozen=True, gc=False):
+    pass
+
+
+class Definition(Record, frozen=True):
+    key: str
+    """`Outer::name`, and after a NUL its ordinal among equals. The file's own is empty, and comes first."""
+    kind: str
+    name: str
+    parent: str
+    span: Span
+    body_line: int
+    token_hash: int
+
+
+class Use(Record, frozen=True):
+    owner: str
+    kind: str
+    """A kind of edge, or `reads`, which is a call if it turns out to be of a property."""
+    chain: str
+    """See `_chains`."""
+    arity: int
+    span: Span
+
+
+class Interface(Record, frozen=True):
+    """All of a file that the linking of others may depend on."""
+
+    language: str
+    names: dict[str, list[str]]
+    """`Outer::name` -> chains. Also `*` (whole imports), `^` (bases), `+` (constructors), `(` (result)."""
+    symbols: dict[str, tuple[str, int]]
+    """Key -> (kind, which may be `property`; number of parameters, or -1)."""
+
+
+class Extract(Record, frozen=True):
+    """Of one blob, wherever it lies."""
+
+    status: Status
+    language: str | None = None
+    definitions: tuple[Definition, ...] = ()
+    lines: dict[int, str] = {}
+    """Redacted excerpts."""
+    uses: bytes = b""
+    interface: bytes = b""
+    """These two are encoded apart, since only linking reads them."""
+
+
+class Link(Record, frozen=True):
+    source: int
+    target: int
+    kind: str
+    reason: int
+    """An index into `REASONS`."""
+    home: str
+    """The target's file. Empty for a reference."""
+    span: Span
+    rivals: tuple[int, ...] = ()
+
+    @property
+    def trust(self) -> str:
+        return REASONS[self.reason][0]
+
+    @property
+    def id(self) -> str:
+        fields = f"{self.kind}\0node:{self.source:016x}\0node:{self.target:016x}"
+        return f"edge:{hashlib.sha256(fields.encode()).hexdigest()[:16]}"
+
+
+REASONS = (
+    ("extracted", "as written"),
+    ("inferred", "by following scopes, imports and types"),
+    ("inferred", "which constructs its class"),
+    ("inferred", "by name alone"),
+    ("extracted", "which is not among the indexed files"),
+    ("ambiguous", "one of several definitions of that name"),
+    ("ambiguous", "if the receiver is of that subtype"),
+    ("ambiguous", "perhaps: the receiver's type is unknown"),
+    ("ambiguous", "which could not be resolved"),
+)
+WRITTEN, FOLLOWED, CONSTRUCTS, NAMED, OUTSIDE, SEVERAL, OVERRIDES, GUESSED, UNRESOLVED = range(len(REASONS))
+
+
+class Linked(Record, frozen=True):
+    """One file's nodes and outgoing edges in one or more snapshots."""
+
+    ids: list[int]
+    """In the order of its definitions."""
+    links: list[Link]
+    references: dict[int, tuple[str, str]]
+    """Id -> (kind, label)"""
+
+
+class Entry(Record, frozen=True):
+    blob: str
+    status: Status
+    language: str | None = None
+    linked: str = ""
+    """The key of its `Linked`, if it was parsed."""
+    marks: bytes = b""
+    """Of its nodes' ids and labels and its edges' targets, so that a look-up reads only the files that may match."""
+
+
+class Cluster(Record, frozen=True):
+    label: str
+    member_count: int
+    hubs: list[int]
+    bridges: list[int]
+    score: int
+
+
+class Outline(Record, frozen=True):
+    clusters: list[Cluster]
+    """The largest."""
+    cluster_count: int
+    hubs: list[tuple[int, str, int]]
+    bridges: list[tuple[int, str, int]]
+    """(node, its file, its degree)"""
+
+
+class Snapshot(Record, frozen=True):
+    buckets: list[str]
+    """Keys of maps from path to `Entry`."""
+    references: str
+    communities: str
+    """Keys of the reference nodes' ids, and of a map from path to community label."""
+    outline: Outline
+    statuses: dict[str, int]
+    node_count: int
+    edge_count: int
+    truncated: bool
+
+
+class Catalogue(Record, frozen=True):
+    snapshots: dict[str, str] = {}
+    """Commit -> snapshot id, which is its key."""
+    unswept: int = 0
+
+
+def suffix(path: str) -> str:
+    _, dot, end = path.rpartition("/")[2].rpartition(".")
+    return dot + end.lower() if dot else ""
+
+
+def unit(path: str, blob: str) -> str:
+    """What an extract is of. The keys of its records end with it."""
+    return blob + suffix(path)
+
+
+def kind_at(path: str, key: str, kind: str) -> str:
+    if kind == "property":
+        return "method"
+    named_so = kind in ("function", "method") and key.rpartition("::")[2].startswith(("test", "Test"))
+    return "test" if named_so and is_test(path) else kind
+
+
+def qualified(path: str, key: str) -> str:
+    return f"{path}::{key.partition(chr(0))[0]}" if key else path
+
+
+def node_id(path: str, key: str, kind: str) -> int:
+    fields = f"{path}\0{kind}\0{qualified(path, key)}\0{key.partition(chr(0))[2] or 0}"
+    return int.from_bytes(hashlib.sha256(fields.encode()).digest()[:8])
+
+
+def shown(node: int) -> str:
+    return f"node:{node:016x}"
+
+
+def is_core(path: str) -> bool:
+    return not is_test(path) and not _ASIDE.search(path)
+
+
+def mark(text: str) -> bytes:
+    return zlib.crc32(text.encode(errors="replace")).to_bytes(4)
+
+
+def marks(texts: Iterable[str]) -> bytes:
+    return b"".join(sorted(set(map(mark, texts))))

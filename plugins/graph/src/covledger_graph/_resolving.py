@@ -1,0 +1,213 @@
+"""Following a chain across files to what it names."""
+
+from typing import Literal, NamedTuple
+
+from ._modules import locate, nearest, submodule
+from ._records import CLASSES
+from ._world import World, folder, own_name, plain, stem
+
+
+class Value(NamedTuple):
+    tag: Literal["definition", "named", "instance", "bases", "module", "outside", "foreign", "list", "map", "method"]
+    """`named` is a definition found by its name alone. `foreign` is a value of a type from `outside`."""
+    path: str = ""
+    key: str = ""
+    items: tuple["Value", ...] = ()
+
+
+Values = tuple[Value, ...]
+"""Empty when nothing is known."""
+FOREIGN = (Value("foreign"),)
+_DEEPEST, _MOST = 40, 9
+_IMPORT_ALL = ("python", "javascript", "typescript", "rust")
+"""Languages in which a file sees only what it imports."""
+_OPAQUE = frozenset(
+    "getattr next copy deepcopy min max get pop popleft setdefault cast replace partial wraps update_wrapper "  # noqa: SIM905
+    "TypeVar NewType import_module load loads type assign create unwrap expect require make_unique make_shared".split()
+)
+"""Outside functions whose result may well be one of the project's own objects."""
+_SAME = frozenset(("unwrap", "expect", "clone", "as_ref", "as_mut", "borrow", "borrow_mut", "iter", "stream", "bind"))
+
+
+class Resolver:
+    """For one file, so that what it remembers is among what that file read."""
+
+    def __init__(self, world: World, language: str) -> None:
+        self._world, self._language, self._depth = world, language, 0
+        self._known: dict[tuple[str, str], Values] = {}
+        self._tops: dict[tuple[str, str], Values | None] = {}
+        self._lineages: dict[tuple[str, str], list[Value]] = {}
+
+    def follow(self, path: str, chain: str) -> Values:
+        if (found := self._known.get((path, chain))) is not None:
+            return found
+        if self._depth > _DEEPEST:
+            return ()
+        self._known[path, chain] = ()  # For names that are defined by each other.
+        self._depth += 1
+        before, _, step = chain.rpartition("\t")
+        if not before:
+            found = self._root(path, step[:1], step[1:])
+        elif step in "]}":
+            found = (Value("list" if step == "]" else "map", items=self.follow(path, before)),)
+        elif step[0] == "~":
+            inherited = (self.member(each, step[1:]) for each in self.follow(path, before))
+            found = next((each for each in inherited if each and each[0].path), ()) or self._root(path, "n", step[1:])
+        else:
+            found = _distinct([each for value in self.follow(path, before) for each in self._step(value, step)])
+        self._depth -= 1
+        self._known[path, chain] = found
+        return found
+
+    def _all(self, path: str, chains: list[str]) -> Values:
+        if len(chains) == 1:
+            return self.follow(path, chains[0])
+        found = [each for chain in chains for each in self.follow(path, chain)]
+        return _distinct([each for each in found if each.path] or found)
+
+    def _root(self, path: str, tag: str, name: str) -> Values:
+        if tag == "d":
+            return (Value("definition", path, name),)
+        if tag == "m":
+            if (module := locate(self._world, path, name)) is not None:
+                return (Value("module", module),)
+            own = self._language == "rust" and self._top(path, name)
+            return own or (Value("outside", "", name),)
+        if tag == "n":
+            found = self._top(path, name)
+            return self._unimported(path, name) if found is None else found
+        return FOREIGN if tag == "!" else ()
+
+    def _top(self, module: str, name: str) -> Values | None:
+        """A name of a file or a package's folder. `None` if it has none such."""
+        if (module, name) in self._tops or self._depth > _DEEPEST:
+            return self._tops.get((module, name))
+        self._tops[module, name] = found = None
+        self._depth += 1
+        if module.endswith("/"):
+            places = self._world.declared(self._language, name) if self._language != "python" else []
+            here = [Value("definition", p, key) for p, key in places if plain(key) == name and folder(p) == module[:-1]]
+            found = _distinct(here) or None
+        elif (chains := self._world.names(module, name)) is not None:
+            found = self._all(module, chains)
+        elif self._language not in ("c", "cpp"):
+            for chain in self._world.names(module, "*") or ():
+                for each in self.follow(module, chain):
+                    found = found or (self._top(each.path, name) if each.tag == "module" else None)
+        self._depth -= 1
+        self._tops[module, name] = found
+        return found
+
+    def _unimported(self, path: str, name: str) -> Values:
+        outside = (Value("outside", "", name),)
+        if self._language == "rust":
+            return self._root(path, "m", name)
+        if self._language in _IMPORT_ALL:
+            return outside
+        if self._language in ("go", "java") and (found := self._top(folder(path) + "/", name)):
+            return found
+        if self._language == "go":
+            variables = (self._world.names(each, name) and self._top(each, name) for each in self._package(path))
+            return next((each for each in variables if each and each[0].tag in ("instance", "list", "map")), outside)
+        places = [(p, key) for p, key in self._world.declared(self._language, name) if self._is_free(p, key)]
+        if self._language == "java":  # Tests share a package with the code, under another root.
+            places = [(p, key) for p, key in places if folder(p).split("/")[-1] == folder(path).split("/")[-1]]
+        included = {stem(chain[1:].strip("<>")) for chain in self._world.names(path, "*") or ()}
+        paths = [p for p, _ in places if p == path] or [p for p, _ in places if stem(p) in included]
+        paths = nearest(path, paths or [p for p, _ in places])
+        return _distinct([Value("named", p, key) for p, key in places if p in paths]) or outside
+
+    def _package(self, path: str) -> list[str]:
+        return self._world.inside(folder(path))[:200]
+
+    def _is_free(self, path: str, key: str) -> bool:
+        return self._world.symbol(path, key)[0] not in ("method", "constructor", "property")
+
+    def _step(self, value: Value, step: str) -> Values:
+        tag, path, key, items = value
+        if step[0] == ".":
+            found = self.member(value, step[1:])
+            return self._result(found[0]) if found and self.is_property(found[0]) else found
+        if step == "(":
+            return self._result(value)
+        if step == "[":
+            return items if tag in ("list", "map") else ()
+        if step == "w":
+            if tag == "instance":
+                return _distinct([v for m in self.member(value, "__enter__") if m.path for v in self._result(m)]) or (
+                    value,
+                )
+            return items if tag == "list" else self._step(value, "*") if tag == "definition" else FOREIGN * (not path)
+        if tag in ("definition", "named"):
+            if step == "*" and self._world.symbol(path, key)[0] == "module":
+                return (value,)
+            return (Value("instance" if step == "*" else "bases", path, key),)
+        return FOREIGN if tag == "outside" else ()
+
+    def is_property(self, value: Value) -> bool:
+        return value.tag == "definition" and self._world.symbol(value.path, value.key)[0] == "property"
+
+    def _result(self, value: Value) -> Values:
+        tag, path, key, items = value
+        if tag == "method":
+            return items
+        if tag == "outside":
+            return () if key.rpartition(".")[2] in _OPAQUE else FOREIGN
+        if tag not in ("definition", "named"):
+            return ()
+        if self._world.symbol(path, key)[0] in CLASSES:
+            return (Value("instance", path, key),)
+        return self._all(path, self._world.names(path, key + "::(") or [])
+
+    def member(self, value: Value, name: str) -> Values:
+        tag, path, key, items = value
+        if tag == "module":
+            found = self._top(path, name)
+            if not found and (inner := submodule(self._world, path, name, self._language)):
+                return (Value("module", inner),)
+            if not found and path.endswith(".java"):
+                return _distinct([v for each in self._top(path, stem(path)) or () for v in self.member(each, name)])
+            return found or ((value,) if name == "default" else ())
+        if tag in ("list", "map"):
+            results = {"values": (Value("list", items=items),), "get": items, "pop": items, "setdefault": items}
+            return (Value("method", "", name, (value,) if name in _SAME else results.get(name, ())),)
+        if tag in ("outside", "foreign", "method"):
+            return (Value("outside", "", key if name == "default" else f"{key}.{name}"),)
+        lineage = self.lineage(path, key)
+        for each in lineage[tag == "bases" :]:
+            if each.path and (found := self._own_member(each.path, each.key, name)) is not None:
+                return found
+        if name in _SAME:
+            return (Value("method", "", name, (value,)),)
+        return (Value("outside", "", "." + name),) if tag == "bases" or not all(v.path for v in lineage) else ()
+
+    def _own_member(self, path: str, key: str, name: str) -> Values | None:
+        if (chains := self._world.names(path, f"{plain(key)}::{name}")) is not None:
+            return self._all(path, chains)
+        if self._language not in ("go", "rust", "cpp", "c"):
+            return None
+        # These may define a method in another file than its type.
+        tail = f"::{own_name(key)}::{own_name(key) if name == '+' else name}"
+        places = self._world.declared(self._language, tail.rpartition("::")[2])
+        places = [(p, k) for p, k in places if f"::{plain(k)}".endswith(tail)]
+        paths = nearest(path, (p for p, _ in places if self._language != "go" or folder(p) == folder(path)))
+        return _distinct([Value("definition", p, k) for p, k in places if p in paths]) or None
+
+    def lineage(self, path: str, key: str) -> list[Value]:
+        """A class and its bases, each before its own bases."""
+        if (found := self._lineages.get((path, key))) is None:
+            found = self._lineages[path, key] = [Value("definition", path, key)]
+            self._depth += 1
+            for chain in self._world.names(path, plain(key) + "::^") or ():
+                for base in self.follow(path, chain) if self._depth < _DEEPEST else ():
+                    if base.tag in ("definition", "named"):
+                        found = found + self.lineage(base.path, base.key)
+                    elif base.key.rpartition(".")[2] not in ("Generic", "Protocol", "ABC", "object"):
+                        found = [*found, *FOREIGN]
+            self._depth -= 1
+            found = self._lineages[path, key] = found[:1] + list(dict.fromkeys(found[:0:-1]))[::-1]
+        return found
+
+
+def _distinct(values: list[Value]) -> Values:
+    return tuple(values) if len(values) < 2 else tuple(dict.fromkeys(values))[:_MOST]

@@ -1,0 +1,41 @@
+"""Fingerprints of stretches of a file, in which comments and spacing count for nothing."""
+
+import hashlib
+import re
+import zlib
+from array import array
+from collections.abc import Iterable
+
+_TOKEN = re.compile(rb"""[\w\x80-\xff]+|"(?:[^"\\\n]|\\.){0,400}+"|'(?:[^'\\\n]|\\.){0,400}+'|\S""")
+
+
+class Tokens:
+    """A regular expression between the tree's boundaries is several times faster than a walk of its leaves."""
+
+    def __init__(self, source: bytes, cuts: Iterable[int], comments: dict[int, int]) -> None:
+        self._codes, self._index = array("I"), {0: 0}
+        start = hidden_until = 0
+        for end in sorted({*cuts, *comments, *comments.values(), len(source)}):
+            hidden_until = max(hidden_until, comments.get(start, 0))
+            if start >= hidden_until:
+                self._codes.extend(map(zlib.crc32, _TOKEN.findall(source, start, end)))
+            self._index[end], start = len(self._codes), end
+        self._grams = _grams(self._codes)
+
+    def digest(self, start: int, end: int) -> int:
+        codes = self._codes[self._index[start] : self._index[end]]
+        return int.from_bytes(hashlib.blake2b(codes, digest_size=7).digest())
+
+    def grams(self, start: int, end: int, name: str) -> bytes:
+        first, last, own = self._index[start], self._index[end], zlib.crc32(name.encode())
+        if last - first < 10:
+            return b""
+        codes = self._codes[first:last]
+        found = _grams(array("I", filter(own.__ne__, codes))) if own in codes else self._grams[first : last - 2]
+        return array("I", dict.fromkeys(found)).tobytes()
+
+
+def _grams(codes: "array[int]") -> "array[int]":
+    """The hash of a tuple of integers is the same in every process."""
+    wide = array("q", map(hash, zip(codes, codes[1:], codes[2:], strict=False)))
+    return array("I", wide.tobytes())[::2]
