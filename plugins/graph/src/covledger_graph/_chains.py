@@ -160,7 +160,7 @@ class Reader:
         if name in _VAGUE or name in _NULLS or name == "None":
             return UNKNOWN if name in _VAGUE else NOTHING
         if name in ("Self", "this"):
-            return self._look_up("Self", node.start_byte, depth) + ("*",)
+            return (*self._look_up("Self", node.start_byte, depth), "*")
         return chain if (chain := self.named(node, depth)) in (UNKNOWN, BUILT_IN) else (*chain, "*")
 
     def _either(self, nodes: list[Node], depth: int) -> Chain:

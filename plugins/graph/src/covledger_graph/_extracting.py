@@ -15,6 +15,7 @@ from ._tokens import Tokens
 Match = dict[str, list[Node]]
 _KINDS = CALLABLE | CLASSES | {"module", "field"}
 _CONSTRUCTORS = ("__init__", "constructor")
+_SOURCES: dict[str, Chain] = {"value": (), "each": ("[",), "entered": ("w",)}
 _DECISION = re.compile(r"\b(?:WHY|DECISION|TRADEOFF):.*")
 _EXCERPT, _DEEPEST_QUERY, _LONGEST_KEY = 140, 400, 600
 
@@ -117,11 +118,10 @@ class Extractor:
     def _binding(self, match: Match, at: int) -> Binding:
         if "type" in match and text(match["type"][0]) not in ("var", "auto"):
             return Binding(at, lambda depth: self._read.instance(match["type"][0], depth), declared=True)
-        for capture, steps in ("value", ()), ("each", ("[",)), ("entered", ("w",)):
-            if capture in match:
-                node = match[capture][0]
-                return Binding(max(at, node.end_byte), lambda depth: self._read.value(node, depth) + steps)
-        return fixed(at, "?")
+        if not (capture := next((each for each in _SOURCES if each in match), None)):
+            return fixed(at, "?")
+        node, steps = match[capture][0], _SOURCES[capture]
+        return Binding(max(at, node.end_byte), lambda depth: self._read.value(node, depth) + steps)
 
     def _bind(self, match: Match) -> None:
         for node in match.get("bind", ()):

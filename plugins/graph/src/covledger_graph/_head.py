@@ -1,5 +1,7 @@
 """The indexed head's graph, whole and in memory."""
 
+from covledger.api.services import Query
+
 from ._records import STRUCTURAL, Link, is_core, shown
 from ._snapshots import Graph, Item
 
@@ -13,24 +15,36 @@ class Head:
         """As the outline counts them."""
         files = graph.load(graph.entries)
         self.core = {path for path in files if is_core(path)}
-        for path, file in files.items():
+        for file in files.values():
             for link in file.linked.links:
                 self.outgoing.setdefault(link.source, []).append(link)
                 self.incoming.setdefault(link.target, []).append(link)
-                counts = path in self.core and link.home in self.core and link.kind not in STRUCTURAL
-                if counts and link.kind != "imports" and link.trust != "ambiguous":
+                if self.counts(link):
                     for end in (link.target,) if link.source == file.linked.ids[0] else (link.source, link.target):
                         self.degrees[end] = self.degrees.get(end, 0) + 1
         self.ranked = sorted(self.items.values(), key=self._rank)
-        self.references = [each for each in self.ranked if not each.path]
-        self.searched = [(each.name.lower(), each) for each in self.ranked]
+        self.names = [each.name.lower() for each in self.ranked]
         self.ids = {shown(id): item for id, item in self.items.items()}
+        self._references = [each for each in self.ranked if not each.path]
+        self._places = {item.id: place for place, item in enumerate(self.ranked)}
+
+    def counts(self, link: Link) -> bool:
+        sure = link.home in self.core and link.kind not in STRUCTURAL and link.trust != "ambiguous"
+        return sure and link.kind != "imports" and self.items[link.source].path in self.core
 
     def _rank(self, item: Item) -> tuple[bool, bool, int, str, int]:
         return not item.path, item.path not in self.core, -self.degrees.get(item.id, 0), item.path, item.id
 
-    def find(self, name: str) -> Item:
-        return self.ids.get(name.lower()) or self.graph.find(name, self.references)
+    def interest(self, link: Link, id: int) -> tuple[bool, bool, int, int]:
+        """Orders a node's edges: sure before doubtful, then by the rank of the other end."""
+        other = link.target if link.source == id else link.source
+        return not link.home, link.trust == "ambiguous", self._places[other], link.source
+
+    def find(self, name: str, query: Query) -> Item:
+        item = self.ids.get(name.lower()) or self.graph.find(name, self._references)
+        if item.path and self.graph.entries[item.path].status == "error":
+            query.gap("parse_error", f"{item.path} did not parse in full, so some of its edges may be missing.")
+        return item
 
     def links(self, id: int, direction: str) -> list[Link]:
         outgoing = self.outgoing.get(id, []) if direction != "incoming" else []

@@ -30,10 +30,14 @@ class Part:
         return f"{FORMAT}-{hashlib.sha256(ascii(described).encode()).hexdigest()[:16]}"
 
     def tools(self) -> Sequence[EvidenceTool]:
-        return ()
+        from ._surface import TOOLS
+
+        return TOOLS
 
     def resources(self) -> Sequence[EvidenceResource]:
-        return ()
+        from ._surface import RESOURCES
+
+        return RESOURCES
 
     def build(self, context: Context, job: Indexing, shelf: Draft) -> PartStatus:
         from ._building import build

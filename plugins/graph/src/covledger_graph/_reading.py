@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from covledger.api import is_test
@@ -38,7 +38,8 @@ def _file(path: str, entry: Entry) -> CodeFile:
 
 
 def _entity(item: Item, grams: bytes) -> Entity:
-    assert (found := item.definition)
+    found = item.definition
+    assert found
     lines = found.span[0], found.span[2], found.body_line
     return Entity(shown(item.id), item.kind, item.label, item.name, item.path, *lines, found.token_hash, grams)
 
@@ -85,7 +86,8 @@ class Reader:
         return [(p, before.get(p), after.get(p)) for p in sorted({*before, *after}) if before.get(p) != after.get(p)]
 
     def changes(self, old: str | None, new: str) -> Sequence[tuple[CodeFile | None, CodeFile | None]]:
-        pairs = [(a and _file(path, a), b and _file(path, b)) for path, a, b in self._differing(old, new)]
+        sides = self._differing(old, new)
+        pairs = [(_file(path, a) if a else None, _file(path, b) if b else None) for path, a, b in sides]
         return [(before, after) for before, after in pairs if before != after]
 
     def _each(self, prefix: str, files: Sequence[CodeFile], kind: type[T]) -> Iterator[T | None]:
@@ -187,10 +189,13 @@ class Reader:
         return Difference(*(each[:_MOST_IDS] for each in lists))
 
 
-def among(query: Query, graph: Graph, items: Sequence[Item], most: int) -> list[Link]:
+def among(
+    query: Query, graph: Graph, items: Sequence[Item], most: int, wanted: Callable[[Link], bool] = bool
+) -> list[Link]:
     """The surest edges between them."""
     ids, files = {each.id for each in items}, graph.load(each.path for each in items if each.path)
     found = [link for file in files.values() for link in file.linked.links if link.source in ids and link.target in ids]
+    found = list(filter(wanted, found))
     if len(found) > most:
         query.truncated = True
         query.gap(

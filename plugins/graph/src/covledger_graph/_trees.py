@@ -42,7 +42,7 @@ def steps(
             for path in sorted({*blobs, *(before ^ over), *(tree if was_cut else ())})
         }
         was_cut = False
-        yield Step(commit, changed, bool(over))  # type: ignore[arg-type]
+        yield Step(commit, changed, bool(over))
 
 
 def policy(path: str, reads: Callable[[str], bool]) -> Status | None:
