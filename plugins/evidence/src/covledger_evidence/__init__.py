@@ -18,13 +18,13 @@ CREATE TABLE review_manifests (  -- the newest, which the next index takes in
 """
 
 
-def _evidence(_: object) -> object:
+def _owner(_: object) -> object:
     from ._service import Owner
 
     return Owner()
 
 
-def _manifests(project: "Project") -> object:
+def _keeper(project: "Project") -> object:
     from ._manifests import Keeper
 
     return Keeper(project)
@@ -34,8 +34,8 @@ def _manifests(project: "Project") -> object:
 def covledger_services() -> Iterator[Service]:
     from covledger.api.services import Evidence, Manifests
 
-    yield Service(Evidence, _evidence, stateless=True)
-    yield Service(Manifests, _manifests)
+    yield Service(Evidence, _owner, stateless=True)
+    yield Service(Manifests, _keeper)
 
 
 @hookimpl
