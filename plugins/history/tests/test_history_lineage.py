@@ -164,6 +164,22 @@ def test_a_change_between_distant_snapshots_is_not_given_to_a_commit(story):
     assert link["id"] not in [each["id"] for each in episode["events"]]
 
 
+def test_a_merges_change_leads_to_the_commits_that_it_brought_in(story):
+    story.commit("Start", {"tax.py": TAX})
+    story.repo.git("switch", "--quiet", "-c", "topic")
+    story.commit("Round finer", {"tax.py": TAX.replace("2)", "4)")})
+    story.repo.git("switch", "--quiet", "-")
+    story.repo.git("merge", "--quiet", "--no-ff", "--no-edit", "topic")
+    story.index()
+
+    (episode,) = story.ask("trace", selector={"kind": "revision", "revision": "HEAD"})["episodes"]
+
+    assert [(each["summary"][:11], each["reason"]) for each in episode["qualified_leads"]] == [
+        ("Round finer", "merged_here")
+    ]
+    assert "Round finer" in story.facets("tax")["why"]["summary"]
+
+
 def test_a_release_of_another_branch_removes_nothing(story):
     story.commit("Start", {"a.py": TAX}, tag="v1.0")
     story.repo.git("branch", "stable")

@@ -112,16 +112,19 @@ def _steps(
     job: Indexing, shelf: Draft, commits: Sequence[Commit], ancestry: Ancestry, held: Mapping[str, Step]
 ) -> Iterator[Step]:
     """Each snapshot follows an ancestor. Its neighbour in the plan may be another branch's release."""
-    nearest = ancestry.nearest(job.plan.commits)
+    nearest, tags = ancestry.nearest(job.plan.commits), {tag.commit: tag.name for tag in reversed(job.plan.releases)}
     for done, (new, (old, count)) in enumerate(nearest.items(), 1):
         parents = commits[ancestry.position[new]].parents
         if exact := bool(parents) and parents[0] in nearest:
-            old, count = parents[0], 1
-        if old and new in held and held[new].old == old:
-            yield Step(old, new, exact, count, held[new].change_count)
-        elif old:
-            shelf.put(step_key(old, new), changes := _compare(job, old, new))
-            yield Step(old, new, exact, count, len(changes))
+            old = parents[0]
+        if old:
+            if new in held and held[new].old == old:
+                change_count = held[new].change_count
+            else:
+                shelf.put(step_key(old, new), changes := _compare(job, old, new))
+                change_count = len(changes)
+            span = f"between {tags.get(old, old[:8])} and {tags.get(new, new[:8])} ({plural(count, 'commit')})"
+            yield Step(old, new, exact, change_count, f"in {new[:8]}" if exact else span)
         job.progress("Lineage", done, len(nearest))
 
 

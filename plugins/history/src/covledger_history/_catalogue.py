@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from ._changes import Changes
+from ._changes import Changes, Seen
 from ._events import Event, Events, commit_kinds, release_id
 from ._inputs import Filter, seconds
 from ._past import Past, moment
@@ -56,6 +56,7 @@ def _order(entry: Entry) -> tuple[float, int, str, str]:
 class Catalogue:
     def __init__(self, past: Past, changes: Changes, events: Events) -> None:
         self._past, self._changes, self._events = past, changes, events
+        self._main = frozenset(changes.chain(past.head))
         self._entries = sorted((*self._of_git(), *self._of_snapshots()), key=_order)
 
     def search(self, text: str, wanted: Filter) -> list[Entry]:
@@ -109,18 +110,24 @@ class Catalogue:
                     item = partial(_item, "event", None, self._events.of_change, seen)
                     yield Entry(*when[sha], "event", seen.change.id, seen.sentence().casefold(), "", item)
         for id in changes.at_head.keys() | changes.by_entity.keys():
-            last = changes.by_entity.get(id, [])[-1:]
+            last = self._last(id)
             place = changes.at_head.get(id) or changes.last_place(id, last)
             time, rank = when[last[0].step.new] if last else (_UNDATED, 0)
             yield Entry(time, rank, "entity", id, place.qualified_name.casefold(), "", partial(self._entity, place))
 
+    def _last(self, id: str) -> list[Seen]:
+        """An entity's last change, if any. Another branch's counts only where the main line never had it."""
+        seen = self._changes.by_entity.get(id, [])
+        main = [each for each in seen if each.step.new in self._main]
+        return (main if main or id in self._changes.at_head else seen)[-1:]
+
     def _entity(self, place: Place) -> Item:
         past, present = self._past, place.id in self._changes.at_head
-        what = f"{place.kind.capitalize()} {'at' if present else 'absent from'} the head."
-        for seen in self._changes.by_entity.get(place.id, [])[-1:]:
+        what = f"{place.kind.capitalize()} {place.qualified_name}{'' if present else ', absent from the head'}."
+        for seen in self._last(place.id):
             step, change = seen
             sha = past.head if present else step.new if seen.place.id == place.id and change.new else step.old
             at, summary = moment(past.commit(step.new).time), f"{what} {seen.sentence()}"
             return Item("entity", place.id, place.label, summary, sha, at, change.trust, [change.id])
-        summary = f"{what} {place.qualified_name} is the same in every snapshot."
+        summary = f"{what} No snapshot shows a change to it."
         return Item("entity", place.id, place.label, summary, past.head, None, "extracted", [])

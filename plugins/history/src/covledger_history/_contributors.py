@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from attrs import field, frozen
 
-from covledger.api import INLINE, plural, some
+from covledger.api import INLINE, plural
 from covledger.api.services import EvidenceError, Found, Query
 
 from ._inputs import ContributorsInput, Scope, chosen
-from ._past import Past
+from ._past import Past, opening
 from ._reader import Reader
 from ._stored import Commit, Person, event_id
 
@@ -168,6 +168,6 @@ def list_contributors(reader: Reader, query: Query, request: ContributorsInput) 
         past.coverage,
         _CAVEATS,
     )
-    names = some(f"{each.display_name} ({each.activity.primary_commits})" for each in contributors)
+    names = opening(f"{each.display_name} ({each.activity.primary_commits})" for each in contributors)
     span = f"{f'after {past.name(old)} ' if old else ''}up to {past.name(new)}"
-    return Found(result, f"{plural(len(commits), 'commit')} {span}, by {plural(len(order), 'contributor')}: {names}.")
+    return Found(result, f"{plural(len(commits), 'commit')} {span}, by {plural(len(order), 'contributor')}{names}")

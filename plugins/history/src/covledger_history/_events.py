@@ -12,7 +12,7 @@ from covledger.api.services import Annotation, RecordedReview, RecordedRun, Reco
 from ._changes import Changes, Seen
 from ._inputs import seconds
 from ._past import Past, moment
-from ._stored import Commit, Place, Step, event_id
+from ._stored import Commit, Place, Step, event_id, weakest
 
 MOST_SOURCES, LONGEST_SUMMARY = 20, 800
 STAGES = {
@@ -163,6 +163,7 @@ class Events:
             event_kind="structural_delta",
             revision_sha=step.new if step.exact else None,
             summary=f"Entities {step.when}: {', '.join(words) or 'none changed'}.",
+            trust=weakest({each.change.trust for each in changes}),
             source_id="graph",
             recorded_at=moment(self._past.commit(step.new).time),
             episode_keys=[step_episode(step)],

@@ -11,12 +11,12 @@ from covledger.api.services import Entity, EvidenceError, Found, NodeView, Query
 
 from ._building import place
 from ._changes import Seen
-from ._events import Source, release_id, run_event_id, snapshot_event_id
+from ._events import Source, commit_kinds, release_id, run_event_id, snapshot_event_id
 from ._inputs import ExplainInput
 from ._lineage import origin
 from ._past import moment
 from ._reader import Reader
-from ._stored import event_id
+from ._stored import event_id, weakest
 from ._verification import executions
 
 _MOST_CONTRADICTIONS = 20
@@ -45,29 +45,25 @@ def _unknown(name: str, summary: str, event_ids: Sequence[str] = ()) -> Facet:
     return Facet(name, "unknown", summary, "extracted" if event_ids else None, (), event_ids)
 
 
-def _weakest(seen: Sequence[Seen]) -> str:
-    return max(["extracted", *(each.change.trust for each in seen)], key=["extracted", "inferred", "ambiguous"].index)
-
-
 def _why(reader: Reader, last: Seen | None, first: str) -> Facet:
     past = reader.past
     if last is None and not past.is_root(first):
         return _unknown("why", f"It has not changed since the first snapshot, {past.name(first)}.")
-    if last is None or last.step.exact:
-        commit = past.commit(last.step.new if last else first)
-        kinds = ["commit", *["decision_marker"] * bool(commit.size and commit.size.decisions)]
-        summary = f'Its last change came with {commit.sha[:8]}: "{commit.subject}".'
-        return Facet("why", "qualified_lead", summary, "inferred", (), [event_id(kind, commit.sha) for kind in kinds])
-    commits = (past.commits[each] for each in past.ancestry.between(last.step.old, last.step.new)[0])
-    if not (touching := [each for each in commits if each.size and last.place.path in each.size.paths]):
-        return _unknown("why", f"It last changed {last.step.when}; in which commit is not known.", [last.change.id])
-    shown = some(f'{each.sha[:8]} "{each.subject}"' for each in touching)
-    summary = (
-        f"It last changed {last.step.when}; in which commit is not known. "
-        f"{plural(len(touching), 'commit')} there edited its file: {shown}."
-    )
-    ids = [last.change.id, *(event_id("commit", each.sha) for each in touching[:3])]
-    return Facet("why", "qualified_lead", summary, "ambiguous" if touching[1:] else "inferred", (), ids)
+    commit = past.commit(last.step.new if last else first)
+    summary = f'Its last change came with {commit.sha[:8]}: "{commit.subject}".'
+    ids = [event_id(kind, commit.sha) for kind in commit_kinds(commit)]
+    if last is None or (last.step.exact and len(commit.parents) == 1):
+        return Facet("why", "qualified_lead", summary, "inferred", (), ids)
+    if not last.step.exact:
+        summary, ids = f"It last changed {last.step.when}; in which commit is not known.", [last.change.id]
+    editing = past.editing(last.step.old, last.step.new, {last.place.path})
+    if not editing and not last.step.exact:
+        return _unknown("why", summary, ids)
+    editing.sort(key=lambda each: last.place.label not in each.subject)
+    shown = some(f'{each.sha[:8]} "{each.subject}"' for each in editing)
+    summary += f" {plural(len(editing), 'commit')} there edited its file: {shown}." if editing else ""
+    ids += [event_id("commit", each.sha) for each in editing[:3]]
+    return Facet("why", "qualified_lead", summary, "ambiguous" if editing[1:] else "inferred", (), ids)
 
 
 def _when(reader: Reader, earlier: Sequence[Seen], born: Seen | None, first: str) -> Facet:
@@ -89,7 +85,7 @@ def _when(reader: Reader, earlier: Sequence[Seen], born: Seen | None, first: str
     else:
         summary += " It has not changed since."
     ids = [born.change.id if born else event_id("commit", first), *(each.change.id for each in later[-1:])]
-    return Facet("when", "evidenced", summary, _weakest(earlier), (), ids)
+    return Facet("when", "evidenced", summary, weakest(each.change.trust for each in earlier), (), ids)
 
 
 def _how(view: NodeView, source: Source) -> Facet:
@@ -134,14 +130,16 @@ def _outcome(reader: Reader, sha: str, last: Seen | None, first: str) -> Facet:
     past, changed = reader.past, last.step.new if last else first
     parts, ids = [], []
     if (tag := past.first_release(changed)) and past.ancestry.reaches(sha, tag.commit):
-        parts.append(f"It was in the release {tag.name} of {tag.tagged_at[:10]} as it is here.")
+        parts.append(f"The release {tag.name} of {tag.tagged_at[:10]} includes its last change.")
         ids.append(release_id(tag))
     for revert, undone in reader.events.undone.items() if last and last.step.exact else ():
         if revert == changed or (changed in undone and past.ancestry.reaches(sha, revert)):
             parts.append(f"Its last change {'is' if revert == changed else 'is named by'} a revert, {revert[:8]}.")
             ids.append(event_id("revert", revert))
     if not parts:
-        return _unknown("outcome", f"No release up to {past.name(sha)} has it as it is here, and no revert names it.")
+        return _unknown(
+            "outcome", f"No release up to {past.name(sha)} is known to include its last change, and no revert names it."
+        )
     return Facet("outcome", "evidenced", " ".join(parts), "extracted", (), ids)
 
 

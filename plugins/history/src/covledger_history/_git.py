@@ -124,7 +124,7 @@ def _size(job: Indexing, files: Sequence[tuple[str, str, str]]) -> Size:
         counts["generated"] + counts["vendored"],
         counts["vendored"],
         bool(files) and all(map(_CLERICAL.search, policies)),
-        tuple(dict.fromkeys(path.partition("/")[0] for path in paths))[:_MOST_PATHS],
+        tuple(map(job.redact, dict.fromkeys(path.partition("/")[0] for path in paths)))[:_MOST_PATHS],
         tuple(map(job.redact, paths[:_MOST_PATHS])),
         tuple(job.redact(path) for path in paths if not policies[path] and _DECISION.search(path))[:20],
     )

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from covledger.api import plural, quote, some
+from covledger.api import plural, quote
 from covledger.api.services import EvidenceError, Found, Query
 
 from ._catalogue import Item
 from ._events import Event
 from ._inputs import EvidenceInput, Filter, SearchInput
+from ._past import opening
 from ._reader import Reader
 
 
@@ -35,8 +36,10 @@ def search(reader: Reader, query: Query, request: SearchInput) -> Found:
         query.link({"entity": "entity-lineage", "annotation": "annotation"}.get(item.kind, "causal-thread"), item.id)
     counts = Counter(each.kind for each in found)
     kinds = ", ".join(plural(n, kind, "entities" if kind == "entity" else None) for kind, n in sorted(counts.items()))
-    shown = some(quote(each.summary if each.kind in ("event", "annotation") else each.label, 90) for each in items)
-    return Found(Results(items), f"Found {kinds}: {shown}." if items else "Nothing in the history matches.")
+    shown = opening(
+        quote(each.summary if each.kind in ("event", "annotation", "entity") else each.label, 90) for each in items
+    )
+    return Found(Results(items), f"Found {kinds}{shown}" if items else "Nothing in the history matches.")
 
 
 def get_evidence(reader: Reader, query: Query, request: EvidenceInput) -> Found:
@@ -49,8 +52,8 @@ def get_evidence(reader: Reader, query: Query, request: EvidenceInput) -> Found:
         reader.past.link(query, event.revision_sha)
     if missing := [id for id in dict.fromkeys(request.ids) if id not in found]:
         query.gap("unknown_ids", "Some ids name no event of this index. An entity's id is for history_lineage.")
-    shown = some(quote(each.summary, 120) for each in items)
-    summary = f"{plural(len(items), 'event')}, {len(missing)} missing{shown and ': '}{shown}."
+    shown = opening(quote(each.summary, 120) for each in items)
+    summary = f"{plural(len(items), 'event')}, {len(missing)} missing{shown}"
     return Found(Hydrated(items, missing), summary)
 
 

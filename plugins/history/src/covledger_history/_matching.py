@@ -36,7 +36,12 @@ def match(gone: Iterable[Entity], come: Iterable[Entity], renames: Mapping[str, 
     matcher.by_body(lambda old, new: _ALIKE)
     matcher.by_parts(splitting=True)
     matcher.by_parts(splitting=False)
-    matcher.by_body(lambda old, new: _SIMILAR if renames.get(old.path, old.path) == new.path else _SIMILAR_ELSEWHERE)
+
+    def least(old: Entity, new: Entity) -> float:
+        """Tests share so much scaffolding that they need as much as strangers do."""
+        return _SIMILAR if renames.get(old.path, old.path) == new.path and old.kind != "test" else _SIMILAR_ELSEWHERE
+
+    matcher.by_body(least)
     return matcher.found
 
 

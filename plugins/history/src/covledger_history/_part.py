@@ -165,7 +165,7 @@ _RESOURCES = (
 
 class History:
     def version(self, context: Context) -> str:
-        return "1"
+        return "2"
 
     def tools(self) -> Sequence[EvidenceTool]:
         return _TOOLS

@@ -1,7 +1,7 @@
 """An index's commits, releases and snapshots in memory."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -15,6 +15,12 @@ from ._stored import OUTLINE, Commit, Outline, read_commits
 
 def moment(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def opening(names: Iterable[str], limit: int = 3) -> str:
+    """The start of a page, to end a summary that has given the whole count."""
+    listed = list(names)
+    return f": {', '.join(listed[:limit])}{', ...' if listed[limit:] else '.'}" if listed else "."
 
 
 class Past:
@@ -78,6 +84,11 @@ class Past:
     def first_release(self, sha: str) -> Tag | None:
         found = self.shipped_in.get(self.ancestry.position.get(sha, -1))
         return self.tags_at[found][0] if found else None
+
+    def editing(self, old: str, new: str, paths: Container[str] | None = None) -> list[Commit]:
+        """The commits between two that edited any of `paths`, or anything. Newest first."""
+        commits = (self.commits[each] for each in self.ancestry.between(old, new)[0])
+        return [c for c in commits if c.size and any(paths is None or path in paths for path in c.size.paths)]
 
     def release(self, tag: str) -> Tag:
         if tag not in self.tags:

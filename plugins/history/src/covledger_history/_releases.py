@@ -11,7 +11,7 @@ from covledger.api.services import Found, Query, Tag
 from ._events import release_id
 from ._inflections import LEAST_COMMITS, Inflection
 from ._inputs import Filter, LandmarksInput, ReleasesInput, seconds
-from ._past import Past
+from ._past import Past, opening
 from ._reader import Reader
 from ._stored import event_id
 
@@ -103,8 +103,8 @@ def list_releases(reader: Reader, query: Query, request: ReleasesInput) -> Found
         )
     if outside := [each.tag for each in releases if not each.interval]:
         query.gap("no_cycle", f"The indexed history of the head does not reach {some(outside)}, so there is no cycle.")
-    shown = some(f"{each.tag} ({each.tagged_at[:10]})" for each in releases)
-    return Found(Releases(releases), f"{plural(len(tags), 'release')}{shown and ': '}{shown}.")
+    shown = opening(f"{each.tag} ({each.tagged_at[:10]})" for each in releases)
+    return Found(Releases(releases), f"{plural(len(tags), 'release')}{shown}")
 
 
 def list_landmarks(reader: Reader, query: Query, request: LandmarksInput) -> Found:
@@ -120,9 +120,10 @@ def list_landmarks(reader: Reader, query: Query, request: LandmarksInput) -> Fou
             query.gap("short_history", f"It takes {LEAST_COMMITS} commits to tell which are unusually large.")
     marks.sort(key=lambda mark: (-past.commit(mark[0]).time, -past.ancestry.position[mark[0]], bool(mark[1])))
     landmarks = [_landmark(reader, query, *mark) for mark in query.page(marks)]
-    counts = f"{plural(releases, 'release commit')} and {plural(len(marks) - releases, 'unusually large commit')}"
-    shown = some(each.label for each in landmarks)
-    return Found(Landmarks(landmarks, past.coverage), f"{counts}{shown and ': '}{shown}.")
+    nouns = {"release commit": releases, "unusually large commit": len(marks) - releases}
+    counts = " and ".join(plural(count, noun) for noun, count in nouns.items() if count) or "No landmarks"
+    shown = opening(each.label for each in landmarks)
+    return Found(Landmarks(landmarks, past.coverage), f"{counts}{shown}")
 
 
 def _landmark(reader: Reader, query: Query, sha: str, large: Inflection | None) -> Landmark:

@@ -1,6 +1,7 @@
 """What the shelf holds. The rows that come by the hundred thousand are tuples, which pack and load small."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, get_args
 
 from attrs import frozen
 
@@ -82,18 +83,13 @@ class Step:
     new: str
     exact: bool
     """`old` is the first parent of `new`, so `new` is known to have brought in each change."""
-    commit_count: int
     change_count: int
+    when: str
+    """Such as `in 0a1b2c3d`, or `between v1.0 and v1.1 (12 commits)`."""
 
     @property
     def key(self) -> str:
         return step_key(self.old, self.new)
-
-    @property
-    def when(self) -> str:
-        if self.exact:
-            return f"in {self.new[:8]}"
-        return f"between {self.old[:8]} and {self.new[:8]} ({self.commit_count} commits)"
 
 
 @frozen
@@ -116,6 +112,10 @@ class Outline:
     partial: bool
     event_count: int
     """Without annotations, which need no indexing."""
+
+
+def weakest(trusts: Iterable[Trust]) -> Trust:
+    return max(trusts, key=get_args(Trust).index, default="extracted")
 
 
 def step_key(old: str, new: str) -> str:

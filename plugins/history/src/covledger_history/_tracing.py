@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from covledger.api import plural, quote, some
+from covledger.api import plural, quote
 from covledger.api.services import EvidenceError, Found, Query, Tag, evidence_id
 
 from ._changes import Seen
 from ._events import Event, change_kind, commit_kinds, step_episode
 from ._inputs import Seed, TraceInput, chosen
 from ._lineage import locate, origin
+from ._past import opening
 from ._reader import Reader
 from ._stored import Commit
 from ._threads import Groups, home
@@ -168,7 +169,9 @@ class _Tracer:
         ranked = sorted(
             events, key=lambda each: (each.event_kind == "structural_delta", kinds[each.event_kind] is not each)
         )
-        rest = sorted(changes, key=lambda each: (each.change.relation == "same_as", each.place.kind == "file"))
+        rest = sorted(
+            changes, key=lambda each: (each.change.relation == "same_as", each.place.qualified_name.count("::") or 9)
+        )
         found: dict[str, Event] = {}
         for event in itertools.chain(seeds[-(room // 2 or 1) :], ranked, map(self.events.of_change, rest)):
             if len(found) == room:
@@ -185,6 +188,18 @@ class _Tracer:
             if note.entity_id in ids and home(note) not in keys:
                 yield lead(note, "same_entity")
         told, timeline = set(), self.threads.by_time
+        # The commits that a merge brought in, or that may have made the seed's change between distant snapshots.
+        spans: list[tuple[str, str, set[str] | None]] = [(c.parents[0], c.sha, None) for c in commits if c.parents[1:]]
+        spans += [
+            (step.old, step.new, {side.path for side in (change.old, change.new) if side})
+            for step, change in changes
+            if not step.exact and change.id in self.wanted
+        ]
+        for old, new, edited in spans:
+            for other in self.past.editing(old, new, edited) if self.past.knows(old) else ():
+                if other.sha not in told and f"commit:{other.sha}" not in keys:
+                    told.add(other.sha)
+                    yield lead(self.events.of_commit(other), "same_path_in_interval" if edited else "merged_here")
         for commit in commits:
             if (step := self.past.outline.steps.get(commit.sha)) and step_episode(step) not in keys:
                 yield lead(self.events.of_step(step), "same_revision")
@@ -234,9 +249,9 @@ def trace(reader: Reader, query: Query, request: TraceInput) -> Found:
         if event.event_kind == "user_annotation":
             query.link("annotation", event.id)
         reader.past.link(query, event.revision_sha)
-    told = some((f"{quote(_headline(each), 100)} [{', '.join(each.stages_present)}]" for each in episodes), 2)
+    told = opening((f"{quote(_headline(each), 100)} [{', '.join(each.stages_present)}]" for each in episodes), 2)
     total = reader.past.outline.event_count + len(tracer.notes)
-    summary = f"{plural(len(names), 'episode')}{told and ': '}{told}."
+    summary = f"{plural(len(names), 'episode')}{told}"
     return Found(Trace(episodes, min(tracer.scanned, total), total), summary)
 
 
