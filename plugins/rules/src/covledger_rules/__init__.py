@@ -1,1 +1,18 @@
-"""The `rules` plugin."""
+"""The `rules` plugin: the evidence index's business rules, joined to coverage."""
+
+from collections.abc import Iterator
+
+from covledger.api import Service, hookimpl
+
+
+def _rules(_: object) -> object:
+    from ._part import Rules
+
+    return Rules()
+
+
+@hookimpl
+def covledger_services() -> Iterator[Service]:
+    from covledger.api.services import BusinessRules, CodeGraph
+
+    yield Service(BusinessRules, _rules, stateless=True, needs=(CodeGraph,))

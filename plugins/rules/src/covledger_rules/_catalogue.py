@@ -1,0 +1,181 @@
+"""The head's rules with their ids, order and coverage, derived from the graph's records of each blob."""
+
+import functools
+import posixpath
+import re
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Generic, TypeVar
+
+from attrs import Factory, define, frozen
+
+from covledger.api.services import CodeFile, EvidenceError, Index, evidence_id
+
+from . import _wording
+from ._comparison import Comparison, compare
+from ._generations import Generation, Placed, Unit, eligible, read_units
+from ._model import Fact
+from ._relations import Dependencies
+from ._verdicts import Tested, judge
+
+T = TypeVar("T")
+_ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?|scripts?|benchmarks?|tools|\.\w+)/|(?:^|/)setup\.py$")
+_MOST_UNITS, _FILES_AT_ONCE = 3000, 100
+
+
+@frozen
+class Stored:
+    previous: str | None = None
+    """The commit of the latest release before the head."""
+    counts: dict[str, tuple[str, int, bool]] = Factory(dict)
+    """Path -> its blob, its number of rules, and whether it was read whole."""
+
+
+@define(eq=False)
+class Entry:
+    id: str
+    placed: Placed
+    generation: Generation
+    domain_id: str
+    lifecycle: str
+    tested: Tested | None = None
+    """None outside the head."""
+
+
+def folder_of(path: str) -> str:
+    return posixpath.dirname(path)
+
+
+@functools.lru_cache(1 << 12)
+def domain_id(folder: str) -> str:
+    return evidence_id("domain", folder)
+
+
+def path_id(path: str) -> str:
+    return evidence_id("path", path)
+
+
+def span_id(unit: Unit, fact: Fact) -> str:
+    """It starts with its unit's digits, so that a span needs no index of its own."""
+    return f"span:{unit.id[5:13]}{evidence_id('', unit.id, fact.span.start_byte, fact.span.end_byte)[-8:]}"
+
+
+def fact_id(unit: Unit, fact: Fact) -> str:
+    return evidence_id("fact", unit.id, fact.span.start_byte, fact.span.end_byte)
+
+
+def entry_of(generation: Generation, placed: Placed) -> Entry:
+    lifecycle = "conflicted" if placed.rule.traits.claims and generation.conflicts(placed) else "candidate"
+    return Entry(generation.id_of(placed), placed, generation, domain_id(folder_of(placed.path)), lifecycle)
+
+
+class _Once(Generic[T]):
+    """Calls that come together wait for one computation."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make, self._lock = functools.cache(make), threading.Lock()
+
+    def __call__(self) -> T:
+        with self._lock:
+            return self._make()
+
+
+@frozen
+class Head:
+    generation: Generation
+    ranked: list[Entry]
+    by_id: dict[str, Entry]
+    by_place: dict[Placed, Entry]
+    coverage_gaps: dict[str, tuple[str, str]]
+    """By path."""
+    sources: dict[str, Unit]
+    """By the ids of paths and units."""
+
+
+class Catalogue:
+    def __init__(self, index: Index, stored: Callable[[], Stored]) -> None:
+        self.index, self._stored = index, stored
+        self._units: dict[CodeFile, Unit] = {}
+        self.head, self.retired = _Once(self._head), _Once(self._retired)
+        self.dependencies = _Once(lambda: Dependencies(self.head().generation))
+        self.words = _Once(lambda: {each: searched(each) for each in self.head().ranked})
+        self.generation = functools.lru_cache(8)(self._generation)
+        self.compare = functools.lru_cache(4)(self._compare)
+
+    def warm(self) -> None:
+        for part in (self.head, self.words, self.dependencies, self.retired):
+            part()
+
+    def entry(self, rule_id: str) -> Entry:
+        if found := self.head().by_id.get(rule_id) or next(
+            (each for each in self.retired().values() if each.id == rule_id), None
+        ):
+            return found
+        raise EvidenceError("not_found", "No rule at the indexed head has that id. archaeology_list_rules gives ids.")
+
+    def _head(self) -> Head:
+        commit, graph = self.index.plan.head, self.index.graph
+        units = list(read_units(graph, [file for file in graph.files(commit).values() if eligible(file)]))
+        generation = Generation().replaced(commit, (), units)
+        entries = {each: entry_of(generation, each) for unit in units for each in unit.rules}
+        gaps, holding = {}, [unit for unit in units if unit.rules]
+        for start in range(0, len(holding), _FILES_AT_ONCE):
+            batch = holding[start : start + _FILES_AT_ONCE]
+            evidence = self.index.recorded.coverage((unit.file.path, unit.file.blob) for unit in batch)
+            for unit in batch:
+                found = evidence[unit.file.path]
+                verdicts = judge([each.rule for each in unit.rules], unit.file.language or "", found.measured)
+                for each, verdict in zip(unit.rules, verdicts, strict=True):
+                    entries[each].tested = verdict
+                if found.gap:
+                    gaps[unit.file.path] = found.gap
+        ranked = [entries[each] for *_, each in sorted(key for unit in holding for key in _ranks(generation, unit))]
+        sources = {id: unit for unit in holding for id in (unit.id, path_id(unit.file.path))}
+        return Head(generation, ranked, {each.id: each for each in ranked}, entries, gaps, sources)
+
+    def _generation(self, commit: str) -> Generation:
+        head = self.head().generation
+        if commit == head.commit:
+            return head
+        changes = self.index.graph.changes(head.commit, commit)
+        files = [new for _, new in changes if new and eligible(new)]
+        # Rebound and never emptied, since other calls may be reading it.
+        known = dict(self._units) if len(self._units) < _MOST_UNITS else {}
+        known |= {unit.file: unit for unit in read_units(self.index.graph, [f for f in files if f not in known])}
+        self._units = known
+        return head.replaced(commit, [old.path for old, _ in changes if old], [known[file] for file in files])
+
+    def _compare(self, before: str, after: str) -> Comparison:
+        return compare(self.generation(before), self.generation(after))
+
+    def _retired(self) -> dict[Placed, Entry]:
+        """A rule of the head -> the rule of the previous generation that it supersedes."""
+        if (previous := self._stored().previous) is None:
+            return {}
+        head, before, found = self.head(), self.generation(previous), {}
+        for each in compare(before, head.generation).differences:
+            if each.classification == "superseded" and each.before and each.after:
+                found[each.after] = entry = entry_of(before, each.before)
+                # A copy that lives on may have inherited its id.
+                taken = entry.id in head.by_id
+                entry.id, entry.lifecycle = evidence_id("rule", entry.id, previous) if taken else entry.id, "superseded"
+        return found
+
+
+def searched(entry: Entry) -> str:
+    rule = entry.placed.rule
+    return "\n".join(
+        [rule.traits.kind, entry.placed.path, rule.owner, *(text for text, _ in _wording.clauses(rule))]
+    ).casefold()
+
+
+def _ranks(generation: Generation, unit: Unit) -> Iterator[tuple[float, str, int, Placed]]:
+    """Each further rule of one function or file ranks lower, so that a page shows many."""
+    aside, owners = 8 * bool(_ASIDE.search(unit.file.path)), Counter[str]()
+    for position, each in enumerate(sorted(unit.rules, key=lambda each: -each.rule.traits.interest)):
+        copies: Sequence[Placed] = generation.copies[each.rule.traits.digest]
+        common = 10 * (copies[0] is not each) + 3 * (len(copies) > 3)
+        crowding = min(owners[each.rule.owner], 3) + min(position / 4, 2)
+        yield aside + common + crowding - each.rule.traits.interest, each.path, each.index, each
+        owners[each.rule.owner] += 1

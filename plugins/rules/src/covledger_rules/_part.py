@@ -1,0 +1,78 @@
+"""The rules as a part of the evidence index."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+
+from attrs import frozen
+
+from covledger.api import Context, CovledgerError, plural, some
+from covledger.api.services import (
+    Analyser,
+    Draft,
+    EvidenceResource,
+    EvidenceTool,
+    Index,
+    Indexing,
+    PartStatus,
+    Shelf,
+)
+
+from ._catalogue import Catalogue, Stored
+from ._generations import eligible, generation_id, read_units, wanted
+from ._model import ANALYSER, VERSION
+from ._tools import TOOLS
+
+_STORED, _FILES_AT_ONCE = "head", 200
+
+
+@frozen
+class Figures:
+    generation_id: str
+    rule_count: int
+
+
+class Rules:
+    def version(self, context: Context) -> str:
+        return VERSION
+
+    def tools(self) -> Sequence[EvidenceTool]:
+        return TOOLS
+
+    def resources(self) -> Sequence[EvidenceResource]:
+        return ()
+
+    def analyser(self, redact: Callable[[str], str]) -> Analyser:
+        from ._extraction import extract
+
+        return Analyser(ANALYSER, wanted, functools.partial(extract, redact))
+
+    def build(self, context: Context, job: Indexing, shelf: Draft) -> PartStatus:
+        """The graph keeps each blob's rules, so only the head's counts are kept here."""
+        last = (shelf.get(_STORED, Stored) or Stored()).counts
+        files = [file for file in job.graph.files(job.plan.head).values() if eligible(file)]
+        counts = {file.path: last[file.path] for file in files if last.get(file.path, ("",))[0] == file.blob}
+        new = [file for file in files if file.path not in counts]
+        for start in range(0, len(new), _FILES_AT_ONCE):
+            for unit in read_units(job.graph, new[start : start + _FILES_AT_ONCE]):
+                counts[unit.file.path] = unit.file.blob, len(unit.rules), unit.whole
+            job.progress("Rules", min(start + _FILES_AT_ONCE, len(new)), len(new))
+        shelf.put(_STORED, Stored(_previous(job), counts))
+        held = [count for _, count, _ in counts.values() if count]
+        unread = sorted(path for path, (*_, whole) in counts.items() if not whole)
+        gap = f"rules_incomplete: Rules may be missing from {plural(len(unread), 'source file')}: {some(unread)}."
+        summary = f"{plural(sum(held), 'rule')} in {plural(len(held), 'file')}."
+        return PartStatus(Figures(generation_id(job.plan.head), sum(held)), summary, [gap] if unread else ())
+
+    def open(self, index: Index, shelf: Shelf) -> Catalogue:
+        return Catalogue(index, lambda: shelf.get(_STORED, Stored) or Stored())
+
+
+def _previous(job: Indexing) -> str | None:
+    released = {tag.commit for tag in job.plan.releases} - {job.plan.head}
+    for commit in reversed(job.plan.commits):
+        # Git fails if the two share no history.
+        with contextlib.suppress(CovledgerError):
+            if commit in released and job.git("merge-base", commit, job.plan.head).decode().strip() == commit:
+                return commit
+    return None

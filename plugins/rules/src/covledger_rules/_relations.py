@@ -1,0 +1,94 @@
+"""Which rules of a generation depend on which, found by name when one is asked about."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ._generations import Generation, Placed
+
+_IMPLICIT_THIS = ("java", "cpp")
+
+
+class Dependencies:
+    def __init__(self, generation: Generation) -> None:
+        self._entries = defaultdict[str, list[Placed]](list)
+        """A function's bare name -> its outermost rules."""
+        self._callers = defaultdict[str, list[Placed]](list)
+        for _, unit in sorted(generation.units.items()):
+            for each in unit.rules:
+                if each.rule.parent is None and each.rule.owner != each.rule.holder:
+                    self._entries[each.rule.owner.rpartition("::")[2]].append(each)
+                for name in {call.rpartition(".")[2] for call in each.rule.traits.calls}:
+                    self._callers[name].append(each)
+
+    def needed_by(self, placed: Placed) -> Iterator[tuple[Placed, str]]:
+        """The rules that it depends on, and why."""
+        for other in placed.unit.rules:
+            if name := _shared_name(placed, other):
+                yield other, f"reads {name}, which the other assigns"
+        for call in placed.rule.traits.calls:
+            yield from (
+                (other, f"calls {other.rule.owner}, which holds the other") for other in self._called(placed, call)
+            )
+
+    def needing(self, placed: Placed) -> Iterator[tuple[Placed, str]]:
+        for other in placed.unit.rules:
+            if name := _shared_name(other, placed):
+                yield other, f"reads {name}, which the other assigns"
+        name = placed.rule.owner.rpartition("::")[2]
+        for other in self._callers.get(name, ()) if placed.rule.parent is None else ():
+            calls = (call for call in other.rule.traits.calls if call.rpartition(".")[2] == name)
+            if any(placed in self._called(other, call) for call in calls):
+                yield other, f"calls {placed.rule.owner}, which holds the other"
+
+    def _called(self, caller: Placed, call: str) -> list[Placed]:
+        """Nothing, unless the name fits just one function."""
+        (through, dot, name), own = call.rpartition("."), caller.rule
+        named = [each for each in self._entries.get(name, ()) if _family(each) == _family(caller)]
+        plain = [each for each in named if each.rule.owner == name]
+        folder = posixpath.dirname(caller.path)
+        methods = [
+            each
+            for each in named
+            if own.holder and each.rule.holder == own.holder and posixpath.dirname(each.path) == folder
+        ]
+        if through:
+            found = [
+                each
+                for each in named
+                if through in (*posixpath.splitext(each.path)[0].split("/")[-2:], each.rule.holder)
+            ]
+        elif dot:
+            found = methods
+        else:
+            implicit = methods if caller.unit.file.language in _IMPLICIT_THIS else []
+            found = implicit or [each for each in plain if each.unit is caller.unit] or plain
+        functions = {each.place[:2] for each in found}
+        return found if len(functions) == 1 and caller.place[:2] not in functions else []
+
+
+def _family(placed: Placed) -> str | None:
+    language = placed.unit.file.language
+    return {"typescript": "javascript", "tsx": "javascript", "cpp": "c"}.get(language or "", language)
+
+
+def _shared_name(reader: Placed, writer: Placed) -> str | None:
+    one, other = reader.rule, writer.rule
+    for name in other.traits.writes if reader is not writer else ():
+        if any(read == name or read.startswith(name + ".") for read in one.traits.reads):
+            if name.startswith("."):
+                if one.holder == other.holder:
+                    return name[1:]
+            # A local that is assigned later, or in an earlier arm of the same chain, cannot have been read.
+            elif (one.owner == other.owner and writer.index < reader.index and not _excludes(reader, writer)) or (
+                one.owner and not other.owner
+            ):
+                return name
+    return None
+
+
+def _excludes(reader: Placed, writer: Placed) -> bool:
+    rule = reader.rule
+    while rule.parent is not None and rule.parent != writer.index:
+        rule = reader.unit.rules[rule.parent].rule
+    return rule.parent is not None and rule.probe.chained
