@@ -198,7 +198,7 @@ class Extractor:
                 self._note("calls", chain, node, arity)
         elif "read" in match:
             node = match["read"][0]
-            if (chain := self._read.value(node))[-2:-1] == ("*",):
+            if len(chain := self._read.value(node)) > 2 and chain[0][0] in "ndm" and chain[-2][0] != ".":
                 self._note("reads", chain, node)
         elif "inherits" in match or "implements" in match:
             node = match[kind := "inherits" if "inherits" in match else "implements"][0]

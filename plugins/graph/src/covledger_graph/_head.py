@@ -1,8 +1,10 @@
 """The indexed head's graph, whole and in memory."""
 
+from collections import Counter
+
 from covledger.api.services import Query
 
-from ._records import STRUCTURAL, Link, is_core, shown
+from ._records import Link, is_core, shown, ties
 from ._snapshots import Graph, Item
 
 
@@ -11,26 +13,25 @@ class Head:
         self.graph, self.items = graph, graph.items
         self.outgoing: dict[int, list[Link]] = {}
         self.incoming: dict[int, list[Link]] = {}
-        self.degrees: dict[int, int] = {}
-        """As the outline counts them."""
+        self.degrees: Counter[int] = Counter()
+        self.across: Counter[int] = Counter()
+        """The part of each degree that leads to another community."""
         files = graph.load(graph.entries)
         self.core = {path for path in files if is_core(path)}
-        for file in files.values():
+        for path, file in files.items():
             for link in file.linked.links:
                 self.outgoing.setdefault(link.source, []).append(link)
                 self.incoming.setdefault(link.target, []).append(link)
-                if self.counts(link):
-                    for end in (link.target,) if link.source == file.linked.ids[0] else (link.source, link.target):
-                        self.degrees[end] = self.degrees.get(end, 0) + 1
+            for link, *ends in ties(path, file.linked):
+                for end in filter(None, ends):
+                    self.degrees[end] += 1
+                    if graph.labels[path] != graph.labels[link.home]:
+                        self.across[end] += 1
         self.ranked = sorted(self.items.values(), key=self._rank)
         self.names = [each.name.lower() for each in self.ranked]
         self.ids = {shown(id): item for id, item in self.items.items()}
         self._references = [each for each in self.ranked if not each.path]
         self._places = {item.id: place for place, item in enumerate(self.ranked)}
-
-    def counts(self, link: Link) -> bool:
-        sure = link.home in self.core and link.kind not in STRUCTURAL and link.trust != "ambiguous"
-        return sure and link.kind != "imports" and self.items[link.source].path in self.core
 
     def _rank(self, item: Item) -> tuple[bool, bool, int, str, int]:
         return not item.path, item.path not in self.core, -self.degrees.get(item.id, 0), item.path, item.id

@@ -127,7 +127,7 @@ def _walk(
             (link.trust == "ambiguous", other.path not in head.core, head.degrees.get(other.id, 0), other.id, link)
             for item in level
             for link, other in wanted.steps(head, item.id, direction)
-            if other.id not in seen and _carries(link, other, root, wanted)
+            if other.id not in seen and _carries(head, link, other, root, wanted)
         ]
         level = []
         for *_, id, link in sorted(steps, key=lambda each: each[:4]):
@@ -142,12 +142,13 @@ def _walk(
         level = [each for each in level if each.path]
 
 
-def _carries(link: Link, other: Item, root: Item, wanted: Filter) -> bool:
+def _carries(head: Head, link: Link, other: Item, root: Item, wanted: Filter) -> bool:
     """Unless a filter asks for them, containment and outside code are left out: they would reach everything."""
     if not other.path:
         return bool(wanted.node_kinds)
     if link.kind in ("defines", "exports", "records_decision") and not wanted.edge_kinds:
-        return link.source == root.id
+        # A closure runs on behalf of the function that defines it.
+        return link.source == root.id or head.items[link.source].kind in CALLABLE
     return True
 
 

@@ -11,11 +11,11 @@ from . import _records as r
 from ._modules import nearest
 from ._records import CALLABLE, CLASSES, Extract, Link, Linked, Span, Use, kind_at, node_id
 from ._resolving import Resolver, Value, Values
-from ._world import World, family, folder, own_name, plain, stem
+from ._world import World, family, folder, plain, stem
 
 Target = tuple[int, Value]
 """(reason, what)"""
-_MOST_CANDIDATES, _MOST_IN_PACKAGE = 8, 32
+_MOST_CANDIDATES = 8
 _REFERENCES = {"calls": "symbol", "imports": "module", "inherits": "type", "implements": "type"}
 _TEST_AFFIX = re.compile(r"^test_|_tests?$|\.(?:test|spec)$|(?<=[a-z0-9])Tests?$")
 _uses = Decoder(list[Use]).decode
@@ -36,7 +36,7 @@ class Linker:
             kind = "records_decision" if each.kind == "decision" else "defines"
             self._add(Link(ids.get(each.parent, ids[""]), ids[each.key], kind, r.WRITTEN, path, each.span))
         known: dict[tuple[str, str, int], list[Target]] = {}
-        for use in _uses(self._extract.uses):
+        for use in sorted(_uses(self._extract.uses), key=lambda use: use.kind == "imports"):
             if only in (None, use.kind):
                 if (targets := known.get(asked := (use.kind, use.chain, use.arity))) is None:
                     targets = known[asked] = list(self._targets(use))
@@ -115,6 +115,9 @@ class Linker:
         if values:
             yield r.OUTSIDE, Value("outside", "", values[0].key or name)
             return
+        if self._language == "rust" and receivers and self._kind(receivers[0]) == "enum" and name[:1].isupper():
+            yield r.FOLLOWED, receivers[0]  # One of its variants.
+            return
         guesses = self._methods(name) if last[0] == "." else []
         if receivers:  # Its type is known and has no such method, so only a subtype can.
             guesses = [each for each in guesses if self._extends(each, receivers)]
@@ -134,7 +137,7 @@ class Linker:
         if self._language == "go":  # Its interfaces are implemented without saying so.
             return any(each.path and self._world.symbol(*each[1:3])[0] == "interface" for each in receivers)
         lineage = self._resolver.lineage(method.path, owner)[1:]
-        return any(each[1:3] in wanted for each in lineage if each.path) and own_name(owner) != ""
+        return any(each[1:3] in wanted for each in lineage if each.path)
 
     def _imported(self, chain: str) -> Iterator[Target]:
         root, prefix = chain.partition("\t")[0], chain
@@ -146,9 +149,11 @@ class Linker:
             yield r.OUTSIDE, Value("outside", "", root[1:].strip("<>"))
             return
         files = [module := values[0].path]
-        if module.endswith("/"):
+        if module.endswith("/"):  # Of a package, the files that this one uses.
             whole = [p for p in self._world.inside(module[:-1]) if not is_test(p) and self._related(p)]
-            files = defined if prefix != chain else whole[:_MOST_IN_PACKAGE] * (self._language != "python")
+            homes = {link.home for link in self._links.values()}
+            used = [each for each in whole if each in homes] or whole[: self._language == "go"]
+            files = defined if prefix != chain else used
         yield from ((r.FOLLOWED, Value("module", each)) for each in files if not each.endswith("/"))
 
     def _related(self, path: str) -> bool:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct, field
 
-from ._records import STRUCTURAL, Cluster, Linked, Outline, is_core
+from ._records import Cluster, Linked, Outline, ties
 from ._world import folder
 
 _K = TypeVar("_K")
@@ -17,8 +17,6 @@ Ranked = list[tuple[int, str, int]]
 
 
 class Tally(Struct):
-    """Degrees count the sure uses among definitions, outside tests and examples."""
-
     sizes: dict[str, int] = field(default_factory=dict)
     ties: dict[str, dict[str, dict[int, int]]] = field(default_factory=dict)
     """File -> a file that it is tied to -> its node -> edges."""
@@ -42,23 +40,17 @@ class Outliner:
         for id in linked.references:
             _bump(tally.references, id, sign)
         self._touched.add(path)
-        if not is_core(path):
-            return
-        homes = {home for home in {link.home for link in linked.links} if home and is_core(home)}
-        for link in linked.links:
-            if link.home in homes and link.kind not in STRUCTURAL and link.trust != "ambiguous":
-                # An import ties two files, but makes neither a hub.
-                ends = (0, 0) if link.kind == "imports" else (link.source * (link.source != linked.ids[0]), link.target)
-                _bump(tally.ties.setdefault(path, {}).setdefault(link.home, {}), ends[0], sign)
-                _bump(tally.ties.setdefault(link.home, {}).setdefault(path, {}), ends[1], sign)
-        self._touched |= homes
+        for link, source, target in ties(path, linked):
+            _bump(tally.ties.setdefault(path, {}).setdefault(link.home, {}), source, sign)
+            _bump(tally.ties.setdefault(link.home, {}).setdefault(path, {}), target, sign)
+            self._touched.add(link.home)
 
     def outline(self) -> Outline:
         tally, regroup = self.tally, False
         for path in self._touched:
-            ties = tally.ties[path] = {other: nodes for other, nodes in tally.ties.get(path, {}).items() if nodes}
+            own = tally.ties[path] = {other: nodes for other, nodes in tally.ties.get(path, {}).items() if nodes}
             # Coarse weights seldom change, so most commits keep their parent's communities.
-            weights = {other: sum(nodes.values()).bit_length() for other, nodes in ties.items() if other != path}
+            weights = {other: sum(nodes.values()).bit_length() for other, nodes in own.items() if other != path}
             if path not in tally.sizes:
                 regroup |= tally.weights.pop(path, None) is not None
                 del tally.ties[path]
@@ -88,7 +80,7 @@ class Outliner:
             if self.tally.labels[other] != self.tally.labels[path]:
                 across.update(nodes)
         hubs, bridges = (sorted((-n, path, id) for id, n in each.items() if id)[:HUBS] for each in (degrees, across))
-        return degrees.total(), hubs, bridges
+        return degrees.total() - degrees[0], hubs, bridges
 
     def _top(self, paths: Iterable[str], side: int, count: int) -> list[tuple[int, str, int]]:
         best = self.tally.best
@@ -113,7 +105,7 @@ def communities(weights: Mapping[str, Mapping[str, int]]) -> dict[str, str]:
 
     Each file in turn takes the label that adds most modularity. A plain vote would let a few hubs claim everything.
     """
-    paths = sorted(path for path, ties in weights.items() if ties)
+    paths = sorted(path for path, others in weights.items() if others)
     number = {path: index for index, path in enumerate(paths)}
     edges = [[(number[other], weight) for other, weight in weights[path].items()] for path in paths]
     strength = [sum(weights[path].values()) for path in paths]

@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from typing import cast
 
 import tree_sitter
-from attrs import frozen
+from attrs import Factory, frozen
 from msgspec.msgpack import encode
 
 from covledger.api import CovledgerError, Language
@@ -20,6 +20,13 @@ from ._extracting import Extractor
 from ._records import MOST_BYTES, Extract, Status, suffix
 
 _SECONDS, _MOST_WORKERS = 30, 4
+_MACROS = re.compile(
+    rb"(?:(?<=\bclass )|(?<=\bstruct ))[A-Z][A-Z0-9]*_[A-Z0-9_]++(?= (?!final)\w++\s*+(?::|\{|final))"
+    rb"|^[A-Z][A-Z0-9_]{0,40}_(?:API|EXPORT|EXTERN|INLINE)(?= +\w)|\b(?:[A-Z]{1,20}_){0,4}(?:GUARDED_BY|LOCKS_REQUIRED"
+    rb"|LOCKS_EXCLUDED)\([^()\n]*+\)",
+    re.MULTILINE,
+)
+"""Those that only decorate a declaration, and make the grammar misread it."""
 
 
 @frozen
@@ -28,7 +35,7 @@ class Parsed:
 
     extract: bytes
     grams: bytes = encode([])
-    analyses: dict[str, bytes] = {}
+    analyses: dict[str, bytes] = Factory(dict)
 
 
 @frozen
@@ -136,10 +143,14 @@ class Parsers:
         choices = self._languages[suffix(task.path)]
         language = next((each for each in choices[:-1] if re.search(each.sign or b"", text)), choices[-1])
         grammar, query = _compiled(language)
-        tree = tree_sitter.Parser(grammar).parse(text)
+        tree = tree_sitter.Parser(grammar).parse(_MACROS.sub(_blank, text) if language.name in ("c", "cpp") else text)
         extract, grams = Extractor(language.dialect_of or language.name, text, tree.root_node, self._redact).run(query)
         analyses = {name: encode(self._analysers[name].run(language.name, text, tree)) for name in task.analysers}
         return Parsed(encode(extract), encode(grams), analyses)
+
+
+def _blank(found: re.Match[bytes]) -> bytes:
+    return b" " * len(found[0])
 
 
 def _end(pipe: Connection, pid: int) -> None:

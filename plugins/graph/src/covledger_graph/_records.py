@@ -3,14 +3,14 @@
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
 
 from covledger.api import is_test
 
-FORMAT = 1
+FORMAT = 2
 MOST_FILES, MOST_BYTES, BUCKETS = 25_000, 2 << 20, 64
 CATALOGUE = "catalogue"
 CALLABLE = frozenset(("function", "method", "constructor", "test"))
@@ -113,6 +113,18 @@ class Linked(Record, frozen=True):
     links: list[Link]
     references: dict[int, tuple[str, str]]
     """Id -> (kind, label)"""
+
+
+def ties(path: str, linked: Linked) -> Iterator[tuple[Link, int, int]]:
+    """The sure uses within the project's own code, each with the ends whose degree it raises, or 0."""
+    homes = {home for home in {link.home for link in linked.links} if home and is_core(home)} if is_core(path) else ()
+    for link in linked.links:
+        if link.home in homes and link.reason < SEVERAL:
+            source = 0 if link.source == linked.ids[0] else link.source
+            if link.kind not in STRUCTURAL:  # An import ties two files, but makes neither a hub.
+                yield link, source, 0 if link.kind == "imports" else link.target
+            elif link.kind == "defines" and source:
+                yield link, source, 0
 
 
 class Entry(Record, frozen=True):

@@ -109,9 +109,11 @@ class Resolver:
         if self._language == "go":
             variables = (self._world.names(each, name) and self._top(each, name) for each in self._package(path))
             return next((each for each in variables if each and each[0].tag in ("instance", "list", "map")), outside)
-        places = [(p, key) for p, key in self._world.declared(self._language, name) if self._is_free(p, key)]
+        places = [(p, key) for p, key in self._world.declared(self._language, name) if self._is_free(path, p, key)]
         if self._language == "java":  # Tests share a package with the code, under another root.
             places = [(p, key) for p, key in places if folder(p).split("/")[-1] == folder(path).split("/")[-1]]
+        if places and all(self._world.symbol(*each)[0] == "module" for each in places):
+            return (Value("named", *places[0]),)  # A namespace is opened in many files.
         included = {stem(chain[1:].strip("<>")) for chain in self._world.names(path, "*") or ()}
         paths = [p for p, _ in places if p == path] or [p for p, _ in places if stem(p) in included]
         paths = nearest(path, paths or [p for p, _ in places])
@@ -120,8 +122,10 @@ class Resolver:
     def _package(self, path: str) -> list[str]:
         return self._world.inside(folder(path))[:200]
 
-    def _is_free(self, path: str, key: str) -> bool:
-        return self._world.symbol(path, key)[0] not in ("method", "constructor", "property")
+    def _is_free(self, user: str, path: str, key: str) -> bool:
+        """Whether its bare name can mean it."""
+        nested = path != user and self._world.symbol(path, plain(key).rpartition("::")[0])[0] in CLASSES
+        return not nested and self._world.symbol(path, key)[0] not in ("method", "constructor", "property")
 
     def _step(self, value: Value, step: str) -> Values:
         tag, path, key, items = value

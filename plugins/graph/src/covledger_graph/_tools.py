@@ -217,19 +217,9 @@ def read_community(reader: Reader, query: Query, id: str) -> Found:
     if not (label := next((each for each in set(labels.values()) if community_id(each) == id), None)):
         raise EvidenceError("not_found", "The head's graph has no such community. Take a node's community_id.")
     members = [each for each in head.ranked if labels.get(each.path) == label]
-    across = Counter(
-        each.id
-        for each in members
-        if each.id in head.degrees
-        for link in head.links(each.id, "both")
-        if head.counts(link) and labels[head.items[link.source].path] != labels[link.home]
-    )
-    hubs, bridges = (
-        [shown(m.id) for m in members[:5] if m.id in head.degrees],
-        [shown(n) for n, _ in across.most_common(5)],
-    )
-    known = next((each for each in head.graph.snapshot.outline.clusters if each.label == label), None)
-    score = known.score if known else sum(head.degrees.get(each.id, 0) for each in members)
+    crossing = sorted((-head.across[each.id], each.path, each.id) for each in members if each.id in head.across)
+    hubs = [shown(each.id) for each in members[:5] if each.id in head.degrees]
+    bridges, score = [shown(id) for _, _, id in crossing[:5]], sum(head.degrees[each.id] for each in members)
     items, room = [], _MEMBER_BYTES
     for each in members[:_MOST_MEMBERS]:
         if (room := room - _NODE_BYTES - 4 * len(each.name.encode()) - 140) > 0:

@@ -1,4 +1,6 @@
 (class_specifier name: (type_identifier) @name body: (_)) @definition.class
+(class_specifier name: (qualified_identifier scope: (_) @owner name: (type_identifier) @name) body: (_)) @definition.class
+(struct_specifier name: (qualified_identifier scope: (_) @owner name: (type_identifier) @name) body: (_)) @definition.struct
 (namespace_definition name: (_) @name) @definition.module
 (alias_declaration name: (_) @name) @definition.type
 (function_definition declarator: [
