@@ -148,6 +148,15 @@ def test_small_members_follow_their_class_and_a_reused_name_is_another_entity(st
     assert story.lineage("slugify")["lineage"] == []
 
 
+def test_a_very_short_function_is_followed_only_word_for_word(story):
+    story.commit("Start", {"a.py": "def add(a, b):\n    return a + b\n" + KEPT})
+    story.commit("Rename one, replace one", {"a.py": "def plus(a, b):\n    return a + b\ndef build():\n    return 2\n"})
+    story.index()
+
+    assert moves(story.lineage("plus")) == [("renamed_to", "a.py:add", "a.py:plus")]
+    assert moves(story.lineage("version")) == [("removed_in", "a.py:version", None)]
+
+
 def test_a_change_between_distant_snapshots_is_not_given_to_a_commit(story):
     old = story.commit("Start", {"tax.py": TAX}, tag="v1.0")
     story.commit("Round finer", {"tax.py": TAX.replace("2)", "4)")})

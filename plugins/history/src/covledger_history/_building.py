@@ -1,5 +1,6 @@
 """Bringing the shelf up to a plan: only new commits are read, and only new pairs of snapshots compared."""
 
+import functools
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from covledger.api import Context, plural
+from covledger.api import Context, plural, source_lines
 from covledger.api.services import CodeFile, Draft, Entity, Indexing, PartStatus
 
 from . import _git
@@ -32,6 +33,7 @@ from ._stored import (
 )
 
 MOST_COMMITS, _BATCH = 100_000, 500
+_SHORT = "It is too short to be recognised in another form."
 
 
 @frozen
@@ -149,11 +151,17 @@ def _compare(job: Indexing, old: str, new: str) -> list[Change]:
     for id in before.keys() & after.keys():
         if (a := before.pop(id)).token_hash != (b := after.pop(id)).token_hash:
             add("same_as", a, b, "extracted", "Its tokens differ.")
+    blobs = [{file.path: file.blob for pair in pairs if (file := pair[side])} for side in (0, 1)]
+    read = functools.cache(lambda blob: source_lines(job.git("cat-file", "blob", blob)))
+
+    def text(entity: Entity) -> str:
+        return "\n".join(read(blobs[entity.id in after][entity.path])[entity.start_line - 1 : entity.end_line])
+
     renames = {}
     if before and after and any(a is None for a, _ in pairs) and any(b is None for _, b in pairs):
         moved = _git.changed_paths(job, old, new, rename_limit=2000)
         renames = {each.old_path: each.path for each in moved if each.old_path}
-    for each in match(before.values(), after.values(), renames) if before and after else ():
+    for each in match(before.values(), after.values(), renames, text) if before and after else ():
         add(each.relation, each.old, each.new, each.trust, each.reason, each.candidates)
         before.pop(each.old.id, None)
         after.pop(each.new.id, None)
@@ -162,12 +170,12 @@ def _compare(job: Indexing, old: str, new: str) -> list[Change]:
         if renames.get(a.path, a.path) in unread[1]:
             add("removed_in", a, None, "ambiguous", "Its file could not be parsed in full, so it may still be there.")
         else:
-            add("removed_in", a, None, "extracted", "Nothing that appeared resembles it.")
+            add("removed_in", a, None, "extracted", "Nothing that appeared resembles it." if a.grams else _SHORT)
     for b in after.values():
         if b.path in unread[0]:
             add("added", None, b, "ambiguous", "Its file could not be parsed in full before, so it may be older.")
         else:
-            add("added", None, b, "extracted", "Nothing that vanished resembles it.")
+            add("added", None, b, "extracted", "Nothing that vanished resembles it." if b.grams else _SHORT)
     return sorted(changes)
 
 

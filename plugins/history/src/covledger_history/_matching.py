@@ -1,6 +1,7 @@
 """Pairing the entities that vanished between two snapshots with those that appeared."""
 
 import functools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
@@ -28,8 +29,10 @@ class Match:
     candidates: tuple[str, ...] = ()
 
 
-def match(gone: Iterable[Entity], come: Iterable[Entity], renames: Mapping[str, str]) -> list[Match]:
-    """`renames` is git's, from old path to new."""
+def match(
+    gone: Iterable[Entity], come: Iterable[Entity], renames: Mapping[str, str], text: Callable[[Entity], str]
+) -> list[Match]:
+    """`renames` is git's, from old path to new. `text` reads an entity's lines, which is slow."""
     matcher = _Matcher(gone, come)
     matcher.by_file(renames)
     matcher.by_name()
@@ -42,6 +45,7 @@ def match(gone: Iterable[Entity], come: Iterable[Entity], renames: Mapping[str, 
         return _SIMILAR if renames.get(old.path, old.path) == new.path and old.kind != "test" else _SIMILAR_ELSEWHERE
 
     matcher.by_body(least)
+    matcher.by_text(text)
     return matcher.found
 
 
@@ -149,6 +153,22 @@ class _Matcher:
             rivals = tuple(sorted({*ties[rank, old.id], *ties[rank, new.id]} - {old.id, new.id}))[:8]
             reason = f"The bodies are {-rank[0]:.0%} alike{', but others are as alike' * bool(rivals)}."
             self._pair(old, new, "ambiguous" if rivals else "inferred", reason, rivals)
+
+    def by_text(self, text: Callable[[Entity], str]) -> None:
+        """Functions too short to have 3-grams: renamed in place, and otherwise word for word."""
+
+        def short(side: Mapping[str, Entity]) -> Mapping[object, list[Entity]]:
+            return _grouped((each for each in side.values() if not each.grams and _family(each) == "function"), _owner)
+
+        def words(entity: Entity) -> tuple[str, ...]:
+            return tuple(word for word in re.findall(r"\w+|\S", text(entity)) if word != entity.label)
+
+        arrivals = short(self.come)
+        for owner, olds in short(self.gone).items():
+            news = _grouped(arrivals.get(owner, ()), words)
+            for key, (old, *others) in _grouped(olds if news else (), words).items():
+                if not others and len(news.get(key, ())) == 1:
+                    self._pair(old, news[key][0], "ambiguous", "Only the name differs, but the body is very short.")
 
     def by_parts(self, *, splitting: bool) -> None:
         wholes, pieces = (self.gone, self.come) if splitting else (self.come, self.gone)

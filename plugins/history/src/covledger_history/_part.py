@@ -165,7 +165,7 @@ _RESOURCES = (
 
 class History:
     def version(self, context: Context) -> str:
-        return "2"
+        return "3"
 
     def tools(self) -> Sequence[EvidenceTool]:
         return _TOOLS
