@@ -1,6 +1,8 @@
 import os
 import random
 import signal
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -10,8 +12,11 @@ from msgspec.msgpack import decode
 import covledger_graph
 from covledger.api import Revision
 from covledger.api.services import Analyser, CodeGraph
+from covledger.testing import is_alive, wait_until
+from covledger_graph._linking import Linker
 from covledger_graph._parsing import Parsers, Task
 from covledger_graph._records import Extract
+from covledger_graph._world import Stored, World
 
 LANGUAGES = list(covledger_graph.covledger_languages())
 PIECES = (
@@ -146,8 +151,28 @@ WORDS = (
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(st.sampled_from(LANGUAGES), st.lists(st.sampled_from([*WORDS, "\n", "\n  "]), max_size=40))
-def test_any_text_gives_distinct_definitions_inside_it(language, words):
-    found = extracted("a" + language.suffixes[0], text := " ".join(words)).definitions
+def test_any_text_gives_distinct_definitions_inside_it_and_no_loose_edge(language, words):
+    extract = extracted(path := "test_a" + language.suffixes[0], text := " ".join(words))
+    found, world = extract.definitions, World(Stored())
+    world.put(path, extract.interface)
+    linked = Linker(world, path, extract).link()
 
+    assert {end for link in linked.links for end in (link.source, link.target)} <= {*linked.ids, *linked.references}
     assert len({each.key for each in found}) == len(found) > 0
     assert all(1 <= each.span[0] <= each.body_line <= each.span[2] <= text.count("\n") + 1 for each in found)
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = """
+import covledger_graph, psutil, time
+from covledger_graph._parsing import Parsers, Task
+for _ in Parsers(covledger_graph.covledger_languages(), str).parse([Task("a.py", "", b"a")] * 9):
+    print(*(each.pid for each in psutil.Process().children()), flush=True)
+    time.sleep(30)
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        workers = list(map(int, parent.stdout.readline().split()))
+        parent.kill()
+
+    assert workers
+    wait_until(lambda: not any(map(is_alive, workers)), 10)

@@ -131,3 +131,10 @@ def test_resources_agree_with_the_tools(indexed):
     for kind in "graph", "snapshot", "community":
         with pytest.raises(EvidenceError):
             graph.read(kind, "other")
+
+
+def test_a_closing_line_that_ran_on_import_does_not_cover_a_function(indexed, make_host, repo):
+    repo.commit({"a.js": "const idle = () => {\n  work();\n};\n"})
+    make_host(repo).call("coverage_import", report_path=repo.lcov({"a.js": {1: 1, 2: 0, 3: 1}}))
+
+    assert indexed().ask("graph_get_node", node="idle")["node"]["coverage"]["state"] == "uncovered"

@@ -50,7 +50,8 @@ _DOTTED = re.compile(r"""["']([\w.]+)(?:\[.*\])?(?: \| None)?["']""")
 
 
 def text(node: Node) -> str:
-    return (node.text or b"")[:200].decode(errors="replace")
+    """Without tabs, which join a stored chain."""
+    return (node.text or b"")[:200].decode(errors="replace").replace("\t", " ")
 
 
 def _is_name(node: Node) -> bool:

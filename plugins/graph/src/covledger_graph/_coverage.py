@@ -57,7 +57,7 @@ class Join:
     def nodes(self, items: Sequence[Item], *, detail: bool = False) -> list[Node]:
         verdicts = self.judge(each for each in items if each.kind in FUNCTIONS)
         if detail and any(len(each.tests) > _MOST_TESTS for each in verdicts.values()):
-            self._query.gap("tests_cut", f"Only the first {_MOST_TESTS} tests are named. graph_impact lists more.")
+            self._query.gap("tests_cut", f"A node names {_MOST_TESTS} tests at most. See graph_impact's tests_to_run.")
         return [
             self._graph.node(each, verdicts[each.id].show(detail) if each.id in verdicts else None) for each in items
         ]
@@ -78,7 +78,7 @@ class Join:
         if not evidence.measured:
             return Verdict(evidence.gap[0] if evidence.gap else "coverage_missing")
         for measured in evidence.measured:
-            self._add(verdict, definition, measured)
+            self._add(verdict, definition, measured, self._graph.entries[path].language != "python")
         verdict.missed -= verdict.ran
         if not verdict.ran and not verdict.missed:
             self._query.gap("coverage_unjudged", _UNJUDGED)
@@ -89,10 +89,12 @@ class Join:
         return verdict
 
     @staticmethod
-    def _add(verdict: Verdict, definition: Definition, measured: Measured) -> None:
+    def _add(verdict: Verdict, definition: Definition, measured: Measured, braced: bool) -> None:
         first, _, last, _ = definition.span
         counts = measured.coverage.lines
-        body = {line for line in range(max(definition.body_line, first + 1), last + 1) if counts.get(line, -1) >= 0}
+        # A closing line such as `});` also belongs to the code around it.
+        lines = range(max(definition.body_line, first + 1), last + (not braced or last == definition.body_line))
+        body = {line for line in lines if counts.get(line, -1) >= 0}
         ran = {line for line in body if counts[line]}
         own = [each for each in measured.coverage.functions or () if each.line == first]
         if body:

@@ -40,8 +40,11 @@ class Extractor:
         cursor.set_max_start_depth(_DEEPEST_QUERY)
         matches = [match for _, match in cursor.matches(self._root)]
         comments = [match["comment"][0] for match in matches if "comment" in match]
-        self._define(matches)
-        for match in matches:
+        called = {match["callee"][0].id for match in matches if "callee" in match}
+        matches = [match for match in matches if "read" not in match or match["read"][0].id not in called]
+        declaring = [match for match in matches if "callee" not in match and "read" not in match]
+        self._define(declaring)
+        for match in declaring:
             self._bind(match)
         for match in matches:
             self._use(match)
@@ -88,6 +91,7 @@ class Extractor:
             return
         named = match["name"][0]
         name = self._label(named) if named.named_child_count or "string" in named.type else text(named)
+        name = name or "(unnamed)"
         self._names.add(named.start_byte)
         if kind in ("function", "method") and home.type:
             own = home.prefix.split("::")[-2]
@@ -105,7 +109,7 @@ class Extractor:
         getter = any(each.endswith("property") for each in decorators) or "getter" in match
         parameters = match["parameters"][0] if "parameters" in match else node.child_by_field_name("parameters")
         arity = parameters.named_child_count if parameters else -1
-        self._symbols[scope.key] = "property" if getter else kind, arity
+        self._symbols[scope.key] = "property" if getter and kind == "method" else kind, arity
         if kind != "test" and not {"setter", "deleter"} & decorators:
             home.bind("+" if kind == "constructor" else name, fixed(0, "d" + scope.key))
             if name == "__init__":
@@ -211,7 +215,7 @@ class Extractor:
                 self._uses.setdefault((owner.key if owner.kind else owner.prefix[:-2], kind, chain, -1), node)
         elif "export" in match or "default" in match:
             node = (match.get("export") or match["default"])[0]
-            self._uses.setdefault(("", "exports", ("n" + text(node).strip("\"'"),), -1), node)
+            self._uses.setdefault(("", "exports", ("n" + self._label(node),), -1), node)
         for annotation in match.get("type") or match.get("returns") or ():
             for node in type_names(annotation):
                 self._note("has_type", self._read.named(node), node)

@@ -15,6 +15,7 @@ from ._reading import Reader
 from ._records import CALLABLE, Link, shown
 from ._snapshots import Item
 from ._views import Edge, Node
+from ._world import stem
 
 _MOST_VISITS, _MOST_TESTS, _MOST_FILES, _MOST_MEMBERS = 3000, 50, 50, 2000
 
@@ -159,9 +160,7 @@ def _tests(head: Head, query: Query, root: Item, users: list[Item], direct: set[
     static = [each.name for each in linked if _plain(each.name) not in measured and each.label not in measured]
     file = head.graph.load([root.path])[root.path].linked.ids[0] if root.path else 0
     named_so = [head.items[link.source].path for link in head.incoming.get(file, ()) if link.kind == "tests"]
-    ran = [
-        path for name in sorted(direct) + sorted(indirect) if (path := name.partition("::")[0]) in head.graph.entries
-    ]
+    ran = _files_of(head, sorted(direct) + sorted(indirect))
     others = [each.path for each in users if each.kind == "file" and is_test(each.path)]
     files = list(dict.fromkeys(ran + named_so + [each.path for each in linked] + others))
     if max(len(direct), len(indirect), len(static)) > _MOST_TESTS or len(files) > _MOST_FILES:
@@ -169,6 +168,18 @@ def _tests(head: Head, query: Query, root: Item, users: list[Item], direct: set[
         query.gap("tests_cut", f"Each list in tests_to_run stops at {_MOST_TESTS}. To run them all, run their files.")
     lists = sorted(direct)[:_MOST_TESTS], sorted(indirect)[:_MOST_TESTS], static[:_MOST_TESTS]
     return Tests(len(direct), lists[0], len(indirect), lists[1], len(static), lists[2], files[:_MOST_FILES])
+
+
+def _files_of(head: Head, tests: list[str]) -> list[str]:
+    """By the path that a name starts with, or by the one test file that a dotted name mentions."""
+    stems: dict[str, list[str]] = {}
+    for path in head.graph.labels.keys() - head.core:
+        stems.setdefault(stem(path), []).append(path)
+    found = []
+    for start in dict.fromkeys(name.partition("::")[0] for name in tests):
+        paths = [path for part in start.partition("[")[0].split(".")[:-1] for path in stems.get(part, ())]
+        found += [start] if start in head.graph.entries else paths if len(paths) == 1 else []
+    return found
 
 
 def _plain(test: str) -> str:

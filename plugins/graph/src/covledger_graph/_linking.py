@@ -43,7 +43,8 @@ class Linker:
                 self._connect(ids.get(use.owner, ids[""]), use.kind, targets, use.span)
         if is_test(path):
             self._connect(ids[""], "tests", self._tested(), (1, 1, 1, 1))
-        return Linked(list(ids.values()), list(self._links.values()), self._references)
+        hashes = [each.token_hash for each in definitions]
+        return Linked(list(ids.values()), hashes, list(self._links.values()), self._references)
 
     def _add(self, link: Link) -> None:
         known = self._links.get(key := (link.source, link.target, link.kind))

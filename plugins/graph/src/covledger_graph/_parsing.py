@@ -1,5 +1,6 @@
 """Parsing blobs in forked workers, so that a file which hangs or crashes its grammar costs only itself."""
 
+import contextlib
 import functools
 import gc
 import os
@@ -145,7 +146,10 @@ class Parsers:
         grammar, query = _compiled(language)
         tree = tree_sitter.Parser(grammar).parse(_MACROS.sub(_blank, text) if language.name in ("c", "cpp") else text)
         extract, grams = Extractor(language.dialect_of or language.name, text, tree.root_node, self._redact).run(query)
-        analyses = {name: encode(self._analysers[name].run(language.name, text, tree)) for name in task.analysers}
+        analyses = {}
+        for name in task.analysers:
+            with contextlib.suppress(Exception):  # Its owner finds no result and says so; the graph is still good.
+                analyses[name] = encode(self._analysers[name].run(language.name, text, tree))
         return Parsed(encode(extract), encode(grams), analyses)
 
 

@@ -159,19 +159,13 @@ class Reader:
         differing = self._differing(before, after)
         nodes: list[dict[int, int]] = []
         links: list[dict[tuple[int, int, str], Link]] = []
-        edited = {path for path, old, new in differing if old and new and old.blob != new.blob}
-        for commit, side in (before, 1), (after, 2):
+        for commit, entries in (before, [old for _, old, _ in differing]), (after, [new for _, _, new in differing]):
             query.check()
-            entries = {each[0]: e for each in differing if (e := each[1] if side == 1 else each[2]) and e.linked}
-            linked = self._records.many((entry.linked for entry in entries.values()), Linked)
-            keys = {path: f"x {unit(path, entry.blob)}" for path, entry in entries.items() if path in edited}
-            extracts = self._records.many(keys.values(), Extract)
+            linked = self._records.many((entry.linked for entry in entries if entry and entry.linked), Linked)
             references = self._records.one(self._id(commit), Snapshot).references
             nodes.append(dict.fromkeys(self._records.one(references, list[int]), 0))
-            for path, entry in entries.items():
-                ids = linked[entry.linked].ids
-                hashes = [d.token_hash for d in extracts[keys[path]].definitions] if path in keys else [0] * len(ids)
-                nodes[-1].update(zip(ids, hashes, strict=True))
+            for each in linked.values():
+                nodes[-1].update(zip(each.ids, each.token_hashes, strict=True))
             links.append({(k.source, k.target, k.kind): k for each in linked.values() for k in each.links})
         (old, new), (was, now) = nodes, links
         changed = [id for id, digest in new.items() if old.get(id, digest) != digest]

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from covledger.api import is_test
 
-FORMAT = 2
+FORMAT = 4
 MOST_FILES, MOST_BYTES, BUCKETS = 25_000, 2 << 20, 64
 CATALOGUE = "catalogue"
 CALLABLE = frozenset(("function", "method", "constructor", "test"))
@@ -109,7 +109,8 @@ class Linked(Record, frozen=True):
     """One file's nodes and outgoing edges in one or more snapshots."""
 
     ids: list[int]
-    """In the order of its definitions."""
+    token_hashes: list[int]
+    """Both in the order of its definitions."""
     links: list[Link]
     references: dict[int, tuple[str, str]]
     """Id -> (kind, label)"""
@@ -184,8 +185,7 @@ def unit(path: str, blob: str) -> str:
 
 
 def kind_at(path: str, key: str, kind: str) -> str:
-    if kind == "property":
-        return "method"
+    kind = "method" if kind == "property" else kind
     named_so = kind in ("function", "method") and key.rpartition("::")[2].startswith(("test", "Test"))
     return "test" if named_so and is_test(path) else kind
 

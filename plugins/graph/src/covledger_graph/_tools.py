@@ -77,16 +77,14 @@ def _search(head: Head, text: str, wanted: Filter) -> list[tuple[int, str, Item]
             score, how = 20 + 5 * (len(words) - present[index]), "words"
         elif text == name and item.path:
             score, how = 1, "qualified_name"
+        elif text == item.path.lower():
+            score, how = 2, "path"
         elif text == item.label.lower():
             score, how = 3, "label"
-        elif text == item.path.lower():
-            score, how = 4, "path"
-        elif text in item.label.lower():
-            score, how = 10, "label_substring"
-        else:
-            score, how = (12, "path_substring") if text in item.path.lower() else (11, "qualified_name_substring")
+        else:  # A qualified name holds the path and the label, so theirs are its substrings too.
+            score, how = 10, "label_substring" if text in item.label.lower() else "qualified_name_substring"
         found.append((score, how, item))
-    return sorted(found, key=lambda each: each[0])
+    return sorted(found, key=lambda each: each[:2])
 
 
 @frozen
@@ -148,7 +146,7 @@ def graph_get_neighbors(reader: Reader, query: Query, request: Around) -> Found:
     head, wanted = reader.head, request.filter
     item = head.find(request.node, query)
     links = [link for link, _ in wanted.steps(head, item.id, request.direction)]
-    page = query.page(sorted(links, key=lambda link: (link.kind, head.interest(link, item.id))))
+    page = query.page(sorted(links, key=lambda link: (link.kind, link.id)))
     ends = [head.items[id] for id in dict.fromkeys(end for link in page for end in (link.source, link.target))]
     nodes = Join(reader.index, head.graph, query).nodes(ends)
     others = _names((each for each in ends if each.id != item.id), 6)
