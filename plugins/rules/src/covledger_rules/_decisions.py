@@ -70,8 +70,12 @@ class Reader:
     def _first(self, block: Node | None) -> Point | None:
         if block and block.type == "else_clause":
             block = next(iter(children(block)), None)
-        body = statements([block]) if block else []
-        return self._source.point(body[0], block=block) if body else None
+        return self._opening(statements([block]) if block else [], block)
+
+    def _opening(self, body: Sequence[Node], block: Node | None) -> Point | None:
+        """The count on a declaration's line is that of the code inside it."""
+        first = next((each for each in body if self._syntax.parts.get(each.type) not in ("function", "holder")), None)
+        return self._source.point(first, block=block) if first else None
 
     def _head(self, node: Node, last: Node) -> Probe:
         first_row, last_row = node.start_point[0], last.end_point[0]
@@ -200,7 +204,7 @@ class Reader:
                 if python
                 else Probe(source.point(node, last_row=node.start_point[0]))
             )
-            probe.then = source.point(body[0], block=rest[0] if rest[0].type in BLOCKS else None) if body else None
+            probe.then = self._opening(body, rest[0] if rest and rest[0].type in BLOCKS else None)
             probe.entered = not falls
             self._guards(probe, body)
             falls = not _ends(body) if stacks else bool(body) and body[-1].type == "fallthrough_statement"

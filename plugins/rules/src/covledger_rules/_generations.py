@@ -100,14 +100,16 @@ class Generation:
         return f"rule:{placed.rule.traits.digest}" if self.original(placed) is placed else placed.copy_id
 
     def conflicts(self, placed: Placed) -> dict[Placed, str]:
-        """Each rival, with `sets NAME` or `bounds NAME`. A question that very many rules answer is an idiom."""
-        return {
-            other: question.partition(" ")[2]
-            for question, answer in placed.rule.traits.claims
-            if len(self.claims[question]) <= _MOST_RIVALS
-            for other in self.claims[question]
-            if other.place[:2] != placed.place[:2] and (question, answer) not in other.rule.traits.claims
-        }
+        """Each rival, with `sets NAME` or `bounds NAME`."""
+        found = {}
+        for question, answer in placed.rule.traits.claims:
+            if 1 < len(rules := self.claims[question]) <= _MOST_RIVALS:
+                answers = {each: dict(each.rule.traits.claims)[question] for each in rules}
+                given = {(each.place[:2], said) for each, said in answers.items()}
+                # Where one owner gives several answers, or very many rules do, the answers are meant to differ.
+                if len(given) == len(dict(given)):
+                    found |= {each: question.partition(" ")[2] for each, said in answers.items() if said != answer}
+        return found
 
 
 def _regroup(

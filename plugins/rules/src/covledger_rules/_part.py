@@ -45,7 +45,7 @@ class Rules:
     def analyser(self, redact: Callable[[str], str]) -> Analyser:
         from ._extraction import extract
 
-        return Analyser(ANALYSER, wanted, functools.partial(extract, redact))
+        return Analyser(ANALYSER, wanted, functools.partial(extract, functools.lru_cache(2048)(redact)))
 
     def build(self, context: Context, job: Indexing, shelf: Draft) -> PartStatus:
         """The graph keeps each blob's rules, so only the head's counts are kept here."""

@@ -1,6 +1,5 @@
 """Which rules of a generation depend on which, found by name when one is asked about."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -27,44 +26,36 @@ class Dependencies:
             if name := _shared_name(placed, other):
                 yield other, f"reads {name}, which the other assigns"
         for call in placed.rule.traits.calls:
-            yield from (
-                (other, f"calls {other.rule.owner}, which holds the other") for other in self._called(placed, call)
-            )
+            for other in _called(placed, call, self._entries.get(call.rpartition(".")[2], [])):
+                yield other, f"calls {other.rule.owner}, which holds the other"
 
     def needing(self, placed: Placed) -> Iterator[tuple[Placed, str]]:
         for other in placed.unit.rules:
             if name := _shared_name(other, placed):
                 yield other, f"reads {name}, which the other assigns"
         name = placed.rule.owner.rpartition("::")[2]
+        named = self._entries.get(name, [])
         for other in self._callers.get(name, ()) if placed.rule.parent is None else ():
             calls = (call for call in other.rule.traits.calls if call.rpartition(".")[2] == name)
-            if any(placed in self._called(other, call) for call in calls):
+            # Most fail the first, cheap test.
+            if any(_called(other, call, [placed]) and placed in _called(other, call, named) for call in calls):
                 yield other, f"calls {placed.rule.owner}, which holds the other"
 
-    def _called(self, caller: Placed, call: str) -> list[Placed]:
-        """Nothing, unless the name fits just one function."""
-        (through, dot, name), own = call.rpartition("."), caller.rule
-        named = [each for each in self._entries.get(name, ()) if _family(each) == _family(caller)]
+
+def _called(caller: Placed, call: str, named: list[Placed]) -> list[Placed]:
+    """Of the rules in functions of that name, those of the one function that the call can mean."""
+    (through, dot, name), holder, folder = call.rpartition("."), caller.rule.holder, caller.path.rpartition("/")[0]
+    named = [each for each in named if _family(each) == _family(caller)]
+    found = []
+    if through:
+        found = [e for e in named if through in (*e.path.rpartition(".")[0].split("/")[-2:], e.rule.holder)]
+    elif holder and (dot or caller.unit.file.language in _IMPLICIT_THIS):
+        found = [each for each in named if each.rule.holder == holder and each.path.rpartition("/")[0] == folder]
+    if not dot and not found:
         plain = [each for each in named if each.rule.owner == name]
-        folder = posixpath.dirname(caller.path)
-        methods = [
-            each
-            for each in named
-            if own.holder and each.rule.holder == own.holder and posixpath.dirname(each.path) == folder
-        ]
-        if through:
-            found = [
-                each
-                for each in named
-                if through in (*posixpath.splitext(each.path)[0].split("/")[-2:], each.rule.holder)
-            ]
-        elif dot:
-            found = methods
-        else:
-            implicit = methods if caller.unit.file.language in _IMPLICIT_THIS else []
-            found = implicit or [each for each in plain if each.unit is caller.unit] or plain
-        functions = {each.place[:2] for each in found}
-        return found if len(functions) == 1 and caller.place[:2] not in functions else []
+        found = [each for each in plain if each.unit is caller.unit] or plain
+    functions = {each.place[:2] for each in found}
+    return found if len(functions) == 1 and caller.place[:2] not in functions else []
 
 
 def _family(placed: Placed) -> str | None:

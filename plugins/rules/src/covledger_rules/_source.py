@@ -12,7 +12,7 @@ from ._syntax import BLOCKS, WRAPPERS
 
 MARKER = "[redacted]"
 _JUDGED_BYTES, _LABEL, _EXCERPT = 6000, 300, 600
-_SPACING = re.compile(r"""("(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|\s++""")
+_SPACING = re.compile(r"""("(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|([(\[])\s++|\s++(?=[)\]])|(\s)\s*+""")
 _LINE_END = re.compile(rb"[ \t;,]*+(?:\r?\n|\Z)")
 
 
@@ -59,7 +59,11 @@ class Source:
 
     def code(self, start: int, end: int) -> str:
         text = decode(self._cut(self.bare, start, end))
-        return _SPACING.sub(lambda found: found[1] or " ", text).strip() if "\n" in text or "  " in text else text
+        return (
+            _SPACING.sub(lambda found: found[1] or found[2] or " " * bool(found[3]), text).strip()
+            if "\n" in text or "  " in text
+            else text
+        )
 
     def _cut(self, text: bytes, start: int, end: int) -> bytes:
         piece = text[start : min(end, start + _JUDGED_BYTES)]
@@ -72,10 +76,8 @@ class Source:
 
     def _is_secret(self, text: str) -> bool:
         """Brackets and line breaks must not part a name from its value."""
-        return ('"' in text or "'" in text or "`" in text) and MARKER in (
-            self.redact(text),
-            self.redact(" ".join(text.replace("(", " ").split())),
-        )
+        quoted = '"' in text or "'" in text or "`" in text
+        return quoted and self.redact(" ".join(text.replace("(", " ").split())) == MARKER
 
     def fact(self, role: Role, kind: str, span: Span, *, lead: str = "", hidden: bool = False) -> Fact:
         """`lead` is code that it continues, as in `password =`. The label is whole until `shorten` cuts it."""
@@ -85,7 +87,7 @@ class Source:
         )
         label = self.redact(code)
         excerpt = label if raw == code else self.redact(raw)
-        if hidden or MARKER in (label, excerpt) or ((lead or raw != code) and self._is_secret(lead + code)):
+        if hidden or MARKER in (label, excerpt) or (lead and self._is_secret(lead + code)):
             return Fact(role, kind, MARKER, span)
         return Fact(role, kind, label, span, None if excerpt == label else excerpt)
 

@@ -10,11 +10,11 @@ from ._source import MARKER
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`]*+`"""
 _TOKEN = re.compile(rf"{_STRING}|\d[\w.]*+|[\w$]++|[<>=!:+*/%-]=++|\S")
 _TEXT = re.compile(rf"(?:\b[fbr]{{1,2}})?(?:{_STRING})")
-_NAME = re.compile(r"(?<![\w$.])([^\W\d][\w$]*+(?:\.[\w$]++)*+)( ?\()?")
+_NAME = re.compile(r"(?<![\w$.])([^\W\d][\w$]*+(?:\.[\w$#]++)*+)( ?\()?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NUMBER = r"-?\d[\d_]{0,20}(?:\.\d{1,20})?"
 _SIZED = re.compile(r"(?<![\w.\[])(?:[2-9]|\d[\d_.]*\d)|\b[A-Z][A-Z_]{3,}\b")
-_ASSIGNED = re.compile(r"(?:[\w<>*&\[\]]+ )*?([\w$.]+)(?: ?: ?[\w.\[\], |<>]+?)? ?([-+*/%|&:]?)=(?!=) ?(.*)")
+_ASSIGNED = re.compile(r"(?:[\w<>*&\[\]]+ )*?([\w$#.]+)(?: ?: ?[\w.\[\], |<>]+?)? ?([-+*/%|&:]?)=(?!=) ?(.*)")
 _LITERAL = re.compile(rf"{_NUMBER}|{_STRING}|[Tt]rue|[Ff]alse")
 _BOUND = re.compile(rf"([^\W\d][\w.]{{2,}}) ?([<>]=?) ?({_NUMBER})|({_NUMBER}) ?([<>]=?) ?([^\W\d][\w.]{{2,}})")
 _PLUMBING = re.compile(
@@ -34,6 +34,8 @@ _BY_WORD: Sequence[tuple[Kind, frozenset[str]]] = (
 _FAILURE = frozenset(
     ("deny", "error", "errors", "errorf", "err", "exception", "fail", "failed", "invalid", "reject", "panic")
 )
+# Names that are assigned afresh before each use, so that they would tie unrelated rules together.
+_REUSED = frozenset(("err", "ok", "_"))
 _CONDITIONS = ("subject", "when", "guard")
 
 
@@ -87,7 +89,7 @@ def traits_of(form: Form, facts: Sequence[Fact], context: str, receiver: str, sa
         by_word,
         _interest(form, kind, tested, effects),
         tuple(sorted(reads)[:20]),
-        tuple(sorted({own(found[1]) for _, found in assigned})),
+        tuple(sorted({own(found[1]) for _, found in assigned} - _REUSED)),
         tuple(sorted(calls)[:20]),
         tuple(dict(claims).items()),
     )
@@ -117,6 +119,8 @@ def _claims(
     targets = [found[1] for _, found in assigned]
     for fact, found in assigned:
         value = found[3].rstrip(";")
+        if " " in value:  # Messages may differ freely.
+            continue
         if found[2] in ("", ":") and len(found[1]) > 2 and _LITERAL.fullmatch(value) and targets.count(found[1]) == 1:
             yield f"{digest(context, asked, fact.role)} sets {found[1]}", value.replace("'", '"')
     acts = any(fact.role == "then" and fact.kind != "jump" and fact.label.rstrip(";") != "return" for fact in facts)

@@ -102,7 +102,8 @@ class _Report:
         if self._counting == "arcs":
             return None if rule.form == "ternary" else _arcs(probe, self._branches.get(probe.head[0], {}))
         if self._counting == "istanbul":
-            return _arms(rule, self._branches.get(probe.head[0], {}))
+            lines = [self._branches.get(line, {}) for line in range(probe.head[0], probe.head[1] + 1)]
+            return _arms(rule, lines[0], {key: hits for line in lines for key, hits in line.items()})
         span = rule.facts[0].span
         here, key = self._branches.get(span.line, {}), f"{span.column}-{span.end_line}:{span.end_column}"
         if rule.form in ("if", "ternary") and f"{key} true" in here:
@@ -138,7 +139,7 @@ def _arcs(probe: Probe, branches: dict[str, int]) -> _Ways | None:
     return _Ways(None, _any(sides[True]), _agreed(*sides[False])) if sides[True] else None
 
 
-def _arms(rule: Rule, branches: dict[str, int]) -> _Ways | None:
+def _arms(rule: Rule, branches: dict[str, int], in_head: dict[str, int]) -> _Ways | None:
     """Istanbul lists a decision's true arm first. Its JSON gives their places; its LCOV, a block number."""
     wanted, (rank, peers) = {"if": "if", "ternary": "cond-expr"}.get(rule.form), rule.probe.rank
     placed = defaultdict[tuple[int, str], list[tuple[int, int, str, int]]](list)
@@ -148,8 +149,8 @@ def _arms(rule: Rule, branches: dict[str, int]) -> _Ways | None:
     if placed and len(placed) == len({column for column, _ in placed}) == peers:
         arms = sorted(placed[sorted(placed)[rank]])
         return _Ways(None, _hit(arms[0][3]), _hit(arms[1][3])) if len(arms) == 2 else None
-    numbered = [key.split(",") for key in branches]
-    if len(numbered) == rule.probe.branches and all(len(key) == 2 and key[0].isdecimal() for key in numbered):
+    numbered = [key.split(",") for key in in_head]
+    if 0 < len(numbered) == rule.probe.branches and all(len(key) == 2 and key[0].isdecimal() for key in numbered):
         # A decision is numbered before the operators in its condition.
         block = min(int(key[0]) for key in numbered)
         if f"{block},1" in branches and f"{block},2" not in branches:
