@@ -157,6 +157,7 @@ def test_a_secret_is_in_no_answer_and_no_id(indexed, repo):
     text = (
         'def f(a, password):\n    password = "@1" if a else "@2"\n    if a:\n        api_key = (\n            "@3"\n'
         '        )\n    if password == "@4":\n        go()\n    match password:\n        case "@5":\n            go()\n'
+        "    passwd = @6 if a else 0\n"
     )
     answers = []
     for secret in ("hunter2hunter", "swordfish1234"):
@@ -164,7 +165,7 @@ def test_a_secret_is_in_no_answer_and_no_id(indexed, repo):
         rules = indexed.index().rules()
         spans = [span | {"revision_sha": ""} for rule in rules for span in indexed.spans(rule)]
         answers.append(json.dumps([rules, spans]))
-        assert len(rules) == 4
+        assert len(rules) == 5
         assert not indexed.rules(query=secret[:6])
 
     assert answers[0] == answers[1]

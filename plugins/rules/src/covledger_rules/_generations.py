@@ -101,7 +101,7 @@ class Generation:
 
     def conflicts(self, placed: Placed) -> dict[Placed, str]:
         """Each rival, with `sets NAME` or `bounds NAME`."""
-        found = {}
+        found: dict[Placed, str] = {}
         for question, answer in placed.rule.traits.claims:
             if 1 < len(rules := self.claims[question]) <= _MOST_RIVALS:
                 answers = {each: dict(each.rule.traits.claims)[question] for each in rules}

@@ -76,8 +76,7 @@ class Source:
 
     def _is_secret(self, text: str) -> bool:
         """Brackets and line breaks must not part a name from its value."""
-        quoted = '"' in text or "'" in text or "`" in text
-        return quoted and self.redact(" ".join(text.replace("(", " ").split())) == MARKER
+        return self.redact(" ".join(text.replace("(", " ").split())) == MARKER
 
     def fact(self, role: Role, kind: str, span: Span, *, lead: str = "", hidden: bool = False) -> Fact:
         """`lead` is code that it continues, as in `password =`. The label is whole until `shorten` cuts it."""
