@@ -1,6 +1,7 @@
 """From a tool's arguments or a resource's id to a redacted, bounded envelope."""
 
 import contextlib
+import gc
 import json
 import logging
 import threading
@@ -66,6 +67,7 @@ class Answerer:
         self.tools = {each.name: (part, each) for part, declared in tools for each in declared}
         self.resources = {each.kind: (part, each) for part, declared in resources for each in declared}
         self._opened: _Opened | None = None
+        self._warmed: View | None = None
         self._lock = threading.Lock()
 
     def tool(self, call: Call, root: Path, name: str, arguments: Mapping[str, object]) -> Answered:
@@ -105,11 +107,23 @@ class Answerer:
                     if redact(id) == id:
                         yield make_uri(self._scope.repo_id, kind, id), clean(title, "title"), resource.summary
 
+    @property
+    def is_cold(self) -> bool:
+        return bool(self._opened and self._opened.view is not self._warmed)
+
     def warm(self, root: Path) -> None:
+        """For a server: have the parts load what they keep in memory, once for each index."""
         with contextlib.suppress(EvidenceError), _explained():
             view = self._open(root).view
+            if self._warmed is view:
+                return
+            self._warmed = view
+            gc.unfreeze()
+            gc.collect()
             for part in self._parts:
                 getattr(view.reader(part), "warm", lambda: None)()
+            # What was loaded stays, and walking it in each collection would stall calls.
+            gc.freeze()
 
     def _open(self, root: Path) -> _Opened:
         again = "Run `covledger evidence index` in the repository."

@@ -21,6 +21,10 @@ _SECRET = re.compile(
     r"""\s{0,40}[=:]{1,3}\s{0,40}(?:"[^"\n]{8}|'[^'\n]{8}|\S{8}))"""
     r"|A[KS]IA[A-Z0-9]{16}|\b(?:gh[osur]_|glpat-|[sr]k_live_|npm_)[A-Za-z0-9_-]{20}|\beyJ[\w-]{10,2000}\.eyJ"
 )
+# Many times quicker, and most text has none of it.
+_MAY_BE_SECRET = re.compile(
+    r"-----b|sk-|k_live|g(?:h._|ithub_|lpat)|x(?:ox|app)|a(?:iza|[ks]ia|pi|ccess)|bearer |://|passw|secret|npm_|eyj"
+)
 _EMAIL = re.compile(r"(?<![\w.%+-])[\w.%+-]++(?:\[bot\])?@(?:(?:[\w-]++\.)+[^\W\d_]{2,}+|localhost)\b")
 _REST = r"""[^\s"'`<>|,;)\]}]*+"""
 _ABSOLUTE = re.compile(
@@ -29,20 +33,21 @@ _ABSOLUTE = re.compile(
 )
 _NAME = re.compile(r"[\w.@+/-]+")
 _MAY_NAME = re.compile(
-    r"(?i)\.(?:env|npmrc|pypirc|netrc|dockercfg|tfstate|pem|key|p12|pfx|jks|ssh|aws|kube)|id_(?:rsa|ed25519)"
+    r"\.(?:env|npmrc|pypirc|netrc|dockercfg|tfstate|pem|key|p12|pfx|jks|ssh|aws|kube)|id_(?:rsa|ed25519)"
     r"|credentials|secrets[./]|service[-_]account"
 )
 
 
 def redact(text: str, *, code: bool = True) -> str:
     """In `code`, a name such as `self.key` is an attribute and not a file."""
-    if _SECRET.search(text):
+    lower = text.lower()
+    if _MAY_BE_SECRET.search(lower) and _SECRET.search(text):
         return MARKER
     if "@" in text:
         text = _EMAIL.sub(MARKER, text)
     if "/" in text or "\\" in text:
         text = _ABSOLUTE.sub(MARKER, text)
-    if _MAY_NAME.search(text):
+    if _MAY_NAME.search(lower):
         text = _NAME.sub(lambda found: MARKER if _is_sensitive(found, code) else found[0], text)
     return text
 

@@ -62,8 +62,6 @@ class _Handlers:
     def warm(self) -> None:
         with contextlib.suppress(EvidenceError):
             self._answerer.warm(self._root())
-        # What was loaded stays, and walking it in each collection would stall calls.
-        gc.freeze()
 
     async def _serve(self, operation: str, work: Callable[[Call, Path], Answered]) -> Answered:
         call, started, status, size = Call(), time.monotonic(), "cancelled", 0
@@ -71,7 +69,9 @@ class _Handlers:
         def run() -> Answered:
             self._root()
             with self._workers:
-                answered = work(call, self._root())
+                answered = work(call, root := self._root())
+            if self._answerer.is_cold:
+                threading.Thread(target=self._answerer.warm, args=(root,), daemon=True).start()
             self._root()  # Access may have been revoked meanwhile.
             return answered
 
@@ -185,5 +185,6 @@ def serve(context: Context, scope: Scope) -> None:
             await server.run(reader, writer, server.create_initialization_options())
 
     handlers.warm()
+    gc.set_threshold(100_000, 20, 100)
     gc.enable()
     anyio.run(run)
