@@ -38,8 +38,8 @@ class Clone:
         who = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "gc.auto=0"]
         return subprocess.check_output(["git", *who, *arguments], cwd=self.path, text=True, stderr=subprocess.DEVNULL)
 
-    def index(self, *arguments):
-        return watched([BIN / "covledger", "evidence", "index", *arguments], self.path, self.env)
+    def index(self, *arguments, **env):
+        return watched([BIN / "covledger", "evidence", "index", *arguments], self.path, self.env | env)
 
     def refresh(self):
         """After a commit that adds a function to the Python file which has changed most of late."""
@@ -135,12 +135,12 @@ def requests(call, head):
 
 def figures(clone, options):
     """(what, measured, at most, detail)"""
-    seconds, megabytes = clone.index("--commits=1", "--releases=0")
+    seconds, megabytes = clone.index("--commits=1", "--releases=0", COVLEDGER_DISABLE="history")
     detail = f"{len(clone.git('ls-files').splitlines())} files"
-    yield "the head alone, s", seconds, 15, detail
-    yield "the head alone, MB", megabytes, 500, "with its workers"
-    refresh = clone.refresh()
-    head_only = f"{refresh:.2f} s / {seconds:.1f} s with the head alone"
+    yield "the head's graph and rules, s", seconds, 15, detail
+    yield "the head's graph and rules, MB", megabytes, 500, "with its workers"
+    (seconds, _), refresh = clone.index(), clone.refresh()
+    head_only = f"{refresh:.2f} s / {seconds:.1f} s with one snapshot"
     seconds, megabytes = clone.index("--full", "--commits=250", f"--releases={options.releases}")
     refresh = clone.refresh()
     yield (

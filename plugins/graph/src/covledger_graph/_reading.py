@@ -4,6 +4,7 @@ import functools
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 from covledger.api import is_test
@@ -30,6 +31,7 @@ from ._snapshots import Graph, Item, Records, community_id, items_of
 from ._views import Analysis, Community, Difference, Hub, Projection, State
 
 T = TypeVar("T")
+_ENDS = attrgetter("source", "target", "kind")
 _BATCH, _MOST_IDS, _OVERVIEW_EDGES = 100, 500, 60
 
 
@@ -158,29 +160,46 @@ class Reader:
     def compare(self, query: Query, before: str, after: str) -> Difference:
         differing = self._differing(before, after)
         nodes: list[dict[int, int]] = []
-        links: list[dict[tuple[int, int, str], Link]] = []
-        for commit, entries in (before, [old for _, old, _ in differing]), (after, [new for _, _, new in differing]):
+        sides: list[dict[str, Linked]] = []
+        for commit, side in (before, 1), (after, 2):
             query.check()
-            linked = self._records.many((entry.linked for entry in entries if entry and entry.linked), Linked)
+            keys = {
+                each[0]: entry.linked for each in differing if isinstance(entry := each[side], Entry) and entry.linked
+            }
+            linked = self._records.many(keys.values(), Linked)
+            sides.append({path: linked[key] for path, key in keys.items()})
             references = self._records.one(self._id(commit), Snapshot).references
             nodes.append(dict.fromkeys(self._records.one(references, list[int]), 0))
             for each in linked.values():
                 nodes[-1].update(zip(each.ids, each.token_hashes, strict=True))
-            links.append({(k.source, k.target, k.kind): k for each in linked.values() for k in each.links})
-        (old, new), (was, now) = nodes, links
+        old, new = nodes
         changed = [id for id, digest in new.items() if old.get(id, digest) != digest]
-        retrusted = [
-            k for k, link in now.items() if (a := was.get(k)) and a.reason != link.reason and a.trust != link.trust
-        ]
         lists = [[*map(shown, sorted(ids)[: _MOST_IDS + 1])] for ids in (new.keys() - old, old.keys() - new, changed)]
-        for found, source in (now.keys() - was, now), (was.keys() - now, was), (retrusted, now):
-            lists.append(sorted(source[key].id for key in sorted(found)[: _MOST_IDS + 1]))
+        lists += _differing_edges(*sides)
         if any(len(each) > _MOST_IDS for each in lists):
             query.truncated = True
             query.gap("ids_cut", f"Each list of ids stops at {_MOST_IDS}. Compare nearer states to see them all.")
         if any(entry and entry.status == "error" for _, *sides in differing for entry in sides):
             query.gap("parse_error", "A changed file did not parse in full, so its nodes may only seem to come or go.")
         return Difference(*(each[:_MOST_IDS] for each in lists))
+
+
+def _differing_edges(before: Mapping[str, Linked], after: Mapping[str, Linked]) -> list[list[str]]:
+    """The added, the removed, and those of another trust. Each list ends with the file that fills it."""
+    added, removed, retrusted = found = list[Link](), list[Link](), list[Link]()
+    for path in sorted({*before, *after}):
+        old, new = (side[path].links if path in side else [] for side in (before, after))
+        if old and new:
+            was, now = (dict(zip(map(_ENDS, links), links, strict=True)) for links in (old, new))
+            old, new = ([a[key] for key in sorted(a.keys() - b.keys())] for a, b in ((was, now), (now, was)))
+            retrusted += [
+                link
+                for key, link in now.items()
+                if (a := was.get(key, link)).reason != link.reason and a.trust != link.trust
+            ]
+        for kept, links in (added, new), (removed, old):
+            kept += links if len(kept) <= _MOST_IDS else ()
+    return [sorted(link.id for link in links[: _MOST_IDS + 1]) for links in found]
 
 
 def among(

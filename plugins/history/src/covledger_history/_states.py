@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from attrs import field, frozen
 
@@ -90,9 +91,10 @@ def compare(reader: Reader, query: Query, request: CompareInput) -> Found:
     before, after = past.snapshot(request.before), past.snapshot(request.after)
     query.gap("sequence_is_not_cause", "That one change came after another does not show that it was caused by it.")
     past.report(query)
-    structural = reader.index.graph.compare(query, before, after)
-    paths = changed_paths(reader.index, before, after, rename_limit=_RENAME_LIMIT)
-    counts = _events_between(reader, query, before, after)
+    with ThreadPoolExecutor(1) as git:
+        listing = git.submit(changed_paths, reader.index, before, after, rename_limit=_RENAME_LIMIT)
+        structural = reader.index.graph.compare(query, before, after)
+        counts, paths = _events_between(reader, query, before, after), listing.result()
     past.link(query, before)
     past.link(query, after)
     ids = to_json(structural)

@@ -1,6 +1,5 @@
 """What became of each rule between two generations."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Literal
 
@@ -28,11 +27,14 @@ class Comparison:
 
 def _pair(gone: set[Placed], new: set[Placed], key: Callable[[Placed], Hashable]) -> Pairs:
     """Takes out those that are alone with their key on both sides."""
-    groups = defaultdict[Hashable, tuple[list[Placed], list[Placed]]](lambda: ([], []))
-    for side, rules in enumerate((gone, new)):
+    if not (gone and new):
+        return []
+    alone: list[dict[Hashable, Placed | None]] = [{}, {}]
+    for found, rules in zip(alone, (gone, new), strict=True):
         for each in rules:
-            groups[key(each)][side].append(each)
-    pairs = [(old[0], now[0]) for old, now in groups.values() if len(old) == len(now) == 1]
+            name = key(each)
+            found[name] = None if name in found else each
+    pairs = [(old, now) for name, old in alone[0].items() if old and (now := alone[1].get(name))]
     gone.difference_update(old for old, _ in pairs)
     new.difference_update(now for _, now in pairs)
     return pairs
