@@ -83,7 +83,7 @@ def requests(call, head):
     tags = [
         each["tag"]
         for each in call("history_list_releases", {"limit": 10})["releases"]
-        if each["interval"]["commit_count"]
+        if each["interval"]
     ]
     rules = [each["rule_id"] for each in call("archaeology_list_rules", {"limit": 100})["items"]]
     spans = {
