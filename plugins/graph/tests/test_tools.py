@@ -107,6 +107,19 @@ def test_impact_tells_measured_from_linked_and_untested_from_unknown(indexed, ma
     assert any(gap.startswith("coverage_unknown:") for gap in impact["gaps"])
 
 
+def test_defining_a_function_does_not_cover_it(indexed, make_host, repo):
+    repo.commit({"a.py": "def brief(): return 1\n", "b.js": "const arrow = (x) =>\n  x + 1;\n"})
+    # As coverage.py and c8 report them, when neither is called.
+    report = """SF:a.py\nFN:1,1,brief\nFNDA:1,brief\nDA:1,1\nend_of_record
+SF:b.js\nFN:1,arrow\nFNDA:0,arrow\nDA:1,1\nDA:2,1\nend_of_record
+"""
+    make_host(repo).call("coverage_import", report_path=repo.write("lcov.info", report))
+    graph = indexed()
+
+    states = [graph.ask("graph_get_node", node=name)["node"]["coverage"]["state"] for name in ("brief", "arrow")]
+    assert states == ["unknown", "uncovered"]
+
+
 def test_coverage_of_other_text_is_a_gap(indexed, make_host, repo):
     repo.commit(SHOP)
     measure(make_host, repo)

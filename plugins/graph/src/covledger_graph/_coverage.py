@@ -96,12 +96,17 @@ class Join:
         lines = range(max(definition.body_line, first + 1), last + (not braced or last == definition.body_line))
         body = {line for line in lines if counts.get(line, -1) >= 0}
         ran = {line for line in body if counts[line]}
-        own = [each for each in measured.coverage.functions or () if each.line == first]
+        # coverage.py derives a function's count from its lines, so a `def` on one line seems called once imported.
+        own = [each for each in measured.coverage.functions or () if braced and each.line == first]
+        calls = own[0].hits if len(own) == 1 and own[0].end_line in (None, last) else -1
+        if calls == 0 and ran == {last}:
+            # V8 counts a last line as run for the `;` after the function.
+            ran = set()
         if body:
             tests = [each for each in measured.tests if ran and not ran.isdisjoint(each.lines)]
-        elif len(own) == 1 and own[0].hits >= 0 and own[0].end_line in (None, last):
+        elif calls >= 0:
             # On one line, only a count of its calls tells them from its definition.
-            body, ran = {first}, {first} if own[0].hits else set()
+            body, ran = {first}, {first} if calls else set()
             tests = [each for each in measured.tests if own[0].identity in each.functions]
         elif counts.get(first) == 0:
             body, tests = {first}, []
