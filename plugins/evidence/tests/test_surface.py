@@ -137,8 +137,12 @@ def test_all_tools_and_resources_answer_and_leak_nothing(cli, shop, evidence):
         ("Authorization: BEARER abc", "[redacted]"),
         ("x" * 3000 + " https://me:pw@host", "[redacted]"),
         ("é" * 1500, "é" * 1500),
+        ('char password[32] = "hunter2hunter2";', "[redacted]"),
+        ('flags = ["-I/home/me/include"]', 'flags = ["-I[redacted]"]'),
+        (r'open("C:\Users\Ann Lee\a.txt", "/home/me/my docs/b")', 'open("[redacted]", "[redacted]")'),
+        ('"/a/b is missing" and x-y/a/b', '"[redacted] is missing" and x-y/a/b'),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_redaction_takes_what_it_should_and_no_more(make_host, shop, text, shown):
     host = make_host(shop)

@@ -17,7 +17,8 @@ _CODE = frozenset(("excerpt", "text", "title", "evidence", "qualified_name"))
 _SECRET = re.compile(
     r"(?i:-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY|sk-ant-|sk-proj-|github_pat_|ghp_|xox[bp]-|xapp-|AIza|bearer "
     r"|(?:postgres(?:ql)?|mongodb(?:\+srv)?|mysql|redis)://|://[^\s/:@]{0,256}:[^\s/@]{1,256}@"
-    r"""|(?:password|passwd|api[_-]?key|access[_-]?token|client[_-]?secret)["'\]]{0,2}(?:\s{0,9}:?\s{0,9}&?(?:str|string))?"""
+    r"""|(?:password|passwd|api[_-]?key|access[_-]?token|client[_-]?secret)(?:\[\w{0,20})?["'\]]{0,2}"""
+    r"""(?:\s{0,9}:?\s{0,9}&?(?:str|string))?"""
     r"""\s{0,40}[=:]{1,3}\s{0,40}(?:"[^"\n]{8}|'[^'\n]{8}|\S{8}))"""
     r"|A[KS]IA[A-Z0-9]{16}|\b(?:gh[osur]_|glpat-|[sr]k_live_|npm_)[A-Za-z0-9_-]{20}|\beyJ[\w-]{10,2000}\.eyJ"
 )
@@ -27,9 +28,12 @@ _MAY_BE_SECRET = re.compile(
 )
 _EMAIL = re.compile(r"(?<![\w.%+-])[\w.%+-]++(?:\[bot\])?@(?:(?:[\w-]++\.)+[^\W\d_]{2,}+|localhost)\b")
 _REST = r"""[^\s"'`<>|,;)\]}]*+"""
+_ROOT = r"(?:/[\w.@+-]++/[\w.@+-]|~/|[A-Za-z]:[\\/](?!/)|\\\\+[\w.-]{2,}+\\+\w|(?i:file):/)"
 _ABSOLUTE = re.compile(
-    rf"(?<![\w/.~)\]}}*<\\-])(?:/[\w.@+-]++/[\w.@+-]|~/|[A-Za-z]:[\\/](?!/)|\\\\+[\w.-]{{2,}}+\\+\w|(?i:file):/){_REST}"
-    rf"|(?:(?<=\s-[A-Za-z])|(?<=\\[nt]))/[\w.@+-]++/[\w.@+-]{_REST}"
+    # In quotes, a folder's name may have spaces.
+    rf"""(?<=["'`]){_ROOT}[\w .@+\\/-]{{0,256}}[\\/](?=\w){_REST}"""
+    rf"|(?<![\w/.~)\]}}*<\\-]){_ROOT}{_REST}"
+    rf"|(?:(?<=(?<![\w-])-[A-Za-z])|(?<=\\[nt]))/[\w.@+-]++/[\w.@+-]{_REST}"
 )
 _NAME = re.compile(r"[\w.@+/-]+")
 _MAY_NAME = re.compile(
