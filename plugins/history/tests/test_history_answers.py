@@ -77,10 +77,14 @@ def test_search_states_and_comparison(story, shas):
     assert [each["path"] for each in compared["changed_paths"]] == ["[redacted]", "CHANGELOG.md", "cart.py"]
     assert (compared["after_revision"], compared["event_kind_counts"]["commit"]) == (note, 2)
     assert compared["gaps"][0].startswith("sequence_is_not_cause")
+    assert story.ask("get_state", reference=at(":/."))["resolved_revision"]
+    (event,) = story.ask("get_evidence", ids=story.ask("list_releases")["releases"][0]["evidence_ids"][:1])["items"]
+    assert (event["entity_id"], event["related_entity_id"]) == (None, None)
     story.index(commits=1)
     for reference, code in [
         (at(fix), "unavailable"),
         (at("nothing"), "not_found"),
+        (at("^HEAD"), "not_found"),
         (at(first) | {"tag": "v1.0"}, "invalid_input"),
         ({"kind": "release"}, "invalid_input"),
         ({"kind": "date", "at": "2024-01-03"}, "invalid_input"),

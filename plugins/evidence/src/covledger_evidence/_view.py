@@ -1,5 +1,6 @@
 """An index file as its parts see it."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Mapping, Sequence
@@ -85,11 +86,10 @@ class View:
     def resolve(self, revision: str) -> str:
         if len(revision) > 128 or revision.startswith("-") or re.search(r"[\x00-\x1f]", revision):
             raise EvidenceError("invalid_input", "A revision is at most 128 characters, and does not start with `-`.")
-        try:
-            return (
-                self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-                .decode()
-                .strip()
-            )
-        except CovledgerError:
-            raise EvidenceError("not_found", "That revision names no commit. history_search finds commits.") from None
+        # `:/text` runs to the end of its argument, so it takes no suffix. It always names a commit.
+        name = revision if revision.startswith(":/") else f"{revision}^{{commit}}"
+        with contextlib.suppress(CovledgerError):
+            sha = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", name).decode().strip()
+            if not sha.startswith("^"):
+                return sha
+        raise EvidenceError("not_found", "That revision names no commit. history_search finds commits.")

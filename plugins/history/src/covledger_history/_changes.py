@@ -139,7 +139,8 @@ class Changes:
                 # Only another branch's releases have it.
                 aside = self.line(sha := self.by_entity[id][-1].step.new)
                 return self.find_absent(id, aside, aside[sha])
-        raise EvidenceError("not_found", f"No snapshot has an entity {quote(name)}. history_search finds names.")
+        hint = "history_search finds names; a reference to outside code has no history."
+        raise EvidenceError("not_found", f"No snapshot has an entity {quote(name)}. {hint}")
 
     def follow(self, id: str, line: Line, at: int) -> Followed:
         """What the entity at position `at` came from, and what became of it. Its siblings are left out."""

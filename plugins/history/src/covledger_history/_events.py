@@ -50,8 +50,9 @@ class Event:
     stage: str = field()
     revision_sha: str | None
     """Null for a change that is only known to lie between two snapshots."""
-    entity_id: str | None = None
-    related_entity_id: str | None = None
+    entity_id: str | None = field(factory=lambda: None)
+    related_entity_id: str | None = field(factory=lambda: None)
+    """A factory, since a field whose default is None is left out of the JSON, and these two show as null."""
     summary: str = field(converter=_cut)
     trust: str = "extracted"
     source_id: str

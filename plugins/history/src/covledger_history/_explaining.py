@@ -149,7 +149,7 @@ def _find(reader: Reader, sha: str, name: str) -> Entity:
     except EvidenceError as error:
         if error.code != "not_found":
             raise
-        hint = "history_lineage finds what existed at another time."
+        hint = "history_lineage finds what existed at another time; a reference to outside code has no history."
         raise EvidenceError("not_found", f"{reader.past.name(sha)} has no such entity. {hint}") from None
 
 
