@@ -41,22 +41,27 @@ class Worktree:
 def _registered(context: Context) -> list[Worktree]:
     with context.project.database.read() as session:
         rows = session.rows("SELECT *, NULL FROM worktrees ORDER BY rowid DESC")
-    return [_with_snapshot(context, Worktree(*row)) for row in rows]
+    return [Worktree(*row) for row in rows]
 
 
-def _with_snapshot(context: Context, worktree: Worktree) -> Worktree:
-    snapshot = snapshot_at(context, worktree.base_sha, None)
+def _with_snapshot(context: Context, worktree: Worktree, suite: str | None = None) -> Worktree:
+    snapshot = snapshot_at(context, worktree.base_sha, suite)
     return evolve(worktree, baseline_snapshot_id=snapshot and snapshot.id)
 
 
-def resolve(context: Context, query: BaselineQuery) -> Baseline:
-    wanted, here = query.selector.worktree_id, str(context.checkout.root)
+def _find(context: Context, wanted: str | None) -> Worktree:
+    here = str(context.checkout.root)
     for worktree in _registered(context):
         if wanted in (worktree.id, worktree.name) or (wanted is None and worktree.path == here):
-            description = f"the base of the worktree {worktree.name}"
-            return at_commit(context, query, "worktree_base", description, context.checkout.commit(worktree.base_sha))
+            return worktree
     cause = f"No worktree {quote(wanted) if wanted else f'at {here}'} is registered."
     raise CovledgerError("worktree-not-found", cause, "Run `covledger worktrees register --base REF` in it.", 404)
+
+
+def resolve(context: Context, query: BaselineQuery) -> Baseline:
+    worktree = _find(context, query.selector.worktree_id)
+    description = f"the base of the worktree {worktree.name}"
+    return at_commit(context, query, "worktree_base", description, context.checkout.commit(worktree.base_sha))
 
 
 @frozen
@@ -95,6 +100,16 @@ class ListRequest:
     pass
 
 
+@frozen
+class ShowRequest:
+    worktree_id: Annotated[str, Arg("A registered worktree's id or name.")]
+    suite: Annotated[str | None, Arg("The suite of its baseline snapshot. Default: any.")] = None
+
+
+def _show(context: Context, request: ShowRequest) -> Answer[Worktree]:
+    return Answer(_with_snapshot(context, _find(context, request.worktree_id), request.suite), request.suite)
+
+
 def _describe(worktree: Worktree) -> str:
     measured = f"snapshot {worktree.baseline_snapshot_id}" if worktree.baseline_snapshot_id else "not measured"
     base = f"{worktree.base_ref} ({worktree.base_sha[:8]}, {measured})"
@@ -127,9 +142,19 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         input=ListRequest,
         output=tuple[Worktree, ...],
         effect="read",
-        handler=lambda context, _: Answer(tuple(_registered(context))),
+        handler=lambda context, _: Answer(tuple(_with_snapshot(context, each) for each in _registered(context))),
         render=lambda worktrees: [*map(_describe, worktrees)] or ["No worktree is registered."],
         routes=(Route("GET", "/api/worktrees"),),
         command=Command("worktrees list"),
+    ),
+    Operation(
+        name="worktree_show",
+        summary="Show one registered worktree.",
+        input=ShowRequest,
+        output=Worktree,
+        effect="read",
+        handler=_show,
+        render=lambda worktree: [_describe(worktree)],
+        routes=(Route("GET", "/api/worktrees/{worktree_id}"),),
     ),
 )

@@ -1,6 +1,6 @@
 """Operations that compare two stored snapshots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from attrs import field, frozen
@@ -13,6 +13,7 @@ from covledger.api import (
     Budget,
     Command,
     Context,
+    CovledgerError,
     Cursor,
     Flag,
     Line,
@@ -27,6 +28,7 @@ from covledger.api import (
     Window,
     invalid_argument,
     mixed_selectors,
+    quote,
     relative_path,
     some,
 )
@@ -35,6 +37,7 @@ from covledger.api.services import ClaimStatus, Composites
 from . import _change_text
 from ._deltas import Deltas, FileDelta, Region, compare
 from ._subject import brief
+from ._worktrees import WorktreeId, find_worktree
 
 
 @frozen
@@ -44,13 +47,22 @@ class ChangesRequest:
     file_path: Annotated[str | None, Arg("Only this file.")] = None
     only_regressions: Annotated[bool, Arg("Only lines that are no longer covered.")] = False
     cursor: Cursor = None
-    max_words: MaxWords = 600
+    max_words: MaxWords = 5000
 
 
 @frozen
 class CompareRequest(ChangesRequest):
     composite_snapshot_id: Annotated[str | None, Arg("The newer composite, in place of snapshot_id.")] = None
     baseline_composite_snapshot_id: Annotated[str | None, Arg("The older composite.")] = None
+
+
+@frozen
+class WorktreeRequest:
+    worktree_id: WorktreeId
+    snapshot_id: Annotated[str | None, Arg("One of the worktree's snapshots. Default: its newest.")] = None
+    suite: Annotated[str | None, Arg("Default: that snapshot's suite.")] = None
+    cursor: Cursor = None
+    max_words: MaxWords = 5000
 
 
 @frozen
@@ -61,6 +73,7 @@ class Comparison:
     overall: MetricDeltas | None
     current: SnapshotSummary | None
     baseline: SnapshotSummary | None
+    worktree: Mapping[str, str | None] | None = None
 
 
 @frozen
@@ -133,12 +146,40 @@ def _compare_composites(context: Context, request: CompareRequest) -> Answer[Com
 def _compare(context: Context, request: CompareRequest) -> Answer[Any]:
     if request.composite_snapshot_id or request.baseline_composite_snapshot_id:
         return _compare_composites(context, request)
+    return _compare_snapshots(context, request)
+
+
+def _compare_worktree(context: Context, request: WorktreeRequest) -> Answer[Comparison]:
+    worktree = find_worktree(context, request.worktree_id)
+    if request.snapshot_id:
+        current = context.project.snapshots.get(request.snapshot_id)
+        if current.checkout_path != worktree.path or request.suite not in (None, current.suite):
+            cause = f"Snapshot {current.id} is of the suite {current.suite} in {current.checkout_path}."
+            raise invalid_argument(cause, f"Give one that fits the request and was taken in {worktree.path}.")
+    elif taken := worktree.snapshots(context, request.suite):
+        # Importing the base's report there must not hide the worktree's own work.
+        current = next((each for each in taken if each.dirty or each.commit_sha != worktree.base_sha), taken[0])
+    else:
+        suite = f" of the suite {quote(request.suite)}" if request.suite else ""
+        cause = f"The worktree {worktree.name} has no complete snapshot{suite}."
+        raise CovledgerError("snapshot-not-found", cause, "Run its tests with coverage, and import the report.", 404)
+    worktree = find_worktree(context, request.worktree_id, current.suite)
+    if worktree.baseline is None:
+        cause, remedy = worktree.no_baseline(current.suite), worktree.how_to_measure_base(current.suite)
+        raise CovledgerError("snapshot-not-found", cause, remedy, 404)
+    asked = ChangesRequest(current.id, worktree.baseline.id, cursor=request.cursor, max_words=request.max_words)
+    return _compare_snapshots(context, asked, worktree.shown)
+
+
+def _compare_snapshots(
+    context: Context, request: ChangesRequest, worktree: Mapping[str, str | None] | None = None
+) -> Answer[Comparison]:
     deltas, warnings, budget = _selected(context, request)
     old, new = _sides(context, request)
     regions, files = Listing("regions", deltas.regions, 200), Listing("files", deltas.files, 100)
     sides = brief(new), brief(old)
     return context.fit(
-        lambda window: Comparison(warnings, window(regions), window(files), deltas.overall, *sides),
+        lambda window: Comparison(warnings, window(regions), window(files), deltas.overall, *sides, worktree),
         budget,
         [regions, files],
         suite=new.suite,
@@ -188,7 +229,26 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         handler=_compare,
         render=_describe,
         routes=(Route("GET", "/api/compare"), Route("POST", "/api/compare")),
-        command=Command("snapshots compare", _FLAGS, {"max_words": 5000}),
+        command=Command("snapshots compare", _FLAGS),
+    ),
+    Operation(
+        name="worktree_compare",
+        summary="Compare a registered worktree's snapshot with that of its fixed base.",
+        input=WorktreeRequest,
+        output=Comparison,
+        effect="read",
+        handler=_compare_worktree,
+        render=_describe,
+        routes=(Route("GET", "/api/worktrees/{worktree_id}/compare"),),
+        command=Command(
+            "worktrees compare",
+            (
+                Flag("WORKTREE", "worktree_id"),
+                Flag("--snapshot", "snapshot_id", metavar="ID"),
+                Flag("--suite", "suite"),
+                Flag("--cursor", "cursor"),
+            ),
+        ),
     ),
     Operation(
         name="snapshot_changed_lines",
@@ -199,6 +259,6 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         handler=_changed_lines,
         render=lambda found: [*found.warnings, *(f"{n.file_path}:{n.line_number} {n.status}" for n in found.lines)],
         routes=(Route("GET", "/api/changed-lines"),),
-        command=Command("snapshots changed-lines", _FLAGS, {"max_words": 5000}),
+        command=Command("snapshots changed-lines", _FLAGS),
     ),
 )

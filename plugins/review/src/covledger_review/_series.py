@@ -1,6 +1,6 @@
 """Operations that follow a project, a file or a line through the snapshots."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from attrs import frozen
@@ -16,22 +16,30 @@ from covledger.api import (
     Line,
     Listing,
     MaxWords,
+    Metrics,
     Operation,
     Route,
     Snapshot,
+    SnapshotSummary,
+    Styled,
     percent,
     relative_path,
     timestamp,
 )
 
 from ._history import Point, measured_points, point
+from ._subject import brief
+from ._worktrees import WorktreeId, find_worktree
 
 Suite = Annotated[str | None, Arg("Default: the newest snapshot's suite.")]
 Branch = Annotated[str | None, Arg("Only this branch's snapshots.")]
 
 
-def _snapshots(context: Context, suite: str | None, branch: str | None) -> list[Snapshot]:
-    found = context.project.snapshots.all(context.checkout, suite=suite, branch=branch)
+def _snapshots(context: Context, suite: str | None, branch: str | None, worktree: str | None = None) -> list[Snapshot]:
+    if worktree:
+        found = find_worktree(context, worktree).snapshots(context, suite, branch)
+    else:
+        found = context.project.snapshots.all(context.checkout, suite=suite, branch=branch)
     return [each for each in found if each.suite == found[0].suite and each.comparable]
 
 
@@ -40,28 +48,81 @@ class TrendRequest:
     suite: Suite = None
     branch: Branch = None
     file_path: Annotated[str | None, Arg("Follow this file, not the project.")] = None
+    worktree_id: Annotated[str | None, Arg("A registered worktree's id or name, in place of this checkout.")] = None
     limit: Annotated[int, Arg("How many snapshots.", 1, 5000)] = 100
     cursor: Cursor = None
-    max_words: MaxWords = 600
+    max_words: MaxWords = 5000
 
 
 def _trend(context: Context, request: TrendRequest) -> Answer[tuple[Point, ...]]:
     path = request.file_path and relative_path(request.file_path, "file_path")
-    found = measured_points(context, _snapshots(context, request.suite, request.branch), path)[: request.limit]
+    snapshots = _snapshots(context, request.suite, request.branch, request.worktree_id)
+    found = measured_points(context, snapshots, path)[: request.limit]
     points = Listing("snapshots", [point(*each) for each in found], 200)
-    budget = Budget(request.max_words, cursor=request.cursor, query=(request.suite, request.branch, path))
+    query = request.suite, request.branch, path, request.worktree_id
+    budget = Budget(request.max_words, cursor=request.cursor, query=query)
     return context.fit(lambda window: tuple(window(points)), budget, [points], suite=request.suite, always_page=True)
+
+
+def _describe_points(points: Sequence[Point]) -> list[Line]:
+    return [f"{p.id}  {p.created_at}  lines {percent(p.metrics.line_rate)}" for p in points] or ["Not measured."]
+
+
+@frozen
+class ProgressRequest:
+    worktree_id: WorktreeId
+    suite: Annotated[str, Arg("The suite to follow.")]
+    file_path: Annotated[str | None, Arg("Follow this file, not the project.")] = None
+    cursor: Cursor = None
+    max_words: MaxWords = 5000
+
+
+@frozen
+class Progress:
+    warnings: Sequence[str]
+    points: Sequence[Point]
+    suite: str
+    file_path: str | None
+    baseline_file: Metrics | None
+    """`file_path` in the baseline, whose own figures are the project's."""
+    baseline: SnapshotSummary | None
+    worktree: Mapping[str, str | None]
+
+
+def _progress(context: Context, request: ProgressRequest) -> Answer[Progress]:
+    worktree, suite = find_worktree(context, request.worktree_id, request.suite), request.suite
+    base, path = worktree.baseline, request.file_path and relative_path(request.file_path, "file_path")
+    found = measured_points(context, worktree.snapshots(context, suite), path)
+    points = Listing("snapshots", [point(*each) for each in found], 200)
+    file = context.project.snapshots.files(base).get(path) if base and path else None
+    warnings = [] if base else [f"{worktree.no_baseline(suite)} {worktree.how_to_measure_base(suite)}"]
+    start = (file and Metrics.from_totals(file.totals)), brief(base)
+    return context.fit(
+        lambda window: Progress(warnings, window(points), suite, path, *start, worktree.shown),
+        Budget(request.max_words, cursor=request.cursor, query=(request.worktree_id, suite, path)),
+        [points],
+        suite=suite,
+    )
+
+
+def _describe_progress(progress: Progress) -> Iterator[Line]:
+    yield from (Styled("warn", warning) for warning in progress.warnings)
+    yield from _describe_points(progress.points)
+    if base := progress.baseline:
+        metrics = progress.baseline_file if progress.file_path else base.metrics
+        yield f"Baseline {base.id}: {f'lines {percent(metrics.line_rate)}' if metrics else 'it lacks the file'}."
 
 
 @frozen
 class LineRequest:
     file_path: Annotated[str, Arg("A file, from the repository's top.")]
     line_number: Annotated[int, Arg("A line of the text that the newest snapshot measured.", 1)]
+    snapshot_id: Annotated[str | None, Arg("Start from this snapshot and its text, not the newest.")] = None
     suite: Suite = None
     branch: Branch = None
     limit: Annotated[int, Arg("How many snapshots.", 1, 200)] = 20
     cursor: Cursor = None
-    max_words: MaxWords = 600
+    max_words: MaxWords = 5000
 
 
 @frozen
@@ -79,8 +140,10 @@ def _follow_line(context: Context, request: LineRequest) -> Iterator[LinePoint]:
     """Backwards through each diff, until the line was written or the text is unknown."""
     store, line = context.project.snapshots, request.line_number
     files = store.file_history(relative_path(request.file_path, "file_path"))
-    snapshots = [each for each in _snapshots(context, request.suite, request.branch) if each.number in files]
-    snapshots = snapshots[: request.limit]
+    first = store.get(request.snapshot_id) if request.snapshot_id else None
+    snapshots = _snapshots(context, first.suite if first else request.suite, request.branch)
+    snapshots = [first, *(each for each in snapshots if each.number < first.number)] if first else snapshots
+    snapshots = [each for each in snapshots if each.number in files][: request.limit]
     details = store.coverage([files[each.number] for each in snapshots])
     for index, (snapshot, coverage) in enumerate(zip(snapshots, details, strict=True)):
         if index:
@@ -100,7 +163,9 @@ def _follow_line(context: Context, request: LineRequest) -> Iterator[LinePoint]:
 
 def _line_history(context: Context, request: LineRequest) -> Answer[tuple[LinePoint, ...]]:
     points = Listing("snapshots", list(_follow_line(context, request)))
-    budget = Budget(request.max_words, cursor=request.cursor, query=(request.file_path, request.line_number))
+    budget = Budget(
+        request.max_words, cursor=request.cursor, query=(request.file_path, request.line_number, request.snapshot_id)
+    )
     return context.fit(lambda window: tuple(window(points)), budget, [points], suite=request.suite, always_page=True)
 
 
@@ -117,11 +182,29 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         output=tuple[Point, ...],
         effect="read",
         handler=_trend,
-        render=lambda points: (
-            [f"{p.id}  {p.created_at}  lines {percent(p.metrics.line_rate)}" for p in points] or ["Not measured."]
-        ),
+        render=_describe_points,
         routes=(Route("GET", "/api/trend"),),
-        command=Command("snapshots trend", defaults={"max_words": 5000}),
+        command=Command("snapshots trend"),
+    ),
+    Operation(
+        name="worktree_progress",
+        summary="List a registered worktree's totals, or a file's, newest first, beside those of its base.",
+        input=ProgressRequest,
+        output=Progress,
+        effect="read",
+        handler=_progress,
+        render=_describe_progress,
+        routes=(Route("GET", "/api/worktrees/{worktree_id}/progress"),),
+        command=Command(
+            "worktrees progress",
+            (
+                Flag("WORKTREE", "worktree_id"),
+                Flag("--suite", "suite"),
+                Flag("--file", "file_path", metavar="PATH"),
+                Flag("--cursor", "cursor"),
+            ),
+            {"suite": "default"},
+        ),
     ),
     Operation(
         name="line_history",
@@ -140,7 +223,6 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
                 Flag("--suite", "suite"),
                 Flag("--limit", "limit"),
             ),
-            {"max_words": 5000},
         ),
     ),
 )
