@@ -32,6 +32,6 @@ def _open_queue(project: "Project") -> "Runs":
 
 @hookimpl
 def covledger_operations() -> Iterator[Operation[Any, Any]]:
-    from . import _operations
+    from . import _operations, _topology
 
-    yield from _operations.OPERATIONS
+    yield from (*_operations.OPERATIONS, _topology.OPERATION)
