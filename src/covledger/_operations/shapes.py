@@ -124,7 +124,7 @@ class Shape:
 
     def _within(self, number: float) -> bool:
         least, most = self.arg.least, self.arg.most
-        return (least is None or number >= least) and number <= (2**63 - 1 if most is None else most)
+        return (-(2**63) if least is None else least) <= number <= (2**63 - 1 if most is None else most)
 
     def _wanted(self) -> str:
         least, most = self.arg.least, self.arg.most
