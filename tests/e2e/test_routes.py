@@ -23,6 +23,7 @@ ARTIFACT = "kind path exists size_bytes required coverage_format suite modified_
 WORKTREE = "id name created_at path branch head_sha base_ref base_sha baseline_snapshot_id"
 POINT = f"id created_at branch commit_sha suite {METRICS}"
 COMPARISON = "baseline current overall files regions"
+DASHBOARD = "current baseline history incremental composite runs compaction"
 HEALTH = "status version schema_revision pid instance_id daemon_path common_db_path repository_count handoff_supported"
 APPROVAL = {"human_approved": True, "approved_by": "me", "approval_note": "yes"}
 
@@ -64,9 +65,9 @@ def test_every_route_of_the_contract_answers_with_its_keys(cli, served):
         (f"GET snapshots/{new}/files", f"file_path {METRICS}"),
         (f"GET snapshots/{new}/files?{file}", "file lines"),
         (f"GET snapshots/{new}/files/src/a.py", "file lines"),
-        (f"GET snapshots/{new}/functions", ""),
-        (f"GET snapshots/{new}/dependencies", ""),
-        (f"GET dashboard?{pair}&{composites}&history_limit=2", ""),
+        (f"GET snapshots/{new}/functions", "functions files_without_functions"),
+        (f"GET snapshots/{new}/dependencies", "edges"),
+        (f"GET dashboard?{pair}&{composites}&history_limit=2", DASHBOARD),
         (f"GET composite-snapshots/{first}", "id status components"),
         (f"GET composite-snapshots/{first}/regions", "regions"),
         (f"GET composite-snapshots/{first}/insights", "insight"),
