@@ -11,8 +11,8 @@ from environment import BIN, ROOT, activated, install
 if __name__ == "__main__":
     install("--editable", ".[dev]")
     node = ROOT / "tests/e2e/node"
-    if shutil.which("npm") and not (node / "node_modules/@microsoft/jest-sarif").exists():
-        # Without them three tests skip, or under CI fail.
+    if shutil.which("npm") and not (node / "node_modules/axe-core").exists():
+        # Without them some tests skip, or under CI fail.
         subprocess.call(["npm", "install", "--no-package-lock", "--no-audit", "--no-fund", "--silent"], cwd=node)
     nodes.prepare()
     pythons.prepare()

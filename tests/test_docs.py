@@ -19,7 +19,9 @@ def undocumented(names, name):
 
 
 def test_every_hook_has_docs_and_a_test():
-    tests = "".join(file.read_text("utf-8") for file in (ROOT / "tests").glob("test_*.py"))
+    tests = "".join(
+        file.read_text("utf-8") for file in (*ROOT.glob("tests/test_*.py"), *ROOT.glob("plugins/*/tests/test_*.py"))
+    )
 
     assert undocumented(RECORD_TYPES, "plugins.md") == []
     assert [

@@ -37,6 +37,7 @@ class Settings:
     compaction_after_days: int = _number(30, 1, 36500)
     compaction_interval_seconds: int = _number(3600, 1, 86400)
     compaction_batch_size: int = _number(100, 1, 10_000)
+    dashboard_refresh_seconds: int = _number(10, 1, 3600)
     approval: str = "agent"
     inherit_env: bool = False
     allow_env: tuple[str, ...] = ()

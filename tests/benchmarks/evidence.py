@@ -80,11 +80,7 @@ def requests(call, head):
         for hit in call("graph_query", {"query": word, "filter": kinds, "limit": 100})["hits"]
     ]
     nodes += call("graph_query", {})["nodes"]
-    tags = [
-        each["tag"]
-        for each in call("history_list_releases", {"limit": 10})["releases"]
-        if each["interval"]
-    ]
+    tags = [each["tag"] for each in call("history_list_releases", {"limit": 10})["releases"] if each["interval"]]
     rules = [each["rule_id"] for each in call("archaeology_list_rules", {"limit": 100})["items"]]
     spans = {
         id: call("archaeology_get_rule", {"rule_id": id})["clauses"][0]["evidence_span_ids"][0] for id in rules[:20]

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,7 @@ def test_every_operation_has_a_route_and_a_command_that_starts(cli, make_host, r
 
     assert [each.name for each in operations if not (each.routes or (each.command and each.command.local))] == [
         "command_approve",
+        "evidence_access",
         "evidence_intake",
     ]
     groups = {each.command.name.partition(" ")[0] for each in operations if each.command}
@@ -176,3 +178,20 @@ def test_a_large_answer_stays_small_by_default(cli, repo, connect):
         "targets": 297,
     }
     assert "Left out: gaps 7495" in result["content"][0]["text"]
+
+
+def test_the_demo_opens_a_dashboard_and_leaves_nothing_behind(cli, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+
+    with cli.start("demo", "--dashboard", BROWSER="true", TMPDIR=str(scratch)) as demo:
+        try:
+            link = next(line for line in demo.stdout if line.startswith(b"http")).decode().strip()
+            browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+            with browser.open(link) as page:
+                text = page.read().decode()
+        finally:
+            demo.terminate()
+            demo.communicate()
+
+    assert ("<h2>Failing</h2>" in text, "shop/cart.py" in text) == (True, True)
+    assert (demo.returncode, list(scratch.iterdir())) == (0, [])

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from msgspec.msgpack import decode
 
 import covledger_graph
-from covledger.api import Revision
-from covledger.api.services import Analyser, CodeGraph
+from covledger.api.services import Analyser
 from covledger.testing import is_alive, wait_until
 from covledger_graph._linking import Linker
 from covledger_graph._parsing import Parsers, Task
@@ -125,11 +124,14 @@ def test_a_file_that_kills_its_worker_costs_only_itself():
 def test_dependencies_need_no_index_and_see_uncommitted_edits(make_host, repo):
     commit = repo.commit({"a.py": "import os, b\n", "b.py": "", "c.ts": "import './d.js';\n", "d.ts": ""})
     repo.write("b.py", "from a import x\n")
-    context = make_host(repo).context()
-    graph = context.service(CodeGraph)
+    host = make_host(repo)
 
-    assert graph.dependencies(context, Revision(commit)) == [("a.py", "b.py"), ("c.ts", "d.ts")]
-    assert ("b.py", "a.py") in graph.dependencies(context, context.checkout.working_revision())
+    def imports(**asked):
+        id = host.call("coverage_import", report_path=repo.lcov({"a.py": {1: 1}}), **asked)["id"]
+        return [tuple(edge.values()) for edge in host.call("snapshot_dependencies", snapshot_id=id)["edges"]]
+
+    assert imports(commit_sha=commit) == [("a.py", "b.py"), ("c.ts", "d.ts")]
+    assert ("b.py", "a.py") in imports()
 
 
 def extracted(path, text):

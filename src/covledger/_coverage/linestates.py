@@ -50,8 +50,17 @@ class SourceView:
         partial = counted in self._coverage.partial or self.untaken_branches(line) or self.untaken_branches(counted)
         return "branch_gap" if partial or line in self._in_uncalled_functions else "covered"
 
+    def hits(self, line: int) -> int | None:
+        """`None` where the line has no reliable count of its own."""
+        hits = self._coverage.lines.get(line, -1) if self._coverage else -1
+        return hits if hits >= 0 else None
+
+    def branches(self, line: int) -> tuple[int, int]:
+        """(taken, total)"""
+        return self._branches.get(line, (0, 0))
+
     def untaken_branches(self, line: int) -> int:
-        taken, total = self._branches.get(line, (0, 0))
+        taken, total = self.branches(line)
         return total - taken
 
     def counted_on(self, line: int) -> int | Literal["non_executable", "unmeasured"]:

@@ -14,7 +14,7 @@ from litestar.types import Receive, Scope, Send
 from .._errors import CovledgerError, invalid_argument
 from .._host import Host
 from .._operations.replies import SCHEMA_REVISION
-from .._plugins.declarations import Transport
+from .._plugins.declarations import Mount, Transport
 from .._settings import NUMBERS
 from .._text import quote
 from .gateway import Gateway
@@ -103,7 +103,10 @@ def build_app(
     )
 
 
-async def mount_transports(app: Litestar, host: Host, gateway: Gateway, running: contextlib.AsyncExitStack) -> None:
+async def mount_transports(
+    app: Litestar, host: Host, gateway: Gateway, running: contextlib.AsyncExitStack
+) -> list[Mount]:
+    mounts = []
     for transport in list(host.registry.declared(Transport).values()):
         if transport.name not in host.registry.declared(Transport):
             continue
@@ -113,9 +116,11 @@ async def mount_transports(app: Litestar, host: Host, gateway: Gateway, running:
                 await running.enter_async_context(mount.lifespan())
             for handler in mount.handlers:
                 app.register(handler)
+            mounts.append(mount)
         except Exception as error:
             log.exception("The transport %s could not be mounted", transport.name)
             host.registry.set_aside(host.registry.owner(transport), f"{type(error).__name__}: {error}")
+    return mounts
 
 
 def _json_object(text: bytes) -> dict[str, Any]:

@@ -52,8 +52,16 @@ class Client:
         where = read_lease(self._settings.home) or self._settings
         if not where.port or not (token := read_token(self._settings.home)):
             return None
-        host = f"[{where.host}]" if ":" in where.host else where.host
-        return f"http://{host}:{where.port}", {"Authorization": f"Bearer {token}", REPO_HEADER: _header(self.repo)}
+        return _origin(where.host, where.port), {"Authorization": f"Bearer {token}", REPO_HEADER: _header(self.repo)}
+
+    def browser_link(self, page: str, *, once: bool) -> str:
+        """A URL that signs a browser in and leads to `page`, for ten minutes. The daemon is started if need be."""
+        from urllib.parse import urlencode
+
+        from .browsers import SIGN_IN_PATH, sign_in_code
+
+        lease, code = self._daemon()[0], sign_in_code(read_token(self._settings.home) or "", once=once)
+        return f"{_origin(lease.host, lease.port)}{SIGN_IN_PATH}?{urlencode({'code': code, 'next': page})}"
 
     def attach(self) -> None:
         """Make sure that a daemon with this client's version and plugins is running."""
@@ -148,6 +156,10 @@ class Client:
                 answer["code"], answer["cause"], answer["remedy"], answer.get("status", response.status)
             )
         return Reply(answer["envelope"], tuple(Styled(*line) for line in answer["lines"]), answer["exit_code"])
+
+
+def _origin(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _header(value: str) -> str:

@@ -38,6 +38,8 @@ class Gateway:
         self._operators = Environment.here(host.settings)
         self._slots = asyncio.Semaphore(host.settings.http_concurrency)
         self._active: set[Cancellation] = set()
+        self.stopping = asyncio.Event()
+        """A stream must end when this is set."""
 
     @property
     def operations(self) -> Mapping[str, Operation[Any, Any]]:

@@ -6,10 +6,13 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import parse_qsl
 
 from .._errors import CovledgerError
+from .._plugins.declarations import Mount
 from .._settings import Settings
 from .._text import quote
+from .browsers import SIGN_IN_PATH, Browsers, refuse_other_pages
 from .lease import PLUGINS_HEADER
 
 Message = dict[str, Any]
@@ -19,11 +22,17 @@ Send = Callable[[Message], Awaitable[None]]
 _LOOPBACK = rb"(?:127\.0\.0\.1|localhost|\[::1\])"
 _HOST = re.compile(rb"(?:%b|testserver)(?::[0-9]{1,5})?|::1" % _LOOPBACK, re.IGNORECASE)
 _ORIGIN = re.compile(rb"http://%b(?::([0-9]{1,5}))?" % _LOOPBACK, re.IGNORECASE)
+_OWN_PAGE = re.compile(r"/(?!/)[\w./?=&%+~-]*", re.ASCII)
 _HEADERS = {
     b"cache-control": b"no-store",
     b"x-content-type-options": b"nosniff",
     b"x-frame-options": b"DENY",
-    b"content-security-policy": b"default-src 'self'; frame-ancestors 'none'",
+    b"content-security-policy": (
+        b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
+    ),
+    b"cross-origin-resource-policy": b"same-origin",
+    b"cross-origin-opener-policy": b"same-origin",
+    b"referrer-policy": b"same-origin",
     # With one request for each connection, a refused connection proves that nothing was delivered.
     b"connection": b"close",
 }
@@ -35,6 +44,8 @@ class Guards:
     def __init__(self, app: Any, settings: Settings, port: int, token: str | None, plugins_digest: str) -> None:
         self._app, self._settings, self._port = app, settings, port
         self._token, self._plugins = token, plugins_digest.encode()
+        self._browsers = Browsers(token, port) if token else None
+        self.mounts: list[Mount] = []
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         answered = False
@@ -51,7 +62,10 @@ class Guards:
             self._check(scope)
             pending = [{"type": "http.request", "body": await self._read_body(receive), "more_body": False}]
         except CovledgerError as error:
-            await self._refuse(error, receive, guarded_send)
+            await self._refuse(error, scope, receive, guarded_send)
+            return
+        if scope["path"] == SIGN_IN_PATH:
+            await self._sign_in(scope, guarded_send)
             return
 
         async def replay() -> Message:
@@ -80,11 +94,8 @@ class Guards:
             if not found or int(found[1] or 80) != self._port:
                 cause = f"A page at {quote(origin)} may not call the daemon."
                 raise CovledgerError("untrusted-origin", cause, "Call it from a program, or its own pages.", 403)
-        scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
-        guarded = self._token is not None and scope["path"] != "/health"
-        if guarded and not (
-            scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), str(self._token).encode())
-        ):
+        refuse_other_pages(scope["method"], headers)
+        if not self._is_admitted(scope, headers):
             remedy = "Send `Authorization: Bearer` with the content of the file `token` in COVLEDGER_HOME."
             raise CovledgerError("unauthorized", "The request has no valid token.", remedy, 401)
         if headers.get(PLUGINS_HEADER.encode(), self._plugins) != self._plugins:
@@ -92,6 +103,30 @@ class Guards:
             raise CovledgerError("plugin-mismatch", cause, "Run the command again; /health lists the daemon's.", 409)
         if int(headers.get(b"content-length", b"0")) > self._settings.http_max_body_bytes:
             raise self._too_large()
+
+    def _is_admitted(self, scope: Message, headers: dict[bytes, bytes]) -> bool:
+        path = scope["path"]
+        if (
+            self._browsers is None
+            or path in ("/health", SIGN_IN_PATH)
+            or any(path in each.public for each in self.mounts)
+        ):
+            return True
+        scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+        if scheme:
+            return scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), str(self._token).encode())
+        # A browser names the Origin of whatever may change something.
+        return self._browsers.is_signed_in(headers) and (scope["method"] in ("GET", "HEAD") or b"origin" in headers)
+
+    async def _sign_in(self, scope: Message, send: Send) -> None:
+        """After a bad code, the page that it leads to says what to do."""
+        asked = dict(parse_qsl(scope["query_string"].decode(errors="replace")))
+        page = asked.get("next", "/")
+        headers = [(b"location", page.encode() if _OWN_PAGE.fullmatch(page) else b"/"), (b"content-length", b"0")]
+        if cookie := self._browsers and self._browsers.cookie_for(asked.get("code", "")):
+            headers.append((b"set-cookie", cookie))
+        await send({"type": "http.response.start", "status": 303, "headers": headers})
+        await send({"type": "http.response.body", "body": b""})
 
     async def _read_body(self, receive: Receive) -> bytes:
         body, seconds = bytearray(), self._settings.http_request_timeout_seconds
@@ -111,9 +146,12 @@ class Guards:
         cause = f"The request's body is larger than the limit of {self._settings.http_max_body_bytes} bytes."
         return CovledgerError("body-too-large", cause, "Send less, or raise COVLEDGER_HTTP_MAX_BODY_BYTES.")
 
-    async def _refuse(self, error: CovledgerError, receive: Receive, send: Send) -> None:
-        body = json.dumps(error.to_json()).encode()
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    async def _refuse(self, error: CovledgerError, scope: Message, receive: Receive, send: Send) -> None:
+        body, kind = json.dumps(error.to_json()).encode(), b"application/json"
+        reads_pages = scope["path"] == "/" or b"text/html" in dict(scope["headers"]).get(b"accept", b"")
+        for page in filter(None, (each.signed_out for each in self.mounts if reads_pages and error.status == 401)):
+            body, kind = page().encode(), b"text/html; charset=utf-8"
+        headers = [(b"content-type", kind), (b"content-length", b"%d" % len(body))]
         headers += [(b"www-authenticate", b"Bearer")] if error.status == 401 else []
         await send({"type": "http.response.start", "status": error.status, "headers": headers})
         await send({"type": "http.response.body", "body": body, "more_body": True})

@@ -85,6 +85,7 @@ async def _run(
     def stop(*, interrupt: bool = False) -> None:
         server.should_exit = True
         host.supervisor.closing.set()
+        gateway.stopping.set()
         loop.call_later(0 if interrupt else _GRACE_SECONDS, gateway.interrupt)
 
     def check_home() -> None:
@@ -125,7 +126,7 @@ async def _run(
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, lambda: stop(interrupt=True))
     async with contextlib.AsyncExitStack() as running:
-        await mount_transports(app, host, gateway, running)
+        guarded.mounts = await mount_transports(app, host, gateway, running)
         if missing := host.registry.missing():
             log.info("%s", missing)
         to_json(None)  # Its imports would otherwise delay the first call.

@@ -11,7 +11,7 @@ from .._errors import CovledgerError
 from .._plugins.declarations import BaselineResolver, ReportFormat, Service
 from .._text import quote
 from .budget import Budget, Fitter, Listing, Window
-from .replies import SCHEMA_REVISION, Answer, Reply
+from .replies import SCHEMA_REVISION, Answer, Forwarded, Page, Reply
 
 if TYPE_CHECKING:
     from .._coverage.focusing import Focus
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 Out = TypeVar("Out")
 T = TypeVar("T")
-Surface = Literal["mcp", "rest", "cli", "call"]
+Surface = Literal["mcp", "rest", "cli", "call", "dashboard"]
 
 
 class Context:
@@ -35,7 +35,10 @@ class Context:
         self.settings = host.settings
         self.registry = host.registry
         self.surface = surface
-        """`cli` is the operation's own command, typed by a person; `call` is `covledger call`."""
+        """`cli` is the operation's own command, typed by a person; `call` is `covledger call`.
+
+        `dashboard` is a page in a signed-in browser.
+        """
         self.repo = repo
         """The folder or project id that the caller selected, if any."""
         self._host = host
@@ -94,6 +97,14 @@ class Context:
     def call(self, operation: str, arguments: object) -> Reply:
         """Another operation's answer for this checkout."""
         return self._host.call(operation, arguments, self.repo, "call", self._caller)
+
+    def forward(self, operation: str, arguments: object) -> Answer[Forwarded]:
+        """Another operation's answer as this one's. Its `render` is then `Forwarded.lines`."""
+        reply = self.call(operation, arguments)
+        page = reply.envelope["page"] and Page(**reply.envelope["page"])
+        text = reply.lines[:-1] if page and page.left_out else reply.lines
+        data = reply.envelope["data"]
+        return Answer(Forwarded(text), reply.envelope["context"]["suite"], page, data, reply.exit_code)
 
     def wait(self, done: threading.Event, progress: Callable[[], str]) -> bool:
         """Wait for `done` as long as the caller can, telling it the progress. Raises if it goes away."""

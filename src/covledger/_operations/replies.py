@@ -60,9 +60,19 @@ class Answer(Generic[Out]):
     suite: str | None = None
     page: Page | None = None
     trimmed: object = None
-    """The JSON to send in place of all of `data`'s, when a budget forced fields out."""
+    """The JSON to send in place of all of `data`'s, when a budget forced fields out or it is forwarded."""
     exit_code: int = 0
     """Of the operation's own command."""
+
+
+@frozen
+class Forwarded:
+    """The output of an operation that gives another's answer."""
+
+    text: tuple[Styled, ...] = attrs.field(metadata=TEXT_ONLY)
+
+    def lines(self) -> Iterable[Line]:
+        return self.text
 
 
 @frozen

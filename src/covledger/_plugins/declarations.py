@@ -176,6 +176,10 @@ class Mount:
     handlers: Sequence[Any]
     """Litestar route handlers. The host's guards stand before them."""
     lifespan: Callable[[], AbstractAsyncContextManager[object]] | None = None
+    public: tuple[str, ...] = ()
+    """The paths of static files, which need no token."""
+    signed_out: Callable[[], str] | None = None
+    """The page for a browser that has not signed in."""
 
 
 @frozen

@@ -8,8 +8,7 @@ from attrs import frozen
 from .evidence import IndexPart, Query
 
 if TYPE_CHECKING:
-    from .._git.revisions import Revision
-    from .._operations.context import Context
+    pass
 
 T = TypeVar("T")
 
@@ -93,9 +92,6 @@ class GraphReader(Protocol):
 
 class CodeGraph(IndexPart, Protocol):
     """Its `open` gives a `GraphReader`."""
-
-    def dependencies(self, context: "Context", revision: "Revision") -> Sequence[tuple[str, str]]:
-        """(importing file, imported file), read from the sources with no index."""
 
 
 class BusinessRules(IndexPart, Protocol):

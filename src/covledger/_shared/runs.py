@@ -59,6 +59,7 @@ class Run:
     """A log reached its cap."""
     result: str | None = None
     """The executor's own JSON."""
+    marks: tuple[str, ...] = ()
 
     @property
     def terminal(self) -> bool:
@@ -108,6 +109,8 @@ class Ending:
     error: str | None = None
     write: "Callable[[Session], None] | None" = None
     """The executor's own rows, committed with the run's end."""
+    marks: tuple[str, ...] = ()
+    """What a list of runs should point out: `flaky` or `thin`."""
 
 
 class Executor(Protocol):

@@ -54,8 +54,8 @@ from .._operations.replies import INLINE as INLINE
 from .._operations.replies import SCHEMA_REVISION as SCHEMA_REVISION
 from .._operations.replies import TEXT_ONLY as TEXT_ONLY
 from .._operations.replies import Answer as Answer
+from .._operations.replies import Forwarded as Forwarded
 from .._operations.replies import Line as Line
-from .._operations.replies import Page as Page
 from .._operations.replies import Reply as Reply
 from .._operations.replies import Styled as Styled
 from .._operations.replies import to_json as to_json
@@ -93,6 +93,7 @@ from .._supervisor import Exit as Exit
 from .._text import clip as clip
 from .._text import decode as decode
 from .._text import plural as plural
+from .._text import printable as printable
 from .._text import quote as quote
 from .._text import some as some
 from .._text import source_lines as source_lines

@@ -151,7 +151,9 @@ class CommandRuns:
         ends = [[clip(line.rstrip(), 200) for line in end.split("\n") if line.strip()] for end in turn.output_tails()]
         tail = () if status == "passed" else tuple(line for end in ends for line in end[-_TAIL_LINES:])
         result = Result(artifacts, combined, tail, started_in if steady else None, composite, refusal, review)
-        return Ending(status, exit.code, encode(result))
+        is_full = request.execution.mode == "full"
+        marks = ("thin",) * any(is_full and each.checks and each.checks.short_count for each in artifacts)
+        return Ending(status, exit.code, encode(result), marks=marks)
 
     def describe(self, context: Context, run: Run, detailed: bool) -> Section:
         request, result = _request_of(run), result_of(run)

@@ -152,8 +152,10 @@ def _list(context: Context, request: ListRequest) -> Answer[tuple[Any, ...]]:
 
 
 def _approve(context: Context, request: ApproveRequest) -> Answer[Approval]:
-    if context.surface != "cli":
-        remedy = "Ask a person to run `covledger commands approve NAME` in a terminal."
+    if context.surface not in ("cli", "dashboard"):
+        remedy = (
+            "Ask a person to run `covledger commands approve NAME` in a terminal, or to approve it in the dashboard."
+        )
         raise CovledgerError("approval-required", "Only a person can approve a command.", remedy, 403)
     catalogue = Catalogue(context.project)
     # By the id that was shown, since its name may have been registered again meanwhile.

@@ -51,6 +51,11 @@ class ServeRequest(Plain):
 
 
 @frozen
+class AccessRequest:
+    change: Literal["enable", "disable", "clear_audit"] | None = None
+
+
+@frozen
 class Printed:
     lines: Sequence[Line]
 
@@ -125,6 +130,15 @@ OPERATIONS = (
         "read",
         Flag("--database", "database", metavar="FILE"),
         Flag("--repo-id", "repo_id", metavar="ID"),
+    ),
+    Operation(
+        "evidence_access",
+        "Show or change evidence access, for the dashboard.",
+        AccessRequest,
+        object,
+        "write",
+        _handler("access"),
+        lambda _: (),
     ),
     Operation(
         "evidence_intake",

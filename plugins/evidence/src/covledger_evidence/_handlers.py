@@ -3,7 +3,6 @@
 import contextlib
 import gc
 import json
-import os
 import re
 import secrets
 import sys
@@ -14,18 +13,27 @@ from typing import Any
 
 import click
 
-from covledger.api import Answer, Context, CovledgerError, Line, Styled, invalid_argument, own_command, plural, to_json
+from covledger.api import Answer, Context, CovledgerError, Line, Styled, invalid_argument, plural, to_json
 from covledger.api.services import Annotation, EvidenceError, evidence_id
 
-from ._access import AUDIT_ROWS, Scope, access_file, now
-from ._answering import LIMITS, Answerer, freshness
-from ._commands import AnnotateRequest, AskRequest, AuditRequest, IndexRequest, Nothing, Plain, Printed, ServeRequest
-from ._indexing import build, read_header
+from ._access import Scope, access_file, now
+from ._answering import freshness
+from ._commands import (
+    AccessRequest,
+    AnnotateRequest,
+    AskRequest,
+    AuditRequest,
+    IndexRequest,
+    Nothing,
+    Plain,
+    Printed,
+    ServeRequest,
+)
+from ._indexing import build
 from ._intake import deliver
-from ._planning import refs
-from ._queries import SECONDS
 from ._redaction import clean
 from ._service import Owner, scope_of
+from ._status import Status, grant, status
 
 
 def _printed(request: Plain, data: object, lines: Sequence[Line]) -> Answer[Printed]:
@@ -70,45 +78,42 @@ def index(context: Context, request: IndexRequest) -> Answer[Printed]:
 
 
 def config(context: Context, request: Plain) -> Answer[Printed]:
-    scope = scope_of(context)
-    program, *arguments = own_command()
-    arguments += ["evidence", "serve", "--database", str(scope.database), "--repo-id", scope.repo_id]
-    # The client starts it from another environment, where it must find the same plugins.
-    env = {"COVLEDGER_HOME": str(context.settings.home)} if os.environ.get("COVLEDGER_HOME") else {}
-    env |= {"COVLEDGER_DISABLE": disabled} if (disabled := os.environ.get("COVLEDGER_DISABLE")) else {}
-    entry = {
-        "mcpServers": {"covledger-evidence": {"command": program, "args": arguments, **({"env": env} if env else {})}}
-    }
-    notes = [Styled("aside", line) for line in _preview(context, scope)]
-    return Answer(Printed([*json.dumps(entry, indent=2).split("\n"), *notes]))
+    found = status(context, scope_of(context))
+    notes = [Styled("aside", line) for line in _preview(found)]
+    return Answer(Printed([*json.dumps(found.configuration, indent=2).split("\n"), *notes]))
 
 
-def _preview(context: Context, scope: Scope) -> Iterator[str]:
-    if (header := read_header(scope)) is None:
+def _preview(found: Status) -> Iterator[str]:
+    if found.indexed_head is None:
         yield "There is no index. `covledger evidence index` builds it."
     else:
-        stale = freshness(header, *refs(context.checkout))["history"]["stale"]
-        state = "stale: `covledger evidence index` refreshes it" if stale else "fresh"
-        yield f"The index is of {header.plan.head[:8]}, and is {state}."
-    if scope.state()[1]:
+        state = "stale: `covledger evidence index` refreshes it" if found.stale else "fresh"
+        yield f"The index is of {found.indexed_head[:8]}, and is {state}."
+    if found.enabled:
         yield "Access is enabled. `covledger evidence disable` revokes it; removing the entry does not."
         return
-    surface = Answerer(context, scope)
     yield "Access is off, and this entry grants nothing. After `covledger evidence enable`, an agent can read:"
-    yield f"  {plural(len(surface.tools), 'read-only tool')}: {', '.join(surface.tools)}"
-    yield f"  {plural(len(surface.resources), 'kind')} of resource: {', '.join(surface.resources)}"
-    yield "  They give committed code's names and excerpts, commit messages, authors' names, coverage and test names."
-    items, size = LIMITS["maxPageSize"], LIMITS["maxResponseBytes"] >> 10
-    yield f"  Limits: {items} items a page, {size} KiB an answer, {SECONDS} s a query."
-    yield "  Redacted: secret-shaped text, e-mail addresses, absolute paths, and files such as .env and private keys."
-    yield f"  The last {AUDIT_ROWS:,} calls are audited, without their arguments or answers."
+    yield f"  {plural(len(found.tools), 'read-only tool')}: {', '.join(found.tools)}"
+    yield f"  {plural(len(found.resources), 'kind')} of resource: {', '.join(found.resources)}"
+    yield from (f"  {term}" for term in found.terms)
+
+
+def access(context: Context, request: AccessRequest) -> Answer[Status]:
+    if context.surface != "dashboard":
+        remedy = "Use `covledger evidence`, or the dashboard's settings."
+        raise CovledgerError("approval-required", "Only a person can see or change evidence access.", remedy, 403)
+    scope = scope_of(context)
+    if request.change == "enable":
+        grant(scope)
+    elif request.change == "disable":
+        scope.allow(False)
+    elif request.change == "clear_audit":
+        scope.clear_audit()
+    return Answer(status(context, scope))
 
 
 def enable(context: Context, request: Plain) -> Answer[Printed]:
-    scope = scope_of(context)
-    if read_header(scope) is None:
-        raise CovledgerError("not-indexed", "This checkout has no index.", "Run `covledger evidence index` first.", 404)
-    scope.allow(True)
+    grant(scope := scope_of(context))
     text = "Access is enabled. `covledger evidence config` prints the entry for a client."
     return _printed(request, {"repo_id": scope.repo_id, "enabled": True}, [text])
 

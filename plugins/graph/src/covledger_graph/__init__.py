@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from covledger.api import Language, Service, hookimpl
-from covledger.api.services import CodeGraph
+from covledger.api import Language, Operation, Service, hookimpl
 
 _CPP = (
     rb"(?m)^[ \t]*(?:namespace[\w \t:]*\s*\{|template\s*<|class[ \t]+\w|(?:public|private):|#include <\w+>)|\w::\w+\("
@@ -14,7 +14,16 @@ _CPP = (
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
+    from covledger.api.services import CodeGraph
+
     yield Service(CodeGraph, lambda _: import_module("._part", __name__).Part(), stateless=True)
+
+
+@hookimpl
+def covledger_operations() -> Iterator[Operation[Any, Any]]:
+    from ._route import OPERATION
+
+    yield OPERATION
 
 
 @hookimpl

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from covledger.api import Context, Language, Revision, plural
+from covledger.api import Context, Language, plural
 from covledger.api.services import Draft, EvidenceResource, EvidenceTool, Index, Indexing, PartStatus, Shelf
 
 from ._reading import Reader
@@ -57,11 +57,6 @@ class Part:
 
     def open(self, index: Index, shelf: Shelf) -> Reader:
         return Reader(index, shelf)
-
-    def dependencies(self, context: Context, revision: Revision) -> Sequence[tuple[str, str]]:
-        from ._dependencies import dependencies
-
-        return dependencies(context, revision)
 
 
 @contextlib.contextmanager

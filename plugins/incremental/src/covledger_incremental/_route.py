@@ -1,23 +1,19 @@
 """The incremental task under a flat route of its own."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
-from attrs import field, frozen
+from attrs import frozen
 
 from covledger.api import (
-    INLINE,
-    TEXT_ONLY,
     Answer,
     Arg,
     Command,
     Context,
     Cursor,
     Flag,
-    Line,
+    Forwarded,
     MaxWords,
     Operation,
-    Page,
     Route,
 )
 
@@ -33,12 +29,6 @@ class IncrementalRequest:
     max_test_ids: Annotated[int, Arg("Test names on a page.", 1, 1000)] = 10
     cursor: Cursor = None
     max_words: MaxWords = 600
-
-
-@frozen
-class Forwarded:
-    data: Any = field(metadata=INLINE)
-    text: Sequence[Line] = field(metadata=TEXT_ONLY)
 
 
 def _incremental(context: Context, request: IncrementalRequest) -> Answer[Forwarded]:
@@ -62,10 +52,7 @@ def _incremental(context: Context, request: IncrementalRequest) -> Answer[Forwar
         },
         "cursor": request.cursor,
     }
-    reply = context.call("coverage_review", asked)
-    data, page = reply.envelope["data"], reply.envelope["page"] and Page(**reply.envelope["page"])
-    text = reply.lines[:-1] if page and page.left_out else reply.lines
-    return Answer(Forwarded(data, text), reply.envelope["context"]["suite"], page)
+    return context.forward("coverage_review", asked)
 
 
 OPERATION = Operation(
@@ -75,7 +62,7 @@ OPERATION = Operation(
     output=Forwarded,
     effect="read",
     handler=_incremental,
-    render=lambda answer: answer.text,
+    render=Forwarded.lines,
     routes=(Route("GET", "/api/incremental"),),
     command=Command(
         "snapshots incremental",

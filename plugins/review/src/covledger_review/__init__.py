@@ -8,10 +8,10 @@ from covledger.api import Operation, ReviewTask, hookimpl
 
 @hookimpl
 def covledger_operations() -> Iterator[Operation[Any, Any]]:
-    from . import _comparing, _review, _series, _shortcuts
+    from . import _annotated, _comparing, _review, _series, _shortcuts
 
     yield _review.OPERATION
-    yield from (*_comparing.OPERATIONS, *_series.OPERATIONS, *_shortcuts.OPERATIONS)
+    yield from (*_comparing.OPERATIONS, *_series.OPERATIONS, *_shortcuts.OPERATIONS, *_annotated.OPERATIONS)
 
 
 @hookimpl

@@ -174,9 +174,12 @@ def _source_file(path: str, found: Found, numbers: Sequence[int]) -> SourceFile:
     return SourceFile(path, found.resolution, ranges)
 
 
+def clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "…"
+
+
 def _source_line(view: SourceView, number: int) -> SourceLine:
-    state, text = view.state(number), view.lines[number - 1]
-    text = text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "…"
+    state, text = view.state(number), clipped(view.lines[number - 1])
     return SourceLine(number, text, state, _MARKERS.get(state, "gray"), view.untaken_branches(number) or None)
 
 

@@ -144,6 +144,7 @@ class Queue:
                 exit_code=ending.exit_code,
                 error=ending.error or stopped,
                 result=ending.result,
+                marks=ending.marks,
                 ended_at=datetime.now(UTC),
                 truncated=bool(job.turn and job.turn.truncated),
             )

@@ -37,6 +37,7 @@ CREATE TABLE runs (
     error VARCHAR,
     truncated BOOLEAN NOT NULL,
     result VARCHAR,             -- the executor's JSON
+    marks VARCHAR[] NOT NULL,   -- flaky, thin
     environment VARCHAR NOT NULL,  -- JSON: the scrubbed variables, the allowed folders, and whether more was let in
     number BIGINT NOT NULL      -- the order of submission
 )

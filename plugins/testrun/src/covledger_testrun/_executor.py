@@ -68,7 +68,8 @@ class TestRuns:
         flaky = dict.fromkeys((*result.flaky, *history.flaky()))
         failures = tuple(evolve(each, flaky=True) if each.id in flaky else each for each in result.failures)
         stored = msgspec.json.encode(evolve(result, flaky=tuple(flaky), failures=failures)).decode()
-        return Ending(_STATUSES.get(result.outcome, "failed"), ran.exit.code, stored, write=history.write)
+        marks = ("flaky",) * bool(flaky or (result.attempts and result.attempts.verdict == "flaky"))
+        return Ending(_STATUSES.get(result.outcome, "failed"), ran.exit.code, stored, write=history.write, marks=marks)
 
     def describe(self, context: Context, run: Run, detailed: bool) -> Section:
         if not run.terminal:

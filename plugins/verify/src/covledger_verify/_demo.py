@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 @frozen
 class DemoOptions:
     keep: Annotated[bool, Arg("Keep the scratch repository, to try your own edits in it.")] = False
+    dashboard: Annotated[bool, Arg("Then open the dashboard on it, until Ctrl-C.")] = False
 
 
 def _run(client: "Client", options: DemoOptions) -> int:
     from ._demo_shop import show
 
-    return show(own_command(), keep=options.keep)
+    return show(own_command(), keep=options.keep, dashboard=options.dashboard)
 
 
 COMMAND = TransportCommand("demo", "Change a small example project, and verify the change.", DemoOptions, _run)

@@ -23,7 +23,7 @@ class _Broken(Exception):
     """A step did not end as it should."""
 
 
-def show(covledger: Sequence[str], *, keep: bool) -> int:
+def show(covledger: Sequence[str], *, keep: bool, dashboard: bool) -> int:
     if not shutil.which("git"):
         print("covledger: The demo needs git, which is not on PATH. Install it.", file=sys.stderr)
         return 2
@@ -37,6 +37,8 @@ def show(covledger: Sequence[str], *, keep: bool) -> int:
         print("\nNow an uncommitted change:")
         print(*shop.change(), sep="\n")
         shop.verify(expected=1)
+        if dashboard:
+            shop.show_dashboard()
     except _Broken as error:
         print(f"covledger: The demo failed: {error} `covledger demo --keep` keeps its files.", file=sys.stderr)
         return 2
@@ -100,6 +102,28 @@ class _Shop:
         # Python exits with 1 after a crash too.
         if child.returncode != expected or "Traceback" in errors:
             raise _Broken(f"`covledger verify` did not give the expected verdict (exit code {child.returncode}).")
+
+    def show_dashboard(self) -> None:
+        env = self.env | {"COVLEDGER_PORT": "0"}
+        # The browser is the user's own, so it gets the user's own settings.
+        browser = {name: value for name, value in env.items() if name != "XDG_CONFIG_HOME"}
+        browser |= {name: value for name, value in os.environ.items() if name == "XDG_CONFIG_HOME"}
+
+        def run(env: dict[str, str], *arguments: str, quiet: bool = True) -> int:
+            output = subprocess.DEVNULL if quiet else None
+            return subprocess.call([*self._covledger, *arguments], cwd=self.folder, env=env, stdout=output)
+
+        print("\n$ covledger dashboard", flush=True)
+        try:
+            if run(env, "daemon", "start") or run(browser, "dashboard", quiet=False):
+                raise _Broken("the dashboard did not start.")
+            print("Press Ctrl-C to end the demo.", flush=True)
+            while True:
+                signal.pause()
+        except KeyboardInterrupt:
+            print()
+        finally:
+            run(env, "daemon", "stop")
 
 
 def _rows(patch: str) -> Iterator[tuple[str, str]]:

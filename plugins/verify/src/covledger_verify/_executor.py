@@ -79,9 +79,9 @@ class Verifier:
         status: RunStatus = (
             "timeout" if any(run.outcome == "timeout" for each in runs.values() for run in each) else "failed"
         )
-        return Ending(
-            "passed" if answer.verdict == "tested" else status, None, msgspec.json.encode(answer).decode(), write=write
-        )
+        marks = ("flaky",) * bool(flaky) + ("thin",) * bool(answer.thin)
+        stored_answer = msgspec.json.encode(answer).decode()
+        return Ending("passed" if answer.verdict == "tested" else status, None, stored_answer, write=write, marks=marks)
 
     def _leave_manifest(
         self, context: Context, change: Change, answer: Verification, snapshot: Snapshot | None

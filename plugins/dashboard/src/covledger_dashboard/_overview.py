@@ -1,0 +1,147 @@
+"""One bounded view of a project, and the revision that changes whenever a page may."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from attrs import frozen
+
+from covledger.api import Answer, Arg, Context, CovledgerError, Operation, Route
+
+from ._listings import Activity, Listed, Nothing, activity
+
+if TYPE_CHECKING:
+    from covledger.api import Snapshot
+
+_ROOMY = {"max_files": 20, "max_regions": 50, "max_test_ids": 25, "max_words": 5000}
+
+
+@frozen
+class OverviewRequest:
+    snapshot_id: Annotated[str | None, Arg("Default: the checkout's newest snapshot.")] = None
+    baseline_snapshot_id: Annotated[str | None, Arg("Default: the nearest earlier complete one that fits.")] = None
+    composite_snapshot_id: Annotated[str | None, Arg("Default: the newest composite.")] = None
+    baseline_composite_snapshot_id: Annotated[str | None, Arg("A composite to add it to.")] = None
+    history_limit: Annotated[int, Arg("Snapshots in the history.", 2, 50)] = 20
+
+
+@frozen
+class Production:
+    current: object
+    baseline_composite_snapshot_id: str | None
+    incremental: object
+
+
+@frozen
+class Overview:
+    """A part is null when there is nothing to show, or its plugin is not loaded."""
+
+    revision: str
+    current: Listed | None
+    baseline: Listed | None
+    history: Sequence[Listed]
+    incremental: object
+    composite: Production | None
+    runs: Activity | None
+    compaction: object
+
+
+@frozen
+class Revision:
+    revision: str
+    project_id: str
+    repo_key: str
+    checkout_path: str
+    branch: str | None
+
+
+def _revision(context: Context, _: Nothing) -> Answer[Revision]:
+    from covledger.api.services import Commands, Compaction
+
+    project, checkout = context.project, context.checkout
+    commands, compaction = project.optional(Commands), project.optional(Compaction)
+    facts = (
+        len(project.snapshots.all()),
+        activity(context, 20),
+        commands and [each.data for each in commands.summaries(detailed=False, confirm=context.environment.confirm)],
+        compaction and compaction.health(detailed=False),
+        checkout.has_git and checkout.working_revision(),
+    )
+    digest = hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+    return Answer(Revision(digest, project.id, project.repo_key, str(checkout.root), checkout.status().branch))
+
+
+def _optional(context: Context, operation: str, arguments: object) -> Any:
+    loaded = operation in context.registry.declared(Operation)
+    return context.call(operation, arguments).envelope["data"] if loaded else None
+
+
+def _automatic_base(context: Context, current: "Snapshot") -> "Snapshot | None":
+    """Never a subset. One of the same suite, if there is any."""
+    formats = set(current.format.split("+"))
+    earlier = [
+        each
+        for each in context.project.snapshots.all()
+        if each.number < current.number and each.comparable and formats <= set(each.format.split("+"))
+    ]
+    return next((each for each in earlier if each.suite == current.suite), next(iter(earlier), None))
+
+
+def _production(context: Context, request: OverviewRequest) -> Production | None:
+    id, base = request.composite_snapshot_id, request.baseline_composite_snapshot_id
+    if (id or base) and "composite_show" not in context.registry.declared(Operation):
+        raise CovledgerError("plugin-unavailable", "No loaded plugin reads composites.", context.registry.missing())
+    if not (id := id or next((each["id"] for each in _optional(context, "composite_list", {}) or ()), None)):
+        return None
+    shown = _optional(context, "composite_show", {"composite_snapshot_id": id, "max_words": 2000})
+    asked = {"composite_snapshot_id": id, "baseline_composite_snapshot_id": base, **_ROOMY}
+    return Production(shown, base, _optional(context, "incremental_review", asked) if base else None)
+
+
+def _overview(context: Context, request: OverviewRequest) -> Answer[Overview]:
+    from covledger.api.services import Compaction
+
+    store, compaction = context.project.snapshots, context.project.optional(Compaction)
+    known = store.all(context.checkout) or store.all()
+    current = store.get(request.snapshot_id) if request.snapshot_id else next(iter(known), None)
+    base = store.get(request.baseline_snapshot_id) if request.baseline_snapshot_id else None
+    base = base or (_automatic_base(context, current) if current else None)
+    history = (
+        [s for s in store.all(suite=current.suite) if s.comparable and s.number <= current.number] if current else []
+    )
+    asked = {"snapshot_id": current.id, "baseline_snapshot_id": base.id, **_ROOMY} if current and base else None
+    overview = Overview(
+        revision=_revision(context, Nothing()).data.revision,
+        current=Listed.of(context, current.id) if current else None,
+        baseline=Listed.of(context, base.id) if base else None,
+        history=[Listed.of(context, each.id) for each in history[: request.history_limit]],
+        incremental=asked and _optional(context, "incremental_review", asked),
+        composite=_production(context, request),
+        runs=activity(context, 10),
+        compaction=compaction and compaction.health(detailed=True),
+    )
+    return Answer(overview, current and current.suite)
+
+
+OPERATIONS: tuple[Operation[Any, Any], ...] = (
+    Operation(
+        name="dashboard_overview",
+        summary="Give a snapshot with its baseline, history and gain, the composite, the runs and compaction.",
+        input=OverviewRequest,
+        output=Overview,
+        effect="read",
+        handler=_overview,
+        render=lambda _: (),
+        routes=(Route("GET", "/api/dashboard"),),
+    ),
+    Operation(
+        name="dashboard_revision",
+        summary="Give a value that changes with the snapshots, runs, commands, compaction and working tree.",
+        input=Nothing,
+        output=Revision,
+        effect="read",
+        handler=_revision,
+        render=lambda found: [found.revision],
+        routes=(Route("GET", "/api/dashboard/revision"),),
+    ),
+)

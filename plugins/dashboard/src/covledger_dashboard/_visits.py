@@ -1,0 +1,61 @@
+"""One request for a page: its parameters, its calls of operations, and its links."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode
+
+from covledger.api import CovledgerError, Gateway, Reply
+
+Json = Any
+
+
+class Visit:
+    def __init__(self, gateway: Gateway, scope: Mapping[str, Any], project_id: str | None) -> None:
+        self._gateway, self._scope = gateway, scope
+        self.asked = {
+            name: text for name, text in parse_qsl(scope["query_string"].decode(errors="replace")) if text.strip()
+        }
+        self.repo = self.asked.get("repo_path") or project_id or gateway.selected_repo(scope)
+        self.project: Json = None
+        # An agent sends the token. What only a person may do needs a browser, which sends the cookie.
+        self._is_person = b"authorization" not in dict(scope["headers"])
+
+    async def enter(self) -> None:
+        self.project = await self.ask("dashboard_revision")
+
+    def has(self, operation: str) -> bool:
+        return operation in self._gateway.operations
+
+    async def reply(self, operation: str, /, **arguments: object) -> Reply:
+        return await self._gateway.call(
+            operation, arguments, self.repo, "dashboard" if self._is_person else "rest", self._scope
+        )
+
+    async def ask(self, operation: str, /, **arguments: object) -> Json:
+        return (await self.reply(operation, **arguments)).envelope["data"]
+
+    async def maybe(self, operation: str, /, **arguments: object) -> Json:
+        """For a panel: `None` without its plugin, and the refusal in place of its data."""
+        try:
+            return await self.ask(operation, **arguments) if self.has(operation) else None
+        except CovledgerError as error:
+            return {"refusal": error}
+
+    def number(self, name: str, default: int = 0) -> int:
+        text = self.asked.get(name, "")
+        return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else default
+
+    @property
+    def sticky(self) -> Mapping[str, str]:
+        """What every link keeps: a linked worktree is its project's, but has its own change."""
+        return (
+            {}
+            if self.project["checkout_path"] == self.project["repo_key"]
+            else {"repo_path": self.project["checkout_path"]}
+        )
+
+    def url(self, page: str = "", /, **parameters: object) -> str:
+        given = {name: value for name, value in {**parameters, **self.sticky}.items() if value}
+        place = f"#L{given['line']}" if "line" in given else ""
+        query = f"?{urlencode(given, safe='/', quote_via=quote)}" if given else ""
+        return f"/p/{self.project['project_id']}/{page}{query}{place}"
