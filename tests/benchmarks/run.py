@@ -101,7 +101,7 @@ class Daemon:
                 return json.loads(bridge.stdout.readline())["result"]
 
             ask("initialize", HELLO)
-            yield lambda name, **given: ask("tools/call", {"name": name, "arguments": given})["structuredContent"][
+            yield lambda name, /, **given: ask("tools/call", {"name": name, "arguments": given})["structuredContent"][
                 "data"
             ]
 

@@ -13,6 +13,7 @@ LineState = Literal["covered", "uncovered", "branch_gap", "non_executable", "unm
 _HASH_COMMENTS = (".py", ".pyw", ".pyx", ".rb", ".sh", ".bash", ".pl", ".pm", ".r", ".jl", ".ex", ".exs", ".cr")
 _BYTECODE = (".java", ".kt", ".scala", ".groovy")
 _LONG_STRING = re.compile(rb'"""|\'\'\'|`|\\\r?\n|<<|[rR]#*"')
+_MAY_OPEN_STRING = b"\"'`\\<"
 _CONTROL = re.compile(r"\s*(?:if|for|while|switch|when|match|try|do|return|synchronized|using|throw)\b")
 
 
@@ -32,7 +33,9 @@ class SourceView:
         self._ends: dict[tuple[int, str], int] = {}
         self._comment = "#" if path.lower().endswith(_HASH_COMMENTS) else "//"
         # Inside a string that spans lines, what looks like a comment is not one.
-        self._plain = coverage is None or not _LONG_STRING.search(text)
+        self._plain = coverage is None or not (
+            any(byte in text for byte in _MAY_OPEN_STRING) and _LONG_STRING.search(text)
+        )
 
     @property
     def is_incomplete(self) -> bool:

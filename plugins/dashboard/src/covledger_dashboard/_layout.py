@@ -26,6 +26,8 @@ class Box:
     covered: int = 0
     total: int = 0
     label: str = ""
+    place: str = ""
+    """The end of its folder."""
     x: float = 0
     y: float = 0
 
@@ -70,7 +72,9 @@ def draw(entries: Sequence[Json], edges: Sequence[Edge], folder: str, focus: str
         covered, total = (
             sum(measured[p][key] for p in paths if p in measured) for key in ("covered_lines", "total_lines")
         )
-        boxes[name] = Box(name, paths, covered, total, shortened(name.removeprefix(f"{shared}/"), 20))
+        inside = dirname(name.rstrip("/"))
+        label, below = name[len(inside) :].lstrip("/"), inside[len(shared) :].strip("/")
+        boxes[name] = Box(name, paths, covered, total, shortened(label, 20), shortened(below, 14))
     ranked = sorted(boxes.values(), key=lambda box: (box.path != focus, -degree[box.path], box.covered - box.total))
     shown = {box.path: box for box in ranked[:_MOST_BOXES]}
     links = Counter({edge: count for edge, count in links.items() if edge[0] in shown and edge[1] in shown})
@@ -106,7 +110,9 @@ def _grouped(paths: Sequence[str], prefix: str) -> dict[str, list[str]]:
     while folders := [name for name in groups if name.endswith("/") and name not in closed]:
         name = max(folders, key=lambda name: len(groups[name]))
         inner = children(groups[name], name)
-        if len(groups) == 1 or len(groups) + len(inner) - 1 <= _ENOUGH_BOXES:
+        # Opening a small folder would only crowd a large project's main ones.
+        matters = len(paths) <= _ENOUGH_BOXES or len(groups[name]) * 8 >= len(paths)
+        if len(groups) == 1 or (matters and len(groups) + len(inner) - 1 <= _ENOUGH_BOXES):
             del groups[name]
             groups |= inner
         else:

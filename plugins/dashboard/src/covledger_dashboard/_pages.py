@@ -14,7 +14,7 @@ from ._visits import Json, Visit
 
 Values = dict[str, object]
 _ROOMY = {"max_words": 5000}
-_FILES_WITH_CARDS, _PATIENCE_SECONDS = 20, 0.3
+_FILES_WITH_CARDS, _PATIENCE_SECONDS = 20, 0.15
 _background: set[asyncio.Future[Json]] = set()
 
 
@@ -188,6 +188,8 @@ async def _graph(visit: Visit) -> Values:
         await visit.ask("dashboard_tree", snapshot_id=snapshot["id"], path=visit.asked.get("path")),
         visit.number("start"),
     )
+    if tree["file_count"] <= _FILES_WITH_CARDS:
+        tree = await visit.ask("dashboard_tree", snapshot_id=snapshot["id"], path=visit.asked.get("path"), flat=True)
     files = [each for each in tree["entries"] if not each["is_folder"]]
     files = [each for each in files if visit.asked.get("file") in (None, each["path"])]
     page, cards = files[start : start + _FILES_WITH_CARDS], dict[str, list[Json]]()

@@ -75,9 +75,10 @@ def _count(number: int) -> str:
     return f"{number // scale}{unit}" if number < 10**13 else "many"
 
 
-def _counts_hits(snapshot: Json) -> bool:
+def _counts_hits(snapshot: Json, path: str) -> bool:
     """Some formats say only whether a line ran, and their 1 must not pass for a count."""
-    return bool(snapshot) and not {"traced", "coveragepy"}.issuperset(snapshot["format"].split("+"))
+    formats = snapshot["format"] if snapshot else ""
+    return "traced" not in formats and not ("coveragepy" in formats and path.endswith(".py"))
 
 
 def _size(count: int) -> str:
@@ -126,6 +127,13 @@ def templates() -> jinja2.Environment:
     }
     found.globals |= {"rate": rate, "span": span, "charts": _charts, "layout": _layout}
     return found
+
+
+def warm() -> None:
+    """What the first page would otherwise do after its data has come, rather than while it waits for git."""
+    for name in ("base", "parts", "code", "change"):
+        templates().get_template(f"{name}.html")
+    _lexer("py")
 
 
 def render(template: str, **values: object) -> str:

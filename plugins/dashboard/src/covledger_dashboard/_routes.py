@@ -2,6 +2,8 @@
 
 import asyncio
 import functools
+import importlib
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,11 @@ def _render(template: str, **values: object) -> str:
     from ._rendering import render
 
     return render(template, **values)
+
+
+@functools.cache
+def _warm() -> None:
+    threading.Thread(target=lambda: importlib.import_module("._rendering", __package__).warm(), daemon=True).start()
 
 
 async def _html(template: str, status: int = 200, /, **values: object) -> Response[str]:
@@ -101,6 +108,7 @@ def mount(gateway: Gateway) -> Mount:
     files = {f"/static/{file.name}": file for file in _STATIC.iterdir()} | {"/favicon.ico": _STATIC / "icon.svg"}
 
     def visit(request: _Request) -> Visit:
+        _warm()
         return Visit(gateway, request.scope, request.path_params.get("project"))
 
     @get(list(files))

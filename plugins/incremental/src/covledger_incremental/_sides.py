@@ -58,14 +58,18 @@ def lay(context: Context, base: Snapshot, selected: Sequence[Snapshot]) -> Itera
     paths = sorted(found)
     for start in range(0, len(paths), _BATCH):
         batch = paths[start : start + _BATCH]
-        details = store.coverage([side.file for path in batch for side in found[path]])
+        # Most files of a complete run are as the base has them, and are read once.
+        alike = {p for p in batch if all(s.file == found[p][0].file and s.same_text and s.new_line for s in found[p])}
+        details = store.coverage([side.file for path in batch for side in found[path][: 1 if path in alike else None]])
         for path in batch:
             exists = (
                 path in ids
                 or not known
                 or any(side.file.path == path and not side.file.source_id and not side.is_base for side in found[path])
             )
-            yield _laid(path, exists, [(side, Facts.of(next(details))) for side in found[path]])
+            first = Facts.of(next(details))
+            rest = [(side, first if path in alike else Facts.of(next(details))) for side in found[path][1:]]
+            yield _laid(path, exists, [(found[path][0], first), *rest])
 
 
 def _laid(path: str, exists: bool, sides: Sequence[tuple[Side, Facts]]) -> Laid:

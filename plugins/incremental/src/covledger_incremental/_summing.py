@@ -48,6 +48,10 @@ class Sum:
 def add_up(context: Context, base: Snapshot, selected: Sequence[Snapshot], *, complete: bool) -> Sum:
     total, gainers = Sum(), []
     for laid in lay(context, base, selected):
+        if laid.exists and laid.base and laid.base is laid.current and not (laid.base.counted or laid.base.incomplete):
+            total.union.append(laid.sides[0].file.totals)
+            total.kept.append(laid.sides[0].file.totals)
+            continue
         _diff(total, laid, complete)
         if not laid.exists:
             total.gone += [laid.path] * (laid.original is not None)

@@ -112,6 +112,4 @@ document.addEventListener("swapped", () => {
   all("[data-sorts]").forEach(sort);
   scale();
 });
-const tab = document.querySelector(".tabs [aria-current]");
-if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - 120;
 document.querySelector(".source .chosen")?.scrollIntoView({ block: "center" });
