@@ -39,28 +39,25 @@ async def _chosen(visit: Visit) -> Values:
     return {"snapshots": listed, "snapshot": snapshot, "snapshot_count": known["snapshot_count"]}
 
 
+async def _verification(visit: Visit, measured: Json) -> Json:
+    """The newest that rests on this snapshot, since a later one may have reused it."""
+    if not (measured and measured["suite"] == "verify" and visit.has("run_review")):
+        return None
+    latest = [run["id"] for run in (await visit.ask("dashboard_runs"))["recent"] if run["name"] == "verify"][:1]
+    for id in dict.fromkeys(filter(None, (*latest, measured.get("run_id")))):
+        found = (await visit.maybe("run_review", run_id=id, **_ROOMY)).get("verification")
+        if found and found.get("snapshot_id") == measured["id"]:
+            return found
+    return None
+
+
 async def _change(visit: Visit) -> Values:
     id, ref = visit.asked.get("snapshot"), visit.asked.get("base")
     limits = {"max_files": 20, "max_regions": 40, "max_words": 5000, "max_bytes": 500_000}
     asked = {"measurement": {"snapshot_id": id}, "baseline": {"ref": ref}, "representation": "audit"}
     review = await visit.ask("coverage_review", limits=limits, **asked)
     diff = await visit.maybe("change_diff", snapshot_id=id, ref=ref, start=visit.number("start"))
-    run_id = review["measurement"] and review["measurement"].get("run_id")
-    verified = await visit.maybe("dashboard_runs") if run_id else None
-    # A later verification may have reused the snapshot, and only one that is about this base counts.
-    ran = (
-        next((run["id"] for run in verified["recent"] if run["name"] == "verify"), None)
-        if verified and not id
-        else None
-    )
-    run = (
-        await visit.maybe("run_review", run_id=ran or run_id, **_ROOMY)
-        if run_id and review["measurement"]["suite"] == "verify"
-        else None
-    )
-    verification = run and run.get("verification")
-    if verification and verification.get("snapshot_id") != review["measurement"]["id"]:
-        verification = None
+    verification = await _verification(visit, review["measurement"])
     return {
         **await _chosen(visit),
         "review": review,

@@ -18,7 +18,8 @@ class Visit:
         self.repo = self.asked.get("repo_path") or project_id or gateway.selected_repo(scope)
         self.project: Json = None
         # An agent sends the token. What only a person may do needs a browser, which sends the cookie.
-        self._is_person = b"authorization" not in dict(scope["headers"])
+        headers = dict(scope["headers"])
+        self._is_person = b"authorization" not in headers and (scope["method"] == "GET" or b"origin" in headers)
 
     async def enter(self) -> None:
         self.project = await self.ask("dashboard_revision")
@@ -56,6 +57,6 @@ class Visit:
 
     def url(self, page: str = "", /, **parameters: object) -> str:
         given = {name: value for name, value in {**parameters, **self.sticky}.items() if value}
-        place = f"#L{given['line']}" if "line" in given else ""
+        place = f"#L{quote(str(given['line']))}" if "line" in given else ""
         query = f"?{urlencode(given, safe='/', quote_via=quote)}" if given else ""
         return f"/p/{self.project['project_id']}/{page}{query}{place}"
