@@ -34,6 +34,8 @@ class TreeEntry:
 class Tree:
     total: Metrics
     file_count: int
+    stale_file_count: int
+    """For the current snapshot, these include the files that were edited since."""
     entry_count: int
     entries: Sequence[TreeEntry]
 
@@ -42,6 +44,9 @@ def _tree(context: Context, request: TreeRequest) -> Answer[Tree]:
     store, prefix = context.project.snapshots, f"{request.path.strip('/')}/" if request.path else ""
     snapshot, query = store.get(request.snapshot_id), (request.query or "").lower()
     files = {p: file for p, file in store.files(snapshot).items() if p.startswith(prefix) and query in p.lower()}
+    stale = {path for path, file in files.items() if file.freshness == "stale"}
+    if (current := store.current(context.checkout)) and current.id == snapshot.id:
+        stale |= files.keys() & store.stale_files(snapshot, context.checkout, context.checkout.working_revision())
     groups = defaultdict[str, list[str]](list)
     for path in files:
         groups[path if query or request.flat else path[len(prefix) :].partition("/")[0]].append(path)
@@ -56,11 +61,11 @@ def _tree(context: Context, request: TreeRequest) -> Answer[Tree]:
         shared = paths[0] if len(paths) == 1 else _common_folder(paths)
         own = [files[path] for path in paths]
         metrics = Metrics.from_totals(own[0].totals if len(own) == 1 else Totals.sum(file.totals for file in own))
-        stale = any(file.freshness == "stale" for file in own)
-        entries.append(TreeEntry(shared[len(prefix) :], shared, len(paths) > 1, len(paths), stale, metrics))
+        is_stale = not stale.isdisjoint(paths)
+        entries.append(TreeEntry(shared[len(prefix) :], shared, len(paths) > 1, len(paths), is_stale, metrics))
     entries.sort(key=lambda entry: (not entry.is_folder, entry.path))
     total = Metrics.from_totals(Totals.sum(file.totals for file in files.values()))
-    return Answer(Tree(total, len(files), len(groups), entries), snapshot.suite)
+    return Answer(Tree(total, len(files), len(stale), len(groups), entries), snapshot.suite)
 
 
 def _common_folder(paths: Sequence[str]) -> str:

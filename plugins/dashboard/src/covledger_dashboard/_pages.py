@@ -36,7 +36,9 @@ async def _chosen(visit: Visit) -> Values:
     snapshot = next((each for each in listed if each["id"] == id), None)
     if id and not snapshot:
         snapshot = await visit.ask("snapshot_show", snapshot_id=id)
-    return {"snapshots": listed, "snapshot": snapshot, "snapshot_count": known["snapshot_count"]}
+    # Without a current snapshot the newest stands in, and links must name it to show the same one.
+    pinned = id if id != known["current_id"] else visit.asked.get("snapshot")
+    return {"snapshots": listed, "snapshot": snapshot, "snapshot_count": known["snapshot_count"], "pinned": pinned}
 
 
 async def _verification(visit: Visit, measured: Json) -> Json:
@@ -214,7 +216,7 @@ async def _imports(visit: Visit, snapshot_id: str) -> Values:
     drawing = await asyncio.to_thread(
         _layout.draw, files["entries"], edges, visit.asked.get("path", ""), visit.asked.get("file")
     )
-    return {"drawing": drawing, "pending": not reading.done(), "imports": found}
+    return {"drawing": drawing, "tree": files, "pending": not reading.done(), "imports": found}
 
 
 async def _settings(visit: Visit) -> Values:

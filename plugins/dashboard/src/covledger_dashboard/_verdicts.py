@@ -31,8 +31,8 @@ def verdict(review: Json, verification: Json) -> Verdict:
     if status == "stale":
         return Verdict("warn", "Stale", "The code has changed since it was measured. Run the tests again.", *figures)
     gaps = f"{missed + partial} of {plural(total, 'changed line')} did not fully run."
-    if measured.get("run_status") == "failed":
-        count = verification and verification["failure_count"]
+    count = verification and verification["failure_count"]
+    if count or measured.get("run_status") == "failed":
         failed = f"{plural(count, 'test')} failed." if count else "The run that measured this failed."
         return Verdict("bad", "Failing", f"{failed} {gaps * bool(missed or partial)}", *figures)
     if missed or partial:

@@ -171,8 +171,10 @@ class AnnotatedFile:
 def _file(context: Context, request: FileRequest) -> Answer[AnnotatedFile]:
     path = relative_path(request.file_path, "file_path")
     subject = find_subject(context, ReviewRequest("source", MeasurementSelector(request.snapshot_id)))[0]
-    found, snapshot = find_source(subject, path), subject.snapshot
-    file = context.project.snapshots.files(snapshot).get(path) if snapshot else None
+    files = context.project.snapshots.files(snapshot) if (snapshot := subject.snapshot) else {}
+    # A backslash is read as a separator, unless a measured file has it in its name.
+    path = request.file_path if request.file_path in files else path
+    found, file = find_source(subject, path), files.get(path)
     length = len(found.view.lines) if found.view else 0
     first = max(min(request.line, length) - 1, 0) // _LINES * _LINES + 1
     rows = [_row("context", found.view, line) for line in range(first, min(first + _LINES, length + 1)) if found.view]

@@ -87,7 +87,7 @@ def _records(file: FileCoverage) -> Iterator[FunctionRecord]:
 
 def _functions(context: Context, request: FunctionsRequest) -> Answer[Functions]:
     store, asked = context.project.snapshots, [relative_path(path, "file_path") for path in request.file_path]
-    snapshot, folders = store.get(request.snapshot_id), tuple(f"{path}/" for path in asked)
+    snapshot, folders = store.get(request.snapshot_id), tuple(f"{path}/" for path in (*asked, *request.file_path))
     files = [file for path, file in store.files(snapshot).items() if not asked or f"{path}/".startswith(folders)]
     needed, count, skipped, end = [], 0, 0, request.start + request.limit
     for file in files:
