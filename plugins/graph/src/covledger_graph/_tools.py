@@ -63,7 +63,7 @@ def graph_query(reader: Reader, query: Query, request: Search) -> Found:
 
 
 def _search(head: Head, text: str, wanted: Filter) -> list[tuple[int, str, Item]]:
-    """By score and label. Among namesakes, the project's own most connected code comes first."""
+    """By score, kind of match and label. Among namesakes, the project's own most connected code comes first."""
     if exact := head.ids.get(text):
         return [(0, "id", exact)] if wanted.admits_node(exact) else []
     words = list(dict.fromkeys(re.findall(r"[^\W_]+", text)))[:_MOST_WORDS]
@@ -84,7 +84,7 @@ def _search(head: Head, text: str, wanted: Filter) -> list[tuple[int, str, Item]
         else:  # A qualified name holds the path and the label, so theirs are its substrings too.
             score, how = 10, "label_substring" if text in item.label.lower() else "qualified_name_substring"
         found.append((score, how, item))
-    return sorted(found, key=lambda each: (each[0], each[2].label))
+    return sorted(found, key=lambda each: (*each[:2], each[2].label))
 
 
 @frozen
