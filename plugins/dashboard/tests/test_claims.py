@@ -41,3 +41,14 @@ def test_pages_say_when_their_figures_are_partial_or_stale(cli, repo, tmp_path_f
     base = cli.http("GET", "/", headers=without_git).headers["location"]
     assert "no lines to measure" not in page("change")
     assert "Treemap" in page("files")
+
+
+def test_a_first_page_that_is_refused_leads_on_to_the_files(cli, repo):
+    repo.commit({"a.py": "x = 1\n"})
+    cli.env["COVLEDGER_DISABLE"] += ",baselines"
+    cli.http("POST", "/api/ingest", {"report_path": repo.lcov({"a.py": {1: 1}})})
+    base = cli.http("GET", "/").headers["location"]
+
+    [link] = re.findall(r'href="([^"]+)">See the files', cli.http("GET", base).body.decode())
+
+    assert b"Treemap" in cli.http("GET", link).body

@@ -168,7 +168,8 @@ class CommandRuns:
         warnings += (f"There is no composite: {result.composite_error}",) if result and result.composite_error else ()
         text: list[Line] = [Styled("dim", f"  | {line}") for line in (result.output_tail if result else ())]
         if result and result.output_tail:
-            more = f"`covledger runs logs {run.id} TEXT`" if context.surface == "cli" else "run_review with view logs"
+            for_person = context.surface in ("cli", "dashboard")
+            more = f"`covledger runs logs {run.id} TEXT`" if for_person else "run_review with view logs"
             text.append(Styled("dim", f"{more} searches the whole output."))
         text += [Styled("warn", warning) for warning in warnings]
         artifacts = result.artifacts if result else ()
