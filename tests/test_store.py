@@ -39,7 +39,7 @@ def foreign(store):
 
 @pytest.mark.parametrize(
     ("spoil", "code"),
-    [(newer, "store-newer"), (foreign, "store-foreign"), (lambda store: store.write_text("junk"), "store-foreign")],
+    [(newer, "store-newer"), (foreign, "store-foreign"), (lambda store: store.write_text("junk"), "store-damaged")],
 )
 def test_a_store_that_is_newer_or_not_ours_is_refused_untouched(make_host, repo, store, spoil, code):
     spoil(store)

@@ -1,6 +1,7 @@
 """The host: loaded plugins, open stores, and the dispatch of operations."""
 
 import logging
+import os
 import threading
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from ._operations.shapes import Shape, shape_of
 from ._plugins.declarations import Operation, Worker
 from ._plugins.registry import Registry
 from ._settings import Settings
+from ._store.faults import disk_full
 from ._store.projects import Projects
 from ._supervisor import Supervisor
 from ._text import quote
@@ -68,6 +70,8 @@ class Host:
         except CovledgerError:
             raise
         except (Exception, SystemExit) as error:
+            if full := disk_full(error):
+                raise full from error
             log.exception("The operation %s failed", name)
             cause = f"{name} failed in the plugin {self.registry.owner(operation)}: {type(error).__name__}: {error}."
             raise CovledgerError(
@@ -81,8 +85,13 @@ class Host:
             known = {entry.id: entry.repo_key for entry in self.projects.registered()}
             if repo not in known:
                 cause = f"{quote(repo)} is neither an absolute path nor a project's id."
-                raise CovledgerError("project-not-found", cause, "GET /api/projects lists the projects.", 404)
+                unknown = CovledgerError("project-not-found", cause, "GET /api/projects lists the projects.", 404)
+                raise (self.projects.register.damage or unknown).with_traceback(None)
             repo = known[repo]
+        if not os.path.isdir(repo) and any(entry.repo_key == repo for entry in self.projects.registered()):  # noqa: PTH112
+            cause = f"The repository {repo} has been deleted or moved. Its history is kept."
+            remedy = "Put it back at that path, or give the history up with `covledger forget`."
+            raise CovledgerError("no-repository", cause, remedy)
         place = find_place(repo)
         return Checkout(place, self._watchers.memo(place) if self._watchers else None)
 

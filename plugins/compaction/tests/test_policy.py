@@ -117,7 +117,7 @@ def test_a_damaged_store_is_called_inconsistent(make_host, repo, report, store_a
     assert not health(host)["inventory_consistent"]
     assert "The store is inconsistent" in host.reply("project_show").text
     if "packs" in damage:
-        with pytest.raises(CovledgerError, match="storage-failed"):
+        with pytest.raises(CovledgerError, match="store-damaged"):
             host.call("snapshot_export")
 
 

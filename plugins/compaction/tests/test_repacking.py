@@ -204,7 +204,7 @@ def test_a_copy_that_cannot_be_written_loses_nothing(make_host, repo, aged, drif
     # To the writer, this limit is a full disk.
     resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, limits[1]))
     try:
-        with pytest.raises(CovledgerError, match="storage-failed"):
+        with pytest.raises(CovledgerError, match="disk-full"):
             host.call("project_compact")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

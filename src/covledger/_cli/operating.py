@@ -1,7 +1,9 @@
 """The host's own commands: call, serve, daemon and plugins."""
 
+import contextlib
 import gc
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 import click
 from attrs import asdict, evolve
 
-from .._daemon.launching import LOST_RACE, stop_daemon, verified_health
+from .._daemon.launching import LOST_RACE, NO_ROOM, stop_daemon, verified_health
 from .._daemon.lease import read_lease
 from .._errors import CovledgerError, invalid_argument
 from .._settings import home_folder, load_settings
@@ -56,9 +58,10 @@ def serve(session: Session, host: str | None, port: str | None, no_auth: bool, o
             raise
         if error.code == "daemon-running":
             sys.exit(LOST_RACE)
-        # The client that started us reads the log's last line.
-        click.echo(json.dumps({"code": error.code, "cause": error.cause, "remedy": error.remedy}), err=True)
-        sys.exit(2)
+        # The client that started us reads the log's last line, for which a full disk may have no room.
+        with contextlib.suppress(OSError):
+            os.write(2, json.dumps({"code": error.code, "cause": error.cause, "remedy": error.remedy}).encode() + b"\n")
+        sys.exit(NO_ROOM if error.code == "disk-full" else 2)
 
 
 @click.group(params=common_options(calls=False))

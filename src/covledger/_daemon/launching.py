@@ -1,6 +1,7 @@
 """Finding, starting, replacing and stopping the daemon. Nothing unverified is ever sent the token or a signal."""
 
 import contextlib
+import errno
 import http.client
 import json
 import os
@@ -58,7 +59,7 @@ def verified_health(lease: Lease, timeout: float = START_SECONDS) -> dict[str, A
 def ensure_daemon(settings: Settings, fingerprint: tuple[str, ...]) -> Lease:
     """A running daemon of this version with these plugins. Racing callers all end up with the same one."""
     settings.make_home()
-    started = time.monotonic()
+    started, logged = time.monotonic(), 0
     child: subprocess.Popen[bytes] | None = None
     while time.monotonic() - started < START_SECONDS:
         if lease := read_lease(settings.home):
@@ -76,9 +77,9 @@ def ensure_daemon(settings: Settings, fingerprint: tuple[str, ...]) -> Lease:
                 return lease
         elif not lease_lock(settings.home).is_held():
             if child is None or child.poll() in (0, LOST_RACE):
-                child = _spawn(settings)
+                logged, child = _log_size(settings), _spawn(settings)
             elif child.returncode is not None:
-                raise _start_failed(settings)
+                raise _start_failed(settings, child.returncode, logged)
         time.sleep(0.03)
     if read_lease(settings.home) is None:
         cause = f"A command run with --no-daemon has held {settings.home} for {START_SECONDS} s."
@@ -164,6 +165,8 @@ def stop_daemon(home: Path) -> Lease | None:
 
 LOST_RACE = 75
 """The exit status of a daemon that was started on demand and found the lease taken."""
+NO_ROOM = 74
+"""And of one that found the disk full."""
 
 
 def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
@@ -194,14 +197,27 @@ def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
     return child
 
 
-def _start_failed(settings: Settings) -> CovledgerError:
+def _log_size(settings: Settings) -> int:
+    try:
+        return (settings.home / "daemon.log").stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def _start_failed(settings: Settings, status: int, logged: int) -> CovledgerError:
+    """What stood in the log before, up to `logged`, is about other daemons."""
     log = settings.home / "daemon.log"
-    last = log.read_bytes()[-4000:].decode(errors="replace").strip().rpartition("\n")[2]
+    last = log.read_bytes()[logged:][-4000:].decode(errors="replace").strip().rpartition("\n")[2]
     try:
         told = json.loads(last)
         return CovledgerError(told["code"], told["cause"], told["remedy"], 503)
     except (ValueError, LookupError, TypeError):
-        return CovledgerError("daemon-failed", f"The daemon did not start: {last}", f"See {log}.", 503)
+        if status == NO_ROOM:
+            from .._store.faults import storage_failed
+
+            return storage_failed(settings.home, OSError(errno.ENOSPC, "the daemon cannot start"))
+        cause = f"The daemon did not start: {last or f'its exit status was {status}.'}"
+        return CovledgerError("daemon-failed", cause, f"See {log}.", 503)
 
 
 def listen(settings: Settings) -> socket.socket:

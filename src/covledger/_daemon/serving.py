@@ -7,6 +7,7 @@ import os
 import socket
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import __version__
@@ -16,6 +17,7 @@ from .._plugins.discovery import Installed, fingerprint
 from .._plugins.owners import CommandOwners
 from .._plugins.registry import Registry
 from .._settings import Settings
+from .._store.faults import storage_failed
 from .launching import listen
 from .lease import Lease, ensure_token, lease_lock, plugins_digest, read_lease, read_token, take_lease
 
@@ -27,6 +29,13 @@ _GRACE_SECONDS = 10
 
 
 def serve(settings: Settings, plugins: Sequence[Installed], *, auth: bool) -> None:
+    try:
+        _serve(settings, plugins, auth)
+    except OSError as error:
+        raise storage_failed(Path(error.filename or settings.home), error) from error
+
+
+def _serve(settings: Settings, plugins: Sequence[Installed], auth: bool) -> None:
     """Heavy imports come after the lease, so that a daemon which lost a race leaves at once."""
     settings.make_home()
     if (lock := take_lease(settings.home, wait=0.3)) is None:

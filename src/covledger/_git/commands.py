@@ -25,6 +25,9 @@ def run_git(
     try:
         child = start_child(argv, cwd=root, env=inherited | _FIXED | dict(env or {}))
     except OSError as error:
+        if not root.is_dir():
+            cause = f"The repository {root} has been deleted or moved."
+            raise CovledgerError("no-repository", cause, "Put it back at that path.") from None
         raise CovledgerError(
             "no-git",
             f"git could not be run ({error}).",

@@ -86,6 +86,8 @@ class Context:
 
     def projects(self) -> Sequence["ProjectEntry"]:
         """Every project that has a store."""
+        if damage := self._host.projects.register.damage:
+            raise damage.with_traceback(None)
         return self._host.projects.registered()
 
     def select(self, repo: str) -> None:

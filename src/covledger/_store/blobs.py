@@ -10,7 +10,8 @@ import zstandard
 
 from .._cache import Cache
 from .._coverage import packing
-from .database import Database, Session, as_json, storage_failed, unnested
+from .database import Database, Session, as_json, unnested
+from .faults import store_damaged
 
 AMONG = f"id BETWEEN ? AND ? AND id IN (SELECT {unnested('BIGINT')})"
 _BY_DIGEST = f"digest IN (SELECT {unnested('BLOB')})"
@@ -55,7 +56,7 @@ class Blobs:
                 asked = f"SELECT pack, position, id FROM packed_blobs WHERE {AMONG} ORDER BY ALL"
                 before, places = places, session.rows(asked, *among(missing))
             if places == before:
-                raise storage_failed(self._database.path, LookupError(f"the blob {min(missing)} is missing"))
+                raise store_damaged(self._database.path, f"the blob {min(missing)} is missing")
             for pack, position, id in places:
                 if contents := self._packs.get(pack, partial(self._read_pack, pack)):
                     found[id] = contents[position]
@@ -67,7 +68,7 @@ class Blobs:
         try:
             return msgspec.msgpack.decode(packing.decompress(rows[0][0]), type=list[bytes]) if rows else []
         except (zstandard.ZstdError, msgspec.DecodeError) as error:
-            raise storage_failed(self._database.path, error) from error
+            raise store_damaged(self._database.path, f"the pack {id} cannot be read") from error
 
 
 def store_once(

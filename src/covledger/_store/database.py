@@ -1,6 +1,7 @@
 """One DuckDB file: its lock, a bounded pool of connections, deadlines, and one writer at a time."""
 
 import contextlib
+import errno
 import os
 import queue
 import shutil
@@ -16,6 +17,7 @@ import msgspec
 from .._cancellation import cancellation, later
 from .._errors import CovledgerError, busy
 from .._settings import Settings
+from .faults import storage_failed
 
 _LOG_BYTES = 1 << 20
 CONFIG: dict[str, str | bool | int | float | list[str]] = {
@@ -62,14 +64,14 @@ def as_json(values: Sequence[object]) -> str:
     return msgspec.json.encode(values).decode()
 
 
-def _log_of(path: Path) -> Path:
+def log_of(path: Path) -> Path:
     return path.with_name(path.name + ".wal")
 
 
 def clear_draft(path: Path) -> Path:
     """The place where the store's next file is built, emptied of what a crash left there."""
     draft = path.with_name(path.name + ".new")
-    for leftover in (_log_of(draft), draft):
+    for leftover in (log_of(draft), draft):
         leftover.unlink(missing_ok=True)
     return draft
 
@@ -89,7 +91,7 @@ class Database:
         self.deliver: Callable[[object], None] = lambda event: None
         self._settings, self._release = settings, release
         self._gate = threading.Lock()
-        self._checkpoint_due = self._closing = False
+        self._checkpoint_due = self._closing = self._invalid = False
         self._idle: queue.LifoQueue[duckdb.DuckDBPyConnection] = queue.LifoQueue()
         self._unhurried: set[duckdb.DuckDBPyConnection] = set()
         self._connect()
@@ -103,6 +105,12 @@ class Database:
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Session]:
+        self._revive()
+        with self._borrowed() as session:
+            yield session
+
+    @contextlib.contextmanager
+    def _borrowed(self) -> Iterator[Session]:
         try:
             cursor = self._idle.get(timeout=self._settings.db_acquire_timeout_ms / 1000)
         except queue.Empty:
@@ -121,7 +129,8 @@ class Database:
     def write(self) -> Iterator[Session]:
         """A transaction. When the block ends without an error, its writes are on disk."""
         with self._only_writer():
-            with self.read() as session:
+            self._reconnect()
+            with self._borrowed() as session:
                 try:
                     session.rows("BEGIN")
                     yield session
@@ -130,16 +139,30 @@ class Database:
                     with contextlib.suppress(duckdb.Error):
                         session._cursor.execute("ROLLBACK")
                     raise
-            log = _log_of(self.path)
+            log = log_of(self.path)
             if not self._checkpoint_due and log.exists() and log.stat().st_size > _LOG_BYTES:
                 self._checkpoint_due = True
                 later(self._checkpoint)
         for event in session._events:
             self.deliver(event)
 
+    def _revive(self) -> None:
+        if self._invalid:
+            with self._only_writer(self._settings.db_acquire_timeout_ms):
+                self._reconnect()
+
+    def _reconnect(self) -> None:
+        """With the gate held. After a fatal error, such as a checkpoint on a full disk, DuckDB must be opened anew."""
+        if self._invalid and not self._closing:
+            try:
+                with self._disconnected():
+                    pass
+            except duckdb.Error as error:
+                raise storage_failed(self.path, error) from error
+
     @contextlib.contextmanager
-    def _only_writer(self) -> Iterator[None]:
-        if not self._gate.acquire(timeout=self._settings.db_query_timeout_ms / 1000):
+    def _only_writer(self, wait_ms: int | None = None) -> Iterator[None]:
+        if not self._gate.acquire(timeout=(wait_ms or self._settings.db_query_timeout_ms) / 1000):
             raise busy(f"Another write to {self.path} is still running.")
         try:
             yield
@@ -149,6 +172,7 @@ class Database:
     @contextlib.contextmanager
     def unhurried(self) -> Iterator[Session]:
         """For the host's maintenance: a connection outside the pool, with no deadline. Never during `rewrite`."""
+        self._revive()
         try:
             with self._connection.cursor() as cursor:
                 self._unhurried.add(cursor)
@@ -157,13 +181,13 @@ class Database:
                 finally:
                     self._unhurried.discard(cursor)
         except duckdb.Error as error:
-            raise storage_failed(self.path, error) from error
+            raise self._failed(error) from error
 
     def disk_bytes(self) -> int:
         """The size of the file and its write-ahead log."""
         size = self.path.stat().st_size
         with contextlib.suppress(FileNotFoundError):
-            size += _log_of(self.path).stat().st_size
+            size += log_of(self.path).stat().st_size
         return size
 
     def rewrite(self, emptied: str) -> None:
@@ -172,13 +196,14 @@ class Database:
         Writers wait throughout, and readers for the swap alone. The old file is whole until the rename.
         """
         with self._only_writer():
+            self._reconnect()
             try:
                 try:
                     draft = clear_draft(self.path)
                     self._copy(draft, emptied)
                     with self._disconnected():
                         # A log of the old file would be replayed onto the new one.
-                        if _log_of(self.path).exists() or _log_of(draft).exists():
+                        if log_of(self.path).exists() or log_of(draft).exists():
                             raise OSError("its write-ahead log could not be folded in")
                         _sync(draft)
                         _sync(self.path.parent)
@@ -195,7 +220,7 @@ class Database:
             asked = "SELECT used_blocks * block_size FROM pragma_database_size() WHERE database_name = ?"
             needed, free = session.rows(asked, name)[0][0], shutil.disk_usage(draft.parent).free
         if free < needed:
-            raise OSError(f"its copy needs up to {needed} bytes, and the disk has {free} free")
+            raise OSError(errno.ENOSPC, f"its copy needs up to {needed} bytes, and the disk has {free} free")
         try:
             with self.unhurried() as session:
                 literal = str(draft).replace("'", "''")  # ATTACH takes no parameter.
@@ -223,7 +248,7 @@ class Database:
                 while held:
                     self._idle.put(held.pop())
                 if self._closing or time.monotonic() > deadline:
-                    raise busy(f"{self.path} stayed in use, so its space was not returned.") from None
+                    raise busy(f"{self.path} stayed in use, so it could not be opened anew.") from None
                 time.sleep(0.01)
                 patience = min(patience * 2, 1)
         try:
@@ -234,23 +259,32 @@ class Database:
         finally:
             try:
                 self._connect()
+                self._invalid = False
             except duckdb.Error:
-                # Closed connections fail at once and say why; an empty pool would only ever be busy.
+                # The next call tries again, and says why; an empty pool would only ever be busy.
+                self._invalid = True
                 for cursor in held:
                     self._idle.put(cursor)
                 raise
 
     def _checkpoint(self) -> None:
         """Fold the write-ahead log into the file. After a failure the log stays, and the next write tries again."""
-        with self._gate, contextlib.suppress(duckdb.Error):
+        with self._gate:
             self._checkpoint_due = False
-            with self._connection.cursor() as cursor:
-                cursor.execute("CHECKPOINT")
+            try:
+                with self._connection.cursor() as cursor:
+                    cursor.execute("CHECKPOINT")
+            except duckdb.Error as error:
+                self._failed(error)
 
     def _explain(self, error: duckdb.Error) -> CovledgerError:
         if isinstance(error, duckdb.InterruptException):
             cause = f"A query ran past its deadline of {self._settings.db_query_timeout_ms} ms."
             return CovledgerError("timeout", cause, "Ask for less, or raise COVLEDGER_DB_QUERY_TIMEOUT_MS.", 504)
+        return self._failed(error)
+
+    def _failed(self, error: duckdb.Error) -> CovledgerError:
+        self._invalid |= isinstance(error, duckdb.FatalException | duckdb.InternalException)
         return storage_failed(self.path, error)
 
     def close(self) -> None:
@@ -269,8 +303,3 @@ class Database:
         if alone:
             self._gate.release()
         self._release()
-
-
-def storage_failed(path: Path, error: Exception) -> CovledgerError:
-    cause = f"The store {path} failed: {str(error).partition(chr(10))[0]}."
-    return CovledgerError("storage-failed", cause, "Check the disk's free space; nothing was deleted.", 500)

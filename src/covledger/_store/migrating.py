@@ -9,7 +9,8 @@ from .._errors import CovledgerError, busy
 from .._platform.locks import FileLock
 from .._plugins.declarations import Migration
 from .._settings import Settings
-from .database import CONFIG, Database, clear_draft, storage_failed
+from .database import CONFIG, Database, clear_draft, log_of
+from .faults import log_is_sound, storage_failed, store_damaged
 
 HOST = "covledger"
 _LEDGER = """
@@ -29,6 +30,8 @@ def open_store(path: Path, migrations: Sequence[Migration], settings: Settings) 
         if path.exists():
             _check(path, migrations)
             clear_draft(path)
+        elif log_of(path).exists():
+            raise store_damaged(path, "it is gone, and only its write-ahead log is left")
         else:
             _create(path, migrations)
         database = Database(path, settings, lock.release)
@@ -59,16 +62,27 @@ def _create(path: Path, migrations: Sequence[Migration]) -> None:
 
 def _check(path: Path, migrations: Sequence[Migration]) -> None:
     """Read-only, since merely opening a file for writing can change it."""
+    if not log_is_sound(log_of(path)):
+        raise store_damaged(path, f"its write-ahead log, {log_of(path).name}, cannot be read to its last commit")
     try:
         with duckdb.connect(path, read_only=True, config=CONFIG) as connection:
             applied = connection.execute("SELECT name FROM covledger_migrations WHERE owner = ?", (HOST,)).fetchall()
     except duckdb.Error as error:
         if "lock on file" in str(error):
             raise busy(f"Another program has the store {path} open.", "Close it there.") from None
-        reason = "another program wrote it" if isinstance(error, duckdb.CatalogException) else str(error).split("\n")[0]
-        cause = f"{path} is not a store that covledger can read ({reason}). It was left untouched."
-        raise CovledgerError("store-foreign", cause, "Move it away, or choose another COVLEDGER_HOME.", 500) from None
+        if isinstance(error, duckdb.CatalogException | duckdb.BinderException) or "sqlite" in _without(path, error):
+            cause = f"{path} is not a store that covledger can read: another program wrote it. It was left untouched."
+            remedy = "Move it away, or choose another COVLEDGER_HOME."
+            raise CovledgerError("store-foreign", cause, remedy, 500) from None
+        if "version number" in str(error):
+            cause = f"{path} is in a storage format that this DuckDB cannot read. It was left untouched."
+            raise CovledgerError("store-newer", cause, "Upgrade covledger.", 500) from None
+        raise
     _refuse_newer(path, HOST, [name for (name,) in applied], migrations)
+
+
+def _without(path: Path, error: Exception) -> str:
+    return str(error).replace(str(path), "")
 
 
 def _refuse_newer(path: Path, owner: str, applied: Sequence[str], migrations: Sequence[Migration]) -> None:

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .._errors import CovledgerError
@@ -14,6 +13,7 @@ from .database import Database
 from .ids import Ids, ProjectEntry
 from .migrating import migrate, open_store
 from .records import SnapshotStored
+from .register import Register
 from .snapshots import Snapshots
 
 if TYPE_CHECKING:
@@ -120,15 +120,12 @@ class Projects:
         self._host = host
         settings = self._settings = host.settings
         settings.make_home()
-        self._common = open_store(settings.common_db, schema.COMMON, settings)
-        with self._common.read() as session:
-            rows = session.rows("SELECT id, repo_key FROM projects ORDER BY created_at")
-        self._entries = {id: ProjectEntry(id, key) for id, key in rows}
+        self.register = Register(settings)
         self._open: dict[str, Project] = {}
         self._opening: dict[str, threading.Lock] = {}
 
     def registered(self) -> list[ProjectEntry]:
-        return list(self._entries.values())
+        return list(self.register.entries.values())
 
     def opened(self) -> list[Project]:
         return list(self._open.values())
@@ -154,10 +151,7 @@ class Projects:
                     database = open_store(path, schema.PROJECT, self._settings)
                     undo.callback(database.close)
                     project = Project(entry, database, self._host)
-                    if entry.id not in self._entries:
-                        with self._common.write() as session:
-                            session.rows("INSERT INTO projects VALUES (?, ?, ?)", entry.id, repo_key, datetime.now(UTC))
-                        self._entries[entry.id] = entry
+                    self.register.add(entry)
                     undo.pop_all()
                 self._open[repo_key] = project
             return self._open[repo_key]
@@ -165,4 +159,4 @@ class Projects:
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
-        self._common.close()
+        self.register.close()

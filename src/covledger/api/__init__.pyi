@@ -82,6 +82,7 @@ from .._plugins.declarations import TransportCommand as TransportCommand
 from .._plugins.declarations import Worker as Worker
 from .._plugins.hookspecs import hookimpl as hookimpl
 from .._store.database import Session as Session
+from .._store.faults import storage_failed as storage_failed
 from .._store.projects import Project as Project
 from .._store.records import Provenance as Provenance
 from .._store.records import Snapshot as Snapshot

@@ -11,10 +11,14 @@ from typing import Any
 
 from attrs import astuple, frozen
 
-from covledger.api import CovledgerError, timestamp
+from covledger.api import CovledgerError, storage_failed, timestamp
 from covledger.api.services import Annotation
 
 AUDIT_ROWS, _VERSION = 1000, 1
+_START_ANEW = (
+    "Move it away, which gives up its annotations and audit; coverage is not affected. Then run "
+    "`covledger evidence index`, `enable` and `config` again in each checkout."
+)
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS scopes (repo_id TEXT PRIMARY KEY, root BLOB NOT NULL UNIQUE, enabled INTEGER NOT NULL);
@@ -121,5 +125,6 @@ def _connected(database: Path, mode: str) -> Iterator[sqlite3.Connection]:
             with connection:
                 yield connection
     except sqlite3.Error as error:
-        remedy = "Check that it exists and that the disk has room; `covledger evidence config` prints its place."
-        raise CovledgerError("storage-failed", f"The store {database} failed: {error}.", remedy, 500) from None
+        if "database is locked" in str(error):
+            raise CovledgerError("busy", f"Another process holds {database}.", "Try again shortly.", 503) from None
+        raise storage_failed(database, error, _START_ANEW) from None

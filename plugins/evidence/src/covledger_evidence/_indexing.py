@@ -10,7 +10,7 @@ import msgspec
 import zstandard
 from attrs import evolve
 
-from covledger.api import Context, CovledgerError, FileLock, plural, to_json
+from covledger.api import Context, CovledgerError, FileLock, plural, storage_failed, to_json
 from covledger.api.services import Analyser, BusinessRules
 
 from ._access import Scope, now
@@ -21,6 +21,7 @@ from ._shelves import IndexFile, PartShelf, drafting
 from ._view import FORMAT, OWN, Header, PartHeader, View, loaded_parts
 
 HEADER = "header"
+_AFRESH = "It is derived, so `covledger evidence index --full` builds it afresh."
 UNREADABLE = (duckdb.Error, msgspec.DecodeError, zstandard.ZstdError)
 
 
@@ -61,8 +62,10 @@ def build(
         )
         return _build(context, scope, None if afresh else last, depth, progress)
     except (*UNREADABLE, OSError) as error:
-        cause = f"The index could not be built: {str(error).partition(chr(10))[0]}. The previous one still serves."
-        raise CovledgerError("storage-failed", cause, "Check the disk's free space, or try --full.", 500) from error
+        if isinstance(error, msgspec.DecodeError | zstandard.ZstdError):
+            cause = f"The index {scope.index_file} is damaged ({error})."
+            raise CovledgerError("store-damaged", cause, _AFRESH, 500) from error
+        raise storage_failed(scope.index_file, error, _AFRESH) from error
     finally:
         lock.release()
 

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from covledger.api import storage_failed
+
 HIDDEN = "***"
 _LONGEST_TAIL, _NOTICE_BYTES, _RECENT_BYTES = 1 << 20, 64, 4000
 
@@ -14,7 +16,7 @@ class Capture:
     def __init__(self, path: Path, cap: int, secrets: Sequence[str]) -> None:
         self.truncated = False
         self.recent = b""
-        self._file = path.open("wb", buffering=0)
+        self._path, self._file = path, path.open("wb", buffering=0)
         self._secrets = [os.fsencode(secret) for secret in secrets]
         self._tail_bytes = min(cap * 3 // 4, _LONGEST_TAIL)
         self._room = cap - self._tail_bytes - _NOTICE_BYTES
@@ -33,9 +35,8 @@ class Capture:
         self.recent = (self.recent + chunk[-_RECENT_BYTES:])[-_RECENT_BYTES:]
         head = chunk[: self._room]
         self._room -= len(head)
-        while head:
-            head, chunk = head[(written := self._file.write(head)) :], chunk[written:]
-        self._tail += chunk
+        self._put(head)
+        self._tail += chunk[len(head) :]
         # Until something is dropped, the notice's room holds output too.
         if (excess := len(self._tail) - self._tail_bytes) > (0 if self._dropped else _NOTICE_BYTES):
             del self._tail[:excess]
@@ -46,8 +47,16 @@ class Capture:
             self._keep(self._held)
             if self._dropped:
                 self.truncated = True
-                self._file.write(b"\n[covledger left out %d bytes here]\n" % self._dropped)
-            self._file.write(self._tail)
+                self._put(b"\n[covledger left out %d bytes here]\n" % self._dropped)
+            self._put(bytes(self._tail))
+
+    def _put(self, data: bytes) -> None:
+        """A disk that is filling up takes part of a write, and fails only the next."""
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError as error:
+            raise storage_failed(self._path, error) from error
 
 
 def _unfinished(chunk: bytes, secret: bytes) -> int:

@@ -7,11 +7,12 @@ import secrets
 import shutil
 import threading
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import cast
 
 from attrs import Factory, define, evolve
 
-from covledger.api import Context, CovledgerError, Environment, Project, Service, plural, quote
+from covledger.api import Context, CovledgerError, Environment, Project, Service, plural, quote, storage_failed
 from covledger.api.services import Ending, Executor, Order, Run, RunsForgotten, Section
 
 from . import _table
@@ -62,6 +63,7 @@ class Queue:
 
     def submit(self, order: Order, environment: Environment) -> tuple[Run, bool]:
         with self._lock:
+            self._store_unsaved()
             if order.idempotency_key:
                 with self._database.read() as session:
                     same = _table.select(
@@ -106,10 +108,7 @@ class Queue:
                     raise CovledgerError("plugin-unavailable", cause, context.registry.missing() or "Install it again.")
                 ending = executor.execute(turn)
         except (Exception, SystemExit) as error:
-            if not isinstance(error, CovledgerError):
-                log.exception("The run %s failed", job.run.id)
-            reason = str(error) if isinstance(error, CovledgerError) else f"{type(error).__name__}: {error}"
-            ending = Ending("failed", None, error=turn.conceal(reason))
+            ending = Ending("failed", None, error=turn.conceal(_explain(error, job.run)))
         self._finish(job, ending)
         if job.run.order.exclusive:
             # The turns of those that it kept waiting have gone by.
@@ -154,12 +153,21 @@ class Queue:
                 log.exception("The end of the run %s could not be stored", run.id)
                 run = evolve(run, status="failed", result=None, error=f"Its result could not be stored. {error}")
                 self._unsaved[run.id] = run
-                with contextlib.suppress(CovledgerError):
-                    self._store_end(run, Ending("failed", None))
+                self._store_unsaved()
             job.run = run
             del self._jobs[run.id]
             job.done.set()
             self._project.set_busy(bool(self._jobs))
+
+    def _store_unsaved(self) -> None:
+        """Until then the store calls them unfinished, and the next daemon would start one that was queued."""
+        with self._lock, contextlib.suppress(CovledgerError):
+            for run in list(self._unsaved.values()):
+                self._store_end(run, Ending("failed", None))
+                del self._unsaved[run.id]
+
+    def close(self) -> None:
+        self._store_unsaved()
 
     def _store_end(self, run: Run, ending: Ending) -> None:
         with self._database.write() as session:
@@ -241,3 +249,14 @@ class Queue:
     def _executor(self, context: Context, run: Run) -> Executor | None:
         service = context.registry.declared(Service).get(run.order.executor)
         return cast(Executor, self._project.optional(service.protocol)) if service else None
+
+
+def _explain(error: BaseException, run: Run) -> str:
+    if isinstance(error, CovledgerError):
+        return str(error)
+    if not Path(run.order.checkout_path).is_dir():
+        return f"The repository {run.order.checkout_path} was deleted or moved during the run."
+    if isinstance(error, OSError):
+        return str(storage_failed(Path(error.filename or "A file of the run"), error))
+    log.exception("The run %s failed", run.id)
+    return f"{type(error).__name__}: {error}"

@@ -1,5 +1,6 @@
 """`project_context`, and the list of projects."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -181,10 +182,16 @@ class ListRequest:
 class ListedProject:
     id: str
     repo_key: str
+    missing: bool | None = None
+    """The repository has been deleted or moved."""
+
+    def line(self) -> str:
+        return f"{self.id}  {self.repo_key}{'  (deleted or moved)' if self.missing else ''}"
 
 
 def _list(context: Context, request: ListRequest) -> Answer[tuple[ListedProject, ...]]:
-    projects = Listing("projects", [ListedProject(entry.id, entry.repo_key) for entry in context.projects()])
+    listed = [ListedProject(e.id, e.repo_key, not os.path.isdir(e.repo_key) or None) for e in context.projects()]  # noqa: PTH112
+    projects = Listing("projects", listed)
     budget = Budget(request.max_words, cursor=request.cursor)
     return context.fit(lambda window: tuple(window(projects)), budget, [projects], always_page=True)
 
@@ -241,7 +248,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         output=tuple[ListedProject, ...],
         effect="read",
         handler=_list,
-        render=lambda projects: [f"{each.id}  {each.repo_key}" for each in projects] or ["There are no projects."],
+        render=lambda projects: [each.line() for each in projects] or ["There are no projects."],
         routes=(Route("GET", "/api/projects"),),
         command=Command("projects list", defaults={"max_words": 5000}),
     ),
