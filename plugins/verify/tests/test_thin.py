@@ -3,8 +3,8 @@
 import pytest
 
 from covledger.api import Revision
+from covledger.api.services import counted_ids, shortfall
 from covledger_verify._evidence import KnownTest
-from covledger_verify._expectations import Comparer
 from covledger_verify._thin import Thin, Thinning, find_thin
 
 CART = """\
@@ -83,10 +83,10 @@ both_ways = pytest.mark.parametrize("base", [RAN, None], ids=["measured", "diff"
 
 
 def test_the_service_counts_an_id_once_and_lets_no_other_make_up_for_it():
-    counting, comparer = {"SUCCESS", "FAILURE"}, Comparer()
-    expected = comparer.counted([("a", "SUCCESS"), ("b", "FAILURE"), ("c", "SUCCESS"), ("d", "INFO")], counting)
+    counting = {"SUCCESS", "FAILURE"}
+    expected = counted_ids([("a", "SUCCESS"), ("b", "FAILURE"), ("c", "SUCCESS"), ("d", "INFO")], counting)
 
-    found = comparer.compare(expected, [("a", "SUCCESS"), ("a", "INFO"), ("b", "SKIPPED"), ("z", "SUCCESS")], counting)
+    found = shortfall(expected, [("a", "SUCCESS"), ("a", "INFO"), ("b", "SKIPPED"), ("z", "SUCCESS")], counting)
 
     assert (found.met, found.expected, found.missing, found.unexpected) == (1, 3, {"b": "SKIPPED", "c": None}, ("z",))
 

@@ -40,8 +40,8 @@ from .._shared.evidence import Shelf as Shelf
 from .._shared.evidence import Tag as Tag
 from .._shared.evidence import evidence_id as evidence_id
 from .._shared.evidence import path_policy as path_policy
-from .._shared.expectations import Expectations as Expectations
-from .._shared.expectations import Shortfall as Shortfall
+from .._shared.expectations import counted_ids as counted_ids
+from .._shared.expectations import shortfall as shortfall
 from .._shared.nodes import Nodes as Nodes
 from .._shared.nodes import NodeTool as NodeTool
 from .._shared.outcomes import Outcomes as Outcomes
@@ -59,7 +59,6 @@ from .._shared.recorded import RecordedSnapshot as RecordedSnapshot
 from .._shared.recorded import Reviewed as Reviewed
 from .._shared.reviews import ClaimStatus as ClaimStatus
 from .._shared.reviews import Finding as Finding
-from .._shared.reviews import HistoryOptions as HistoryOptions
 from .._shared.reviews import Limits as Limits
 from .._shared.reviews import MeasurementSelector as MeasurementSelector
 from .._shared.reviews import ReviewRequest as ReviewRequest

@@ -18,14 +18,12 @@ def covledger_operations() -> Iterator[Operation[Any, Any]]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Checks, Expectations
+    from covledger.api.services import Checks
 
-    yield Service(Checks, _make_counter, needs=(Expectations,))
+    yield Service(Checks, _make_counter)
 
 
 def _make_counter(project: "Project") -> object:
-    from covledger.api.services import Expectations
-
     from ._counter import Counter
 
-    return Counter(project.service(Expectations), project.settings.max_report_bytes)
+    return Counter(project.settings.max_report_bytes)

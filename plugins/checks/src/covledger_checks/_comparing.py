@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from covledger.api.services import Expectations
+from covledger.api.services import shortfall
 
 from ._model import COUNTING, Compared, Coverage, ScenarioRun
 
 Baselines = Mapping[str, Sequence[str]]
 
 
-def compare(expectations: Expectations, runs: Iterable[ScenarioRun], baselines: Baselines) -> list[Compared]:
+def compare(runs: Iterable[ScenarioRun], baselines: Baselines) -> list[Compared]:
     """Each run by itself, so that a full run of a scenario does not hide a thin one."""
 
     def coverage(run: ScenarioRun) -> Coverage:
-        found = expectations.compare(baselines[run.key], run.rows, COUNTING)
+        found = shortfall(baselines[run.key], run.rows, COUNTING)
         return Coverage(found.expected, found.met, tuple(found.missing), found.unexpected)
 
     ordered = sorted(runs, key=lambda run: run.key)

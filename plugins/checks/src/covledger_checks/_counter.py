@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import frozen
 
 from covledger.api import CovledgerError
-from covledger.api.services import CheckCount, Expectations, ShortScenario
+from covledger.api.services import CheckCount, ShortScenario
 
 from ._comparing import absent, compare
 from ._manifest import load
@@ -18,7 +18,6 @@ _FEW = 5
 
 @frozen
 class Counter:
-    _expectations: Expectations
     _limit: int
 
     def stamps(self, results: Path) -> Mapping[Path, object]:
@@ -48,7 +47,7 @@ class Counter:
         baselines, kinds = loaded.baselines(spec_version), tuple({f"{run.kind}:" for run in found.runs})
         counts = [
             ShortScenario(each.run.key, coverage.expected, coverage.emitted, coverage.missing[:_FEW])
-            for each in compare(self._expectations, found.runs, baselines)
+            for each in compare(found.runs, baselines)
             if (coverage := each.coverage)
         ]
         # One manifest may serve a command that tests the client and another that tests the server.

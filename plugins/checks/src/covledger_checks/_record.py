@@ -38,18 +38,18 @@ class Recorded:
 
 
 def _record(context: Context, request: RecordRequest) -> Answer[Recorded]:
-    from covledger.api.services import Expectations
+    from covledger.api.services import counted_ids
 
     from ._manifest import load
     from ._results import Results
 
-    expectations, limit = context.service(Expectations), context.settings.max_report_bytes
+    limit = context.settings.max_report_bytes
     manifest = load(Path(request.manifest), limit, may_be_new=True)
     results = Results(limit, request.side, {*manifest.scenarios, *request.known})
     results.read_all(request.results)
     emitted: dict[str, frozenset[str]] = {}
     for run in results.runs:
-        if ids := expectations.counted(run.rows, COUNTING):
+        if ids := counted_ids(run.rows, COUNTING):
             emitted[run.key] = emitted.get(run.key, frozenset()) | ids
     if not emitted and not request.allow_empty:
         remedy = "Check the path and the reference run. To record it all the same, add --allow-empty."

@@ -59,13 +59,11 @@ class Report:
 
 
 def _report(context: Context, request: ReportRequest) -> Answer[Report]:
-    from covledger.api.services import Expectations
-
     from ._comparing import absent, compare
     from ._manifest import load
     from ._results import Results
 
-    expectations, limit = context.service(Expectations), context.settings.max_report_bytes
+    limit = context.settings.max_report_bytes
     manifest = load(Path(request.manifest), limit)
     due = _due(list(manifest.scenarios), request)
     results = Results(limit, request.side, {*manifest.scenarios, *request.known})
@@ -74,7 +72,7 @@ def _report(context: Context, request: ReportRequest) -> Answer[Report]:
         remedy = "Give the folder or the JUnit file that the suite wrote as --results."
         raise results.nothing(f"There is no readable checks.json or JUnit suite in {some(request.results)}.", remedy)
     baselines = manifest.baselines(request.spec_version)
-    runs = compare(expectations, results.runs, baselines)
+    runs = compare(results.runs, baselines)
     warnings = [*results.warnings, *_write_beside(runs, manifest)]
     if request.fail_on_missing and not any(each.coverage for each in runs):
         version = f"spec version {request.spec_version}" if request.spec_version else "the default spec version"

@@ -33,12 +33,9 @@ def covledger_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Expectations, Runs, Suites
-
-    from ._expectations import Comparer
+    from covledger.api.services import Runs, Suites
 
     yield Service(Verifications, _make_executor, needs=(Runs, Suites))
-    yield Service(Expectations, lambda _: Comparer(), stateless=True)
 
 
 def _make_executor(project: "Project") -> object:

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 
 from attrs import evolve
 
+from covledger.api.services import counted_ids, shortfall
+
 from ._evidence import RAN, Evidence, KnownTest
-from ._expectations import Comparer
 from ._thin_outline import FAILING
 from ._thin_records import State, Thin, Thinning
 from ._thin_removal import Removal
@@ -26,12 +27,11 @@ def compare_runs(base: Evidence, now: Evidence, sides: Sides) -> Thinning:
     before, after = _by_suite(olds), _by_suite(news)
     pairs = list(_in_files(suspect, before, after))
     missing: list[KnownTest] = []
-    comparer = Comparer()
     for suite, tests in before.items():
         present = after.get(suite, {})
-        expected = comparer.counted(((name, test.outcome) for name, test in tests.items()), RAN)
+        expected = counted_ids(((name, test.outcome) for name, test in tests.items()), RAN)
         rows = ((name, test.outcome) for name, test in present.items())
-        for name, outcome in comparer.compare(expected, rows, _CHECKED).missing.items():
+        for name, outcome in shortfall(expected, rows, _CHECKED).missing.items():
             if outcome is None:
                 missing.append(tests[name])
             else:
