@@ -41,6 +41,13 @@ def test_other_spellings_of_a_path_match(match, reported):
     assert match.warnings == ""
 
 
+@pytest.mark.parametrize("prefix", ["./", "{root}/"])
+def test_a_backslash_in_a_files_name_is_no_separator(match, repo, prefix):
+    reported = prefix.format(root=repo.path) + "a\\b.py"
+
+    assert match(["a\\b.py", "a/b.py"], [reported], "out/lcov.info") == {"a\\b.py": [reported]}
+
+
 def test_a_symlinked_root_matches(match, repo, tmp_path):
     (tmp_path / "link").symlink_to(repo.path)
 

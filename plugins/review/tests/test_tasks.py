@@ -197,3 +197,21 @@ def test_stored_snapshots_are_compared_and_a_line_is_followed_as_it_moves(host, 
     ]
     assert len(host.call("line_history", file_path="a.py", line_number=1)) == 1
     assert host.call("snapshot_insights", **pair)["insight"]["items"][0]["category"] == "near_change"
+
+
+@pytest.mark.parametrize(("name", "asked"), [("a\\b.py", "a\\b.py"), ("\\d/b.py", "./\\d/b.py"), ("a/b.py", "a\\b.py")])
+def test_a_backslash_is_a_separator_unless_a_source_has_it(host, repo, name, asked):
+    repo.commit({name: LONG})
+    old, new = (measure(host, f"TN:t\nSF:{name}\nDA:1,1\nDA:2,{hits}\nend_of_record\n") for hits in (1, 0))
+    pair = {"snapshot_id": new, "baseline_snapshot_id": old}
+
+    assert host.call("coverage_review", **asking("tests", asked, 1, 1))["tests"]["ranges"][0]["test_count"] == 1
+    assert host.call("coverage_review", **asking("source", asked, 1, 1))["source"][0]["file_path"] == name
+    assert host.call("coverage_review", task="insight", measurement={"file_path": asked})["insight"]["items"]
+    assert host.call("file_source", file_path=asked)["file_path"] == name
+    assert host.call("snapshot_files", snapshot_id=new, file_path=asked)["file"]["file_path"] == name
+    assert host.call("snapshot_functions", snapshot_id=new, file_path=[asked])["files_without_functions"] == [name]
+    assert len(host.call("snapshot_changed_lines", **pair, file_path=asked)["lines"]) == 1
+    (repo.path / name).unlink()
+    assert [each["hits"] for each in host.call("line_history", file_path=asked, line_number=2)] == [0, 1]
+    assert len(host.call("snapshot_trend", file_path=asked)) == 2

@@ -115,6 +115,12 @@ class Matcher:
                 return Match(_unique(mapped))
         if entry.candidates is not None:
             return Match(_unique([path for path in entry.candidates if path in self._tree]))
+        if "\\" in entry.path:
+            # It is a separator only if no file has it in its name.
+            literal = [posixpath.normpath(posixpath.join(root, entry.path)) for root in entry.roots or [""]]
+            for base in self._bases:
+                if found := [path for form in literal if (path := self._locate(base, form)) in self._tree]:
+                    return Match(_unique(found))
         for base in self._bases:
             if found := [path for form in forms if (path := self._locate(base, form)) in self._tree]:
                 return Match(_unique(found))

@@ -66,6 +66,17 @@ class Context:
 
         return load_options(self.checkout.root)
 
+    def source_path(self, path: str, argument: str = "file_path") -> str:
+        """The source or folder that a caller names. A backslash is a separator, unless it is in such a name."""
+        from .._coverage.sources import relative_path
+
+        if "\\" in path:
+            literal = path.removeprefix("./").rstrip("/")
+            present = any(f"{each}/".startswith(f"{literal}/") for each in self.checkout.sources().paths)
+            if present or self.project.snapshots.file_history(literal):
+                return literal
+        return relative_path(path, argument)
+
     def service(self, protocol: Callable[..., T]) -> T:
         """As `project.service`, but a stateless one needs no project."""
         for service in self.registry.declared(Service).values():

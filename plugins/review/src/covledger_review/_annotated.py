@@ -18,7 +18,6 @@ from covledger.api import (
     SourceView,
     is_code,
     line_ranges,
-    relative_path,
     source_lines,
 )
 from covledger.api.services import BaselineSelector, MeasurementSelector, ReviewRequest, Subject
@@ -169,11 +168,9 @@ class AnnotatedFile:
 
 
 def _file(context: Context, request: FileRequest) -> Answer[AnnotatedFile]:
-    path = relative_path(request.file_path, "file_path")
+    path = context.source_path(request.file_path)
     subject = find_subject(context, ReviewRequest("source", MeasurementSelector(request.snapshot_id)))[0]
     files = context.project.snapshots.files(snapshot) if (snapshot := subject.snapshot) else {}
-    # A backslash is read as a separator, unless a measured file has it in its name.
-    path = request.file_path if request.file_path in files else path
     found, file = find_source(subject, path), files.get(path)
     length = len(found.view.lines) if found.view else 0
     first = max(min(request.line, length) - 1, 0) // _LINES * _LINES + 1

@@ -29,7 +29,6 @@ from covledger.api import (
     invalid_argument,
     mixed_selectors,
     quote,
-    relative_path,
     some,
 )
 from covledger.api.services import ClaimStatus, Composites
@@ -109,7 +108,7 @@ def _sides(context: Context, request: ChangesRequest) -> tuple[Snapshot, Snapsho
 
 def _selected(context: Context, request: ChangesRequest) -> tuple[Deltas, list[str], Budget]:
     deltas = compare(context, *_sides(context, request))
-    path = request.file_path and relative_path(request.file_path, "file_path")
+    path = request.file_path and context.source_path(request.file_path)
     regions = [r for r in deltas.regions if path in (None, r.file_path)]
     regions = [r for r in regions if r.status == "regressed" or not request.only_regressions]
     warnings = [f"{deltas.scope_problem} Nothing is compared."] if deltas.scope_problem else []
@@ -132,7 +131,7 @@ def _compare_composites(context: Context, request: CompareRequest) -> Answer[Com
         raise mixed_selectors(ordinary, "composite_snapshot_id" if new else "baseline_composite_snapshot_id")
     if not (old and new):
         raise invalid_argument("Only one composite is named.", "Give composite_snapshot_id and its baseline.")
-    path = request.file_path and relative_path(request.file_path, "file_path")
+    path = request.file_path and context.source_path(request.file_path)
     found = context.project.service(Composites).compare(context, old, new, path, request.only_regressions)
 
     def build(window: Window) -> CompositeComparison:

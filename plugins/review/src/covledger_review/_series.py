@@ -23,7 +23,6 @@ from covledger.api import (
     SnapshotSummary,
     Styled,
     percent,
-    relative_path,
     timestamp,
 )
 
@@ -55,7 +54,7 @@ class TrendRequest:
 
 
 def _trend(context: Context, request: TrendRequest) -> Answer[tuple[Point, ...]]:
-    path = request.file_path and relative_path(request.file_path, "file_path")
+    path = request.file_path and context.source_path(request.file_path)
     snapshots = _snapshots(context, request.suite, request.branch, request.worktree_id)
     found = measured_points(context, snapshots, path)[: request.limit]
     points = Listing("snapshots", [point(*each) for each in found], 200)
@@ -91,7 +90,7 @@ class Progress:
 
 def _progress(context: Context, request: ProgressRequest) -> Answer[Progress]:
     worktree, suite = find_worktree(context, request.worktree_id, request.suite), request.suite
-    base, path = worktree.baseline, request.file_path and relative_path(request.file_path, "file_path")
+    base, path = worktree.baseline, request.file_path and context.source_path(request.file_path)
     found = measured_points(context, worktree.snapshots(context, suite), path)
     points = Listing("snapshots", [point(*each) for each in found], 200)
     file = context.project.snapshots.files(base).get(path) if base and path else None
@@ -139,7 +138,7 @@ class LinePoint:
 def _follow_line(context: Context, request: LineRequest) -> Iterator[LinePoint]:
     """Backwards through each diff, until the line was written or the text is unknown."""
     store, line = context.project.snapshots, request.line_number
-    files = store.file_history(relative_path(request.file_path, "file_path"))
+    files = store.file_history(context.source_path(request.file_path))
     first = store.get(request.snapshot_id) if request.snapshot_id else None
     snapshots = _snapshots(context, first.suite if first else request.suite, request.branch)
     snapshots = [first, *(each for each in snapshots if each.number < first.number)] if first else snapshots

@@ -19,7 +19,6 @@ from covledger.api import (
     invalid_argument,
     line_ranges,
     quote,
-    relative_path,
     some,
 )
 from covledger.api.services import Finding, Section, SourceRange, Subject
@@ -81,7 +80,7 @@ def asked_ranges(subject: Subject) -> list[SourceRange]:
     if not (given := subject.request.source.ranges):
         remedy = 'Give it like [{"file_path": "src/cart.py", "start": 10, "end": 20}], or --lines src/cart.py:10-20.'
         raise invalid_argument(f"The task {subject.request.task} needs source.ranges.", remedy)
-    ranges, sizes = [evolve(r, file_path=relative_path(r.file_path, "file_path")) for r in given], Counter[str]()
+    ranges, sizes = [evolve(r, file_path=subject.context.source_path(r.file_path)) for r in given], Counter[str]()
     for each in ranges:
         if each.end < each.start:
             raise invalid_argument(

@@ -14,7 +14,6 @@ from covledger.api import (
     SnapshotSummary,
     invalid_argument,
     quote,
-    relative_path,
     some,
 )
 from covledger.api.services import (
@@ -33,7 +32,7 @@ def find_subject(context: Context, request: ReviewRequest) -> tuple[Subject, lis
     """The subject, and notes on it that every task's answer should carry."""
     selector, store, checkout = request.measurement, context.project.snapshots, context.checkout
     if selector.file_path:
-        selector = evolve(selector, file_path=relative_path(selector.file_path, "measurement.file_path"))
+        selector = evolve(selector, file_path=context.source_path(selector.file_path, "measurement.file_path"))
         request = evolve(request, measurement=selector)
     if selector.snapshot_ids:
         if selector.snapshot_id or selector.run_id:

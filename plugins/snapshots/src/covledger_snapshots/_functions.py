@@ -17,7 +17,6 @@ from covledger.api import (
     Route,
     percent,
     rate,
-    relative_path,
     some,
 )
 
@@ -86,8 +85,8 @@ def _records(file: FileCoverage) -> Iterator[FunctionRecord]:
 
 
 def _functions(context: Context, request: FunctionsRequest) -> Answer[Functions]:
-    store, asked = context.project.snapshots, [relative_path(path, "file_path") for path in request.file_path]
-    snapshot, folders = store.get(request.snapshot_id), tuple(f"{path}/" for path in (*asked, *request.file_path))
+    store, asked = context.project.snapshots, [context.source_path(path) for path in request.file_path]
+    snapshot, folders = store.get(request.snapshot_id), tuple(f"{path}/" for path in asked)
     files = [file for path, file in store.files(snapshot).items() if not asked or f"{path}/".startswith(folders)]
     needed, count, skipped, end = [], 0, 0, request.start + request.limit
     for file in files:

@@ -26,7 +26,6 @@ from covledger.api import (
     SnapshotSummary,
     StoredFile,
     quote,
-    relative_path,
 )
 
 from ._import import describe
@@ -167,7 +166,7 @@ def _files(context: Context, request: FilesRequest) -> Answer[tuple[FileSummary,
             suite=snapshot.suite,
             always_page=True,
         )
-    if (file := files.get(relative_path(request.file_path, "file_path"))) is None:
+    if (file := files.get(context.source_path(request.file_path))) is None:
         cause = f"Snapshot {snapshot.id} did not measure {quote(request.file_path, 200)}."
         raise CovledgerError("file-not-found", cause, "List its files, and give a path from the repository's top.", 404)
     [coverage] = store.coverage([file])
