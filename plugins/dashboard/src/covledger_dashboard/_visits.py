@@ -29,7 +29,7 @@ class Visit:
 
     async def reply(self, operation: str, /, **arguments: object) -> Reply:
         return await self._gateway.call(
-            operation, arguments, self.repo, "dashboard" if self._is_person else "rest", self._scope
+            operation, arguments, self.repo, "dashboard" if self._is_person else "call", self._scope
         )
 
     async def ask(self, operation: str, /, **arguments: object) -> Json:

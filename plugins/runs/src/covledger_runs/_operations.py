@@ -130,7 +130,7 @@ def _logs(context: Context, request: LogsRequest) -> Answer[Shown]:
         count, found = search(
             folder, streams, queries, case_sensitive=request.case_sensitive, around=request.context_lines, most=500
         )
-    elif context.surface in ("cli", "dashboard"):
+    elif context.surface != "rest":
         count = len(found := last_lines(folder, streams, 25))
     else:
         raise invalid_argument("query is required.", "Give the text to find.")
