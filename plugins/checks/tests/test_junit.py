@@ -82,6 +82,32 @@ def test_a_skipped_case_an_empty_suite_and_a_vanished_suite_are_all_gaps(bench):
     ]
 
 
+def test_control_characters_are_read_and_a_suites_own_error_is_a_failure(bench):
+    bench.expect({"junit:a": "x", "junit:b": "y"})
+    start = '<testsuites><testsuite name="a"><testcase name="x"><failure message="\x1b[31m\0">'
+    # The file is read in pieces, and the first ends inside a reference.
+    references = "&#x1B;&#0;&#10;&amp;"
+    (bench.folder / "junit.xml").write_text(
+        f'{start.ljust(65533)}{references}</failure></testcase></testsuite><testsuite name="b"><error/></testsuite>'
+        "</testsuites>"
+    )
+
+    assert bench.report(results="junit.xml").stdout.splitlines()[::2] == [
+        "✗ a: 0 passed, 1 failed (coverage 1/1)",
+        "✗ b: 0 passed, 1 failed (coverage 0/1)",
+    ]
+
+
+def test_shards_given_one_by_one_are_told_apart_from_thin_runs(bench):
+    bench.expect({"junit:a": "xy"})
+    for name in "xy":
+        (bench.folder / f"{name}.xml").write_text(f'<testsuite name="a"><testcase name="{name}"/></testsuite>')
+
+    done = bench.report("--results", "y.xml", "--fail-on-missing", results="x.xml")
+
+    assert (done.code, "If they are shards, give their folder" in done.stderr) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("text", "cause", "code"),
     [

@@ -75,6 +75,7 @@ def test_a_run_at_another_spec_version_has_no_baseline(bench):
     other = bench.report("--spec-version", "2025-06-18", "--fail-on-missing")
     assert (other.code, "overage" in other.stdout, list(bench.folder.rglob("coverage.json"))) == (0, False, [])
     assert "Nothing was compared" in other.stderr
+    assert bench.report("--json", "--spec-version", "2025-06-18").json()["complete"] is None
     assert compared("--spec-version", "2025-03-26") == ["client:old"]
     assert compared() == ["client:default", "client:draft", "client:unstated"]
 
@@ -136,3 +137,16 @@ def test_missing_inputs_are_errors_with_a_remedy(bench):
     )
     for refused in (bench.report(), bench.report(results="nowhere")):
         assert (refused.code, refused.stderr.endswith("as --results. [no-results]\n")) == (2, True)
+
+
+def test_a_key_does_not_depend_on_how_deep_the_given_folder_is(bench):
+    bench.expect({"client:auth/basic": "ab", "server:ping": "a"})
+    folder = bench.scenario("auth/basic", "a", failure="b")
+    bench.scenario("job/server-ping", "a")
+
+    inner = bench.report("--results", str(folder.parent), "--results", "results/job", results=str(folder))
+    outer = bench.report()
+
+    assert "✓ auth/basic: 1 passed, 0 failed (coverage 1/2)" in inner.stdout
+    assert inner.stderr.endswith("has an unknown status, which counts for nothing: failure.\n")
+    assert "is read as client:job/server-ping. If it is server:ping, give the folder" in outer.stderr

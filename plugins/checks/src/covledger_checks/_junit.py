@@ -1,7 +1,10 @@
 """JUnit XML: a suite is a scenario, and a case is a check. The counts in its attributes are never believed."""
 
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 from xml.parsers import expat
 
 from attrs import Factory, define
@@ -14,6 +17,10 @@ _UNNAMED = "tests"
 _NOT_RUN = {"notrun", "disabled", "skipped", "suppressed"}  # GoogleTest and CTest say it in an attribute.
 _JEST_NOT_LOADED, _PYTEST_NOT_LOADED = "Test suite failed to run", "collection failure"
 _DEEPEST, _LONGEST_SUITE, _CHUNK = 200, 4096, 1 << 20
+_FORBIDDEN = bytes(set(range(32)) - set(b"\t\n\r"))
+_MASKED = bytes.maketrans(_FORBIDDEN, b"?" * len(_FORBIDDEN))
+_FORBIDDEN_REFERENCE = re.compile(rb"&#(?:0{0,4}(?:[0-8]|1[124-9]|2\d|3[01])|x0{0,4}(?i:[0-8bcef]|1[\da-f]));")
+_UTF_16 = (b"\xff\xfe", b"\xfe\xff", b"<\0", b"\0<")
 
 
 class NotJUnit(Unreadable):
@@ -54,6 +61,10 @@ class _Reader:
             self._enter(attributes.get("name", ""))
         elif tag == "testcase":
             self._case = _case(attributes, self._depth)
+        elif tag in ("failure", "error") and self._open:
+            # The suite's own set-up failed, outside any case.
+            suite = self._open[-1] or _UNNAMED
+            self.suites.setdefault(suite, []).append((suite, NOT_LOADED))
 
     def _enter(self, name: str) -> None:
         outer = self._open[-1] if self._open else ""
@@ -101,6 +112,19 @@ def _check_doctype(name: str, _system: str | None, _public: str | None, declares
         raise Unreadable("its DOCTYPE has declarations, such as entities, which are not accepted")
 
 
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    """With ? for the control characters that XML forbids. Node's runner, for one, copies them from tests' messages."""
+    chunk = file.read(1 << 16).lstrip()
+    is_wide = chunk.startswith(_UTF_16)
+    while chunk:
+        # So that no reference is split between two chunks.
+        if (start := chunk.rfind(b"&", -9)) > 0 and b";" not in chunk[start:] and file.read(1):
+            file.seek(start - len(chunk) - 1, os.SEEK_CUR)
+            chunk = chunk[:start]
+        yield chunk if is_wide else _FORBIDDEN_REFERENCE.sub(b"?", chunk.translate(_MASKED))
+        chunk = file.read(_CHUNK)
+
+
 def read_suites(path: Path, limit: int) -> dict[str, list[Row]]:
     """Each suite's cases. Suites of one name are one suite."""
     reader, parser = _Reader(), expat.ParserCreate()
@@ -109,10 +133,11 @@ def read_suites(path: Path, limit: int) -> dict[str, list[Row]]:
     try:
         with open_regular(path) as file:
             # The start comes first, since another tool's XML may be of any size.
-            parser.Parse(file.read(1 << 16).lstrip(), False)
+            chunks = _chunks(file)
+            parser.Parse(next(chunks, b""), False)
             if os.fstat(file.fileno()).st_size > limit:
                 raise TooLarge(limit)
-            while chunk := file.read(_CHUNK):
+            for chunk in chunks:
                 parser.Parse(chunk, False)
         parser.Parse(b"", True)
     except OSError as error:

@@ -11,8 +11,9 @@ Row = tuple[str, str]
 """A check's id and its status."""
 
 COUNTING = frozenset({"SUCCESS", "FAILURE", "WARNING"})
+STATUSES = COUNTING | {"SKIPPED", "INFO"}
 NOT_LOADED = "NOT_LOADED"
-"""The status of a row that stands for a test file which failed to load: a failure, but no check."""
+"""The status of a row that stands for a test file or suite which failed to load: a failure, but no check."""
 
 
 @frozen

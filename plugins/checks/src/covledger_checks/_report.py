@@ -53,9 +53,11 @@ class Report:
     as_json: bool
 
     @property
-    def complete(self) -> bool:
-        short = any(each.coverage and each.coverage.missing for each in self.runs)
-        return not (short or self.absent or self.unreadable)
+    def complete(self) -> bool | None:
+        """`None` if nothing was compared."""
+        if self.absent or self.unreadable or any(each.coverage and each.coverage.missing for each in self.runs):
+            return False
+        return any(each.coverage for each in self.runs) or None
 
 
 def _report(context: Context, request: ReportRequest) -> Answer[Report]:
@@ -73,13 +75,13 @@ def _report(context: Context, request: ReportRequest) -> Answer[Report]:
         raise results.nothing(f"There is no readable checks.json or JUnit suite in {some(request.results)}.", remedy)
     baselines = manifest.baselines(request.spec_version)
     runs = compare(results.runs, baselines)
-    warnings = [*results.warnings, *_write_beside(runs, manifest)]
+    warnings = [*results.warnings, *_shards(runs), *_write_beside(runs, manifest)]
     if request.fail_on_missing and not any(each.coverage for each in runs):
         version = f"spec version {request.spec_version}" if request.spec_version else "the default spec version"
         warnings.append(f"Nothing was compared: the manifest has no baseline for these scenarios at {version}.")
     gone = [key for key in absent(results.runs, baselines) if key in due]
     report = Report(runs, gone, results.unreadable, warnings, request.json)
-    return Answer(report, exit_code=int(request.fail_on_missing and not report.complete))
+    return Answer(report, exit_code=int(request.fail_on_missing and report.complete is False))
 
 
 def _due(keys: Sequence[str], request: ReportRequest) -> set[str]:
@@ -94,6 +96,16 @@ def _due(keys: Sequence[str], request: ReportRequest) -> set[str]:
             raise invalid_argument(f"--expect {quote(pattern)} matches no key of the manifest.", remedy)
         due.update(matched)
     return due
+
+
+def _shards(runs: Sequence[Compared]) -> Iterator[str]:
+    """A warning where JUnit runs are all short, and whole together, as after `--results shards/*.xml`."""
+    gaps: dict[str, list[frozenset[str]]] = {}
+    for each in runs:
+        if each.coverage and each.run.kind == "junit":
+            gaps.setdefault(each.run.key, []).append(frozenset(each.coverage.missing))
+    if keys := [key for key, missing in gaps.items() if all(missing) and not frozenset.intersection(*missing)]:
+        yield f"The runs of {some(keys)} are whole only together. If they are shards, give their folder as --results."
 
 
 def _write_beside(runs: Sequence[Compared], manifest: "Manifest") -> Iterator[str]:

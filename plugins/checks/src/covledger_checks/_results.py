@@ -6,11 +6,11 @@ from pathlib import Path
 
 from attrs import Factory, define
 
-from covledger.api import CovledgerError
+from covledger.api import CovledgerError, some
 
 from . import _conformance, _junit
 from ._files import TooLarge, Unreadable, reason
-from ._model import Row, ScenarioRun, Side
+from ._model import STATUSES, Row, ScenarioRun, Side
 
 _NEVER_RESULTS = (".git", "node_modules")
 
@@ -57,6 +57,8 @@ class Results:
             try:
                 if file.name == _conformance.FILE_NAME:
                     self._read_scenario(file, top)
+                elif file.suffix == ".json":
+                    raise Unreadable("a scenario's results are known by the name checks.json, and by their folder")
                 else:
                     for name, rows in _junit.read_suites(file, self.limit).items():
                         suites.setdefault(name, []).extend(rows)
@@ -68,10 +70,15 @@ class Results:
         self.runs += [ScenarioRun(f"junit:{name}", rows, top) for name, rows in suites.items()]
 
     def _read_scenario(self, file: Path, top: Path) -> None:
-        if key := _conformance.key_of(file.parent, top, self.side, self.known):
-            self.runs.append(ScenarioRun(key, _conformance.read_rows(file, self.limit), file))
-        else:
+        if not (key := _conformance.key_of(file.parent, top, self.side, self.known)):
             self.warnings.append(f"{file} is skipped: an authorization server's scenarios have no key.")
+            return
+        rows = _conformance.read_rows(file, self.limit)
+        self.runs.append(ScenarioRun(key, rows, file))
+        if odd := sorted({status for _, status in rows} - STATUSES):
+            self.warnings.append(f"{file} has an unknown status, which counts for nothing: {some(odd)}.")
+        if meant := _conformance.buried_key(file.parent, key, self.side, self.known):
+            self.warnings.append(f"{file} is read as {key}. If it is {meant}, give the folder that the suite wrote.")
 
     def _skip(self, path: object, why: str) -> None:
         self.unreadable += 1
