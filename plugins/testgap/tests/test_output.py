@@ -1,5 +1,6 @@
 """The forms of output, with names that try to be more than text."""
 
+import html
 import json
 import re
 import shlex
@@ -19,6 +20,19 @@ def gaps(repo):
     repo.write(ODD, "::error::\x1b[2J\ny = 2\nif y: pass\n")
     repo.write("new.py", "x = 1\n")
     repo.write("lcov.info", f"SF:{ODD}\nDA:1,0\nDA:2,0\nDA:3,1\nBRDA:3,0,0,1\nBRDA:3,0,1,0\nend_of_record\n")
+
+
+def test_the_page_shows_the_lines_as_text_beside_any_other_output(cli, repo, gaps):
+    done = cli.run("gate", "--json", "--html-out", "out/gap.html")
+    page = (repo.path / "out/gap.html").read_text("utf-8")
+
+    assert (done.code, len(json.loads(done.stdout)["files"]), "<i>" in page) == (1, 2, False)
+    assert re.findall(r"<td>(\d)<td>([a-z ]+)<td>(.*)</tr>", page)[1:] == [
+        ("2", "untested", "y = 2"),
+        ("3", "partly run", "if y: pass"),
+    ]
+    assert html.escape(ODD) in page
+    assert "<strong>Failed:</strong> No report measures new.py." in page
 
 
 def test_text_shows_the_untested_lines(cli, gaps):

@@ -39,6 +39,7 @@ class Request:
     sarif: Annotated[bool, Arg("Print SARIF 2.1.0.")] = False
     github: Annotated[bool, Arg("Print GitHub Actions annotations before the text.")] = False
     sarif_out: Annotated[str | None, Arg("Write SARIF to this file.")] = None
+    html_out: Annotated[str | None, Arg("Write a page with the untested lines in their context to this file.")] = None
 
 
 @frozen
@@ -72,6 +73,7 @@ _FLAGS = (
     _flag("--baseline-snapshot", "ID"),
     *map(_flag, ("-v --verbose", "--markdown", "--sarif", "--github")),
     _flag("--sarif-out", "FILE"),
+    _flag("--html-out", "FILE"),
 )
 
 

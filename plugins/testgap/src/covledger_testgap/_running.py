@@ -50,7 +50,7 @@ def run(context: Context, request: Request, *, is_gate: bool) -> Answer[Printed]
     if end != scope.revision(context):
         # The report measures a file that its name did not show to be code.
         changes = _changes(context, request, scope, measured)
-    given = [*request.baseline_report, *filter(None, (request.diff_file, request.sarif_out))]
+    given = [*request.baseline_report, *filter(None, (request.diff_file, request.sarif_out, request.html_out))]
     own = {*reports, *(Path(each).absolute() for each in given)}
     changes = [each for each in changes if context.checkout.root / each.path not in own]
     excluded = set(filter(excluder(request, options), (each.path for each in changes)))
@@ -68,6 +68,10 @@ def run(context: Context, request: Request, *, is_gate: bool) -> Answer[Printed]
         failures=list(failures(request, found, measurement, totals, is_gate)),
         totals=totals,
     )
+    if request.html_out:
+        from ._page import page
+
+        _write(request.html_out, page(outcome, evidence.views if evidence else {}, changes))
     return Answer(Printed([*said, *_output(request, outcome)]), exit_code=int(bool(outcome.failures)))
 
 
@@ -106,6 +110,11 @@ def _warnings(request: Request, found: Assessment, measurement: Measurement | No
         yield "--include matches no changed path. It is matched against whole paths, such as src/**."
 
 
+def _write(name: str, text: str) -> None:
+    (file := Path(name)).parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text + "\n", "utf-8", "backslashreplace")
+
+
 def _output(request: Request, outcome: Outcome) -> Iterator[Line]:
     if not any((request.json, request.markdown, request.sarif, request.github, request.sarif_out)):
         yield from describe(outcome, verbose=request.verbose)
@@ -113,7 +122,7 @@ def _output(request: Request, outcome: Outcome) -> Iterator[Line]:
     from . import _documents, _github
 
     if request.sarif_out:
-        Path(request.sarif_out).write_text(_documents.sarif(outcome) + "\n", "utf-8")
+        _write(request.sarif_out, _documents.sarif(outcome))
     if request.json or request.markdown or (request.sarif and not request.sarif_out):
         make = _documents.scores if request.json else _github.markdown if request.markdown else _documents.sarif
         yield from make(outcome).split("\n")
