@@ -77,6 +77,8 @@ class Runner:
     needs: tuple[type, ...] = ()
     traces: Literal["python", "files"] | None = None
     """How it says what each test ran: by Python's arcs, or for each test file. Without it, `verify` runs all tests."""
+    project_files: tuple[str, ...] = ()
+    """Names that mark a project's top, such as go.mod, so that one below the checkout's top is found."""
 
 
 @frozen

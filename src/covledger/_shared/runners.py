@@ -130,8 +130,18 @@ class TestJob(Protocol):
     def journal(self) -> Path:
         """The folder of `*.jsonl` files, one for each writer, that the results are read from."""
 
-    def execute(self, argv: Sequence[str], env: Mapping[str, str] | None = None, cwd: Path | None = None) -> "Exit":
-        """Run the tests under the job's deadline, with `env` over the site's environment. No shell is involved."""
+    def execute(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        *,
+        output: Callable[[str], object] | None = None,
+    ) -> "Exit":
+        """Run the tests under the job's deadline, with `env` over the site's environment. No shell is involved.
+
+        `output` is given each line of standard output and error as it comes, one at a time, cut at 1 MiB.
+        """
 
     def record(self, event: str, **fields: object) -> None:
         """Add an entry to the journal from here."""

@@ -89,8 +89,19 @@ class Turn(Protocol):
     progress: Callable[[], str]
     """Replace it to tell waiting callers more than the time."""
 
-    def execute(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, seconds: float | None = None) -> "Exit":
-        """Run a program into the logs, with `env` over the caller's, for `seconds` or the rest of the timeout."""
+    def execute(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: Path,
+        seconds: float | None = None,
+        *,
+        output: Callable[[str], object] | None = None,
+    ) -> "Exit":
+        """Run a program into the logs, with `env` over the caller's, for `seconds` or the rest of the timeout.
+
+        `output` is given each line as well, with no secret concealed.
+        """
 
     def cancelled(self) -> bool: ...
 

@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from covledger.api.services import Run
 
 from ._capture import HIDDEN, Capture
 from ._logs import STREAMS, log_folder
+from ._tee import Tee
 
 
 def remove_scratch(run: Run) -> None:
@@ -44,21 +46,34 @@ class ActiveTurn:
     def truncated(self) -> bool:
         return any(capture.truncated for capture in self._captures)
 
-    def execute(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, seconds: float | None = None) -> Exit:
+    def execute(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: Path,
+        seconds: float | None = None,
+        *,
+        output: Callable[[str], object] | None = None,
+    ) -> Exit:
         if seconds is None and (timeout := self.run.order.timeout_seconds):
             seconds = self._started + timeout - time.monotonic()
         stdout, stderr = self._captures
         stdout.recent = stderr.recent = b""
-        return self._project.supervisor.run(
+        one_at_a_time = threading.Lock()
+        tees = [Tee(each.write, output, one_at_a_time) for each in self._captures] if output else []
+        exit = self._project.supervisor.run(
             argv,
             cwd=cwd,
             env={**self.environment.variables, **env},
             mark=self.run.id,
-            stdout=stdout.write,
-            stderr=stderr.write,
+            stdout=(tees[0] if tees else stdout).write,
+            stderr=(tees[1] if tees else stderr).write,
             seconds=seconds,
             cancelled=self._cancelled,
         )
+        for tee in tees:
+            tee.finish()
+        return exit
 
     def cancelled(self) -> bool:
         return self._cancelled()

@@ -13,7 +13,12 @@ from covledger.api.services import Detection
 from ._job import ProjectSite
 
 _TOP = 2
-PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+_PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+
+
+def project_files(context: Context) -> tuple[str, ...]:
+    runners = context.registry.declared(Runner).values()
+    return (*_PROJECT_FILES, *(name for runner in runners for name in runner.project_files))
 
 
 @frozen
@@ -59,9 +64,8 @@ def locate(context: Context, path: str | None) -> Path:
     if not context.checkout.has_git:
         # Nothing else says where the project ends.
         above = (each for each in (folder, *folder.parents[:4]) if each != Path.home() and _allowed(context, each))
-        context.select(
-            str(next((each for each in above if any(map(os.path.lexists, map(each.joinpath, PROJECT_FILES)))), folder))
-        )
+        tops = (each for each in above if any(map(os.path.lexists, map(each.joinpath, project_files(context)))))
+        context.select(str(next(tops, folder)))
     return folder
 
 
@@ -98,7 +102,8 @@ def detect_in(context: Context, runners: Sequence[Runner], folder: Path) -> tupl
 
 def undetected(context: Context, folder: Path) -> CovledgerError:
     runners, root = list(context.registry.declared(Runner).values()), context.checkout.root
-    marked = {(root / path).parent for path in context.checkout.sources().paths if path.endswith(PROJECT_FILES)}
+    names = project_files(context)
+    marked = {(root / path).parent for path in context.checkout.sources().paths if path.endswith(names)}
     below = (each for each in sorted(marked) if each != folder and each.is_relative_to(folder))
     inner = [str(each.relative_to(folder)) for each in islice(below, 50) if detect_in(context, runners, each)]
     remedy = (

@@ -70,10 +70,17 @@ class Job:
         self.journal.mkdir()
         self._turn, self._started = turn, time.monotonic()
 
-    def execute(self, argv: Sequence[str], env: Mapping[str, str] | None = None, cwd: Path | None = None) -> Exit:
+    def execute(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        *,
+        output: Callable[[str], object] | None = None,
+    ) -> Exit:
         timeout = self._turn.run.order.timeout_seconds
         left = None if timeout is None else self._started + timeout - time.monotonic()
-        return self._turn.execute(argv, env or {}, cwd or self.site.folder, left)
+        return self._turn.execute(argv, env or {}, cwd or self.site.folder, left, output=output)
 
     def record(self, event: str, **fields: object) -> None:
         with (self.journal / "plugin.jsonl").open("a", encoding="utf-8") as file:

@@ -8,7 +8,7 @@ from typing import Literal
 from covledger.api import Contents, Context, Runner, Session, is_test
 from covledger.api.services import Failed, Setup, Suite, SuiteRun, Turn
 
-from ._choosing import PROJECT_FILES, detect_in
+from ._choosing import detect_in, project_files
 from ._failures import BRIEF, Trimmer
 from ._history import History, Observed
 from ._job import Job, ProjectSite
@@ -22,9 +22,8 @@ _MOST_FOLDERS = 200
 
 class DetectedSuites:
     def find(self, context: Context, paths: Collection[str]) -> list[Suite]:
-        marked = {
-            path.rpartition("/")[0] + "/" for path in paths if "/" in path and posixpath.basename(path) in PROJECT_FILES
-        }
+        names = project_files(context)
+        marked = {path.rpartition("/")[0] + "/" for path in paths if "/" in path and posixpath.basename(path) in names}
         folders = sorted(each for each in marked if not (_NO_PROJECTS.search(each) or is_test(each)))
         runners, found, weak = list(context.registry.declared(Runner).values()), list[Suite](), list[Suite]()
 
