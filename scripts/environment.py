@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = ROOT / ".venv" / "bin"
+DEVELOPMENT = ("-e", "plugins/clover", "-e", "plugins/simplecov", "-e", ".[dev]")
 
 
 def install(*requirements: str) -> None:

@@ -6,10 +6,10 @@ import sys
 
 import nodes
 import pythons
-from environment import BIN, ROOT, activated, install
+from environment import BIN, DEVELOPMENT, ROOT, activated, install
 
 if __name__ == "__main__":
-    install("--editable", ".[dev]")
+    install(*DEVELOPMENT)
     node = ROOT / "tests/e2e/node"
     if shutil.which("npm") and not (node / "node_modules/axe-core").exists():
         # Without them some tests skip, or under CI fail.

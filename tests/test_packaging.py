@@ -6,6 +6,8 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+from covledger._plugins.extras import EXTRAS
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -14,7 +16,8 @@ def load(path):
 
 
 def test_the_root_repeats_every_standard_plugin():
-    root, plugins = load(ROOT / "pyproject.toml"), [load(file) for file in ROOT.glob("plugins/*/pyproject.toml")]
+    root, extras = load(ROOT / "pyproject.toml"), {each.name: f"covledger_{each.name}" for each in EXTRAS}
+    plugins = [load(file) for file in ROOT.glob("plugins/*/pyproject.toml") if file.parent.name not in extras]
     points = {
         name: target for plugin in plugins for name, target in plugin["project"]["entry-points"]["covledger"].items()
     }
@@ -29,8 +32,9 @@ def test_the_root_repeats_every_standard_plugin():
         "covledger",
         *root["project"]["dependencies"],
     }
-    assert set(tools["hatch"]["build"]["targets"]["wheel"]["packages"]) == set(tools["mypy"]["files"]) == folders
-    assert set(independence["modules"]) == set(host["forbidden_modules"]) == set(points.values())
+    assert set(tools["hatch"]["build"]["targets"]["wheel"]["packages"]) == folders
+    assert set(tools["mypy"]["files"]) >= folders | {f"plugins/{name}/src/{to}" for name, to in extras.items()}
+    assert set(independence["modules"]) == set(host["forbidden_modules"]) == {*points.values(), *extras.values()}
 
 
 def test_the_wheel_alone_runs_the_demo_as_the_readme_shows_it(tmp_path):

@@ -92,6 +92,8 @@ class Unsupported:
         ({"operations": [operation("o", id, routes=(api.Route("GET", "/health"),))]}, "must be under /api"),
         ({"operations": [operation("o", id, routes=(api.Route("GET", "/api/{x}"),))]}, "those of the input"),
         ({"operations": [operation("o", id, command=api.Command("daemon more"))]}, "both the host"),
+        ({"operations": [operation("o", id, command=api.Command("plugins"))]}, "both the host"),
+        ({"operations": [operation("o", id, command=api.Command("plugins disable"))]}, "both the host"),
         ({"teleport": []}, "covledger_teleport, which is no hook"),
         ({"report_formats": [api.ReportFormat("mine", "", bool, list, aliases=("LCOV",))]}, "both lcov from covledger"),
         ({"subscribers": [api.Subscriber("s", Value, print, needs=(Clock,))]}, "provides the service Clock"),

@@ -1,10 +1,12 @@
 """Reports from real tools give their tools' own answers."""
 
 import json
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from covledger._plugins.extras import EXTRAS
 from covledger.api import CovledgerError, Totals
 
 CORPUS = Path(__file__).parents[1] / "corpus"
@@ -22,10 +24,11 @@ def pair(covered, total):
 @pytest.mark.parametrize(("folder", "name", "expected"), CASES)
 def test_a_real_report_gives_the_expected_coverage(make_host, repo, folder, name, expected):
     repo.commit_folder(folder / "repo")
-    host = make_host(repo)
+    is_extra = expected["format"] in (each.name for each in EXTRAS)
+    host = make_host(repo, [import_module(f"covledger_{expected['format']}")] if is_extra else None)
     report = repo.write(name, (folder / name).read_bytes())
 
-    if expected["format"] == "clover" or not expected.get("lines_recoverable", True):
+    if not expected.get("lines_recoverable", True):
         with pytest.raises(CovledgerError) as refusal:
             host.read(report)
         assert refusal.value.code == "report-unusable"

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covledger.api import UNRELIABLE, CovledgerError, Report, SourceTree, Totals
+from covledger.testing import FormatContract
 from covledger_cobertura._parser import parse
 
 SOURCE = "code\n" * 40
@@ -52,11 +53,19 @@ def refusal(read):
 PLAIN = document(klass(line(1, 2), line(2, 0)))
 
 
+class TestContract(FormatContract):
+    methods = method("f", line(1, 1), more='hits="1"') + method("g", line(2, 1), line(3, 0))
+    report = document(
+        klass(branching(2, 1, "50% (1/2)"), line(3, 0), methods=methods), sources=["."], root='lines-valid="2"'
+    )
+    lines = {"a.py": {2: 1, 3: 0}}
+
+
 @pytest.mark.parametrize(
     "content",
     [
         PLAIN,
-        "\ufeff" + PLAIN.replace("><", ">\r\n<"),
+        PLAIN.replace("><", ">\r\n<"),
         ('<?xml version="1.0" encoding="UTF-16"?>' + PLAIN).encode("utf-16"),
         '<?xml version="1.0"?><!-- note --><!DOCTYPE coverage SYSTEM "missing.dtd">' + PLAIN,
         PLAIN.replace("<line ", '<extra/><line colour="red" '),
@@ -275,24 +284,5 @@ def test_any_coverage_survives_a_round_trip(read):
         assert found.files["a.py"].lines == {n: hits for n, (hits, _) in truth.items()}
         assert found.files["a.py"].branches_by_line() == {n: f for n, (_, f) in truth.items() if f}
         assert found.warnings == ()
-
-    check()
-
-
-def test_damaged_input_gives_a_result_or_a_refusal(read):
-    methods = method("f", line(1, 1), more='hits="1"') + method("g", line(2, 1), line(3, 0))
-    whole = document(klass(branching(2, 1, "50% (1/2)"), methods=methods), sources=["."], root='lines-valid="2"')
-    pieces = whole.replace('"', '\0"\0').replace("><", ">\0<").split("\0")
-    words = st.sampled_from([*pieces, "", "-1", "1e99", "NaN", "9" * 5000, "(/)", "<class/>", "<method/>", "<line/>"])
-
-    @settings(derandomize=True, deadline=None, max_examples=150)
-    @given(st.dictionaries(st.integers(0, len(pieces) - 1), words, max_size=2), st.none() | st.integers(0, len(whole)))
-    def check(changes, cut):
-        code = None
-        try:
-            read("".join(changes.get(index, piece) for index, piece in enumerate(pieces))[:cut], format="cobertura")
-        except CovledgerError as error:
-            code = error.code
-        assert code != "parser-failed"
 
     check()

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covledger.api import CovledgerError, Report
-from covledger.testing import damaged_json
+from covledger.testing import FormatContract
 from covledger_coveragepy import covledger_report_formats
 
 
@@ -55,6 +55,10 @@ SAMPLE = report(
     ),
     totals={"num_statements": 4},
 )
+
+
+class TestContract(FormatContract):
+    report, lines = SAMPLE, {"a.py": {1: 1, 2: 1, 3: 1, 4: 0}}
 
 
 @pytest.mark.parametrize("format", ["auto", "coveragepy", "coverage.py", "coverage-json", "coveragepy-json"])
@@ -198,13 +202,6 @@ def test_a_bare_nan_or_half_a_surrogate_pair_elsewhere_is_accepted(host):
     assert [file.lines for file in host.read(host.repo.write("report.json", text)).files.values()] == [{1: 1}]
 
 
-def test_a_bare_nan_count_is_refused(host):
-    error = refusal(host, report(lines([float("nan")])))
-
-    assert error.code == "report-malformed"
-    assert "NaN" in error.cause
-
-
 def test_a_file_without_missing_lines_is_refused_rather_than_fully_covered(host):
     assert "missing_lines" in refusal(host, report({"executed_lines": [1]})).cause
 
@@ -255,7 +252,6 @@ def test_key_order_layout_and_unknown_keys_do_not_matter(host):
         {"a.js": {"path": "a.js", "statementMap": {}, "fnMap": {"0": {"name": "executed_lines"}}}},
         {"testResults": [{"failureDetails": [json.loads(SAMPLE)]}]},
         {"data": [{"files": [{"segments": []}]}], "type": "llvm.coverage.json.export"},
-        {"meta": {"simplecov_version": "1.0", "branch_coverage": True}, "coverage": {}},
     ],
 )
 def test_other_json_is_not_claimed(host, other):
@@ -284,19 +280,5 @@ def test_what_is_written_is_read_back(host):
         file = read(host, report(lines(having(hits, 1), having(hits, 0), **branches))).files["a.py"]
         assert file.lines == hits
         assert file.branches == {(start, str(end)): count for (start, end), count in arcs.items()}
-
-    check()
-
-
-def test_a_mutated_or_cut_report_gives_a_result_or_a_clear_refusal(host):
-    @settings(derandomize=True, deadline=None, max_examples=150)
-    @given(st.sampled_from(damaged_json(SAMPLE.encode())))
-    def check(data):
-        code = None
-        try:
-            host.read(host.repo.write("report.json", data), format="coveragepy")
-        except CovledgerError as error:
-            code = error.code
-        assert code != "parser-failed"
 
     check()

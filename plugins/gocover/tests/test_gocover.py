@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covledger.api import UNRELIABLE, CovledgerError, Report, SourceTree
+from covledger.testing import FormatContract
 from covledger_gocover._parser import parse
 
 SOURCE = "code\n" * 40
@@ -35,13 +36,16 @@ def locate(make_host, repo):
     return read
 
 
+class TestContract(FormatContract):
+    report, lines = PLAIN, {"a.go": {1: 1, 2: 1, 3: 0}}
+    sources = {"go.mod": "module example.com/m\n"}
+
+
 @pytest.mark.parametrize(
     "content",
     [
         PLAIN,
-        PLAIN.rstrip(),
         "\ufeff" + PLAIN.replace("\n", " \r\n\r\n"),
-        PLAIN.encode("utf-16"),
         PLAIN.replace("count", "atomic") + "\ufeffmode: atomic\n",
         PLAIN.partition("\n")[2],
     ],
@@ -209,24 +213,5 @@ def test_any_coverage_survives_a_round_trip(read):
         assert file.regions == regions
         assert file.lines == {n: max(counts) for n, counts in over.items() if counts}
         assert set(file.partial) == {n for n, counts in over.items() if 0 in counts and any(counts)}
-
-    check()
-
-
-def test_damaged_input_gives_a_result_or_a_refusal(read):
-    whole = PLAIN.encode()
-    words = st.sampled_from([b"", b"-", b"0", b"\n", b":", b"/../", b"e99", b"9" * 19, b"9" * 5000]) | st.binary(
-        max_size=2
-    )
-
-    @settings(derandomize=True, deadline=None, max_examples=150)
-    @given(st.dictionaries(st.integers(0, len(whole) - 1), words, max_size=2), st.none() | st.integers(0, len(whole)))
-    def check(changes, cut):
-        code = None
-        try:
-            read(b"".join(changes.get(index, bytes([byte])) for index, byte in enumerate(whole))[:cut], format="go")
-        except CovledgerError as error:
-            code = error.code
-        assert code != "parser-failed"
 
     check()

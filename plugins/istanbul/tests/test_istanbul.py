@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covledger.api import UNRELIABLE, CovledgerError, Report, Totals
-from covledger.testing import damaged_json
+from covledger.testing import FormatContract
 from covledger_istanbul import covledger_report_formats
 
 
@@ -67,6 +67,10 @@ SAMPLE = report(
     [(decision(span(2, 2, 5), span(2, 2, 5), NOWHERE), [0, 3])],
     [(function("f", 1, 7), 3)],
 )
+
+
+class TestContract(FormatContract):
+    report, lines = SAMPLE, {"a.js": {2: 3, 3: 0, 6: 2}}
 
 
 @pytest.mark.parametrize("format", ["auto", "istanbul", "nyc"])
@@ -205,13 +209,6 @@ def test_a_count_that_is_no_number_is_refused_with_its_value_and_place(host, val
     assert f"s['0'] of a.js: '{value}'" in error.cause
 
 
-def test_a_bare_nan_count_is_refused(host):
-    error = refusal(host, report([(span(1), float("nan"))]))
-
-    assert error.code == "report-malformed"
-    assert "NaN" in error.cause
-
-
 @pytest.mark.parametrize(
     "fault", [{"s": {}}, {"s": None}, {"statementMap": {"0": NOWHERE}}, {"statementMap": {"0": span("x")}}]
 )
@@ -288,19 +285,5 @@ def test_what_is_written_is_read_back(host):
         file = read(host, text).files["a.js"]
         assert file.regions == {(line, column, line, 9): hits for (line, column), hits in counts.items()}
         assert file.lines == {line: max(h for (n, _), h in counts.items() if n == line) for line, _ in counts}
-
-    check()
-
-
-def test_a_mutated_or_cut_report_gives_a_result_or_a_clear_refusal(host):
-    @settings(derandomize=True, deadline=None, max_examples=150)
-    @given(st.sampled_from(damaged_json(SAMPLE.encode())))
-    def check(data):
-        code = None
-        try:
-            host.read(host.repo.write("report.json", data), format="istanbul")
-        except CovledgerError as error:
-            code = error.code
-        assert code != "parser-failed"
 
     check()

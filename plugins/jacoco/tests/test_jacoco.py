@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covledger.api import UNRELIABLE, CovledgerError, Report, SourceTree, Totals
+from covledger.testing import FormatContract
 from covledger_jacoco._parser import parse
 
 BODY = "code\n" * 40
@@ -59,12 +60,17 @@ def place(make_host, repo):
     return read
 
 
+class TestContract(FormatContract):
+    classes = f'<class name="com/acme/A" sourcefilename="A.java">{method("f", 2, 1)}</class>'
+    report = document(group("g", package(line(2, mi=1, ci=1, mb=1, cb=1), counter("LINE", 0, 1), classes=classes)))
+    lines, sources = {A: {2: 1}}, {A: SOURCE}
+
+
 @pytest.mark.parametrize(
     "content",
     [
         PLAIN,
         "\ufeff" + PLAIN.replace("><", ">\r\n<"),
-        PLAIN.encode("utf-16"),
         '<?xml version="1.0"?><!DOCTYPE report PUBLIC "-//JACOCO//DTD Report 1.1//EN" "report.dtd">' + PLAIN,
         PLAIN.replace("<line ", '<extra/><line colour="red" '),
         document(package(line(1, ci="7.0"), line(2, mi="1.5e+20"))),
@@ -291,24 +297,5 @@ def test_any_coverage_survives_a_round_trip(read):
         assert file.lines == {n: int(ci > 0) for n, (_, ci, _, _) in truth.items()}
         assert set(file.partial) == {n for n, (mi, ci, _, _) in truth.items() if mi and ci}
         assert file.branches_by_line() == {n: (cb, mb + cb) for n, (_, _, mb, cb) in truth.items() if mb + cb}
-
-    check()
-
-
-def test_damaged_input_gives_a_result_or_a_refusal(read):
-    classes = f'<class name="com/acme/A" sourcefilename="A.java">{method("f", 2, 1)}</class>'
-    whole = document(group("g", package(line(2, mi=1, ci=1, mb=1, cb=1), counter("LINE", 0, 1), classes=classes)))
-    pieces = whole.replace('"', '\0"\0').replace("><", ">\0<").split("\0")
-    words = st.sampled_from([*pieces, "", "-1", "1e99", "NaN", "9" * 5000, "../", "<class/>", "<package/>", "<line/>"])
-
-    @settings(derandomize=True, deadline=None, max_examples=150)
-    @given(st.dictionaries(st.integers(0, len(pieces) - 1), words, max_size=2), st.none() | st.integers(0, len(whole)))
-    def check(changes, cut):
-        code = None
-        try:
-            read("".join(changes.get(index, piece) for index, piece in enumerate(pieces))[:cut], format="jacoco")
-        except CovledgerError as error:
-            code = error.code
-        assert code != "parser-failed"
 
     check()

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from covledger.api import CovledgerError, Totals
+from covledger.testing import FormatContract
 
 SOURCE = "".join(f"line {n}\n" for n in range(1, 31))
 seeded = settings(
@@ -29,6 +30,14 @@ def section(host, *records):
 
 def functions(found):
     return [(f.name, f.line, f.end_line, f.hits) for f in found.files["a.c"].functions]
+
+
+class TestContract(FormatContract):
+    report = (
+        "TN:t\nSF:a.c\nFN:1,2,f\nFNDA:1,f\nFNL:0,3\nFNA:0,1,g\nBRDA:1,0,0,-\nDA:1,1,sum\nDA:2,0\nLF:2\nend_of_record\n"
+    )
+    report += "SF:b.c\nDA:1,5\nDA:2,0\nend_of_record\n"
+    lines = {"a.c": {1: 1, 2: 0}, "b.c": {1: 5, 2: 0}}
 
 
 def test_comments_versions_kf_and_any_order_are_accepted_and_unknown_records_named(host):
@@ -199,19 +208,3 @@ def test_the_bulk_and_the_careful_reader_agree(host, records):
 
     # A comment inside a section is something that only the careful reader takes.
     assert section(host, *records, "end_of_record\n") == section(host, "#", *records, "end_of_record\n")
-
-
-@seeded
-@given(st.data())
-def test_damaged_input_gives_a_result_or_our_own_refusal(host, data):
-    text = (
-        b"TN:t\nSF:a.c\nFN:1,2,f\nFNDA:1,f\nFNL:0,3\nFNA:0,1,g\nBRDA:1,0,0,-\nDA:1,1,sum\nDA:2,0\nLF:2\nend_of_record\n"
-    )
-    start = data.draw(st.integers(0, len(text)))
-    damaged = text[:start] + data.draw(st.binary(max_size=3)) + text[data.draw(st.integers(start, len(text))) :]
-
-    try:
-        outcome = set(host.read(host.repo.write("lcov.info", damaged)).files)
-    except CovledgerError as error:
-        outcome = error.code
-    assert outcome in ({"a.c"}, set(), "report-malformed", "report-unrecognised", "no-measured-lines")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covledger.api import UNRELIABLE, CovledgerError, Report
-from covledger.testing import damaged_json
+from covledger.testing import FormatContract
 from covledger_llvm import covledger_report_formats
 
 
@@ -83,6 +83,10 @@ SAMPLE = export(
     branches=[branch(2, 0, 3)],
     expansions=[],
 )
+
+
+class TestContract(FormatContract):
+    report, lines = SAMPLE, {"a.c": {1: 3, 2: 3, 3: 0, 4: 0, 5: 3, 6: 3}}
 
 
 @pytest.mark.parametrize("format", ["auto", "llvm", "llvm-json"])
@@ -232,13 +236,6 @@ def test_a_line_or_count_that_is_no_number_is_refused_with_its_value_and_place(h
     assert re.search(f"segments of a.c.*{value},", error.cause)
 
 
-def test_a_bare_nan_count_is_refused(host):
-    error = refusal(host, export([enter(1, 1, float("nan"))]))
-
-    assert error.code == "report-malformed"
-    assert "NaN" in error.cause
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -349,19 +346,5 @@ def test_what_is_written_is_read_back(host):
             segments += [enter(first, 1, count), end(last)]
             lines |= dict.fromkeys(range(first, last + 1), count)
         assert read(host, export(segments)).files["a.c"].lines == lines
-
-    check()
-
-
-def test_a_mutated_or_cut_report_gives_a_result_or_a_clear_refusal(host):
-    @settings(derandomize=True, deadline=None, max_examples=150)
-    @given(st.sampled_from(damaged_json(SAMPLE.encode())))
-    def check(data):
-        code = None
-        try:
-            host.read(host.repo.write("report.json", data), format="llvm")
-        except CovledgerError as error:
-            code = error.code
-        assert code != "parser-failed"
 
     check()

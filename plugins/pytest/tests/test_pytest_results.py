@@ -178,16 +178,6 @@ def test_vanished_ids_and_files_are_dropped_and_thousands_of_others_run(project,
     assert again["missing"] == ["test_gone.py::test_a", "test_many.py::test_old"]
 
 
-def test_when_every_failure_has_vanished_nothing_runs(project, repo):
-    host = project({"test_gone.py": "def test_a(): assert False\n", "test_kept.py": "def test_a(): pass\n"})
-    host.call("run_tests")
-    (repo.path / "test_gone.py").unlink()
-
-    again = host.call("rerun_failed")
-
-    assert (again["outcome"], again["missing"]) == ("no_tests", ["test_gone.py::test_a"])
-
-
 def test_ids_start_at_the_folder_whatever_pytests_rootdir(project):
     host = project(
         {

@@ -11,9 +11,10 @@ import click
 
 from .._errors import CovledgerError
 from .._operations.shapes import Shape, put, shape_of
-from .._plugins.declarations import Command, Flag, Operation, TransportCommand
+from .._plugins.declarations import Command, Flag, Operation, Transport, TransportCommand
+from .._plugins.registry import Registry
 from .output import print_error, print_json, print_text, progress
-from .parsing import REST, USAGE_STATUS, LocalCommand, PassingCommand
+from .parsing import REST, USAGE_STATUS, DefaultGroup, LocalCommand, PassingCommand
 from .session import Session, common_options
 
 if TYPE_CHECKING:
@@ -77,7 +78,24 @@ class _Flags:
         return arguments
 
 
-def operation_command(operation: Operation[Any, Any], command: Command) -> click.Command:
+def declared_commands(registry: Registry) -> dict[str, click.Command]:
+    top = click.Group()
+    for each in (command for transport in registry.declared(Transport).values() for command in transport.commands):
+        for name in (each.name, *each.aliases):
+            top.add_command(_transport_command(name, each))
+    for operation in registry.declared(Operation).values():
+        if operation.command:
+            name, _, inner = operation.command.name.partition(" ")
+            command = (_local_command if operation.command.local else _operation_command)(operation, operation.command)
+            group = top.commands.setdefault(name, DefaultGroup(name, params=common_options()) if inner else command)
+            if isinstance(group, DefaultGroup):
+                group.add_command(command)
+                group.default = command if operation.command.default else group.default
+                group.help = group.default.help if group.default else f"Work with {name}: {', '.join(group.commands)}."
+    return dict(top.commands)
+
+
+def _operation_command(operation: Operation[Any, Any], command: Command) -> click.Command:
     flags = _Flags(operation.input, command.flags, command.defaults)
     # An operation with the field `output` may write there itself, and then answers with no document.
     may_write = "output" in shape_of(operation.input).fields
@@ -121,7 +139,7 @@ def operation_command(operation: Operation[Any, Any], command: Command) -> click
     return (PassingCommand if command.rest else click.Command)(name, callback=run, params=parameters, help=text)
 
 
-def local_command(operation: Operation[Any, Any], command: Command) -> click.Command:
+def _local_command(operation: Operation[Any, Any], command: Command) -> click.Command:
     flags = _Flags(operation.input, command.flags, command.defaults)
 
     @click.pass_obj
@@ -154,7 +172,7 @@ def _write(document: bytes, output: Path | None) -> None:
         raise CovledgerError("invalid-argument", cause, "Give another --output.") from None
 
 
-def transport_command(name: str, command: TransportCommand[Any]) -> click.Command:
+def _transport_command(name: str, command: TransportCommand[Any]) -> click.Command:
     flags = _Flags(command.input, command.flags)
 
     @click.pass_obj

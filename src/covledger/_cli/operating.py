@@ -14,8 +14,10 @@ from attrs import asdict, evolve
 from .._daemon.launching import LOST_RACE, NO_ROOM, stop_daemon, verified_health
 from .._daemon.lease import read_lease
 from .._errors import CovledgerError, invalid_argument
+from .._plugins.declarations import Operation
 from .._settings import home_folder, load_settings
 from .._text import printable, quote
+from .derived import declared_commands
 from .output import print_json, progress
 from .session import Session, common_options
 
@@ -102,10 +104,26 @@ def stop(session: Session) -> None:
     _say(session, text, {"stopped": lease is not None})
 
 
-@click.group(invoke_without_command=True, params=common_options(calls=False))
+class _OpenGroup(click.Group):
+    """Plugins may add commands to it. Its own load no plugin, so that a broken one can always be disabled."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        added = declared_commands(ctx.obj.registry(Operation)).get(str(self.name))
+        self.commands = {**added.commands, **self.commands} if isinstance(added, click.Group) else self.commands
+        return super().list_commands(ctx)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.commands or cmd_name in self.list_commands(ctx):
+            return self.commands[cmd_name]
+        cause = f"No loaded plugin has the command {quote(f'{self.name} {cmd_name}')}."
+        remedy = f"The commands are: {', '.join(self.commands)}. {ctx.obj.registry(Operation).missing()}"
+        raise CovledgerError("unknown-command", cause, remedy.strip())
+
+
+@click.group(cls=_OpenGroup, invoke_without_command=True, params=common_options(calls=False))
 @click.pass_context
 def plugins(context: click.Context) -> None:
-    """List the plugins and their state, or switch one."""
+    """List the plugins and their state, switch one, or write one."""
     if context.invoked_subcommand:
         return
     session: Session = context.obj

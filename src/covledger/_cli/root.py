@@ -10,16 +10,15 @@ from .._plugins.declarations import Operation, Transport
 from .._plugins.owners import CommandOwners
 from .._plugins.registry import HOST_COMMANDS, Registry
 from .._text import quote
-from .derived import local_command, operation_command, transport_command
+from .derived import declared_commands
 from .output import print_error
-from .parsing import DefaultGroup
 from .session import Session, common_options
 
 
 class _Root(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         # Help asks for each command next, and need not load the plugins again for every one.
-        self.commands = _commands(ctx.obj.registry(Transport, Operation))
+        self.commands = declared_commands(ctx.obj.registry(Transport, Operation))
         return sorted({*HOST_COMMANDS, *self.commands})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
@@ -31,31 +30,16 @@ class _Root(click.Group):
             return self.commands[cmd_name]
         session: Session = ctx.obj
         owners = CommandOwners(session.settings, session.plugins)
-        if command := _commands(Registry(owners.of(cmd_name), session.settings, (Transport, Operation))).get(cmd_name):
+        if command := declared_commands(Registry(owners.of(cmd_name), session.settings, (Transport, Operation))).get(
+            cmd_name
+        ):
             return command
         registry = session.registry()
         owners.remember(registry)
-        if command := _commands(registry).get(cmd_name):
+        if command := declared_commands(registry).get(cmd_name):
             return command
         remedy = registry.missing() or f"The commands are: {', '.join(self.list_commands(ctx))}."
         raise CovledgerError("unknown-command", f"No loaded plugin has the command {quote(cmd_name)}.", remedy)
-
-
-def _commands(registry: Registry) -> dict[str, click.Command]:
-    top = click.Group()
-    for each in (command for transport in registry.declared(Transport).values() for command in transport.commands):
-        for name in (each.name, *each.aliases):
-            top.add_command(transport_command(name, each))
-    for operation in registry.declared(Operation).values():
-        if operation.command:
-            name, _, inner = operation.command.name.partition(" ")
-            command = (local_command if operation.command.local else operation_command)(operation, operation.command)
-            group = top.commands.setdefault(name, DefaultGroup(name, params=common_options()) if inner else command)
-            if isinstance(group, DefaultGroup):
-                group.add_command(command)
-                group.default = command if operation.command.default else group.default
-                group.help = group.default.help if group.default else f"Work with {name}: {', '.join(group.commands)}."
-    return dict(top.commands)
 
 
 def run() -> None:

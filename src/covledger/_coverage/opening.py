@@ -26,16 +26,6 @@ _LOOKALIKES = (
         "an SQLite database, such as coverage.py's .coverage data file",
         "Run `coverage json --show-contexts` and import coverage.json.",
     ),
-    (
-        rb"<coverage\b[^>]*\bclover=|<coverage\b[^>]*>\s*<project\b",
-        "a Clover report, which no installed plugin reads",
-        "Have the tool write LCOV or Cobertura instead.",
-    ),
-    (
-        rb'^\s*\{\s*"[^"]*"\s*:\s*\{\s*"coverage"\s*:',
-        "a SimpleCov result set, which no installed plugin reads",
-        "Use SimpleCov's LCOV or Cobertura formatter.",
-    ),
     (rb"<testsuites?\b", "a JUnit file of test results, which holds no coverage", "Import the coverage report."),
     (rb"(?i)<!DOCTYPE html|<html\b", "an HTML page", "Have the tool write LCOV, XML or JSON as well."),
     (rb"^\x01\xc0\xc0", "JaCoCo's binary execution data", "Run JaCoCo's report step with XML output."),
@@ -133,6 +123,12 @@ def choose_format(
         cause = f"{name} holds {names} data" + (f", not {asked}." if asked else ".")
         raise CovledgerError("report-format-mismatch", cause, f"Give the format as {names}.")
     if not fitting:
+        from .._plugins.extras import EXTRAS
+
+        for extra in EXTRAS:
+            if all(format.name != extra.name for format in formats) and re.search(extra.mark, head[:4096]):
+                cause = f"{name} is {extra.what}, which no loaded plugin reads."
+                raise CovledgerError("report-unusable", cause, extra.remedy(missing_plugins))
         for mark, what_it_is, remedy in _LOOKALIKES:
             if re.search(mark, head[:4096]):
                 raise CovledgerError("report-unusable", f"{name} is {what_it_is}.", remedy)

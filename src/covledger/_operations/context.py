@@ -181,6 +181,9 @@ class Context:
         names = {alias.lower(): each.name for each in formats for alias in (each.name, *each.aliases)}
         if name.lower() not in ("auto", *names):
             remedy = f"Use one of: {', '.join(('auto', *(each.name for each in formats)))}. {self.registry.missing()}"
+            from .._plugins.extras import EXTRAS
+
+            remedy = next((e.remedy(self.registry.missing()) for e in EXTRAS if e.name == name.lower()), remedy)
             raise CovledgerError("unknown-format", f"No loaded plugin reads the format {quote(name)}.", remedy.strip())
         return names.get(name.lower())
 

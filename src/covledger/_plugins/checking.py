@@ -12,6 +12,7 @@ from .._operations.shapes import shape_of
 from . import hookspecs
 from .declarations import Command, Migration, Operation, ReportFormat, Transport
 from .discovery import Installed
+from .versions import probably_newer, unmet_requirement
 
 _ROUTE = re.compile(r"(GET|POST|PATCH) /api(/([\w.-]+|\{\w+\}))+(/\{\w+:path\})?")
 _COMMAND = re.compile(r"[a-z][\w-]*( [a-z][\w-]*)?")
@@ -22,6 +23,8 @@ class Refused(Exception):
 
 
 def collect(manager: pluggy.PluginManager, plugin: Installed, kinds: set[type]) -> list[Any]:
+    if unmet := unmet_requirement(plugin):
+        raise Refused(unmet)
     module = plugin.load()
     if len(kinds) < len(hookspecs.RECORD_TYPES) and inspect.ismodule(module) and not _may_yield(module, kinds):
         return []
@@ -31,7 +34,9 @@ def collect(manager: pluggy.PluginManager, plugin: Installed, kinds: set[type]) 
     records = []
     for hook in sorted(manager.get_hookcallers(module) or (), key=lambda hook: hook.name):
         if (kind := hookspecs.RECORD_TYPES.get(hook.name)) is None:
-            raise Refused(f"it implements {hook.name}, which is no hook of this covledger")
+            if all(each.optionalhook for each in hook.get_hookimpls() if each.plugin is module):
+                continue
+            raise Refused(probably_newer(plugin, f"it implements {hook.name}, which is no hook here"))
         for implementation in hook.get_hookimpls() if kind in kinds else ():
             yielded: Any = implementation.function() if implementation.plugin is module else ()
             for record in yielded:

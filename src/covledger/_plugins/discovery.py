@@ -25,6 +25,8 @@ class Installed:
     """Set for a plugin that a test passes as an object."""
     commands: tuple[str, ...] = field(default=(), eq=False)
     """Those that the entry-point group `covledger.commands` says it has."""
+    requires: tuple[str, ...] = field(default=(), eq=False)
+    """The versions of covledger that its distribution asks for, such as `>=0.1`."""
 
     def load(self) -> object:
         if self.module is not None:
@@ -73,14 +75,21 @@ def _read(folder: Path, name: str) -> str | None:
 def _declared(read: Callable[[str], str | None]) -> list[Installed]:
     if not (points := _group(listing := read("entry_points.txt") or "", "covledger")):
         return []
-    text = read("METADATA") or read("PKG-INFO") or ""
+    text = (read("METADATA") or read("PKG-INFO") or "").partition("\n\n")[0]
     fields = [re.search(rf"^{name}: *(\S+)", text, re.MULTILINE) for name in ("Name", "Version")]
     package = " ".join(found[1] if found else "unknown" for found in fields)
     commands = _group(listing, "covledger.commands")
+    requires = () if package.startswith("covledger ") else _required(text)
     return [
-        Installed(name, target, package, None, tuple(command for command, owner in commands if owner == target))
+        Installed(name, target, package, None, tuple(each for each, owner in commands if owner == target), requires)
         for name, target in points
     ]
+
+
+def _required(fields: str) -> tuple[str, ...]:
+    """Those with a marker are left out, since it is nearly always an extra's."""
+    found = re.findall(r"(?mi)^Requires-Dist: *covledger *(?:\[[^]]*\])? *\(?([<>=!~][^;)\n]*)\)?\s*$", fields)
+    return tuple("".join(each.split()) for each in found)
 
 
 def _group(listing: str, name: str) -> list[tuple[str, str]]:

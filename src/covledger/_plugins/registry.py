@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import pluggy
@@ -11,8 +12,9 @@ from attrs import frozen
 from .._settings import Settings
 from . import hookspecs
 from .checking import Refused, claim, collect
-from .declarations import Migration, Service
+from .declarations import Migration, ReportFormat, Service
 from .discovery import Installed
+from .versions import probably_newer, unknown_to_us
 
 R = TypeVar("R")
 
@@ -31,6 +33,8 @@ class PluginState:
 class Registry:
     """`only` limits the hooks that are called, for a command that must start quickly."""
 
+    host_commands = HOST_COMMANDS
+
     def __init__(self, plugins: Sequence[Installed], settings: Settings, only: Iterable[type] | None = None) -> None:
         kinds = set(hookspecs.RECORD_TYPES.values() if only is None else only)
         self._states: dict[Installed, PluginState] = {}
@@ -38,7 +42,9 @@ class Registry:
         self._index: dict[type, dict[str, Any]] = {}
         manager = pluggy.PluginManager("covledger")
         manager.add_hookspecs(hookspecs)
-        claimed = {f"the command {name!r}": "the host" for name in HOST_COMMANDS}
+        # The group `plugins` is open, so there the host holds only its own commands.
+        own = [*(name for name in HOST_COMMANDS if name != "plugins"), "plugins enable", "plugins disable"]
+        claimed = {f"the command {name!r}": "the host" for name in own} | {"the group 'plugins'": "the host"}
         for plugin in plugins:
             if plugin.name in settings.disabled:
                 self._states[plugin] = PluginState(
@@ -51,8 +57,7 @@ class Registry:
                     records = collect(manager, plugin, kinds)
                 claim(claimed, plugin, records)
             except (Exception, SystemExit) as error:
-                reason = str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}"
-                self._states[plugin] = PluginState(plugin.name, plugin.package, "set_aside", reason)
+                self._states[plugin] = PluginState(plugin.name, plugin.package, "set_aside", _reason(plugin, error))
             else:
                 self._states[plugin] = PluginState(plugin.name, plugin.package, "loaded")
                 self._records[plugin] = records
@@ -93,12 +98,27 @@ class Registry:
             if plugin.state != "loaded"
         )
 
+    def usual_reports(self, root: Path) -> list[str]:
+        """The files under the loaded formats' usual names; else under an extra plugin's, for a refusal to name."""
+        names = [name for each in self.declared(ReportFormat).values() for name in each.file_names]
+        if found := [name for name in dict.fromkeys(names) if (root / name).is_file()]:
+            return found
+        from .extras import EXTRAS
+
+        return [name for each in EXTRAS for name in each.file_names if (root / name).is_file()]
+
     def _check_needs(self) -> None:
         provided = {service.protocol for service in self.declared(Service).values()}
         for plugin, records in self._records.items():
             if lacking := [need for r in records for need in getattr(r, "needs", ()) if need not in provided]:
                 self.set_aside(plugin.name, f"no loaded plugin provides the service {lacking[0].__name__}")
                 return
+
+
+def _reason(plugin: Installed, error: BaseException) -> str:
+    if unknown := unknown_to_us(error):
+        return probably_newer(plugin, unknown)
+    return str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}"
 
 
 def _is(record: object, kind: type) -> bool:

@@ -74,6 +74,7 @@ def make_host(request: pytest.FixtureRequest, scratch_home: Path) -> Iterator[Ca
         for plugin in allowed if plugins is None else plugins:
             if isinstance(plugin, str):
                 assert plugin in allowed, f"declare {plugin} under [tool.covledger-testing] providers"
+                assert plugin in installed, f"{plugin} is not installed; run `pip install -e .` in its folder"
                 chosen.append(installed[plugin])
             else:
                 name = getattr(plugin, "__name__", type(plugin).__name__).lower()

@@ -1,7 +1,7 @@
 """A real host in the test's own process."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import frozen
 
@@ -12,6 +12,8 @@ from .._host import Host
 from .._operations.context import Context
 from .._operations.replies import Reply
 from ._repos import Repo
+
+R = TypeVar("R")
 
 
 @frozen
@@ -67,3 +69,12 @@ class ScratchHost:
 
     def close(self) -> None:
         self._host.close()
+
+
+def loaded(host: ScratchHost, kind: type[R], name: str | None) -> R:
+    """The record of that name, or else the first, which is the plugin's own."""
+    records = host.registry.declared(kind)
+    aside = [f"{each.name}: {each.reason}" for each in host.registry.plugins() if each.state != "loaded"]
+    assert not aside, f"a plugin is not loaded: {aside}"
+    assert records, f"the plugin yields no {kind.__name__}"
+    return records[name] if name else next(iter(records.values()))

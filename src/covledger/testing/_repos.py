@@ -18,10 +18,11 @@ class Repo:
         if init:
             self.git("init", "--quiet", "--initial-branch=main")
 
-    def git(self, *arguments: str) -> str:
+    def git(self, *arguments: str, date: str | None = None) -> str:
         env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
         env |= {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in _AUTHOR.items()}
         env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        env |= {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else {}
         argv = ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments]
         done = subprocess.run(argv, cwd=self.path, env=env, capture_output=True, stdin=subprocess.DEVNULL)
         assert done.returncode == 0, done.stderr.decode(errors="replace")
@@ -37,11 +38,11 @@ class Repo:
         os.utime(file, ns=(self._written_ns, self._written_ns))
         return name
 
-    def commit(self, files: Mapping[str, str | bytes] | None = None) -> str:
-        """Write and commit `files`, or commit everything, and return the commit's id."""
+    def commit(self, files: Mapping[str, str | bytes] | None = None, *, date: str | None = None) -> str:
+        """Write and commit `files`, or commit everything, and return the commit's id. `date` is in ISO form."""
         names = [self.write(name, content) for name, content in (files or {}).items()]
         self.git("--literal-pathspecs", "add", "--all", "--", *(names or ["."]))
-        self.git("commit", "--quiet", "--allow-empty", "--message=change")
+        self.git("commit", "--quiet", "--allow-empty", "--message=change", date=date)
         return self.git("rev-parse", "HEAD")
 
     def commit_folder(self, folder: Path) -> str:

@@ -123,9 +123,8 @@ def _usual_report(context: Context, notes: list[str]) -> Path:
     if context.surface != "cli":
         raise invalid_argument("report_path is required.", 'Give it like "coverage.xml", or give report_paths.')
     root = context.checkout.root
-    names = [name for format in context.registry.declared(ReportFormat).values() for name in format.file_names]
-    found = [name for name in dict.fromkeys(names) if (root / name).is_file()]
-    if not found:
+    if not (found := context.registry.usual_reports(root)):
+        names = [name for format in context.registry.declared(ReportFormat).values() for name in format.file_names]
         cause = f"{root} has no report under a usual name ({some(names, 30)})."
         remedy = f"Run the tests with coverage, or name the report. {context.registry.missing()}"
         raise CovledgerError("report-missing", cause, remedy.strip())

@@ -9,7 +9,6 @@ from covledger.api import (
     Focus,
     Line,
     Measurement,
-    ReportFormat,
     Revision,
     SourceView,
     Styled,
@@ -30,9 +29,9 @@ def read_reports(
         return context.measure(named, commit=request.commit, focus=focus), named
     if request.no_coverage:
         return None, ()
-    # Those of other formats come after the five whose order is fixed.
-    usual = [name for each in context.registry.declared(ReportFormat).values() for name in each.file_names]
     root, refusal = context.checkout.root, None
+    # Those of other formats come after the five whose order is fixed.
+    usual = context.registry.usual_reports(root)
     found = [root / name for name in dict.fromkeys([*_FIRST, *usual]) if (root / name).is_file()]
     for file in found:
         try:
