@@ -4,6 +4,7 @@ import html
 import json
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import jsonschema
@@ -33,6 +34,16 @@ def test_the_page_shows_the_lines_as_text_beside_any_other_output(cli, repo, gap
     ]
     assert html.escape(ODD) in page
     assert "<strong>Failed:</strong> No report measures new.py." in page
+
+
+def test_the_file_that_takes_the_output_is_no_part_of_the_change(cli, repo):
+    repo.write("new.py", "x = 1\n")
+
+    with (repo.path / "test-gap.json").open("w") as output:
+        done = subprocess.run([*cli.argv, "gate", "--json"], cwd=repo.path, env=cli.env, stdout=output, check=False)
+
+    files = json.loads((repo.path / "test-gap.json").read_text())["files"]
+    assert (done.returncode, [each["path"] for each in files]) == (1, ["new.py"])
 
 
 def test_text_shows_the_untested_lines(cli, gaps):

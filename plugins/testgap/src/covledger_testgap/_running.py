@@ -1,5 +1,8 @@
 """`check` and `gate`, from their arguments to what they print."""
 
+import contextlib
+import os
+import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -53,6 +56,7 @@ def run(context: Context, request: Request, *, is_gate: bool) -> Answer[Printed]
     given = [*request.baseline_report, *filter(None, (request.diff_file, request.sarif_out, request.html_out))]
     own = {*reports, *(Path(each).absolute() for each in given)}
     changes = [each for each in changes if context.checkout.root / each.path not in own]
+    changes = _without_output(context.checkout.root, changes)
     excluded = set(filter(excluder(request, options), (each.path for each in changes)))
     changes = [each for each in changes if each.path not in excluded]
 
@@ -87,6 +91,19 @@ def _changes(context: Context, request: Request, scope: Scope, measured: frozens
     if scope.base is None:
         return scope.given
     return changed_files(context, scope.base, scope.revision(context, measured), request.ignore_whitespace)
+
+
+def _without_output(root: Path, changes: Sequence[Changed]) -> Sequence[Changed]:
+    """The file of `> test-gap.md` is there before we start, and would pass for a changed test."""
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):
+            if stat.S_ISREG((stream := os.fstat(descriptor)).st_mode):
+                changes = [each for each in changes if not _is_same(root / each.path, stream)]
+    return changes
+
+
+def _is_same(file: Path, stream: os.stat_result) -> bool:
+    return os.path.lexists(file) and os.path.samestat(file.lstat(), stream)
 
 
 def _totals(context: Context, request: Request, scope: Scope, measurement: Measurement | None) -> tuple[Total, Total]:
