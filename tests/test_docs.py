@@ -1,11 +1,12 @@
-"""What has no entry in the docs fails the build."""
+"""The docs and the snapshots of the public surface say what the code does."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from covledger import api
 from covledger._plugins.hookspecs import RECORD_TYPES
-from covledger._settings import NAMES
 
 ROOT = Path(__file__).parents[1]
 
@@ -14,16 +15,19 @@ def page(name):
     return (ROOT / "docs" / name).read_text("utf-8")
 
 
-def undocumented(names, name):
-    return sorted(each for each in names if f"`{each}`" not in page(name))
+def test_the_reference_is_current_and_no_promise_is_broken():
+    done = subprocess.run(
+        [sys.executable, "-m", "scripts.surface", "--check"], cwd=ROOT, capture_output=True, text=True
+    )
+
+    assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_every_hook_has_docs_and_a_test():
+def test_every_hook_has_a_test():
     tests = "".join(
         file.read_text("utf-8") for file in (*ROOT.glob("tests/test_*.py"), *ROOT.glob("plugins/*/tests/test_*.py"))
     )
 
-    assert undocumented(RECORD_TYPES, "plugins.md") == []
     assert [
         hook
         for hook in RECORD_TYPES
@@ -31,34 +35,20 @@ def test_every_hook_has_docs_and_a_test():
     ] == []
 
 
-def test_every_setting_has_docs():
-    assert undocumented(NAMES, "settings.md") == []
+def test_links_lead_to_a_file_and_a_heading_and_every_page_is_linked():
+    def anchors(file):
+        headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8"))
+        return {"", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)}
 
+    docs = list(ROOT.glob("docs/**/*.md"))
+    links = [
+        (file, (file.parent / (target or file.name)).resolve(), anchor)
+        for file in (ROOT / "README.md", *docs, *ROOT.glob("plugins/*/README.md"), *ROOT.glob("examples/*/README.md"))
+        for target, anchor in re.findall(r"\]\(([^)#: ]*)#?([^): ]*)\)", file.read_text("utf-8"))
+    ]
 
-def test_every_operation_is_listed_with_its_routes_and_command(make_host, repo):
-    names = []
-    for each in make_host(repo).registry.declared(api.Operation).values():
-        names += [each.name, (each.command or each).name, *(f"{route.method} {route.path}" for route in each.routes)]
-
-    assert undocumented(names, "operations.md") == []
-
-
-def test_the_error_codes_in_the_docs_are_those_in_the_source():
-    source = "".join(
-        file.read_text("utf-8") for pattern in ("src/**/*.py", "plugins/*/src/**/*.py") for file in ROOT.glob(pattern)
-    )
-
-    assert set(re.findall(r'CovledgerError\(\s*"([a-z-]+)"', source)) == set(
-        re.findall(r"(?m)^\| `([a-z-]+)`", page("errors.md"))
-    )
-
-
-def test_links_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/README.md")]
-    links = [file.parent / link for file in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", file.read_text("utf-8"))]
-
-    assert links
-    assert [link for link in links if not link.exists()] == []
+    assert [link for link in links if not link[1].exists() or (link[2] and link[2] not in anchors(link[1]))] == []
+    assert set(docs) - {target for file, target, _ in links if file.name == "README.md"} == set()
 
 
 def test_the_plugin_in_the_guide_passes_its_own_test(make_host, repo):

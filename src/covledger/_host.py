@@ -82,15 +82,10 @@ class Host:
     def checkout(self, repo: str) -> Checkout:
         """By a folder's absolute path, or by a project's id."""
         if not Path(repo).is_absolute():
-            known = {entry.id: entry.repo_key for entry in self.projects.registered()}
-            if repo not in known:
-                cause = f"{quote(repo)} is neither an absolute path nor a project's id."
-                unknown = CovledgerError("project-not-found", cause, "GET /api/projects lists the projects.", 404)
-                raise (self.projects.register.damage or unknown).with_traceback(None)
-            repo = known[repo]
-        if not os.path.isdir(repo) and any(entry.repo_key == repo for entry in self.projects.registered()):  # noqa: PTH112
+            repo = self.projects.find(repo).repo_key
+        if not os.path.isdir(repo) and (entry := self.projects.entry(repo)) in self.projects.registered():  # noqa: PTH112
             cause = f"The repository {repo} has been deleted or moved. Its history is kept."
-            remedy = "Put it back at that path, or give the history up with `covledger forget`."
+            remedy = f"Put it back at that path, or give the history up with `covledger forget {entry.id}`."
             raise CovledgerError("no-repository", cause, remedy)
         place = find_place(repo)
         return Checkout(place, self._watchers.memo(place) if self._watchers else None)

@@ -12,7 +12,7 @@ from ._operations.replies import Styled, printable_lines
 from ._operations.shapes import shape_of
 from ._plugins.declarations import Operation
 from ._plugins.discovery import Installed
-from ._plugins.registry import Registry
+from ._plugins.registry import PluginState, Registry
 from ._settings import Settings
 
 if TYPE_CHECKING:
@@ -34,6 +34,9 @@ class _OnDemand(Registry):
             self._index[kind] = dict(loaded.declared(kind))
             self._states = loaded._states | {p: each for p, each in self._states.items() if each.state != "loaded"}
         return self._index[kind]
+
+    def plugins(self) -> list[PluginState]:
+        return Registry(*self._given).plugins()
 
 
 class _Storeless:
@@ -58,11 +61,11 @@ class _Storeless:
         raise CovledgerError("plugin-unavailable", "No loaded plugin has a service that this command needs.", remedy)
 
     def call(self, name: str, arguments: object, repo: str, *_: object) -> object:
-        """As a command would, by the daemon or under its lease."""
+        """By the daemon if one is up, and else in this process under its lease."""
         from ._cli.session import Session
 
         session = Session()
-        session.settings, session.repo = self.settings, self.checkout(repo).root
+        session.settings, session.repo, session.in_process = self.settings, self.checkout(repo).root, True
         return session.call(name, arguments, own_command=False, progress=lambda text: None)
 
 

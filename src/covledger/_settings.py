@@ -19,35 +19,76 @@ def _number(default: int, least: int, most: int) -> Any:
 
 @frozen
 class Settings:
+    """docs/reference/settings.md is made from these fields."""
+
     home: Path
+    daemon: bool = True
+    """If false, no daemon starts and nothing listens: each command is served in its own process."""
     host: str = "127.0.0.1"
+    """The address to bind: `127.0.0.1`, `localhost` or `::1`."""
     port: int = _number(59471, 0, 65535)
+    """0 takes any free port."""
     http_concurrency: int = _number(16, 1, 1024)
+    """Calls served at once."""
     http_request_timeout_seconds: int = _number(60, 1, 3600)
+    """A call's deadline, not counting a wait for a run. `--no-daemon` has none."""
     http_max_body_bytes: int = _number(1 << 20, 1024, 16 << 20)
+    """A request's body."""
     db_pool_size: int = _number(4, 1, 16)
+    """Connections to each store."""
     db_acquire_timeout_ms: int = _number(5000, 50, 120_000)
+    """The wait for a connection, a store's lock or a turn, before `busy`."""
     db_query_timeout_ms: int = _number(30_000, 100, 3_600_000)
+    """A query's deadline, and a write's wait for the one before. Shorter than the call's."""
     max_report_bytes: int = _number(1 << 30, 1, 1 << 40)
+    """A report, after decompression."""
+    log_max_bytes: int = _number(5 << 20, 1024, 1 << 30)
+    """The size past which `daemon.log` is rotated."""
     run_concurrency: int = _number(4, 1, 64)
+    """Runs at once."""
     run_retention: int = _number(100, 1, 100_000)
+    """Ended runs kept for each command."""
     run_log_max_bytes: int = _number(10 << 20, 1024, 1 << 30)
+    """What is kept of each of a run's two streams."""
     run_wait_seconds: int = _number(50, 1, 3600)
+    """How long a tool or route waits for a run; at most nine tenths of a call's deadline."""
     compaction_enabled: bool = True
+    """Whether the daemon compacts in the background."""
     compaction_after_days: int = _number(30, 1, 36500)
+    """The age at which a snapshot is compacted."""
     compaction_interval_seconds: int = _number(3600, 1, 86400)
+    """The time between background passes."""
     compaction_batch_size: int = _number(100, 1, 10_000)
+    """The most snapshots in one pass."""
     dashboard_refresh_seconds: int = _number(10, 1, 3600)
+    """How often an open dashboard is checked for news."""
     approval: str = "agent"
+    """`agent`, or `confirm`: a person must approve each command."""
     inherit_env: bool = False
+    """All variables reach the tests."""
     allow_env: tuple[str, ...] = ()
+    """Variables that reach the tests. Comma-separated in the environment."""
     dir: tuple[str, ...] = ()
+    """Absolute paths: tests run only inside these. Separated like `PATH` in the environment."""
     disabled_by_file: frozenset[str] = frozenset()
+    """Host only."""
     disabled_by_environment: frozenset[str] = frozenset()
+    """Host only."""
+    only: frozenset[str] | None = None
+    """Host only. If given, no other plugin loads."""
+
+    def is_disabled(self, plugin: str) -> bool:
+        """Host only."""
+        return self.is_disabled_by_file(plugin) or plugin in self.disabled_by_environment
+
+    def is_disabled_by_file(self, plugin: str) -> bool:
+        """Host only."""
+        return plugin in self.disabled_by_file or (self.only is not None and plugin not in self.only)
 
     @property
-    def disabled(self) -> frozenset[str]:
-        return self.disabled_by_file | self.disabled_by_environment
+    def named_plugins(self) -> frozenset[str]:
+        """Those that `disable`, `only` and COVLEDGER_DISABLE name."""
+        return self.disabled_by_file | self.disabled_by_environment | (self.only or frozenset())
 
     @property
     def config_file(self) -> Path:
@@ -55,6 +96,7 @@ class Settings:
 
     @property
     def common_db(self) -> Path:
+        """Host only."""
         return self.home / "common.duckdb"
 
     def project_folder(self, repo_key: str) -> Path:
@@ -64,9 +106,9 @@ class Settings:
         return self.home / "projects" / hashlib.sha256(repo_key.encode(errors="replace")).hexdigest()[:12]
 
     def enabling(self, plugin: str) -> str:
-        """What turns a disabled plugin on again."""
+        """Host only. What turns a disabled plugin on again."""
         steps = [f"remove {plugin} from COVLEDGER_DISABLE"] if plugin in self.disabled_by_environment else []
-        steps += [f"run `covledger plugins enable {plugin}`"] if plugin in self.disabled_by_file else []
+        steps += [f"run `covledger plugins enable {plugin}`"] if self.is_disabled_by_file(plugin) else []
         return f"to enable it, {' and '.join(steps)}"
 
     def make_home(self) -> None:
@@ -80,7 +122,7 @@ class Settings:
 
 
 NUMBERS: Mapping[str, tuple[int, int]] = {f.name: f.metadata["range"] for f in fields(Settings) if f.metadata}
-NAMES = ("host", *NUMBERS, "compaction_enabled", "approval", "inherit_env", "allow_env", "dir")
+NAMES = ("daemon", "host", *NUMBERS, "compaction_enabled", "approval", "inherit_env", "allow_env", "dir")
 
 
 def home_folder(environ: Mapping[str, str] = os.environ) -> Path:
@@ -100,16 +142,15 @@ def load_settings(environ: Mapping[str, str] = os.environ, flags: Mapping[str, o
         sources.append((f"{name} in {file}", config.pop(name, None)))
         if given := next((source for source in sources if source[1] is not None), None):
             values[name] = _checked(name, *given)
-    disable = config.pop("disable", [])
-    if not isinstance(disable, list) or not all(isinstance(name, str) for name in disable):
-        raise _invalid(f"disable in {file} is {quote(disable)}.", 'Write a list, such as disable = ["rest"].')
+    disable, only = (_plugin_names(config, name, file) for name in ("disable", "only"))
     if config:
-        known = ", ".join(("disable", *NAMES))
+        known = ", ".join(("disable", "only", *NAMES))
         raise _invalid(f"{file} has the unknown setting {quote(next(iter(config)))}.", f"The settings are {known}.")
     settings = Settings(
         home,
         **values,
-        disabled_by_file=frozenset(disable),
+        disabled_by_file=disable or frozenset(),
+        only=only,
         disabled_by_environment=frozenset(environ.get("COVLEDGER_DISABLE", "").replace(",", " ").split()),
     )
     if settings.db_query_timeout_ms >= settings.http_request_timeout_seconds * 1000:
@@ -119,6 +160,14 @@ def load_settings(environ: Mapping[str, str] = os.environ, flags: Mapping[str, o
             "Lower COVLEDGER_DB_QUERY_TIMEOUT_MS, or raise COVLEDGER_HTTP_REQUEST_TIMEOUT_SECONDS.",
         )
     return settings
+
+
+def _plugin_names(config: dict[str, Any], key: str, file: Path) -> frozenset[str] | None:
+    if (names := config.pop(key, None)) is None:
+        return None
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise _invalid(f"{key} in {file} is {quote(names)}.", f'Write a list, such as {key} = ["rest"].')
+    return frozenset(names)
 
 
 def _read_config(file: Path) -> dict[str, Any]:
@@ -142,7 +191,7 @@ def _checked(name: str, source: str, value: object) -> object:
         if value not in ("agent", "confirm"):
             raise _invalid(f"{source} is {quote(value)}.", "Use agent or confirm.")
         return value
-    if name in ("compaction_enabled", "inherit_env"):
+    if name in ("daemon", "compaction_enabled", "inherit_env"):
         if (word := str(value).lower()) not in ("true", "1", "false", "0"):
             raise _invalid(f"{source} is {quote(value)}.", "Use true or false.")
         return word in ("true", "1")

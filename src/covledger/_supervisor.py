@@ -99,6 +99,7 @@ class Supervisor:
         kill_marked(mark)
 
     def close(self) -> None:
+        """Host only."""
         self.closing.set()
         self._jobs.shutdown(cancel_futures=True)
 

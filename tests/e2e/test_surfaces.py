@@ -62,10 +62,14 @@ def test_mcp_rest_and_the_command_line_give_the_same_data_text_and_errors(cli, c
 def test_every_operation_has_a_route_and_a_command_that_starts(cli, make_host, repo):
     operations = make_host(repo).registry.declared(Operation).values()
 
-    assert [each.name for each in operations if not (each.routes or (each.command and each.command.local))] == [
+    assert sorted(each.name for each in operations if not (each.routes or (each.command and each.command.local))) == [
         "command_approve",
+        "doctor_projects",
         "evidence_access",
         "evidence_intake",
+        "project_forget",
+        "store_backup",
+        "store_restore",
     ]
     groups = {each.command.name.partition(" ")[0] for each in operations if each.command}
     assert [name for name in groups if cli.run(name, "--help").code] == []

@@ -1,5 +1,6 @@
 """Commands made from the records that plugins declare."""
 
+import functools
 import gc
 import os
 import sys
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .._errors import CovledgerError
-from .._operations.shapes import Shape, put, shape_of
+from .._operations.shapes import Arg, Shape, put, shape_of
 from .._plugins.declarations import Command, Flag, Operation, Transport, TransportCommand
 from .._plugins.registry import Registry
 from .output import print_error, print_json, print_text, progress
@@ -41,10 +42,14 @@ class _Flags:
         kind: Any = flag.parse or (click.Choice(one.choices) if one.choices else _TYPES.get(one.kind, str))
         default = self._defaults.get(flag.field, shape.default)
         required = shape.required and default is None
+        complete = _paths if flag.is_path else functools.partial(_choices, shape.arg) if shape.arg.choices else None
         if not flag.name.startswith("-"):
             metavar = flag.name + "..." * bool(shape.item)
             metavar = metavar if required else f"[{metavar}]"
-            return click.Argument([key], type=kind, required=required, nargs=-1 if shape.item else 1, metavar=metavar)
+            count = -1 if shape.item else 1
+            return click.Argument(
+                [key], type=kind, required=required, nargs=count, metavar=metavar, shell_complete=complete
+            )
         text = flag.help or shape.arg.help
         if shape.kind == "boolean":
             return click.Option([*flag.name.split(), key], is_flag=True, default=None, help=text)
@@ -62,6 +67,7 @@ class _Flags:
             multiple=bool(shape.item or shape.value),
             help=text,
             metavar=flag.metavar,
+            shell_complete=complete,
         )
 
     def arguments(self, session: Session, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,6 +82,14 @@ class _Flags:
                 whole = dict(words) if self._shape.at(flag.field).value else words
                 put(arguments, flag.field, whole if isinstance(value, tuple) else words[0])
         return arguments
+
+
+def _paths(context: click.Context, parameter: click.Parameter, typed: str) -> Any:
+    return click.Path().shell_complete(context, parameter, typed)
+
+
+def _choices(arg: Arg, context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    return [each for each in (arg.choices(context.obj.registry()) if arg.choices else ()) if each.startswith(typed)]
 
 
 def declared_commands(registry: Registry) -> dict[str, click.Command]:

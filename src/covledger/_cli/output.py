@@ -24,6 +24,13 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2 if sys.stdout and sys.stdout.isatty() else None))
 
 
+def say(as_json: bool, text: str, data: object) -> None:
+    if as_json:
+        print_json(data)
+    else:
+        click.echo(printable(text))
+
+
 def print_text(lines: Iterable["Styled"], *, err: bool = False) -> None:
     for line in lines:
         styled = click.style(line.text, fg=_COLOURS.get(line.tone), dim=line.tone == "dim" or None)

@@ -42,16 +42,20 @@ class _Root(click.Group):
         raise CovledgerError("unknown-command", f"No loaded plugin has the command {quote(cmd_name)}.", remedy)
 
 
-def run() -> None:
-    session = Session()
+def root_command() -> click.Command:
     root = _Root(
         "covledger",
         params=common_options(),
         help="Is my change tested? `covledger verify` runs the tests that it needs, and answers.",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
+    return click.version_option(__version__, message="%(prog)s %(version)s")(root)
+
+
+def run() -> None:
+    session = Session()
     try:
-        click.version_option(__version__, message="%(prog)s %(version)s")(root).main(prog_name="covledger", obj=session)
+        root_command().main(prog_name="covledger", obj=session)
     except CovledgerError as error:
         print_error(error, as_json=session.json)
         sys.exit(2)

@@ -30,7 +30,6 @@ class Session:
         self.json = False
         self.flags: dict[str, object] = {}
         """Settings given as options."""
-        self.in_process = os.environ.get("CI", "").lower() not in ("", "0", "false")
 
     @cached_property
     def settings(self) -> Settings:
@@ -39,6 +38,10 @@ class Session:
     @cached_property
     def plugins(self) -> list[Installed]:
         return installed_plugins()
+
+    @cached_property
+    def in_process(self) -> bool:
+        return os.environ.get("CI", "").lower() not in ("", "0", "false") or not self.settings.daemon
 
     def registry(self, *only: type) -> Registry:
         return Registry(self.plugins, self.settings, only or None)

@@ -25,7 +25,7 @@ _Request = Request[Any, Any, Any]
 
 
 def build_app(
-    host: Host, gateway: Gateway, lease: Lease, plugins: tuple[str, ...], stop: Callable[[], None]
+    host: Host, gateway: Gateway, lease: Lease, plugins: tuple[str, ...], stop: Callable[[], None], *, auth: bool
 ) -> Litestar:
     @get("/health")
     async def health() -> dict[str, object]:
@@ -41,6 +41,7 @@ def build_app(
             "handoff_supported": True,
             **{name: getattr(host.settings, name) for name in NUMBERS},
             "port": lease.port,
+            "auth": auth,
             "plugins": plugins,
             "set_aside": sorted(plugin.name for plugin in host.registry.plugins() if plugin.state == "set_aside"),
         }

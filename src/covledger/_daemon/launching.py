@@ -19,6 +19,7 @@ from .._platform.locks import FileLock
 from .._settings import Settings
 from .._text import some
 from .lease import HANDOFF_PATH, Lease, lease_lock, read_lease, read_token
+from .logfile import open_log
 
 if TYPE_CHECKING:
     import subprocess
@@ -58,6 +59,7 @@ def verified_health(lease: Lease, timeout: float = START_SECONDS) -> dict[str, A
 
 def ensure_daemon(settings: Settings, fingerprint: tuple[str, ...]) -> Lease:
     """A running daemon of this version with these plugins. Racing callers all end up with the same one."""
+    _require_allowed(settings)
     settings.make_home()
     started, logged = time.monotonic(), 0
     child: subprocess.Popen[bytes] | None = None
@@ -70,7 +72,7 @@ def ensure_daemon(settings: Settings, fingerprint: tuple[str, ...]) -> Lease:
                     raise
                 continue
             if health and child and child.pid == lease.pid and set(health["plugins"]) != set(fingerprint):
-                cause = f"The daemon that this client started finds other plugins: {_difference(health, fingerprint)}."
+                cause = f"The daemon that this client started finds other plugins: {difference(health, fingerprint)}."
                 raise CovledgerError("plugin-mismatch", cause, "Install them in covledger's environment.", 409)
             # Another client may be replacing the same daemon, so a refusal waits a moment.
             if health and _accept(settings, fingerprint, lease, health, patient=time.monotonic() - started < 1):
@@ -108,12 +110,12 @@ def _accept(
             return False
     finally:
         alone.release()
-    cause = f"The daemon is in use by another client and has other plugins: {_difference(health, fingerprint)}."
+    cause = f"The daemon is in use by another client and has other plugins: {difference(health, fingerprint)}."
     remedy = "Use the same COVLEDGER_DISABLE and installation, or close the other clients, or `covledger daemon stop`."
     raise CovledgerError("plugin-mismatch", cause, remedy, 409)
 
 
-def _difference(health: dict[str, Any], fingerprint: tuple[str, ...]) -> str:
+def difference(health: dict[str, Any], fingerprint: tuple[str, ...]) -> str:
     theirs, ours = set(health.get("plugins", ())), set(fingerprint)
     sides = (("the daemon", theirs - ours), ("this client", ours - theirs))
     return "; ".join(f"only {side} has {some(sorted(only), 6)}" for side, only in sides if only)
@@ -179,7 +181,7 @@ def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
     if env.get("PYTHONPATH"):
         # The daemon has another working folder, and must still find the plugins that we do.
         env["PYTHONPATH"] = os.pathsep.join(str(Path(each).absolute()) for each in env["PYTHONPATH"].split(os.pathsep))
-    log = os.open(settings.home / "daemon.log", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    log = open_log(settings.home)
     try:
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", "covledger", "serve", "--on-demand"],
@@ -221,6 +223,7 @@ def _start_failed(settings: Settings, status: int, logged: int) -> CovledgerErro
 
 
 def listen(settings: Settings) -> socket.socket:
+    _require_allowed(settings)
     family = socket.AF_INET6 if settings.host == "::1" else socket.AF_INET
     try:
         listener = socket.create_server((settings.host, settings.port), family=family, backlog=512)
@@ -235,6 +238,12 @@ def listen(settings: Settings) -> socket.socket:
     # Connections inherit this. Without it, a reply written in two parts waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _require_allowed(settings: Settings) -> None:
+    if not settings.daemon:
+        cause = "This needs the daemon, and the settings say daemon = false."
+        raise CovledgerError("invalid-setting", cause, f"Remove that from {settings.config_file}, or COVLEDGER_DAEMON.")
 
 
 def _incompatible(cause: str, remedy: str) -> CovledgerError:

@@ -20,6 +20,7 @@ from .._settings import Settings
 from .._store.faults import storage_failed
 from .launching import listen
 from .lease import Lease, ensure_token, lease_lock, plugins_digest, read_lease, read_token, take_lease
+from .logfile import rotate
 
 if TYPE_CHECKING:
     from .._host import Host
@@ -28,14 +29,14 @@ log = logging.getLogger("covledger")
 _GRACE_SECONDS = 10
 
 
-def serve(settings: Settings, plugins: Sequence[Installed], *, auth: bool) -> None:
+def serve(settings: Settings, plugins: Sequence[Installed], *, auth: bool, on_demand: bool) -> None:
     try:
-        _serve(settings, plugins, auth)
+        _serve(settings, plugins, auth, on_demand)
     except OSError as error:
         raise storage_failed(Path(error.filename or settings.home), error) from error
 
 
-def _serve(settings: Settings, plugins: Sequence[Installed], auth: bool) -> None:
+def _serve(settings: Settings, plugins: Sequence[Installed], auth: bool, on_demand: bool) -> None:
     """Heavy imports come after the lease, so that a daemon which lost a race leaves at once."""
     settings.make_home()
     if (lock := take_lease(settings.home, wait=0.3)) is None:
@@ -68,12 +69,12 @@ def _serve(settings: Settings, plugins: Sequence[Installed], auth: bool) -> None
         host = held.enter_context(contextlib.closing(Host(settings, Registry(plugins, settings), resident=True)))
         host.readers.keep_spare()
         CommandOwners(settings, plugins).remember(host.registry)
-        asyncio.run(_run(host, listener, lease, fingerprint(plugins, settings), token if auth else None))
+        asyncio.run(_run(host, listener, lease, fingerprint(plugins, settings), token if auth else None, on_demand))
     log.info("covledger has stopped")
 
 
 async def _run(
-    host: "Host", listener: socket.socket, lease: Lease, plugins: tuple[str, ...], token: str | None
+    host: "Host", listener: socket.socket, lease: Lease, plugins: tuple[str, ...], token: str | None, on_demand: bool
 ) -> None:
     import asyncio
     import gc
@@ -99,6 +100,8 @@ async def _run(
 
     def check_home() -> None:
         """A daemon whose lease or token has been removed can no longer be found, stopped or called."""
+        if on_demand:
+            rotate(host.settings.home, host.settings.log_max_bytes)
         with contextlib.suppress(OSError):
             if lease_lock(host.settings.home).is_held() and token in (None, read_token(host.settings.home)):
                 loop.call_later(1, check_home)
@@ -115,7 +118,7 @@ async def _run(
             loop.call_later(0.05, preload, modules)
 
     loop, gateway = asyncio.get_running_loop(), Gateway(host, lease.handoff_token)
-    app = build_app(host, gateway, lease, plugins, stop)
+    app = build_app(host, gateway, lease, plugins, stop, auth=bool(token))
     guarded = Guards(app, host.settings, lease.port, token, plugins_digest(plugins))
     config = uvicorn.Config(
         guarded,

@@ -16,14 +16,15 @@ from .replies import SCHEMA_REVISION, Answer, Forwarded, Page, Reply
 if TYPE_CHECKING:
     from .._coverage.focusing import Focus
     from .._coverage.measuring import MeasuredFile, Measurement
+    from .._daemon.inspecting import DaemonState
     from .._git.checkout import Checkout
     from .._git.contents import Contents
     from .._git.revisions import Revision
     from .._host import Host
     from .._options import Options
     from .._shared.baselines import Baseline
-    from .._store.ids import ProjectEntry
-    from .._store.projects import Project
+    from .._store.project import Project
+    from .._store.projects import Projects
 
 Out = TypeVar("Out")
 T = TypeVar("T")
@@ -84,6 +85,11 @@ class Context:
                 return cast(T, service.create(cast(Any, None)))
         return self.project.service(protocol)
 
+    def optional(self, protocol: Callable[..., T]) -> T | None:
+        """As `service`, for a plugin that can do without it."""
+        provided = any(each.protocol is protocol for each in self.registry.declared(Service).values())
+        return self.service(protocol) if provided else None
+
     def baseline(self, ref: str | None, revision: "Revision", *, dirty: bool = False) -> "Baseline":
         """The merge base of `revision` with `ref`, or the default baseline, with no snapshot and so no store."""
         from .._shared.baselines import BaselineQuery, BaselineSelector
@@ -95,11 +101,17 @@ class Context:
         branch = self.checkout.status().branch
         return resolver.resolve(self, BaselineQuery(BaselineSelector(ref=ref), None, revision, branch, dirty))
 
-    def projects(self) -> Sequence["ProjectEntry"]:
-        """Every project that has a store."""
-        if damage := self._host.projects.register.damage:
-            raise damage.with_traceback(None)
-        return self._host.projects.registered()
+    @property
+    def projects(self) -> "Projects":
+        """All of the home's, whichever is selected."""
+        return self._host.projects
+
+    def daemon(self) -> "DaemonState":
+        """For a local command."""
+        from .._daemon.inspecting import inspect_daemon
+        from .._plugins.discovery import fingerprint, installed_plugins
+
+        return inspect_daemon(self.settings, fingerprint(installed_plugins(), self.settings))
 
     def select(self, repo: str) -> None:
         """Turn this call to another folder or project id, as its answer will then say."""
@@ -122,6 +134,30 @@ class Context:
     def wait(self, done: threading.Event, progress: Callable[[], str]) -> bool:
         """Wait for `done` as long as the caller can, telling it the progress. Raises if it goes away."""
         return self._caller.wait(done, progress, self._host.supervisor.closing)
+
+    def work(self, job: Callable[[Callable[[str], None]], T]) -> T:
+        """Do a long job outside the call's deadline. It is given a function to tell its progress to.
+
+        That function raises once the caller has gone or can wait no longer.
+        """
+        from concurrent.futures import ThreadPoolExecutor
+
+        done, stop, progress = threading.Event(), threading.Event(), "starting"
+
+        def step(doing: str) -> None:
+            nonlocal progress
+            progress = doing
+            if stop.is_set():
+                raise CovledgerError("cancelled", f"It was stopped at: {doing}.", "Run it again, as a command.", 503)
+
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(job, step)
+            future.add_done_callback(lambda _: done.set())
+            try:
+                self.wait(done, lambda: progress)
+            finally:
+                stop.set()
+        return future.result()
 
     def measure(
         self,
@@ -203,6 +239,7 @@ class Context:
         return Fitter(build, listings, budget, self.envelope_context(suite)).fit(suite, always_page)
 
     def envelope_context(self, suite: str | None) -> dict[str, object]:
+        """Host only."""
         selected = self.checkout if self.repo is not None else None
         return {
             "repo_key": selected and selected.key,

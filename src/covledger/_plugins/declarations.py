@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .._shared.baselines import Baseline, BaselineQuery
     from .._shared.reviews import Finding, Subject
     from .._shared.runners import Detection, RunnerOption, Setup, Site, TestJob, TestsRan
-    from .._store.projects import Project
+    from .._store.project import Project
 
 In = TypeVar("In")
 Out = TypeVar("Out")

@@ -101,4 +101,4 @@ def _group(listing: str, name: str) -> list[tuple[str, str]]:
 
 def fingerprint(plugins: Iterable[Installed], settings: Settings) -> tuple[str, ...]:
     """What a client and the daemon must agree on."""
-    return tuple(sorted(f"{p.name} ({p.package})" for p in plugins if p.name not in settings.disabled))
+    return tuple(sorted(f"{p.name} ({p.package})" for p in plugins if not settings.is_disabled(p.name)))

@@ -18,7 +18,7 @@ from .versions import probably_newer, unknown_to_us
 
 R = TypeVar("R")
 
-HOST_COMMANDS = ("call", "daemon", "plugins", "serve")
+HOST_COMMANDS = ("call", "completion", "daemon", "plugins", "serve")
 
 
 @frozen
@@ -46,7 +46,7 @@ class Registry:
         own = [*(name for name in HOST_COMMANDS if name != "plugins"), "plugins enable", "plugins disable"]
         claimed = {f"the command {name!r}": "the host" for name in own} | {"the group 'plugins'": "the host"}
         for plugin in plugins:
-            if plugin.name in settings.disabled:
+            if settings.is_disabled(plugin.name):
                 self._states[plugin] = PluginState(
                     plugin.name, plugin.package, "disabled", settings.enabling(plugin.name)
                 )
@@ -75,12 +75,15 @@ class Registry:
         return list(self._states.values())
 
     def owner(self, record: object) -> str:
+        """Host only."""
         return next(p.name for p, records in self._records.items() if any(known is record for known in records))
 
     def migrations(self) -> dict[str, list[Migration]]:
+        """Host only."""
         return {p.name: [r for r in records if type(r) is Migration] for p, records in self._records.items()}
 
     def set_aside(self, name: str, reason: str) -> None:
+        """Host only."""
         for plugin in [plugin for plugin in self._records if plugin.name == name]:
             del self._records[plugin]
             self._states[plugin] = PluginState(plugin.name, plugin.package, "set_aside", reason)

@@ -32,7 +32,10 @@ class CheckCount:
 
 
 class Checks(Protocol):
-    """`results` is a folder of conformance results or JUnit files, or one such file."""
+    """The count of a run's checks against a manifest.
+
+    `results` is a folder of conformance results or JUnit files, or one such file.
+    """
 
     def stamps(self, results: Path) -> Mapping[Path, object]:
         """For each file that may hold results, a value that differs once it has been written again."""

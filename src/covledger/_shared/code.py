@@ -1,14 +1,11 @@
 """The code graph, as the index's other parts read it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from attrs import frozen
 
 from .evidence import IndexPart, Query
-
-if TYPE_CHECKING:
-    pass
 
 T = TypeVar("T")
 
@@ -91,8 +88,10 @@ class GraphReader(Protocol):
 
 
 class CodeGraph(IndexPart, Protocol):
-    """Its `open` gives a `GraphReader`."""
+    """The code graph, as a part of the evidence index. Its `open` gives a `GraphReader`."""
 
 
 class BusinessRules(IndexPart, Protocol):
+    """The business rules, as a part of the evidence index."""
+
     def analyser(self, redact: Callable[[str], str]) -> Analyser: ...

@@ -90,6 +90,8 @@ class CompactionHealth:
 
 
 class Compaction(Protocol):
+    """A project's compaction policy and figures."""
+
     def health(self, *, detailed: bool) -> CompactionHealth:
         """The detail costs a check of every snapshot's references."""
 

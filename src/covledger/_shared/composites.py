@@ -48,6 +48,8 @@ class Part:
 
 
 class Composites(Protocol):
+    """A run's composite, and the reviews of one."""
+
     def descriptors(self, context: "Context", inventory: Path) -> Mapping[str, Descriptor]:
         """Those that an inventory lists for its reports, by their paths from the repository's top."""
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeVar
 
 from attrs import frozen
@@ -10,6 +11,7 @@ from attrs import frozen
 from .._operations.shapes import Arg
 
 if TYPE_CHECKING:
+    from .._errors import CovledgerError
     from .._operations.context import Context
     from .code import Analyser, GraphReader
     from .recorded import Annotation, Recorded
@@ -209,7 +211,7 @@ class IndexPart(Protocol):
 
 
 class CodeHistory(IndexPart, Protocol):
-    pass
+    """The history, as a part of the evidence index."""
 
 
 class Evidence(Protocol):
@@ -223,3 +225,15 @@ class Evidence(Protocol):
     def read(self, context: "Context", kind: str, id: str) -> dict[str, Any]: ...
 
     def annotate(self, context: "Context", annotation: "Annotation") -> None: ...
+
+    def back_up(self, context: "Context", file: Path) -> None:
+        """Write every checkout's annotations to a new file, if there can be any. An index is derived, and left out."""
+
+    def restore(self, context: "Context", file: Path, repo_key: str | None) -> int:
+        """Add the annotations that one repository, or every one, lacks, and count them. It enables no access."""
+
+    def forget(self, context: "Context", repo_key: str) -> None:
+        """Delete the indexes, annotations and audit of a repository's checkouts."""
+
+    def problems(self, context: "Context") -> "Sequence[CovledgerError]":
+        """Reads the annotations and every index whole."""

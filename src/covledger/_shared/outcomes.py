@@ -18,5 +18,7 @@ class RecordedOutcome:
 
 
 class Outcomes(Protocol):
+    """How each test of a run ended."""
+
     def of_run(self, run_id: str) -> Sequence[RecordedOutcome]:
         """Empty for a run that is going on, that has been forgotten, or that no runner read."""

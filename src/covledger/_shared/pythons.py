@@ -19,6 +19,8 @@ class Survey:
 
 
 class Pythons(Protocol):
+    """Runs a module with the project's interpreter, and measures it."""
+
     def survey(self, site: Site) -> Survey: ...
 
     def inspect(self, site: Site, runner: str) -> Setup:

@@ -111,5 +111,7 @@ class Reviewed:
 
 
 class Manifests(Protocol):
+    """The keeping of a review's manifest, for the evidence index."""
+
     def leave(self, context: "Context", reviewed: Reviewed) -> None:
         """Keep its manifest for the next index. It never raises, and a repeat costs nothing."""

@@ -142,6 +142,8 @@ class RunsForgotten:
 
 
 class Runs(Protocol):
+    """The queue, for a plugin's own kind of run."""
+
     def submit(self, order: Order, environment: "Environment") -> tuple[Run, bool]:
         """The run, which is on disk by now, and whether it is new rather than its idempotency key's earlier one."""
 
@@ -163,5 +165,7 @@ class Runs(Protocol):
 
 
 class Commands(Protocol):
+    """The registered commands."""
+
     def summaries(self, *, detailed: bool, confirm: bool) -> Sequence["Section"]:
         """The newest registration of each name, newest first."""

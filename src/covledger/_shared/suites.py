@@ -55,10 +55,13 @@ class SuiteRun:
 
 
 class Suites(Protocol):
+    """The detected runners, from within another kind of run."""
+
     def find(self, context: "Context", paths: Collection[str]) -> Sequence[Suite]:
         """One for each language at the top, and for a language without one there, those of the projects below."""
 
-    def inspect(self, context: "Context", turn: "Turn", suite: Suite) -> "Setup": ...
+    def inspect(self, context: "Context", suite: Suite, turn: "Turn | None" = None) -> "Setup":
+        """Outside a run, it is for the caller's environment."""
 
     def run(
         self,

@@ -76,7 +76,7 @@ def clear_draft(path: Path) -> Path:
     return draft
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     """Never for an open database: closing any descriptor of it drops DuckDB's lock."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -89,6 +89,7 @@ class Database:
     def __init__(self, path: Path, settings: Settings, release: Callable[[], None]) -> None:
         self.path = path
         self.deliver: Callable[[object], None] = lambda event: None
+        """Host only."""
         self._settings, self._release = settings, release
         self._gate = threading.Lock()
         self._checkpoint_due = self._closing = self._invalid = False
@@ -111,6 +112,8 @@ class Database:
 
     @contextlib.contextmanager
     def _borrowed(self) -> Iterator[Session]:
+        if self._closing:
+            raise busy(f"{self.path} has just been closed.")
         try:
             cursor = self._idle.get(timeout=self._settings.db_acquire_timeout_ms / 1000)
         except queue.Empty:
@@ -171,7 +174,7 @@ class Database:
 
     @contextlib.contextmanager
     def unhurried(self) -> Iterator[Session]:
-        """For the host's maintenance: a connection outside the pool, with no deadline. Never during `rewrite`."""
+        """Host only. A connection outside the pool, with no deadline. Never during `rewrite`."""
         self._revive()
         try:
             with self._connection.cursor() as cursor:
@@ -190,10 +193,29 @@ class Database:
             size += log_of(self.path).stat().st_size
         return size
 
-    def rewrite(self, emptied: str) -> None:
-        """Copy all but the rows of the table `emptied` into a new file, and swap it in: DuckDB shrinks no other way.
+    def copy(self, target: Path) -> None:
+        """Write a new file with all that has been committed. Writers wait for it, and readers do not."""
+        with self._only_writer():
+            self._reconnect()
+            try:
+                self._copy(target)
+            except (OSError, duckdb.Error) as error:
+                raise storage_failed(target, error) from error
 
-        Writers wait throughout, and readers for the swap alone. The old file is whole until the rename.
+    def read_whole(self) -> None:
+        """Host only. DuckDB tests a block's checksum when it reads it, so this raises for a damaged file."""
+        with self._only_writer():
+            self._reconnect()
+            with self.unhurried() as session:
+                for (table,) in session.rows("SELECT table_name FROM duckdb_tables() WHERE NOT temporary"):
+                    name = table.replace('"', '""')
+                    session.rows(f'SELECT max(hash(COLUMNS(*))) FROM "{name}"')
+
+    def rewrite(self, emptied: str) -> None:
+        """Host only. Copy all but the rows of the table `emptied` into a new file, and swap it in.
+
+        DuckDB shrinks no other way. Writers wait throughout, and readers for the swap alone. The old file is whole
+        until the rename.
         """
         with self._only_writer():
             self._reconnect()
@@ -205,16 +227,16 @@ class Database:
                         # A log of the old file would be replayed onto the new one.
                         if log_of(self.path).exists() or log_of(draft).exists():
                             raise OSError("its write-ahead log could not be folded in")
-                        _sync(draft)
-                        _sync(self.path.parent)
+                        sync(draft)
+                        sync(self.path.parent)
                         draft.replace(self.path)
-                        _sync(self.path.parent)
+                        sync(self.path.parent)
                 finally:
                     clear_draft(self.path)
             except (OSError, duckdb.Error) as error:
                 raise storage_failed(self.path, error) from error
 
-    def _copy(self, draft: Path, emptied: str) -> None:
+    def _copy(self, draft: Path, emptied: str | None = None) -> None:
         with self.unhurried() as session:
             name = session.rows("SELECT current_database()")[0][0]
             asked = "SELECT used_blocks * block_size FROM pragma_database_size() WHERE database_name = ?"
@@ -226,7 +248,8 @@ class Database:
                 literal = str(draft).replace("'", "''")  # ATTACH takes no parameter.
                 session.rows(f"ATTACH '{literal}' AS draft")
                 session.rows(f'COPY FROM DATABASE "{name}" TO draft')
-                session.rows(f"DELETE FROM draft.{emptied}")
+                if emptied:
+                    session.rows(f"DELETE FROM draft.{emptied}")
                 session.rows("CHECKPOINT draft")
                 session.rows("DETACH draft")
         except CovledgerError:
@@ -288,6 +311,7 @@ class Database:
         return storage_failed(self.path, error)
 
     def close(self) -> None:
+        """Host only."""
         if self._closing:
             return
         self._closing = True

@@ -1,118 +1,32 @@
-"""One store for each repository, and the registry of them."""
+"""One store for each repository: opening, replacing and deleting them."""
 
 import contextlib
 import logging
+import shutil
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from .._errors import CovledgerError
-from .._plugins.declarations import Service, Subscriber
+from .._errors import CovledgerError, busy
+from .._plugins.declarations import Service
+from .._text import quote
 from . import schema
-from .database import Database
-from .ids import Ids, ProjectEntry
-from .migrating import migrate, open_store
-from .records import SnapshotStored
+from .database import sync
+from .faults import store_damaged
+from .ids import ProjectEntry
+from .migrating import open_store
+from .project import BUSY, Project
 from .register import Register
-from .snapshots import Snapshots
 
 if TYPE_CHECKING:
     from .._host import Host
-    from .._operations.context import Context
 
-T = TypeVar("T")
 log = logging.getLogger("covledger")
-_BUSY = "busy"
-
-
-class Project:
-    def __init__(self, entry: ProjectEntry, database: Database, host: "Host") -> None:
-        self.id = entry.id
-        self.repo_key = entry.repo_key
-        self.database = database
-        """For a plugin's own tables."""
-        self.ids = Ids(entry, lambda: host.projects.registered())
-        self.snapshots = Snapshots(database, self.ids)
-        self.folder = database.path.parent
-        """The store's folder, for a plugin's own files."""
-        self.settings, self.supervisor = host.settings, host.supervisor
-        self.resident = host.resident
-        """False when the process ends with this call, so that nothing can be left running."""
-        self.busy = False
-        self._host, self._registry = host, host.registry
-        self._services: dict[object, object] = {}
-        self._lock = threading.RLock()
-        self._unmigrated: dict[str, CovledgerError] = {}
-        database.deliver = self._deliver
-        for plugin, migrations in self._registry.migrations().items():
-            try:
-                if migrations:
-                    migrate(database, plugin, migrations)
-            except CovledgerError as error:
-                if error.code not in ("store-newer", "storage-failed"):
-                    raise
-                cause = f"The plugin {plugin} is set aside for this project. {error.cause}"
-                self._unmigrated[plugin] = CovledgerError("plugin-unavailable", cause, f"Upgrade {plugin}.", 500)
-
-    def service(self, protocol: Callable[..., T]) -> T:
-        """The loaded plugins' implementation of `protocol`."""
-        with self._lock:
-            if protocol not in self._services:
-                declared = self._registry.declared(Service).values()
-                if (service := next((each for each in declared if each.protocol is protocol), None)) is None:
-                    cause = f"No loaded plugin provides the service {protocol.__name__}."
-                    raise CovledgerError("plugin-unavailable", cause, self._registry.missing() or "Install one.")
-                self.require(service)
-                self._services[protocol] = service.create(self)
-            return cast(T, self._services[protocol])
-
-    def optional(self, protocol: Callable[..., T]) -> T | None:
-        """As `service`, for a plugin that can do without it."""
-        try:
-            return self.service(protocol)
-        except CovledgerError as error:
-            if error.code != "plugin-unavailable":
-                raise
-            return None
-
-    def context(self, checkout_path: str) -> "Context":
-        """For background work, which has no caller."""
-        from .._operations.context import Context
-
-        return Context(self._host, checkout_path, "call")
-
-    def set_busy(self, busy: bool) -> None:
-        """While a project is busy its daemon is not idle, and the next daemon resumes its services at once."""
-        if busy:
-            (self.folder / _BUSY).touch()
-        else:
-            (self.folder / _BUSY).unlink(missing_ok=True)
-        self.busy = busy
-
-    def require(self, record: object) -> None:
-        """Refuse if the plugin that declared `record` could not bring its tables here up to date."""
-        if self._unmigrated and (error := self._unmigrated.get(self._registry.owner(record))):
-            raise error
-
-    def _deliver(self, event: Any) -> None:
-        if isinstance(event, SnapshotStored):
-            self.snapshots.note_stored(event.snapshot)
-        for subscriber in self._registry.declared(Subscriber).values():
-            if isinstance(event, subscriber.event):
-                try:
-                    self.require(subscriber)
-                    subscriber.handle(self, event)
-                except (Exception, SystemExit):
-                    # The write has committed, so its caller must still be told that it did.
-                    log.exception("The subscriber %s failed", subscriber.name)
-
-    def close(self) -> None:
-        for service in reversed(list(self._services.values())):
-            try:
-                getattr(service, "close", lambda: None)()
-            except Exception:
-                log.exception("A service failed to close")
-        self.database.close()
+_STORE = "coverage.duckdb"
+# Beside a project's folder: one being filled, one that is whole and takes its place, and one being deleted.
+_DRAFT, _NEXT, _GONE = ".draft", ".next", ".gone"
 
 
 class Projects:
@@ -120,20 +34,36 @@ class Projects:
         self._host = host
         settings = self._settings = host.settings
         settings.make_home()
-        self.register = Register(settings)
+        self._register = Register(settings)
+        self.damage = self._register.damage
+        """Why `registered` has only the projects that this process has opened."""
         self._open: dict[str, Project] = {}
         self._opening: dict[str, threading.Lock] = {}
+        self._replacing = threading.Lock()
 
     def registered(self) -> list[ProjectEntry]:
-        return list(self.register.entries.values())
+        """Every project that has a store."""
+        return list(self._register.entries.values())
+
+    def entry(self, repo_key: str) -> ProjectEntry:
+        """Whether or not it has a store."""
+        return ProjectEntry(self._settings.project_folder(repo_key).name, repo_key)
+
+    def find(self, id: str) -> ProjectEntry:
+        if entry := self._register.entries.get(id):
+            return entry
+        cause = f"{quote(id)} is neither a project's id nor an absolute path."
+        unknown = CovledgerError("project-not-found", cause, "`covledger projects list` has the ids.", 404)
+        raise (self.damage or unknown).with_traceback(None)
 
     def opened(self) -> list[Project]:
+        """Host only."""
         return list(self._open.values())
 
     def resume(self) -> None:
-        """Take up the work that an earlier daemon left."""
+        """Host only. Take up the work that an earlier daemon left."""
         for entry in self.registered():
-            if (self._settings.project_folder(entry.repo_key) / _BUSY).exists():
+            if (self._settings.project_folder(entry.repo_key) / BUSY).exists():
                 for service in self._host.registry.declared(Service).values():
                     try:
                         if service.resumes:
@@ -142,21 +72,112 @@ class Projects:
                         log.exception("The service %s could not resume in %s", service.name, entry.repo_key)
 
     def open(self, repo_key: str) -> Project:
-        """Create the project's store if it has none. One project's slow opening holds up no other."""
-        with self._opening.setdefault(repo_key, threading.Lock()):
+        """Host only. Create the project's store if it has none. One project's slow opening holds up no other."""
+        with self._turn(repo_key):
             if repo_key not in self._open:
-                folder = self._settings.project_folder(repo_key)
-                entry, path = ProjectEntry(folder.name, repo_key), folder / "coverage.duckdb"
+                project = self._load(self.entry(repo_key), self._folder(repo_key))
                 with contextlib.ExitStack() as undo:
-                    database = open_store(path, schema.PROJECT, self._settings)
-                    undo.callback(database.close)
-                    project = Project(entry, database, self._host)
-                    self.register.add(entry)
+                    undo.callback(project.close)
+                    self._register.add(self.entry(repo_key))
                     undo.pop_all()
                 self._open[repo_key] = project
             return self._open[repo_key]
 
+    @contextlib.contextmanager
+    def visit(self, entry: ProjectEntry) -> Iterator[Project]:
+        """Any project, even of a deleted repository. It makes no store, and leaves none open that was not."""
+        with self._turn(entry.repo_key):
+            if (project := self._open.get(entry.repo_key)) is None:
+                if not ((folder := self._folder(entry.repo_key)) / _STORE).exists():
+                    raise store_damaged(folder / _STORE, "it is gone")
+                with contextlib.closing(self._load(entry, folder)) as visited:
+                    yield visited
+                return
+        yield project
+
+    def replace(self, repo_key: str, fill: Callable[[Path], None]) -> Path | None:
+        """Give a project the folder that `fill` writes, if that holds a sound store. Returns where the old one is."""
+        entry, folder = self.entry(repo_key), self._settings.project_folder(repo_key)
+        with self._replacing:
+            shutil.rmtree(draft := folder.with_suffix(_DRAFT), ignore_errors=True)
+            draft.mkdir(mode=0o700, parents=True)
+            try:
+                fill(draft)
+                self._check(entry, draft)
+                with self._turn(repo_key):
+                    self._shut(repo_key)
+                    stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
+                    kept = self._replaced / f"{entry.id}-{stamp}" if self._folder(repo_key).exists() else None
+                    self._register.add(entry)
+                    draft.rename(folder.with_suffix(_NEXT))
+                    if kept:
+                        kept.parent.mkdir(mode=0o700, exist_ok=True)
+                        folder.rename(kept)
+                    sync(self._folder(repo_key).parent)
+                    return kept
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+
+    def forget(self, entry: ProjectEntry) -> None:
+        """Delete a project's folder, and those that `replace` kept."""
+        with self._replacing, self._turn(entry.repo_key):
+            self._shut(entry.repo_key)
+            gone = (folder := self._folder(entry.repo_key)).with_suffix(_GONE)
+            shutil.rmtree(gone, ignore_errors=True)
+            if folder.exists():
+                # In one step, so that a kill cannot leave half a store to be opened.
+                folder.rename(gone)
+            for each in (*folder.parent.glob(f"{entry.id}.*"), *self._replaced.glob(f"{entry.id}-*")):
+                shutil.rmtree(each)
+            self._register.remove(entry)
+
     def close(self) -> None:
+        """Host only."""
         while self._open:
             self._open.popitem()[1].close()
-        self.register.close()
+        self._register.close()
+
+    @property
+    def _replaced(self) -> Path:
+        return self._settings.home / "replaced"
+
+    def _turn(self, repo_key: str) -> threading.Lock:
+        return self._opening.setdefault(repo_key, threading.Lock())
+
+    def _folder(self, repo_key: str) -> Path:
+        """In its turn. A `replace` that was killed is completed if it had moved the old folder, and else undone."""
+        folder = self._settings.project_folder(repo_key)
+        if (ready := folder.with_suffix(_NEXT)).exists():
+            if folder.exists():
+                shutil.rmtree(ready)
+            else:
+                ready.rename(folder)
+        return folder
+
+    def _load(self, entry: ProjectEntry, folder: Path) -> Project:
+        database = open_store(folder / _STORE, schema.PROJECT, self._settings)
+        try:
+            return Project(entry, database, self._host)
+        except BaseException:
+            database.close()
+            raise
+
+    def _check(self, entry: ProjectEntry, folder: Path) -> None:
+        remedy = "Use another backup. The project was left as it was."
+        try:
+            if not (folder / _STORE).is_file():
+                raise store_damaged(folder / _STORE, "it is gone")
+            with contextlib.closing(self._load(entry, folder)) as project:
+                if problems := project.problems():
+                    raise problems[0]
+        except CovledgerError as error:
+            cause = error.cause.replace(str(folder / _STORE), "in the backup")
+            remedy = remedy if error.code in ("store-damaged", "store-foreign") else error.remedy
+            raise CovledgerError(error.code, cause, remedy, error.status) from None
+
+    def _shut(self, repo_key: str) -> None:
+        """In its turn. A call that still holds the project is told that it is busy."""
+        if project := self._open.get(repo_key):
+            if project.busy:
+                raise busy(f"{repo_key} has a run that is queued or going on.", "Wait for it, or cancel it.")
+            self._open.pop(repo_key).close()

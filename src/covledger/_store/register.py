@@ -41,6 +41,12 @@ class Register:
                 session.rows("INSERT INTO projects VALUES (?, ?, ?)", entry.id, entry.repo_key, datetime.now(UTC))
         self.entries[entry.id] = entry
 
+    def remove(self, entry: ProjectEntry) -> None:
+        if self._database:
+            with self._database.write() as session:
+                session.rows("DELETE FROM projects WHERE id = ?", entry.id)
+        self.entries.pop(entry.id, None)
+
     def close(self) -> None:
         if self._database:
             self._database.close()

@@ -108,7 +108,7 @@ class Snapshots:
         return snapshot
 
     def note_stored(self, snapshot: Snapshot) -> None:
-        """Called after the commit and before any subscriber."""
+        """Host only. Called after the commit and before any subscriber."""
         with self._lock:
             if self._all is not None and all(known.id != snapshot.id for known in self._all):
                 self._all = sorted([snapshot, *self._all], key=lambda each: -each.number)

@@ -36,6 +36,7 @@ from .._coverage.syntax import read_xml as read_xml
 from .._coverage.syntax import xml_root as xml_root
 from .._daemon.client import Client as Client
 from .._daemon.gateway import Gateway as Gateway
+from .._daemon.inspecting import DaemonState as DaemonState
 from .._errors import CovledgerError as CovledgerError
 from .._errors import invalid_argument as invalid_argument
 from .._errors import mixed_selectors as mixed_selectors
@@ -83,7 +84,8 @@ from .._plugins.declarations import Worker as Worker
 from .._plugins.hookspecs import hookimpl as hookimpl
 from .._store.database import Session as Session
 from .._store.faults import storage_failed as storage_failed
-from .._store.projects import Project as Project
+from .._store.ids import ProjectEntry as ProjectEntry
+from .._store.project import Project as Project
 from .._store.records import Provenance as Provenance
 from .._store.records import Snapshot as Snapshot
 from .._store.records import SnapshotSummary as SnapshotSummary

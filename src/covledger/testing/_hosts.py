@@ -9,7 +9,7 @@ from .._caller import Caller, Environment
 from .._coverage import packing
 from .._coverage.model import FileCoverage, NamedTests
 from .._host import Host
-from .._operations.context import Context
+from .._operations.context import Context, Surface
 from .._operations.replies import Reply
 from ._repos import Repo
 
@@ -40,13 +40,14 @@ class ScratchHost:
         self.environment = Environment.here(host.settings)
         """The caller's, for the tests that later calls run."""
 
-    def reply(self, operation: str, /, **arguments: object) -> Reply:
-        """An operation's envelope and text. A refusal raises `CovledgerError`."""
-        return self._host.call(operation, arguments, str(self.repo.path), "call", self._caller())
+    def reply(self, operation: str, /, *, as_command: bool = False, **arguments: object) -> Reply:
+        """An operation's envelope and text, `as_command` for a person's own. A refusal raises `CovledgerError`."""
+        surface: Surface = "cli" if as_command else "call"
+        return self._host.call(operation, arguments, str(self.repo.path), surface, self._caller())
 
     def call(self, operation: str, /, **arguments: object) -> Any:
         """An operation's `data`."""
-        return self.reply(operation, **arguments).envelope["data"]
+        return self.reply(operation, as_command=False, **arguments).envelope["data"]
 
     def context(self) -> Context:
         """What a handler would be given now."""

@@ -11,13 +11,11 @@ from covledger.api import (
     Arg,
     Command,
     Context,
-    CovledgerError,
     Flag,
     Line,
     Operation,
     Route,
     plural,
-    quote,
 )
 from covledger.api.services import Compaction, CompactionHealth, CompactionPass, PolicyChange
 
@@ -37,10 +35,7 @@ def compactor(project: "Project") -> "Compactor":
 
 def _select(context: Context, id: str) -> "Compactor":
     if id != "project":
-        if id not in {entry.id for entry in context.projects()}:
-            cause = f"There is no project {quote(id)}."
-            raise CovledgerError("project-not-found", cause, "GET /api/projects lists the projects.", 404)
-        context.select(id)
+        context.select(context.projects.find(id).id)
     return compactor(context.project)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from attrs import astuple, frozen
 
-from covledger.api import CovledgerError, storage_failed, timestamp
+from covledger.api import Checkout, CovledgerError, storage_failed, timestamp
 from covledger.api.services import Annotation
 
 AUDIT_ROWS, _VERSION = 1000, 1
@@ -21,7 +21,9 @@ _START_ANEW = (
 )
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS scopes (repo_id TEXT PRIMARY KEY, root BLOB NOT NULL UNIQUE, enabled INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS scopes (
+    repo_id TEXT PRIMARY KEY, root BLOB NOT NULL UNIQUE, repo_key BLOB NOT NULL, enabled INTEGER NOT NULL
+);
 CREATE TABLE IF NOT EXISTS annotations (
     repo_id TEXT NOT NULL, id TEXT NOT NULL, author TEXT NOT NULL, body TEXT NOT NULL, decision TEXT NOT NULL,
     created_at TEXT NOT NULL, revision_sha TEXT, entity_id TEXT, related_event_id TEXT
@@ -62,14 +64,12 @@ class Scope:
     repo_id: str
 
     @classmethod
-    def of(cls, home: Path, root: Path) -> "Scope":
+    def of(cls, home: Path, checkout: Checkout) -> "Scope":
         """A new one is disabled."""
         database = access_file(home)
-        database.parent.mkdir(mode=0o700, exist_ok=True)
-        with _connected(database, "rwc") as connection:
-            connection.execute("INSERT OR IGNORE INTO scopes VALUES (?, ?, 0)", (secrets.token_hex(16), bytes(root)))
+        with connected(database, "rwc") as connection:
             return cls(
-                database, connection.execute("SELECT repo_id FROM scopes WHERE root = ?", (bytes(root),)).fetchone()[0]
+                database, enrol(connection, secrets.token_hex(16), bytes(checkout.root), os.fsencode(checkout.key))
             )
 
     @property
@@ -77,7 +77,7 @@ class Scope:
         return self.database.parent / self.repo_id / "index.duckdb"
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
-        with _connected(self.database, "rw") as connection:
+        with connected(self.database, "rw") as connection:
             return connection.execute(sql, (self.repo_id, *parameters)).fetchall()
 
     def state(self) -> tuple[Path | None, bool]:
@@ -98,7 +98,7 @@ class Scope:
         ]
 
     def record(self, row: AuditRow) -> None:
-        with _connected(self.database, "rw") as connection:
+        with connected(self.database, "rw") as connection:
             # Losing the last rows to a power cut is better than a wait for the disk on every call.
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (self.repo_id, *astuple(row)))
@@ -112,8 +112,17 @@ class Scope:
         return len(self._rows("DELETE FROM audit WHERE repo_id = ? RETURNING 1"))
 
 
+def enrol(connection: sqlite3.Connection, repo_id: str, root: bytes, repo_key: bytes) -> str:
+    """A checkout's id, which is `repo_id` if it had none."""
+    connection.execute("INSERT OR IGNORE INTO scopes VALUES (?, ?, ?, 0)", (repo_id, root, repo_key))
+    connection.execute("UPDATE scopes SET repo_key = ?1 WHERE root = ?2 AND repo_key != ?1", (repo_key, root))
+    return str(connection.execute("SELECT repo_id FROM scopes WHERE root = ?", (root,)).fetchone()[0])
+
+
 @contextlib.contextmanager
-def _connected(database: Path, mode: str) -> Iterator[sqlite3.Connection]:
+def connected(database: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    if mode == "rwc":
+        database.parent.mkdir(mode=0o700, exist_ok=True)
     try:
         with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode={mode}", 3, uri=True)) as connection:
             version = connection.execute("PRAGMA user_version").fetchone()[0]

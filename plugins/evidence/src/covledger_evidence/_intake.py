@@ -60,7 +60,7 @@ def take_in(context: Context, scope: Scope, shelf: Draft, head: str) -> Catalogu
 
 def deliver(context: Context) -> None:
     """In the process that has the store."""
-    wanted, delivered = _files(Scope.of(context.settings.home, context.checkout.root))
+    wanted, delivered = _files(Scope.of(context.settings.home, context.checkout))
     if not wanted.exists():
         raise CovledgerError("invalid-argument", "No index is being built.", "Run `covledger evidence index`.")
     head_code, held = msgspec.msgpack.decode(wanted.read_bytes(), type=tuple[str, set[str]])

@@ -1,14 +1,16 @@
 """The index for its owner."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
-from covledger.api import Context
+from covledger.api import Context, CovledgerError
 from covledger.api.services import Annotation
 
-from ._access import Scope
+from . import _upkeep
+from ._access import Scope, access_file
 from ._answering import Answerer
 from ._indexing import build
 from ._queries import Call
@@ -17,7 +19,7 @@ from ._redaction import redact
 
 def scope_of(context: Context) -> Scope:
     context.settings.make_home()
-    return Scope.of(context.settings.home, context.checkout.root)
+    return Scope.of(context.settings.home, context.checkout)
 
 
 class Owner:
@@ -32,3 +34,15 @@ class Owner:
 
     def annotate(self, context: Context, annotation: Annotation) -> None:
         scope_of(context).annotate(evolve(annotation, author=redact(annotation.author), body=redact(annotation.body)))
+
+    def back_up(self, context: Context, file: Path) -> None:
+        _upkeep.back_up(access_file(context.settings.home), file)
+
+    def restore(self, context: Context, file: Path, repo_key: str | None) -> int:
+        return _upkeep.restore(access_file(context.settings.home), file, repo_key)
+
+    def forget(self, context: Context, repo_key: str) -> None:
+        _upkeep.forget(access_file(context.settings.home), repo_key)
+
+    def problems(self, context: Context) -> list[CovledgerError]:
+        return list(_upkeep.problems(access_file(context.settings.home)))

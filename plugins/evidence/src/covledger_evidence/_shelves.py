@@ -59,6 +59,10 @@ class IndexFile:
                 rows = cursor.execute(f"FROM {self._table} WHERE key IN ({marks})", batch).fetchall()
             yield from rows
 
+    def read_whole(self) -> None:
+        """DuckDB tests each block's checksum as it reads it."""
+        self._connection.execute(f"SELECT max(hash(key, data)) FROM {self._table}")
+
     def keys(self, prefix: str) -> set[str]:
         with self._connection.cursor() as cursor:
             rows = cursor.execute(f"SELECT key FROM {self._table} WHERE starts_with(key, ?)", (prefix,)).fetchall()

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from attrs import frozen
 
-from covledger.api import Checkout, Context, CovledgerError, Service
+from covledger.api import Checkout, Context, CovledgerError
 from covledger.api.services import (
     Annotation,
     BusinessRules,
@@ -51,8 +51,7 @@ class Header:
 
 def loaded_parts(context: Context) -> dict[str, IndexPart]:
     """In the order of building."""
-    provided = {each.protocol for each in context.registry.declared(Service).values()}
-    return {name: context.service(protocol) for name, protocol in _PARTS.items() if protocol in provided}
+    return {name: part for name, protocol in _PARTS.items() if (part := context.optional(protocol))}
 
 
 class View:

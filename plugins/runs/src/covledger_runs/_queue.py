@@ -23,6 +23,7 @@ from ._turn import ActiveTurn, remove_scratch
 log = logging.getLogger("covledger")
 _MOST_ACTIVE, _CANCEL_SECONDS = 1000, 5
 _DIED = "The daemon died during the run, which may have had effects, so it was not started again."
+_RESTORED = "It had not ended when the backup was taken, so it was not started again."
 _VALUES_LOST = "The daemon stopped, and the values of --allow-env and --inherit-env are never stored. Run it again."
 
 
@@ -50,7 +51,9 @@ class Queue:
             left = _table.unfinished(session)
         self._jobs = {run.id: _Job(run, environment or Environment({})) for run, environment in left}
         for run, environment in left:
-            if run.status == "running":
+            if not self._project.was_busy:
+                self._finish(self._jobs[run.id], Ending("interrupted", None, error=_RESTORED))
+            elif run.status == "running":
                 self._project.supervisor.sweep(run.id)
                 remove_scratch(run)
                 self._finish(self._jobs[run.id], Ending("interrupted", None, error=_DIED))

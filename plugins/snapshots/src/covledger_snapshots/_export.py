@@ -1,9 +1,8 @@
 """`export`: a snapshot as LCOV or as a file for another machine, or the whole history as Parquet."""
 
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from attrs import frozen
 
@@ -12,7 +11,6 @@ from covledger.api import (
     Arg,
     Command,
     Context,
-    CovledgerError,
     Flag,
     Line,
     Operation,
@@ -26,8 +24,6 @@ from covledger.api import (
 
 from ._lcov import one_line, section
 from ._listing import Suite, not_measured
-
-T = TypeVar("T")
 
 
 @frozen
@@ -110,7 +106,7 @@ def _as_file(context: Context, snapshot: Snapshot, output: Path) -> Answer[Expor
         warnings.append("It is no measurement of a whole, clean commit, so it is a baseline only when named by id.")
     if edited := [path for path, id in context.project.snapshots.revision(snapshot).edits if id]:
         warnings.append(f"The file holds the uncommitted text of {some(edited)}.")
-    _patiently(context, lambda step: save(context, snapshot, output, step))
+    context.work(lambda step: save(context, snapshot, output, step))
     return Answer(Export(snapshot.id, "snapshot", tuple(warnings), output=str(output)), snapshot.suite)
 
 
@@ -126,31 +122,9 @@ def _as_parquet(context: Context, request: ExportRequest, output: Path) -> Answe
             raise not_measured(context, request.suite)
         theirs = {snapshot.provenance.run_id for snapshot in snapshots}
         runs = [run for run in runs if run.id in theirs]
-    new = _patiently(context, lambda step: append(context, output, name, snapshots, runs, step))
+    new = context.work(lambda step: append(context, output, name, snapshots, runs, step))
     known = len(snapshots) - new[0], len(runs) - new[1]
     return Answer(Appended("parquet", str(output), name, *new, *known), request.suite)
-
-
-def _patiently(context: Context, work: Callable[[Callable[[str], None]], T]) -> T:
-    """Waiting counts against no deadline. `work` is given a function to tell its progress, which raises to stop it."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    done, stop, progress = threading.Event(), threading.Event(), "export: starting"
-
-    def step(doing: str) -> None:
-        nonlocal progress
-        progress = doing
-        if stop.is_set():
-            raise CovledgerError("cancelled", "The export was stopped.", "Run it again to complete it.", 503)
-
-    with ThreadPoolExecutor(1) as pool:
-        future = pool.submit(work, step)
-        future.add_done_callback(lambda _: done.set())
-        try:
-            context.wait(done, lambda: progress)
-        finally:
-            stop.set()
-    return future.result()
 
 
 def _describe(export: Export | Appended) -> Iterator[Line]:

@@ -14,7 +14,6 @@ from covledger.api import (
     Budget,
     Command,
     Context,
-    CovledgerError,
     Cursor,
     Flag,
     Line,
@@ -190,7 +189,10 @@ class ListedProject:
 
 
 def _list(context: Context, request: ListRequest) -> Answer[tuple[ListedProject, ...]]:
-    listed = [ListedProject(e.id, e.repo_key, not os.path.isdir(e.repo_key) or None) for e in context.projects()]  # noqa: PTH112
+    if context.projects.damage:
+        raise context.projects.damage.with_traceback(None)
+    known = context.projects.registered()
+    listed = [ListedProject(e.id, e.repo_key, not os.path.isdir(e.repo_key) or None) for e in known]  # noqa: PTH112
     projects = Listing("projects", listed)
     budget = Budget(request.max_words, cursor=request.cursor)
     return context.fit(lambda window: tuple(window(projects)), budget, [projects], always_page=True)
@@ -204,10 +206,7 @@ class ShowRequest:
 
 def _show(context: Context, request: ShowRequest) -> Answer[ProjectSummary]:
     if request.project_id != "project":
-        if request.project_id not in {entry.id for entry in context.projects()}:
-            cause = f"There is no project {request.project_id!r}."
-            raise CovledgerError("project-not-found", cause, "GET /api/projects lists the projects.", 404)
-        context.select(request.project_id)
+        context.select(context.projects.find(request.project_id).id)
     return Answer(_summary(context, request.detailed, full_health=True))
 
 

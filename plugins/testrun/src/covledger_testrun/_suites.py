@@ -41,7 +41,7 @@ class DetectedSuites:
                 found.append(suite)
         return found
 
-    def inspect(self, context: Context, turn: Turn, suite: Suite) -> Setup:
+    def inspect(self, context: Context, suite: Suite, turn: Turn | None = None) -> Setup:
         return suite.runner.inspect(_site(context, turn, suite))
 
     def run(
@@ -119,5 +119,5 @@ class DetectedSuites:
         return [id for history in histories for id in history.flaky()], write
 
 
-def _site(context: Context, turn: Turn, suite: Suite) -> ProjectSite:
-    return ProjectSite(context, context.checkout.root / suite.folder, turn.environment, suite.python, turn)
+def _site(context: Context, turn: Turn | None, suite: Suite) -> ProjectSite:
+    return ProjectSite(context, context.checkout.root / suite.folder, (turn or context).environment, suite.python, turn)

@@ -38,7 +38,7 @@ class Verifier:
         with ThreadPoolExecutor(1) as beside:
             finding = beside.submit(find_change, context, plan.base)
             for suite in suites:
-                if (setup := service.inspect(context, turn, suite)).problem:
+                if (setup := service.inspect(context, suite, turn)).problem:
                     unavailable[suite] = str(setup.problem)
                 else:
                     advances.append(bench.advance(suite, setup, earlier[suite], full=plan.full))

@@ -1,0 +1,83 @@
+"""The checks that only the owner of the stores can make: every store, and the selected project's runners."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from attrs import frozen
+
+from covledger.api import Answer, Context, CovledgerError, Operation, plural
+
+from ._findings import Finding, from_error
+
+
+@frozen
+class NoArguments:
+    pass
+
+
+def _examine(context: Context, _: NoArguments) -> Answer[tuple[Finding, ...]]:
+    stores = context.work(lambda step: list(_stores(context, step)))
+    try:
+        runners = list(_runners(context))
+    except CovledgerError as error:
+        runners = [Finding("runner", "skipped", f"Not checked. {error.cause}")]
+    return Answer((*stores, *runners))
+
+
+def _stores(context: Context, step: Callable[[str], None]) -> Iterator[Finding]:
+    projects, sound, snapshots = context.projects, 0, 0
+    if projects.damage:
+        yield from_error("stores", projects.damage)
+    for entry in projects.registered():
+        step(f"checking the store of {entry.repo_key}")
+        try:
+            with projects.visit(entry) as project:
+                problems, count = project.problems(), len(project.snapshots.all())
+        except CovledgerError as error:
+            problems, count = [error], 0
+        for each in problems:
+            yield Finding("stores", "problem", f"{entry.repo_key}: {each.cause}", each.remedy, each.code)
+        if not problems:
+            sound, snapshots = sound + 1, snapshots + count
+        if not Path(entry.repo_key).is_dir():
+            fix = f"Put it back, or delete its history with `covledger forget {entry.id}`."
+            yield Finding("stores", "warning", f"The repository {entry.repo_key} has been deleted or moved.", fix)
+    if sound:
+        yield Finding("stores", "ok", f"Read {plural(sound, 'store')} whole, with {plural(snapshots, 'snapshot')}.")
+    elif not projects.registered() and not projects.damage:
+        yield Finding("stores", "ok", "There are none yet.")
+
+
+def _runners(context: Context) -> Iterator[Finding]:
+    from covledger.api.services import Suites
+
+    paths = context.checkout.contents().ids
+    if (service := context.project.optional(Suites)) is None:
+        yield Finding("runner", "skipped", "No loaded plugin runs tests.")
+        return
+    if not (suites := service.find(context, paths)):
+        fix = "Name the project with -C. For another language, use `covledger commands register` or `import`."
+        yield Finding("runner", "warning", f"No runner recognises {context.checkout.root}.", fix, "no-runner")
+    for suite in suites:
+        setup = service.inspect(context, suite)
+        versions = ", ".join(f"{name} {version}" for name, version in setup.versions.items() if version)
+        if setup.problem:
+            yield from_error("runner", setup.problem)
+            yield Finding("coverage", "skipped", f"Not checked, since {suite.name} cannot run.")
+            continue
+        yield Finding("runner", "ok", f"{suite.name} runs with {setup.interpreter}: {versions}.")
+        if setup.coverage_problem:
+            yield from_error("coverage", setup.coverage_problem)
+        else:
+            yield Finding("coverage", "ok", f"{suite.name} can be measured.")
+
+
+OPERATION = Operation(
+    name="doctor_projects",
+    summary="The part of `covledger doctor` that reads the stores and asks the selected project's runners.",
+    input=NoArguments,
+    output=tuple[Finding, ...],
+    effect="read",
+    handler=_examine,
+    render=lambda findings: [each.detail for each in findings],
+)

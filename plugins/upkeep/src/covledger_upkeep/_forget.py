@@ -1,0 +1,78 @@
+"""`forget`: deleting all that is kept of one project."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from attrs import frozen
+
+from covledger.api import Answer, Arg, Command, Context, CovledgerError, Flag, Line, Operation, Styled, plural
+
+from ._choosing import Reference, choose, require_person
+
+
+@frozen
+class ForgetRequest:
+    project: Reference = None
+    forgetting: Annotated[str | None, Arg("The id that was shown.", advertised=False)] = None
+
+
+@frozen
+class Forgotten:
+    id: str
+    repo_key: str
+    snapshots: int | None
+    """`None` if its store cannot be read."""
+    forgetting: str | None
+    """Set while it has not been confirmed, and so nothing is deleted."""
+    warnings: tuple[str, ...] = ()
+
+
+def _forget(context: Context, request: ForgetRequest) -> Answer[Forgotten]:
+    from covledger.api.services import Evidence
+
+    require_person(context, "forget")
+    projects = context.projects
+    known = projects.registered()
+    if request.project is None:
+        # It may have an evidence index and no store, or a store that never opened and so is not listed.
+        known.append(projects.entry(context.checkout.key))
+    entry = choose(context, request.project, known, str(context.settings.home))
+    try:
+        with projects.visit(entry) as project:
+            count = len(project.snapshots.all())
+    except CovledgerError:
+        count = None
+    if request.forgetting != entry.id:
+        return Answer(Forgotten(entry.id, entry.repo_key, count, entry.id))
+    context.work(lambda _: projects.forget(entry))
+    warnings = ["The plugin evidence is not loaded, so any index and annotations of the project stay."]
+    if service := context.optional(Evidence):
+        try:
+            service.forget(context, entry.repo_key)
+            warnings = []
+        except CovledgerError as error:
+            warnings = [f"Its evidence index and annotations stay. {error}"]
+    return Answer(Forgotten(entry.id, entry.repo_key, count, None, tuple(warnings)))
+
+
+def _describe(forgotten: Forgotten) -> Iterator[Line]:
+    project = f"the project {forgotten.id} at {forgotten.repo_key}"
+    if forgotten.forgetting:
+        store = "store" if forgotten.snapshots is None else plural(forgotten.snapshots, "snapshot")
+        yield Styled("warn", f"This deletes {project}: its {store}, runs, commands, evidence index and annotations.")
+        yield "The repository is not touched. `covledger backup FILE` saves a copy first."
+    else:
+        yield f"Forgot {project}."
+        yield from (Styled("warn", warning) for warning in forgotten.warnings)
+
+
+OPERATION = Operation(
+    name="project_forget",
+    summary="Delete all that covledger keeps of a project, after asking.",
+    input=ForgetRequest,
+    output=Forgotten,
+    effect="write",
+    handler=_forget,
+    render=_describe,
+    command=Command("forget", flags=(Flag("PROJECT", "project"),), confirm="forgetting"),
+)

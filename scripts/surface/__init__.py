@@ -1,0 +1,1 @@
+"""Reads covledger's public surface from the code, for the reference pages and the snapshots."""
