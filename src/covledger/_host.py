@@ -6,12 +6,16 @@ import threading
 from pathlib import Path
 
 from ._caller import Caller
+from ._coverage.freshness import Witness
+from ._coverage.measuring import Measurement
+from ._coverage.reading import Job
 from ._coverage.worker import Readers
 from ._errors import CovledgerError
 from ._git.checkout import Checkout
 from ._git.places import find_place
 from ._git.watching import Watchers
-from ._operations.context import Context, Surface
+from ._operations.context import Context
+from ._operations.hosting import Surface
 from ._operations.replies import Line, Page, Reply, Styled, printable_lines, to_json
 from ._operations.shapes import Shape, shape_of
 from ._plugins.declarations import Operation, Worker
@@ -36,7 +40,7 @@ class Host:
         self.projects = Projects(self)
         self.readers = Readers()
         self._watchers = Watchers() if resident else None
-        self._closing = threading.Event()
+        self.closing = self.supervisor.closing
         workers = registry.declared(Worker).values() if resident else ()
         self._threads = [threading.Thread(target=self._work, args=(worker,), daemon=True) for worker in workers]
         self._threads += [threading.Thread(target=self.projects.resume, daemon=True)] if resident else []
@@ -90,8 +94,11 @@ class Host:
         place = find_place(repo)
         return Checkout(place, self._watchers.memo(place) if self._watchers else None)
 
+    def measure(self, job: Job, checkout: Checkout, commit: str | None, witness: Witness | None) -> Measurement:
+        return self.readers.measure(job, checkout, commit, witness)
+
     def _work(self, worker: Worker) -> None:
-        while not self._closing.wait(worker.interval_seconds):
+        while not self.closing.wait(worker.interval_seconds):
             for project in self.projects.opened():
                 try:
                     project.require(worker)
@@ -100,7 +107,6 @@ class Host:
                     log.exception("The worker %s failed on %s", worker.name, project.repo_key)
 
     def close(self) -> None:
-        self._closing.set()
         self.supervisor.close()
         for thread in self._threads:
             thread.join(5)

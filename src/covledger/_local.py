@@ -1,14 +1,16 @@
 """Serving a `local` command in its own process, with no daemon, lease or store, and few imports."""
 
+import threading
 from collections.abc import Mapping, Sequence
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
+from ._caller import Caller
 from ._errors import CovledgerError
 from ._git.checkout import Checkout
 from ._git.places import find_place
 from ._operations.context import Context
-from ._operations.replies import Styled, printable_lines
+from ._operations.hosting import Surface
+from ._operations.replies import Reply, Styled, printable_lines
 from ._operations.shapes import shape_of
 from ._plugins.declarations import Operation
 from ._plugins.discovery import Installed
@@ -16,7 +18,9 @@ from ._plugins.registry import PluginState, Registry
 from ._settings import Settings
 
 if TYPE_CHECKING:
-    from ._host import Host
+    from ._coverage.freshness import Witness
+    from ._coverage.measuring import Measurement
+    from ._coverage.reading import Job
 
 R = TypeVar("R")
 
@@ -40,32 +44,32 @@ class _OnDemand(Registry):
 
 
 class _Storeless:
-    """What a `Context` needs of a host."""
+    """Serves a `Context` with no project."""
 
     def __init__(self, settings: Settings, plugins: Sequence[Installed]) -> None:
-        self.settings, self.registry = settings, _OnDemand(plugins, settings)
-
-    def checkout(self, repo: str) -> Checkout:
-        return Checkout(find_place(repo))
-
-    @property
-    def readers(self) -> ModuleType:
-        """The process ends with its call, so a report needs no worker."""
-        from ._coverage import measuring
-
-        return measuring
+        self.settings, self.closing = settings, threading.Event()
+        self.registry: Registry = _OnDemand(plugins, settings)
 
     @property
     def projects(self) -> NoReturn:
         remedy = self.registry.missing() or "Install the plugin that provides it."
         raise CovledgerError("plugin-unavailable", "No loaded plugin has a service that this command needs.", remedy)
 
-    def call(self, name: str, arguments: object, repo: str, *_: object) -> object:
+    def checkout(self, repo: str) -> Checkout:
+        return Checkout(find_place(repo))
+
+    def measure(self, job: "Job", checkout: Checkout, commit: str | None, witness: "Witness | None") -> "Measurement":
+        """The process ends with its call, so a report needs no worker."""
+        from ._coverage.measuring import measure
+
+        return measure(job, checkout, commit, witness)
+
+    def call(self, name: str, arguments: object, repo: str | None, surface: Surface, caller: Caller) -> Reply:
         """By the daemon if one is up, and else in this process under its lease."""
         from ._cli.session import Session
 
         session = Session()
-        session.settings, session.repo, session.in_process = self.settings, self.checkout(repo).root, True
+        session.settings, session.repo, session.in_process = self.settings, self.checkout(repo or ".").root, True
         return session.call(name, arguments, own_command=False, progress=lambda text: None)
 
 
@@ -75,7 +79,7 @@ def serve_locally(
     """The lines to print, and the exit status."""
     request = shape_of(operation.input).parse(arguments)
     try:
-        answer = operation.handler(Context(cast("Host", _Storeless(settings, plugins)), repo, "cli"), request)
+        answer = operation.handler(Context(_Storeless(settings, plugins), repo, "cli"), request)
         return printable_lines(operation.render(answer.data)), answer.exit_code
     except (CovledgerError, OSError):
         raise

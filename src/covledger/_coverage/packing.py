@@ -51,9 +51,11 @@ def digest(data: bytes) -> bytes:
 @frozen(slots=False)  # It pickles several times faster.
 class Packed:
     shape: bytes
+    """Host only."""
     hits: bytes
+    """Host only."""
     state: bytes
-    """A digest that is equal for two files when the same things are covered, however often."""
+    """Host only. A digest that is equal for two files when the same things are covered, however often."""
     totals: Totals
     has_lines: bool
     last_line: int

@@ -25,6 +25,7 @@ class Client:
     """Safe to share between threads."""
 
     def __init__(self, repo: str, settings: Settings, plugins: Sequence[Installed], *, must_wait: bool = False) -> None:
+        """Host only."""
         self.repo = repo
         self._environment, self._must_wait = Environment.here(settings), must_wait
         self._settings, self._plugins = settings, plugins

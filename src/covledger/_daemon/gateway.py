@@ -15,7 +15,7 @@ from .. import __version__
 from .._caller import Caller, Environment
 from .._cancellation import Cancellation, current_cancellation
 from .._errors import CovledgerError, busy, invalid_argument
-from .._operations.context import Surface
+from .._operations.hosting import Surface
 from .._operations.replies import Reply
 from .._operations.shapes import put, shape_of
 from .._plugins.declarations import Operation
@@ -33,6 +33,7 @@ class Gateway:
     version = __version__
 
     def __init__(self, host: "Host", secret: str) -> None:
+        """Host only."""
         self.settings = host.settings
         self._host, self._secret = host, secret
         self._operators = Environment.here(host.settings)
@@ -47,6 +48,7 @@ class Gateway:
 
     @property
     def idle(self) -> bool:
+        """Host only."""
         return not self._active and not any(project.busy for project in self._host.projects.opened())
 
     def missing_plugins(self) -> str:
@@ -167,5 +169,6 @@ class Gateway:
         threading.Thread(target=contextvars.Context().run, args=(work,), daemon=True).start()
 
     def interrupt(self) -> None:
+        """Host only."""
         for call in list(self._active):
             call.cancel(CovledgerError("cancelled", "The daemon is shutting down.", "Ask again.", 503))

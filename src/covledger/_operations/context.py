@@ -4,13 +4,14 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .._caller import Caller, Environment
 from .._errors import CovledgerError
 from .._plugins.declarations import BaselineResolver, ReportFormat, Service
 from .._text import quote
 from .budget import Budget, Fitter, Listing, Window
+from .hosting import Hosting, Surface
 from .replies import SCHEMA_REVISION, Answer, Forwarded, Page, Reply
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from .._git.checkout import Checkout
     from .._git.contents import Contents
     from .._git.revisions import Revision
-    from .._host import Host
     from .._options import Options
     from .._shared.baselines import Baseline
     from .._store.project import Project
@@ -28,11 +28,11 @@ if TYPE_CHECKING:
 
 Out = TypeVar("Out")
 T = TypeVar("T")
-Surface = Literal["mcp", "rest", "cli", "call", "dashboard"]
 
 
 class Context:
-    def __init__(self, host: "Host", repo: str | None, surface: Surface, caller: Caller | None = None) -> None:
+    def __init__(self, host: Hosting, repo: str | None, surface: Surface, caller: Caller | None = None) -> None:
+        """Host only."""
         self.settings = host.settings
         self.registry = host.registry
         self.surface = surface
@@ -133,7 +133,7 @@ class Context:
 
     def wait(self, done: threading.Event, progress: Callable[[], str]) -> bool:
         """Wait for `done` as long as the caller can, telling it the progress. Raises if it goes away."""
-        return self._caller.wait(done, progress, self._host.supervisor.closing)
+        return self._caller.wait(done, progress, self._host.closing)
 
     def work(self, job: Callable[[Callable[[str], None]], T]) -> T:
         """Do a long job outside the call's deadline. It is given a function to tell its progress to.
@@ -203,7 +203,7 @@ class Context:
         )
         edited = self.checkout.written_since(since).intersection(since.ids) if since else frozenset()
         witness = Witness(since.taken_ns, edited) if since else None
-        return self._host.readers.measure(job, self.checkout, commit and self.checkout.commit(commit), witness)
+        return self._host.measure(job, self.checkout, commit and self.checkout.commit(commit), witness)
 
     def gather(self, revision: "Revision", files: Sequence["MeasuredFile"], tests: Iterable[str]) -> "Measurement":
         """A measurement of files whose coverage the caller knows to be of their text in `revision`."""

@@ -28,6 +28,7 @@ BUSY = "busy"
 
 class Project:
     def __init__(self, entry: ProjectEntry, database: Database, host: "Host") -> None:
+        """Host only."""
         self.id = entry.id
         self.repo_key = entry.repo_key
         self.database: Database = database

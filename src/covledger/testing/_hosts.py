@@ -9,7 +9,8 @@ from .._caller import Caller, Environment
 from .._coverage import packing
 from .._coverage.model import FileCoverage, NamedTests
 from .._host import Host
-from .._operations.context import Context, Surface
+from .._operations.context import Context
+from .._operations.hosting import Surface
 from .._operations.replies import Reply
 from ._repos import Repo
 
