@@ -53,6 +53,15 @@ def test_without_a_report_it_asks_whether_tests_changed(repo, scored, change):
     assert scored("--no-coverage", "--coverage", change)["by_path"]["src/cart.py"] == TWO_OF_THREE
 
 
+def test_what_a_test_run_leaves_behind_is_no_changed_test(repo, scored, change):
+    for name in ("test-results.xml", "tests/__pycache__/test_cart.pyc", "tests/rows.json"):
+        repo.write(name, "left behind\n")
+    assert scored("--no-coverage")["by_path"]["src/cart.py"] == NO_TEST
+
+    repo.git("add", "tests/rows.json")
+    assert scored("--no-coverage")["by_path"]["src/cart.py"] == (0.15, "tests changed alongside")
+
+
 def test_one_file_at_80_blocks_and_thresholds_can_be_configured(repo, scored):
     repo.commit({".covledger.toml": "thresholds = { review = 90, block = 99 }\n"})
     repo.write("a.py", "x = 1\n" * 5)

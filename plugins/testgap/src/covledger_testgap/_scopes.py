@@ -50,7 +50,7 @@ def find_scope(context: Context, request: Request) -> Scope:
     if not request.compare_branch and os.environ.get("CI", "").lower() in ("", "0", "false"):
         return Scope("working-tree", head, "the working tree against HEAD")
     revision, excluded = checkout.working_revision(), excluder(request, context.options)
-    # What a build leaves behind must not hide the commit that it was run on.
+    # Stricter than `is_dirty`: what a build adds or rewrites must not hide the commit that it was run on.
     dirty = any(path in checkout.status().edited and not excluded(path) for path, _ in revision.edits)
     base, description = _baseline(context, request.compare_branch, revision, dirty)
     return Scope("working-tree", base, f"the working tree against {description}")
@@ -92,14 +92,16 @@ def _baseline(
 
 
 def changed_files(context: Context, base: Revision, end: Revision, ignore_whitespace: bool) -> list[Changed]:
-    found = {}
+    found, untracked = {}, context.checkout.status().untracked
     for each in context.checkout.diff(base, end, ignore_whitespace=ignore_whitespace):
         is_blank = ignore_whitespace and each.path == each.old_path and each.readable and not each.hunks
         if (path := each.path or each.old_path) and not is_blank:
-            found[path] = Changed(path, each.added_lines(), each.path is None, not each.readable)
+            found[path] = Changed(path, each.added_lines(), is_deleted=each.path is None, is_binary=not each.readable)
     for path in end.others:
         file = context.checkout.root / path
-        found[path] = Changed(path, (), not os.path.lexists(file), _is_binary(file))
+        found[path] = Changed(
+            path, is_deleted=not os.path.lexists(file), is_binary=_is_binary(file), is_untracked=path in untracked
+        )
     return list(found.values())
 
 

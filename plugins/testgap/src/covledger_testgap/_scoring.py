@@ -24,6 +24,12 @@ class Changed:
     added: Sequence[int] = ()
     is_deleted: bool = False
     is_binary: bool = False
+    is_untracked: bool = False
+
+    @property
+    def vouches(self) -> bool:
+        """Whether it counts as a changed test. What a test run leaves behind, such as test-results.xml, must not."""
+        return names_a_test(self.path) and (is_code(self.path) or not self.is_untracked)
 
 
 @frozen
@@ -86,7 +92,7 @@ class Assessment:
 
 def assess(changes: Sequence[Changed], evidence: Evidence | None, partial: Partial, options: Options) -> Assessment:
     """`evidence` is `None` where there is no report."""
-    has_tests = any(names_a_test(each.path) for each in changes)
+    has_tests = any(each.vouches for each in changes)
     files = sorted((_rate(each, evidence, partial, has_tests) for each in changes), key=lambda f: (-f.risk, f.path))
     if not (scores := [each.score for each in files]):
         return Assessment((), 0, "proceed")
