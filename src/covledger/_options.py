@@ -10,6 +10,8 @@ from ._cache import Cache
 from ._errors import CovledgerError
 from ._text import some
 
+_REVIEW_FROM, _BLOCK_FROM = 35, 65
+
 
 @frozen
 class Options:
@@ -17,8 +19,8 @@ class Options:
     path_map: tuple[tuple[str, str], ...] = ()
     default_branch: str | None = None
     warnings: tuple[str, ...] = ()
-    review_from: float = 35
-    block_from: float = 65
+    review_from: float = _REVIEW_FROM
+    block_from: float = _BLOCK_FROM
     """Thresholds of the risk score."""
 
     @staticmethod
@@ -77,17 +79,23 @@ def _parse(name: str, data: bytes) -> Options:
         raise refuse('path_map must map report prefixes to folders, such as { "/app" = "services/api" }')
     if branch is not None and not isinstance(branch, str):
         raise refuse('default_branch must be a name, such as "trunk"')
-    limits = table.pop("thresholds", {})
-    review, block = (limits.pop("review", 35), limits.pop("block", 65)) if isinstance(limits, dict) else (None, None)
-    if limits or not (
-        isinstance(review, int | float) and isinstance(block, int | float) and 0 < review <= block <= 100
-    ):
-        raise refuse("thresholds must be such as { review = 35, block = 65 }, above 0 and in that order")
+    if (thresholds := _thresholds(table.pop("thresholds", {}))) is None:
+        usual = f"{{ review = {_REVIEW_FROM}, block = {_BLOCK_FROM} }}"
+        raise refuse(f"thresholds must be such as {usual}, above 0 and in that order")
     known = "exclude, path_map, default_branch and thresholds"
     ignored = f"{name} sets {some(table)}, which is ignored: only {known} apply there."
-    options = Options(tuple(exclude), tuple(path_map.items()), branch, (ignored,) if table else (), review, block)
+    options = Options(tuple(exclude), tuple(path_map.items()), branch, (ignored,) if table else (), *thresholds)
     try:
         options.excluder()
     except ValueError as error:
         raise refuse(str(error)) from None
     return options
+
+
+def _thresholds(table: object) -> tuple[float, float] | None:
+    """`None` if the table is not valid."""
+    if not isinstance(table, dict) or table.keys() - {"review", "block"}:
+        return None
+    review, block = table.get("review", _REVIEW_FROM), table.get("block", _BLOCK_FROM)
+    are_numbers = isinstance(review, int | float) and isinstance(block, int | float)
+    return (review, block) if are_numbers and 0 < review <= block <= 100 else None
