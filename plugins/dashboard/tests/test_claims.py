@@ -4,8 +4,8 @@ import html
 import re
 
 
-def test_pages_say_when_their_figures_are_partial_or_stale(cli, repo, tmp_path_factory):
-    repo.commit({"a.py": "x = 1\n", "b\\c.py": "x = 1\n"})
+def test_pages_say_when_their_figures_are_partial_or_stale(cli, repo, make_repo, tmp_path_factory):
+    repo.commit({"a.py": "x = 1\n", "b\\c.py": "x = 1\n", "d.py": "x = 1\n"})
     base = cli.http("GET", "/").headers["location"]
 
     def page(address):
@@ -25,8 +25,25 @@ def test_pages_say_when_their_figures_are_partial_or_stale(cli, repo, tmp_path_f
     assert "1 of 1" in page("file?path=b%5Cc.py")
     assert "Stale" not in page("files")
 
-    measure({"a.py": {1: 1}})
+    measure({"a.py": {1: 1}, "d.py": {1: 1}})
     assert "fewer files" in page("history")
+    (repo.path / "d.py").unlink()
+    repo.git("checkout", "-qb", "Main")
+    measure({"a.py": {1: 1}})
+    assert page("history").count("fewer files") == 1
+    assert re.findall(r'<option value="(\w+)"', page("history")) == ["default", "Main", "main"]
+
+    functions = "".join(f"FN:1,f{n}\nFNDA:1,f{n}\n" for n in range(5001))
+    repo.write("lcov.info", f"SF:a.py\n{functions}DA:1,1\nend_of_record\n")
+    cli.http("POST", "/api/ingest", {"report_path": "lcov.info"})
+    assert "All 5,001 functions" in page("graph")
+    assert "Only some of its 5,001 functions are shown" in page("graph?file=a.py")
+
+    approval = {"human_approved": True, "approved_by": "me", "approval_note": "fine"}
+    cli.http("POST", "/api/commands/register", {"name": "loud", "command": "yes hit | head -n 60", **approval})
+    run = cli.http("POST", "/api/runs/profiled", {"command_ref": "loud", "wait": True}).json()["data"]["id"]
+    assert "60 matching lines" in page(f"run?id={run}&q=hit")
+    assert "Only the first 50 are shown" in page(f"run?id={run}&q=hit")
 
     (repo.path / "a.py").write_text("x = 22\n")
     for address in ("files", "graph", "graph?mode=imports"):
@@ -42,13 +59,22 @@ def test_pages_say_when_their_figures_are_partial_or_stale(cli, repo, tmp_path_f
     assert "no lines to measure" not in page("change")
     assert "Treemap" in page("files")
 
+    no_default = make_repo()
+    no_default.commit({"a.py": "x = 1\n"})
+    no_default.git("branch", "-m", "one")
+    no_default.git("branch", "two")
+    base = cli.http("GET", "/", headers={"x-coverage-mcp-repo": str(no_default.path)}).headers["location"]
+    [link] = re.findall(r'href="([^"]+)">See the files', cli.http("GET", base).body.decode())
+    assert "Nothing is measured yet" in page(link)
 
-def test_a_first_page_that_is_refused_leads_on_to_the_files(cli, repo):
+
+def test_without_baselines_there_is_no_change_page(cli, repo):
     repo.commit({"a.py": "x = 1\n"})
     cli.env["COVLEDGER_DISABLE"] += ",baselines"
     cli.http("POST", "/api/ingest", {"report_path": repo.lcov({"a.py": {1: 1}})})
     base = cli.http("GET", "/").headers["location"]
 
-    [link] = re.findall(r'href="([^"]+)">See the files', cli.http("GET", base).body.decode())
+    first = cli.http("GET", base)
 
-    assert b"Treemap" in cli.http("GET", link).body
+    assert (first.status, b"Treemap" in first.body, b">Change</a>" in first.body) == (200, True, False)
+    assert cli.http("GET", f"{base}change").status == 404

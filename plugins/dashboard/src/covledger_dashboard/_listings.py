@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from attrs import field, frozen
 
 from covledger.api import INLINE, Answer, Arg, Context, Metrics, Operation, Route, SnapshotSummary, Totals, timestamp
 
-_MOST_SNAPSHOTS, _MOST_RUNS = 500, 100
+if TYPE_CHECKING:
+    from covledger.api.services import Run
+
+_MOST_SNAPSHOTS, _MOST_RUNS, _FEW_FILES = 500, 100, 150
 
 
 @frozen
@@ -38,6 +41,8 @@ class Tree:
     """For the current snapshot, these include the files that were edited since."""
     entry_count: int
     entries: Sequence[TreeEntry]
+    files: Sequence[TreeEntry] | None
+    """Those at any depth, if there are few."""
 
 
 def _tree(context: Context, request: TreeRequest) -> Answer[Tree]:
@@ -47,25 +52,31 @@ def _tree(context: Context, request: TreeRequest) -> Answer[Tree]:
     stale = {path for path, file in files.items() if file.freshness == "stale"}
     if (current := store.current(context.checkout)) and current.id == snapshot.id:
         stale |= files.keys() & store.stale_files(snapshot, context.checkout, context.checkout.working_revision())
+
+    def missed_lines(paths: Sequence[str]) -> int:
+        return sum(files[path].totals.total_lines - files[path].totals.covered_lines for path in paths)
+
+    def entry(paths: Sequence[str]) -> TreeEntry:
+        is_folder = len(paths) > 1
+        # A folder that holds only another folder is one step, not two.
+        shared = _common_folder(paths) if is_folder else paths[0]
+        totals = Totals.sum(files[path].totals for path in paths) if is_folder else files[shared].totals
+        is_stale = not stale.isdisjoint(paths)
+        return TreeEntry(shared[len(prefix) :], shared, is_folder, len(paths), is_stale, Metrics.from_totals(totals))
+
     groups = defaultdict[str, list[str]](list)
     for path in files:
         groups[path if query or request.flat else path[len(prefix) :].partition("/")[0]].append(path)
-    missed = {
-        name: sum(files[p].totals.total_lines - files[p].totals.covered_lines for p in own)
-        for name, own in groups.items()
-    }
-    entries = []
-    for name in sorted(groups, key=lambda name: -missed[name])[: request.limit]:
-        paths = groups[name]
-        # A folder that holds only another folder is one step, not two.
-        shared = paths[0] if len(paths) == 1 else _common_folder(paths)
-        own = [files[path] for path in paths]
-        metrics = Metrics.from_totals(own[0].totals if len(own) == 1 else Totals.sum(file.totals for file in own))
-        is_stale = not stale.isdisjoint(paths)
-        entries.append(TreeEntry(shared[len(prefix) :], shared, len(paths) > 1, len(paths), is_stale, metrics))
-    entries.sort(key=lambda entry: (not entry.is_folder, entry.path))
-    total = Metrics.from_totals(Totals.sum(file.totals for file in files.values()))
-    return Answer(Tree(total, len(files), len(stale), len(groups), entries), snapshot.suite)
+    kept = sorted(groups.values(), key=missed_lines, reverse=True)[: request.limit]
+    tree = Tree(
+        total=Metrics.from_totals(Totals.sum(file.totals for file in files.values())),
+        file_count=len(files),
+        stale_file_count=len(stale),
+        entry_count=len(groups),
+        entries=sorted(map(entry, kept), key=lambda each: (not each.is_folder, each.path)),
+        files=[entry([path]) for path in sorted(files)] if len(files) <= _FEW_FILES else None,
+    )
+    return Answer(tree, snapshot.suite)
 
 
 def _common_folder(paths: Sequence[str]) -> str:
@@ -123,6 +134,23 @@ class RunRow:
     branch: str | None
     commit_sha: str | None
 
+    @classmethod
+    def of(cls, run: "Run") -> "RunRow":
+        return cls(
+            id=run.id,
+            name=run.order.name,
+            command=run.order.command[:2000],
+            status=run.status,
+            terminal=run.terminal,
+            cancellation_requested=run.cancellation_requested_at is not None,
+            marks=run.marks,
+            queued_at=timestamp(run.queued_at),
+            duration_ms=run.duration_ms,
+            exit_code=run.exit_code,
+            branch=run.branch,
+            commit_sha=run.commit_sha,
+        )
+
 
 @frozen
 class Activity:
@@ -136,27 +164,8 @@ def activity(context: Context, most: int = _MOST_RUNS) -> Activity | None:
 
     if (runs := context.project.optional(Runs)) is None:
         return None
-    active, recent = (
-        [
-            RunRow(
-                run.id,
-                run.order.name,
-                run.order.command[:2000],
-                run.status,
-                run.terminal,
-                run.cancellation_requested_at is not None,
-                run.marks,
-                timestamp(run.queued_at),
-                run.duration_ms,
-                run.exit_code,
-                run.branch,
-                run.commit_sha,
-            )
-            for run in found
-        ]
-        for found in (runs.active()[:most], [run for run in runs.find(limit=most) if run.terminal])
-    )
-    return Activity(active, recent)
+    active = [RunRow.of(run) for run in runs.active()[:most]]
+    return Activity(active, [RunRow.of(run) for run in runs.find(limit=most) if run.terminal])
 
 
 @frozen

@@ -14,7 +14,7 @@ from ._visits import Json, Visit
 
 Values = dict[str, object]
 _ROOMY = {"max_words": 5000}
-_FILES_WITH_CARDS, _PATIENCE_SECONDS = 20, 0.15
+_FILES_WITH_CARDS, _JUDGED_SNAPSHOTS, _PATIENCE_SECONDS = 20, 50, 0.15
 _background: set[asyncio.Future[Json]] = set()
 
 
@@ -26,6 +26,10 @@ class Page:
     load: Callable[[Visit], Awaitable[Values]]
     under: str | None = None
     """The tab that it belongs to, if it is not one itself."""
+    needs_baseline: bool = False
+
+    def is_offered(self, visit: Visit) -> bool:
+        return visit.has(self.needs) and (not self.needs_baseline or visit.has_baseline("default"))
 
 
 async def _chosen(visit: Visit) -> Values:
@@ -75,8 +79,7 @@ async def _files(visit: Visit) -> Values:
     if snapshot:
         asked = {"snapshot_id": snapshot["id"], "path": visit.asked.get("path"), "query": visit.asked.get("q")}
         values["tree"] = tree = await visit.ask("dashboard_tree", **asked)
-        shown = tree if tree["file_count"] > 150 else await visit.ask("dashboard_tree", flat=True, **asked)
-        values["tiles"] = _charts.treemap(shown["entries"])
+        values["tiles"] = _charts.treemap(tree["files"] or tree["entries"])
     return values
 
 
@@ -102,7 +105,16 @@ async def _history(visit: Visit) -> Values:
     suite, branch = visit.asked.get("suite") or (current and current["suite"]), visit.asked.get("branch")
     shown = [each for each in listed if each["suite"] == suite and branch in (None, each["branch"])]
     whole = [each for each in shown if each["scope"] == "complete" and each["file_count"]]
-    return values | {"suite": suite, "shown": shown, "whole": whole, "chart": _charts.progression(whole[::-1])}
+    # Telling whether two totals are comparable reads both lists of files, so older steps only link to the comparison.
+    judged = [each["id"] for each in shown[:_JUDGED_SNAPSHOTS]] if visit.has("snapshot_scope_breaks") else []
+    return values | {
+        "suite": suite,
+        "shown": shown,
+        "whole": whole,
+        "chart": _charts.progression(whole[::-1]),
+        "judged": judged,
+        "breaks": await visit.ask("snapshot_scope_breaks", snapshot_ids=judged) if judged else [],
+    }
 
 
 async def _compare(visit: Visit) -> Values:
@@ -181,25 +193,25 @@ async def _graph(visit: Visit) -> Values:
     values["mode"] = mode = "imports" if visit.asked.get("mode") == "imports" and has_imports else "functions"
     if not snapshot:
         return values
-    if mode == "imports":
-        return values | await _imports(visit, snapshot["id"])
-    tree, start = (
-        await visit.ask("dashboard_tree", snapshot_id=snapshot["id"], path=visit.asked.get("path")),
-        visit.number("start"),
-    )
+    return values | await (_imports if mode == "imports" else _functions)(visit, snapshot["id"])
+
+
+async def _functions(visit: Visit, snapshot_id: str) -> Values:
+    tree = await visit.ask("dashboard_tree", snapshot_id=snapshot_id, path=visit.asked.get("path"))
     if tree["file_count"] <= _FILES_WITH_CARDS:
-        tree = await visit.ask("dashboard_tree", snapshot_id=snapshot["id"], path=visit.asked.get("path"), flat=True)
+        tree |= {"entries": tree["files"], "entry_count": tree["file_count"]}
+    start = visit.number("start")
     files = [each for each in tree["entries"] if not each["is_folder"]]
     files = [each for each in files if visit.asked.get("file") in (None, each["path"])]
     page, cards = files[start : start + _FILES_WITH_CARDS], dict[str, list[Json]]()
     if page:
         found = await visit.ask(
-            "snapshot_functions", snapshot_id=snapshot["id"], file_path=[each["path"] for each in page], limit=5000
+            "snapshot_functions", snapshot_id=snapshot_id, file_path=[each["path"] for each in page], limit=5000
         )
         for each in found["functions"]:
             cards.setdefault(each["file_path"], []).append(each)
     following = start + len(page) if start + len(page) < len(files) else None
-    return values | {"tree": tree, "files": page, "cards": cards, "following": following, "file_total": len(files)}
+    return {"tree": tree, "files": page, "cards": cards, "following": following, "file_total": len(files)}
 
 
 async def _imports(visit: Visit, snapshot_id: str) -> Values:
@@ -231,7 +243,7 @@ async def _settings(visit: Visit) -> Values:
 
 
 PAGES: Mapping[str, Page] = {
-    "change": Page("Change", "coverage_review", _change),
+    "change": Page("Change", "coverage_review", _change, needs_baseline=True),
     "files": Page("Files", "dashboard_tree", _files),
     "file": Page("File", "file_source", _file, "files"),
     "history": Page("History", "dashboard_snapshots", _history),

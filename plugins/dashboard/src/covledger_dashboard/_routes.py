@@ -53,7 +53,7 @@ def _redirect(url: str) -> Response[str]:
 async def _answer(
     visit: Visit, name: str, work: Callable[[dict[str, object]], Awaitable[Response[str]]]
 ) -> Response[str]:
-    tabs = {key: page.title for key, page in PAGES.items() if not page.under and visit.has(page.needs)}
+    tabs = {key: page.title for key, page in PAGES.items() if not page.under and page.is_offered(visit)}
     shown = PAGES.get(name)
     frame = {"visit": visit, "tabs": tabs, "tab": shown and (shown.under or name), "title": shown and shown.title}
     try:
@@ -66,8 +66,8 @@ async def _answer(
 
 async def _page(visit: Visit, name: str) -> Response[str]:
     async def show(frame: dict[str, object]) -> Response[str]:
-        first = next(key for key, page in PAGES.items() if visit.has(page.needs))
-        if (page := PAGES.get(name or first)) is None or not visit.has(page.needs):
+        first = next(key for key, page in PAGES.items() if page.is_offered(visit))
+        if (page := PAGES.get(name or first)) is None or not page.is_offered(visit):
             raise no_such_page(name)
         frame |= {} if name else {"tab": first, "title": page.title}
         return await _html(name or first, **frame, **await page.load(visit))

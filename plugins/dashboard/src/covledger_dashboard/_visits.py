@@ -27,6 +27,11 @@ class Visit:
     def has(self, operation: str) -> bool:
         return operation in self._gateway.operations
 
+    def has_baseline(self, kind: str) -> bool:
+        """Whether any plugin resolves that kind. `coverage_review` must be loaded."""
+        arguments = self._gateway.input_schema(self._gateway.operations["coverage_review"])["properties"]
+        return kind in arguments["baseline"]["properties"]["kind"].get("enum", ())
+
     async def reply(self, operation: str, /, **arguments: object) -> Reply:
         return await self._gateway.call(
             operation, arguments, self.repo, "dashboard" if self._is_person else "call", self._scope

@@ -1,6 +1,7 @@
 """Operations that follow a project, a file or a line through the snapshots."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Annotated, Any
 
 from attrs import frozen
@@ -26,6 +27,7 @@ from covledger.api import (
     timestamp,
 )
 
+from ._deltas import scope_problem
 from ._history import Point, measured_points, point
 from ._subject import brief
 from ._worktrees import WorktreeId, find_worktree
@@ -173,7 +175,26 @@ def _describe_line(points: tuple[LinePoint, ...]) -> list[Line]:
     return [f"{p.snapshot_id}  {p.created_at}  line {p.line_number}  {n}" for p, n in zip(points, counts, strict=True)]
 
 
+@frozen
+class ScopesRequest:
+    snapshot_ids: Annotated[tuple[str, ...], Arg("Snapshots, newest first.", 0, 50)]
+
+
+def _scope_breaks(context: Context, request: ScopesRequest) -> Answer[tuple[str, ...]]:
+    steps = pairwise(map(context.project.snapshots.get, request.snapshot_ids))
+    return Answer(tuple(newer.id for newer, older in steps if scope_problem(context, older, newer)))
+
+
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
+    Operation(
+        name="snapshot_scope_breaks",
+        summary="Name the snapshots of a series whose totals cannot be compared with those of the one before.",
+        input=ScopesRequest,
+        output=tuple[str, ...],
+        effect="read",
+        handler=_scope_breaks,
+        render=lambda ids: ids,
+    ),
     Operation(
         name="snapshot_trend",
         summary="List this checkout's totals, or a file's, snapshot by snapshot, newest first.",
