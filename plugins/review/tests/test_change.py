@@ -1,6 +1,7 @@
 import pytest
 
-from covledger.api import CovledgerError
+from covledger.api import BaselineResolver, CovledgerError, hookimpl
+from covledger.api.services import Baseline
 
 CART = "def total(items):\n    return sum(items)\n"
 EDITED = (
@@ -334,8 +335,29 @@ def test_a_stale_snapshot_as_the_baseline_limits_the_claim(host, repo):
     assert host.call("coverage_review", baseline={"kind": "previous_snapshot"})["claim_status"] == "limited"
 
 
+@pytest.mark.parametrize(("from_snapshot", "status"), [(True, "limited"), (False, "supported")])
+def test_any_resolver_can_say_that_its_base_is_a_snapshots_sources(make_host, host, repo, from_snapshot, status):
+    def oldest(context, query):
+        store = context.project.snapshots
+        return Baseline("oldest", "the oldest", store.revision(store.all()[-1]), store.all()[-1], from_snapshot)
+
+    class Oldest:
+        @hookimpl
+        def covledger_baseline_resolvers(self):
+            yield BaselineResolver("oldest", "The first snapshot", oldest)
+
+    report = repo.lcov({"cart.py": {1: 1}})
+    repo.write("cart.py", EDITED)
+    host.call("coverage_import", report_path=report)
+    measure(host, REPORT)
+
+    review = make_host(repo, ["review", Oldest()]).call("coverage_review", baseline={"kind": "oldest"})
+
+    assert review["claim_status"] == status
+
+
 def test_what_the_answer_does_not_count_is_noted(host, repo):
-    repo.write("cart.py", CART + "def debug():  # pragma: no cover\n    pass\n")
+    repo.write("cart.py", CART + "def debug():  # pragma: no cover\n    while 1: pass  # pragma: no branch\n")
     repo.write("deploy", "#!/bin/sh\n")
     measure(host, {"cart.py": {1: 1}}, suite="unit")
     measure(host, {"cart.py": {1: 1}}, suite="e2e")
@@ -343,7 +365,7 @@ def test_what_the_answer_does_not_count_is_noted(host, repo):
 
     notes = " ".join(host.call("coverage_review")["notes"])
 
-    assert [each for each in ("cart.py:3", "deploy", "and not unit", subset) if each not in notes] == []
+    assert [each for each in ("cart.py:3", "cart.py:4", "deploy", "and not unit", subset) if each not in notes] == []
 
 
 @pytest.mark.parametrize(

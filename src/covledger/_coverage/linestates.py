@@ -14,6 +14,7 @@ _HASH_COMMENTS = (".py", ".pyw", ".pyx", ".rb", ".sh", ".bash", ".pl", ".pm", ".
 _BYTECODE = (".java", ".kt", ".scala", ".groovy")
 _LONG_STRING = re.compile(rb'"""|\'\'\'|`|\\\r?\n|<<|[rR]#*"')
 _MAY_OPEN_STRING = b"\"'`\\<"
+_PRAGMA = r"(?i)pragma:? ?no ?(?:cover|branch)|(?:istanbul|c8|v8) ignore|(?:LCOV|GCOVR)_EXCL"
 _CONTROL = re.compile(r"\s*(?:if|for|while|switch|when|match|try|do|return|synchronized|using|throw)\b")
 
 
@@ -65,6 +66,10 @@ class SourceView:
     def untaken_branches(self, line: int) -> int:
         taken, total = self.branches(line)
         return total - taken
+
+    def has_pragma(self, line: int) -> bool:
+        """Whether the line tells a coverage tool to look away."""
+        return bool(re.search(_PRAGMA, self.lines[line - 1]))
 
     def counted_on(self, line: int) -> int | Literal["non_executable", "unmeasured"]:
         """The measured line whose count stands for this one: itself, or the start of its statement."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Container, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -167,6 +167,15 @@ class Checkout:
         committed = self._tree(head) if edits else {}
         real = tuple((path, blob) for path, blob in edits.items() if blob != committed.get(path))
         return Revision(head, real, tuple(path for path in changed if path not in edits), edited_text)
+
+    def is_dirty(self, working: Revision, excluded: Callable[[str], bool], reports: Iterable[str] = ()) -> bool:
+        """Whether the working tree holds work of its own: an edit to a tracked file, or new code that is not excluded.
+
+        Running the tests rewrites `reports`, and that is no edit.
+        """
+        edited = self.status().edited
+        has_code = any(path in edited or not excluded(path) for path, _ in working.edits)
+        return has_code or bool(edited.intersection(working.others).difference(reports))
 
     def staged_revision(self, index: str | None = None) -> Revision:
         """What a commit would hold now. `index` is the file that git names to a hook, used if it is this checkout's."""

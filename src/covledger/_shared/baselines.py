@@ -45,3 +45,5 @@ class Baseline:
     """What the change is a diff from. `None` when there is no baseline."""
     snapshot: "Snapshot | None" = None
     """Its coverage, which only deltas need."""
+    from_snapshot: bool = False
+    """`revision` is the sources that `snapshot` measured, and so is only as sure as that snapshot's freshness."""

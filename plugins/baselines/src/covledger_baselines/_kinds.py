@@ -51,4 +51,4 @@ def none(context: Context, query: BaselineQuery) -> Baseline:
 
 
 def _of_snapshot(context: Context, kind: str, description: str, snapshot: "Snapshot") -> Baseline:
-    return Baseline(kind, description, context.project.snapshots.revision(snapshot), snapshot)
+    return Baseline(kind, description, context.project.snapshots.revision(snapshot), snapshot, from_snapshot=True)

@@ -135,7 +135,7 @@ def _find_deltas(subject: Subject, baseline: Baseline | None, claim: Claim, note
     deltas = compare(subject.context, baseline.snapshot, subject.snapshot)
     if deltas.scope_problem:
         claim.doubt("limited", f"{deltas.scope_problem} Their totals are not compared.")
-    if baseline.snapshot.freshness == "stale" and baseline.kind in ("explicit", "previous_snapshot"):
+    if baseline.from_snapshot and baseline.snapshot.freshness == "stale":
         claim.doubt(
             "limited", f"Snapshot {baseline.snapshot.id} was stale when stored, so changes since may be missed."
         )

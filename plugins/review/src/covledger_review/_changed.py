@@ -1,6 +1,5 @@
 """What coverage says about each changed line."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -14,7 +13,6 @@ from ._subject import is_reviewed
 from ._views import source_views
 
 GAPS: tuple[LineState, ...] = ("uncovered", "branch_gap", "unmeasured")
-_PRAGMA = re.compile(r"pragma:? ?no ?cover|(?:istanbul|c8|v8) ignore|(?:LCOV|GCOVR)_EXCL", re.IGNORECASE)
 
 
 @frozen
@@ -91,7 +89,7 @@ def _classify(subject: Subject, base: Revision) -> ChangedLines:
         unreadable=(*unreadable, *sorted(added.keys() - views.keys())),
         unmeasured_tests=tuple(tests),
         other_files=tuple(sorted(others.difference(snapshot.provenance.reports if snapshot else ()))),
-        pragmas=tuple(f"{p}:{n}" for p, view in views.items() for n in added[p] if _PRAGMA.search(view.lines[n - 1])),
+        pragmas=tuple(f"{p}:{n}" for p, view in views.items() for n in added[p] if view.has_pragma(n)),
     )
 
 

@@ -48,12 +48,9 @@ def find_subject(context: Context, request: ReviewRequest) -> tuple[Subject, lis
         dirty = bool(revision.edits)
         notes.append("This is about the sources that the snapshot measured, not the working tree.")
     else:
-        revision, status = checkout.working_revision(store.files(snapshot) if snapshot else ()), checkout.status()
-        # Running the tests leaves reports behind, and those are no change.
-        left_behind = snapshot.provenance.reports if snapshot else ()
-        branch, excluded = status.branch, context.options.excluder()
-        edited = [path for path, _ in revision.edits if path in status.edited or not excluded(path)]
-        dirty = bool(edited or status.edited.intersection(revision.others).difference(left_behind))
+        revision = checkout.working_revision(store.files(snapshot) if snapshot else ())
+        branch, reports = checkout.status().branch, snapshot.provenance.reports if snapshot else ()
+        dirty = checkout.is_dirty(revision, context.options.excluder(), reports)
     stale = store.stale_files(snapshot, checkout, revision) if snapshot else frozenset()
     if (path := selector.file_path) and not (
         path in checkout.source_ids(revision) or path in revision.others or (snapshot and path in store.files(snapshot))

@@ -24,9 +24,8 @@ def find_base(context: Context, ref: str | None) -> tuple[str, Revision]:
     checkout = context.checkout
     if checkout.git_problem:
         raise checkout.git_problem
-    revision, status, excluded = checkout.working_revision(), checkout.status(), context.options.excluder()
-    dirty = bool(status.edited or any(not excluded(path) for path, _ in revision.edits))
-    found = context.baseline(ref, revision, dirty=dirty)
+    revision = checkout.working_revision()
+    found = context.baseline(ref, revision, dirty=checkout.is_dirty(revision, context.options.excluder()))
     return found.description, found.revision or Revision(None)
 
 

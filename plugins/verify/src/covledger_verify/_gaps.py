@@ -1,7 +1,6 @@
 """Changed lines that no test ran: why not, and which test comes nearest."""
 
 import posixpath
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from difflib import SequenceMatcher
 
@@ -25,7 +24,6 @@ from ._evidence import KnownTest
 from ._figures import FileFigures, Findings
 from ._ledger import Ledger
 
-_PRAGMA = re.compile(r"pragma:? ?no ?(?:cover|branch)|(?:istanbul|c8|v8) ignore", re.IGNORECASE)
 _MOST_EXPLAINED = 200
 
 
@@ -60,7 +58,7 @@ class GapFinder:
                 measured = self.coverage(path)
                 view = SourceView(path, text, measured[1] if measured else None)
                 states = {line: view.state(line) for line in lines}
-                pragmas += [f"{path}:{line}" for line in lines if _PRAGMA.search(view.lines[line - 1])]
+                pragmas += [f"{path}:{line}" for line in lines if view.has_pragma(line)]
                 gaps.unmeasured += [path] * ("unmeasured" in states.values())
                 gaps.changed_lines += sum(state != "non_executable" for state in states.values())
                 gaps.untested_lines += sum(state in ("uncovered", "branch_gap") for state in states.values())
