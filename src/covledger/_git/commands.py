@@ -41,6 +41,11 @@ def git_output(
 ) -> bytes:
     done = run_git(root, arguments, stdin, env)
     if done.returncode:
+        from .._store.faults import disk_full
+
+        # A diff of the working tree is made in the temporary folder.
+        if full := disk_full(RuntimeError(decode(done.stderr))):
+            raise full
         cause = f"`git {os.fsdecode(arguments[0])}` failed in {root}: {complaint(done)}."
         raise CovledgerError("git-failed", cause, "Check the repository with `git status` and `git fsck`.")
     return done.stdout

@@ -12,7 +12,7 @@ _BRANCHES = rb' branch="(?:[Ff]alse"|true" condition-coverage="%b%% \(%b/%b\)")'
 _LINE = rb'<line number="%b" hits="%b"(?:%b)?+ ?+/>' % (_NUMBER, _NUMBER, _BRANCHES)
 _RUN = re.compile(rb"%b(?:[ \t\r\n]*+%b)++" % (_LINE, _LINE))
 _OPEN, _CLOSE = f'<line {ATTRIBUTE}="'.encode(), b'"/>'
-_CLASS = re.compile(rb'<class (?:[\w-]+="[^"]*" )*?filename="([ !#-%\'-~]+)"(?: [\w-]+="[^"]*")*>')
+_CLASS = re.compile(rb'<class (?:[\w-]++="[^"]*+" ){0,20}?filename="([ !#-%\'-~]++)"(?: [\w-]++="[^"]*+"){0,20}>')
 _SPACES = bytes(byte if byte in b"\r\n" else ord(" ") for byte in range(256))
 _decode_numbers = msgspec.json.Decoder(list[int]).decode
 _BLANK = bytes(byte if byte in b"0123456789%\r\n" else ord(" ") for byte in range(256))

@@ -36,9 +36,12 @@ class Blocks:
         ran = {position for position, hits in (*self._counts.items(), *self._suspect) if hits > 0}
         return sum(self._statements[position] for position in ran), sum(self._statements.values())
 
-    def records(self, path: str, candidates: tuple[str, ...] | None, report: Report) -> list[FileCoverage]:
+    def spanned(self, limit: int) -> int:
+        """How many lines `records` would have to visit."""
+        return sum(max(min(last, limit) - first, 0) for first, _, last, _ in self._statements)
+
+    def records(self, path: str, candidates: tuple[str, ...] | None, limit: int, report: Report) -> list[FileCoverage]:
         self._warn_of_directives(report)
-        limit = self._last_line(path, candidates, report)
         records = []
         for counts in (self._counts, *({position: hits} for position, hits in self._suspect)):
             regions = {position: hits for position, hits in counts.items() if self._statements[position]}
@@ -57,7 +60,7 @@ class Blocks:
             message = "A block's position looks set by a //line directive, so it is unreliable"
             report.warn(message, self.path, min(moved), count=len(moved))
 
-    def _last_line(self, path: str, candidates: tuple[str, ...] | None, report: Report) -> int:
+    def last_line(self, path: str, candidates: tuple[str, ...] | None, report: Report) -> int:
         if all(last <= _LONG_FILE for _, _, last, _ in self._statements):
             return _LONG_FILE
         sources = report.sources

@@ -5,7 +5,7 @@ import re
 
 from covledger.api import Report, decode
 
-_MODULE = re.compile(r"""^\s*module(?:\s*\(\s*|[ \t]+|(?=["`]))["`]?([^\s"`()]+)""", re.MULTILINE)
+_MODULE = re.compile(r"""^[^\S\n]*+module(?:\s*+\(\s*+|[ \t]+|(?=["`]))["`]?([^\s"`()]+)""", re.MULTILINE)
 _FILE_PATH = re.compile(r"/|[A-Za-z]:/|\.\.?/")
 
 

@@ -12,7 +12,7 @@ from ._modules import Modules
 _POSITION = re.compile(rb"(\d{1,20})\.(\d{1,20}),(\d{1,20})\.(\d{1,20})")
 _RUN_TOGETHER = re.compile(rb"^mode:|:\d+\.\d+,\d+\.\d+ ")
 _MODES = (b"set", b"count", b"atomic")
-_LONGEST_LINE = 1 << 16
+_LONGEST_LINE, _FREE_LINES = 1 << 16, 2_000_000
 
 _count = lru_cache(maxsize=1 << 12)(parse_count)
 
@@ -20,11 +20,14 @@ _count = lru_cache(maxsize=1 << 12)(parse_count)
 def parse(report: Report) -> Iterator[FileCoverage]:
     files, modules = _read(report), Modules(report)
     lines = covered_lines = statements = covered_statements = 0
-    whole = None not in files.values()
+    whole, lines_left = None not in files.values(), _FREE_LINES + report.size
     for name in list(files):
         if blocks := files.pop(name):
             path, candidates = modules.locate(blocks.path)
-            records = blocks.records(path, candidates, report)
+            limit = blocks.last_line(path, candidates, report)
+            if (lines_left := lines_left - blocks.spanned(limit)) < 0:
+                raise report.malformed("its blocks span far more lines than a profile of this size can describe", path)
+            records = blocks.records(path, candidates, limit, report)
             counts = list(records[0].lines.values())
             lines, covered_lines = lines + len(counts), covered_lines + len(counts) - counts.count(0)
             covered, total = blocks.statement_totals()

@@ -5,7 +5,7 @@ import re
 from covledger.api import xml_root
 
 # Other tools call their root element `report` too.
-_MARK = re.compile(rb"//JACOCO//|<(?:sessioninfo|group|package|counter)[\s/>]|<report\b[^>]*(?:/>|>\s*(?:</report|$))")
+_MARK = re.compile(rb"//JACOCO//|<(?:sessioninfo|group|package|counter)[\s/>]|<report\b[^<>]*(?:/>|>\s*(?:</report|$))")
 
 
 def detect(head: bytes) -> bool:

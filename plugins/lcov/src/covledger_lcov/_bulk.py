@@ -9,7 +9,7 @@ from covledger.api import Function, decode
 
 from ._section import Section
 
-_HEADER = re.compile(rb"\n*(?:TN:(.*)\n)?SF:(.*\S.*)\n")
+_HEADER = re.compile(rb"\n*+(?:TN:(.*+)\n)?SF:([^\S\n]*+\S.*+)\n")
 _LINES = re.compile(rb"(?:\nDA:[0-9]++,[0-9]++)++(?=\n)")
 _BRANCHES = re.compile(rb"(?:\nBRDA:[0-9]++,[0-9]++,[0-9]++,(?:[0-9]++|-))++(?=\n)")
 _NAMED_BRANCH = re.compile(r"\nBRDA:([0-9]{1,18}),([0-9]+,.*),([0-9]{1,99}|-)(?=\n)")

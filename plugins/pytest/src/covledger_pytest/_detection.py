@@ -9,7 +9,7 @@ from covledger.api import SourceTree, decode
 from covledger.api.services import Detection, Pythons, Site
 
 _OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
-_SECTION = re.compile(r"(?m)^\s*(\[(?:tool[.:])?pytest(?:\.ini_options)?\])")
+_SECTION = re.compile(r"(?m)^[ \t]*+(\[(?:tool[.:])?pytest(?:\.ini_options)?\])")
 _SHARED_FILES = ("pyproject.toml", "tox.ini", "setup.cfg")
 _NEEDS = (*_SHARED_FILES, "setup.py", "Pipfile", "noxfile.py", "tox.toml", "Makefile", "environment.yml")
 _LISTS = ("*requirements*.txt", "*requirements*.in", "requirements/*.txt", "requirements/*.in")

@@ -12,7 +12,7 @@ from ._syntax import BLOCKS, WRAPPERS
 
 MARKER = "[redacted]"
 _JUDGED_BYTES, _LABEL, _EXCERPT = 6000, 300, 600
-_SPACING = re.compile(r"""("(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|([(\[])\s++|\s++(?=[)\]])|(\s)\s*+""")
+_SPACING = re.compile(r"""(?<!\\)("(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|([(\[])\s++|\s++(?=[)\]])|(\s)\s*+""")
 _LINE_END = re.compile(rb"[ \t;,]*+(?:\r?\n|\Z)")
 
 

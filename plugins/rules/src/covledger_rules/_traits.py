@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ._model import Fact, Form, Kind, Traits
 from ._source import MARKER
 
-_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`]*+`"""
+_STRING = r"""(?<!\\)"(?:[^"\\]|\\.)*+"|(?<!\\)'(?:[^'\\]|\\.)*+'|`[^`]*+`"""
 _TOKEN = re.compile(rf"{_STRING}|\d[\w.]*+|[\w$]++|[<>=!:+*/%-]=++|\S")
 _TEXT = re.compile(rf"(?:\b[fbr]{{1,2}})?(?:{_STRING})")
 _NAME = re.compile(r"(?<![\w$.])([^\W\d][\w$]*+(?:\.[\w$#]++)*+)( ?\()?")

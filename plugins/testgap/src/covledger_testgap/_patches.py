@@ -8,7 +8,7 @@ from covledger.api import CovledgerError, SourceTree, decode, quote, source_line
 from ._scoring import Changed
 
 _HUNK = re.compile(r"@@ -\d{1,9}(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
-_BINARY = re.compile(r"Binary files (.*) and (.*) differ")
+_BINARY = re.compile(r"Binary files (?=.* differ$)(.*) and (.*) differ")
 _ESCAPES = dict(zip("abtnvfr", "\a\b\t\n\v\f\r", strict=True))
 
 

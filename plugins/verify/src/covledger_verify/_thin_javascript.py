@@ -8,12 +8,16 @@ from attrs import evolve
 
 from ._thin_outline import FAILING, OFF, Definition, Outline, Written, words
 
-_TOKEN = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:[^"\\\n]|\\.)*"|(?<!\w)'(?:[^'\\\n]|\\.)*'|[\w$]+|=>|\S""")
-_REGEX = re.compile(r"/(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.)*\])+/")
+# Whatever may be tried at every place is bounded, or cannot start inside its own failure, so none is quadratic.
+_TOKEN = re.compile(
+    r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|(?<!\\)"(?:[^"\\\n]|\\.)*+"|(?<![\w\\])'(?:[^'\\\n]|\\.)*+'|[\w$]+|=>|\S"""
+)
+_LONGEST_HEADING = 500
+_REGEX = re.compile(r"/(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,500}+\]){1,2000}+/")
 _BEFORE_REGEX = frozenset([*"(,=:[!&|?;{", "=>", "return"])
 _IN_TEMPLATE = re.compile(r"\\[\s\S]|`|\$\{|[{}]")
 _CALLER = re.compile(r"([xf]?)(it|test|describe|suite)")
-_PLACEHOLDER = re.compile(r"\$\{[^}]*\}|%[psdifjoO#$]|\$[\w.#]+")
+_PLACEHOLDER = re.compile(r"\$\{[^}]{0,2000}+\}|%[psdifjoO#$]|\$[\w.#]+")
 _DEFINITION = re.compile(
     r"(?:export |default |async |abstract )*(?:function[ *]+|class |enum |const |let |var |(?:module\.)?exports\.)"
     r"([\w$]+)"
@@ -23,7 +27,8 @@ _MEMBER = re.compile(
     r"([\w$]+)(?:\(.*\)(?::.*)? \{.*|\s*[:=] (?:async )?(?:function\b|\(.*\) =>|\w+ =>).*)"
 )
 _IMPORT = re.compile(
-    r"""import\s([^;'"]+?)\sfrom\s*['"](.+?)['"]|(?:const|let|var)\s([^;='"]+?)=\s*require\(['"](.+?)['"]"""
+    r"""\bimport\s([^;'"]{1,4000}?)\sfrom\s*+['"]([^'"\n]++)['"]"""
+    r"""|\b(?:const|let|var)\s([^;='"]{1,4000}+)=\s*+require\(['"]([^'"\n]++)['"]"""
 )
 
 
@@ -51,7 +56,7 @@ def _definitions(lines: list[str]) -> Iterator[Definition]:
     for number, line in enumerate(lines, 1):
         if top := _DEFINITION.match(line):
             owner = top[1]
-        if found := top or _MEMBER.match(line):
+        if found := top or _MEMBER.match(line[:_LONGEST_HEADING]):
             indent, last = len(line) - len(line.lstrip()), number
             while last < len(lines) and not lines[last][: indent + 1].strip(" \t\r})]"):
                 last += 1
@@ -155,7 +160,7 @@ class _File:
             at = self._closers[opener]
             marks |= around | _marks({"x": "skip", "f": "only", "": ""}[caller[1]])
             if len(arguments) > 2 and self._tokens[arguments[1][0]] == "{":
-                for option in re.findall(r"(\w+): true", self._source(*arguments.pop(1))):
+                for option in re.findall(r"\b(\w++): true", self._source(*arguments.pop(1))):
                     marks |= _marks(option)
             names = (*titles, self._title(*arguments[0]))
             if caller[2] in ("describe", "suite"):

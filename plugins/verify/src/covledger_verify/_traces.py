@@ -58,7 +58,7 @@ def read_traces(folder: Path, root: Path) -> Traces:
                 if entry.event == "shape" and entry.path.startswith(prefix):
                     shape = msgspec.json.decode(line, type=Shape)
                     traces.shapes.setdefault(entry.path[len(prefix) :], {})[shape.id] = shape
-            except ValueError as error:
+            except (ValueError, RecursionError) as error:
                 traces.problem = f"a trace cannot be read ({error})"
     traces.problem = next((entry.message for entry in entries if entry.event == "failed"), traces.problem)
     named = {entry.key: entry.unit for entry in entries if entry.unit and entry.key}

@@ -26,7 +26,7 @@ class Package:
 def manifest(folder: Path) -> dict[str, Any]:
     try:
         found = json.loads((folder / "package.json").read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}
 

@@ -13,9 +13,10 @@ from ._packages import section
 
 _WORD = re.compile(r"""(?:[^\s"'\\&|;]|\\.|"(?:[^"\\]|\\.)*"|'[^']*'|(?<=>)&)+|[&|;\n]+""")
 _PIECE = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|([^"'\\]+)""")
-_VARIABLE = re.compile(r"\\([\"$\\`])|\$(\w+)|\$\{(\w+)(?::?-([^}]*))?\}")
+_VARIABLE = re.compile(r"\\([\"$\\`])|\$(\w+)|\$\{(\w+)(?::?-([^}]{0,1000}+))?\}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_REDIRECTION = re.compile(r"\d?[<>]+(.*)")
+_REDIRECTION = re.compile(r"\d?[<>]++(.*)")
+_MOST_FOLLOWED, _LONGEST_WORD = 200, 1 << 17
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _SEQUENCERS = ("run-s", "run-p", "npm-run-all")
 # Words before a program that change nothing about how it runs here.
@@ -51,16 +52,21 @@ class _Reader:
     scripts: Mapping[str, str]
     environment: Mapping[str, str]
     script: Script
+    followed: int = 0
 
     def follow(
         self, name: str, extra: list[str], variables: dict[str, str], folder: Path, callers: tuple[str, ...]
     ) -> None:
+        # Scripts that name each other by patterns can be followed in more orders than there is time for.
+        self.followed += 1
+        if self.followed > _MOST_FOLLOWED:
+            return
         if f"pre{name}" in self.scripts:
             self.script.left_out.append(self.scripts[f"pre{name}"])
         commands = list(_commands(self.scripts.get(name, "")))
         for raw in commands:
             words = [_expand(word, {**self.environment, **variables}) for word in raw]
-            if words[0] == "cd" and len(words) == 2 and (folder / words[1]).is_dir():
+            if words[0] == "cd" and len(words) == 2 and os.path.isdir(folder / words[1]):  # noqa: PTH112 (it never raises)
                 folder = Path(os.path.normpath(folder / words[1]))
             elif words[0] == "export":
                 variables = variables | _assignments(words)
@@ -139,4 +145,5 @@ def _expand(word: str, variables: Mapping[str, str]) -> str:
         return found[1] or variables.get(found[2] or found[3]) or found[4] or ""
 
     pieces = _PIECE.findall(word)
-    return "".join(single + escaped + _VARIABLE.sub(value, double + bare) for single, double, escaped, bare in pieces)
+    parts = (single + escaped + _VARIABLE.sub(value, double + bare) for single, double, escaped, bare in pieces)
+    return "".join(parts)[:_LONGEST_WORD]

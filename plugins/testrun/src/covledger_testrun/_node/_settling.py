@@ -78,6 +78,10 @@ class Settler:
 
     def finish(self, *, stopped: bool) -> None:
         self._catch_up()
+        with self._reading():
+            self._settle(stopped)
+
+    def _settle(self, stopped: bool) -> None:
         for name, unit in self._open.items():
             if self._finished and not self._bailed and not unit.failure:
                 unit.failure = [{"message": "Its worker ended without a result."}]
@@ -101,13 +105,23 @@ class Settler:
                 self._offset += len(line)
                 try:
                     entry = json.loads(line.decode(errors="replace"))
-                except ValueError:
+                except (ValueError, RecursionError):
                     continue  # A blank line, or one whose writer was killed halfway through it.
-                self._add(entry.pop("event"), entry)
+                with self._reading():
+                    self._add(entry.pop("event"), entry)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """A test can write to the log too. What is no entry makes the run a problem, and the rest is still read."""
+        try:
+            yield
+        except (LookupError, TypeError, AttributeError) as error:
+            message = f"The runner's reporter wrote an entry that cannot be read ({error!r})."
+            self._job.record("problem", message=message)
 
     def _add(self, event: str, entry: Entry) -> None:
         if event == "planned":
-            self._planned = {*(self._planned or ()), *entry["units"]}
+            self._planned = {*(self._planned or ()), *map(str, entry["units"])}
         elif event == "finished":
             self._finished, self._bailed = True, entry["bailed"]
         elif "unit" in entry:

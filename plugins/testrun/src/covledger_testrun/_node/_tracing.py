@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from attrs import Factory, define
+import msgspec
+from attrs import Factory, define, frozen
 
 from covledger.api.services import TestJob
 
@@ -21,6 +22,17 @@ _CODE = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _NOT_PROJECT = {"node_modules", ".git"}
 
 
+@frozen
+class _Logged:
+    unit: str | None
+    reads: tuple[str, ...] = ()
+    opaque: bool = False
+    spawned: str | None = None
+    harmless: bool = False
+    arrived: str | None = None
+    complete: bool = False
+
+
 @define
 class _Seen:
     reads: set[str] = Factory(set)
@@ -29,12 +41,12 @@ class _Seen:
     """The children that reported, or that could run no code."""
     opaque: bool = False
 
-    def add(self, entry: Entry) -> None:
-        self.reads.update(entry.get("reads", ()))
-        self.opaque |= entry.get("opaque", False)
-        if child := entry.get("spawned"):
-            self.children.add(child)
-        if done := entry.get("arrived") or (entry.get("harmless") and child):
+    def add(self, entry: _Logged) -> None:
+        self.reads.update(entry.reads)
+        self.opaque |= entry.opaque
+        if entry.spawned:
+            self.children.add(entry.spawned)
+        if done := entry.arrived or (entry.spawned if entry.harmless else None):
             self.accounted.add(done)
 
 
@@ -51,9 +63,9 @@ def write_traces(job: TestJob, planned: Collection[str]) -> None:
     units: defaultdict[str | None, _Seen] = defaultdict(_Seen)
     complete = set()
     for entry in _entries(job.scratch / "reads.log"):
-        units[entry["unit"] and path_of(entry["unit"])].add(entry)
-        if entry.get("complete"):
-            complete.add(entry["unit"])
+        units[entry.unit and path_of(entry.unit)].add(entry)
+        if entry.complete:
+            complete.add(entry.unit)
     for unit in (None, *planned):
         units[unit and path_of(unit)].opaque |= unit not in complete
 
@@ -75,11 +87,13 @@ def write_traces(job: TestJob, planned: Collection[str]) -> None:
             journal.write(json.dumps({"event": "trace", **head, **fields}) + "\n")
 
 
-def _entries(log: Path) -> Iterator[Entry]:
+def _entries(log: Path) -> Iterator[_Logged]:
     with log.open(encoding="utf-8", errors="replace") as file:
         for line in filter(str.strip, file):
             try:
-                yield json.loads(line)
+                yield msgspec.convert(json.loads(line), _Logged)
+            except (msgspec.ValidationError, RecursionError):
+                yield _Logged(None, opaque=True)  # Something was read, and nobody knows what.
             except ValueError:
                 continue  # Its writer was killed halfway through it.
 
@@ -87,12 +101,14 @@ def _entries(log: Path) -> Iterator[Entry]:
 def _expand(read: str, root: Path) -> Iterator[str]:
     """The files and listed folders behind one read, by the name that was used and by the one that a link leads to."""
     named, tree, folders_only = read.partition("/**")
-    if "\0" in named:
+    try:
+        real = os.path.realpath(named)
+    except ValueError:  # No file has such a name.
         return
-    for path in {os.path.normpath(named), os.path.realpath(named)}:
+    for path in {os.path.normpath(named), real}:
         if not Path(path).is_relative_to(root):
             continue
-        if not Path(path).is_dir():
+        if not os.path.isdir(path):  # noqa: PTH112 (it never raises)
             yield f"{path}/" if read.endswith("/") else path
         elif tree:
             for at, folders, files in os.walk(path):
@@ -115,4 +131,4 @@ def _settings(reads: Iterable[str], root: Path) -> Iterator[str]:
     code = (Path(read) for read in reads if read.endswith(_CODE))
     folders = {at for folder in {file.parent for file in code} for at in (folder, *folder.parents)}
     files = (at / name for at in folders if at.is_relative_to(root) for name in _SETTINGS)
-    return (str(file) for file in files if file.is_file())
+    return (str(file) for file in files if os.path.isfile(file))  # noqa: PTH113

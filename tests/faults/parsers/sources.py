@@ -1,0 +1,76 @@
+"""The analysers of source text."""
+
+from types import SimpleNamespace
+
+from covledger.api import Language, decode
+from covledger.api.services import BusinessRules
+
+from .table import CORPUS, files, target
+
+
+def _sources(*suffixes):
+    return files(CORPUS, *(f"*/repo/**/*.{suffix}" for suffix in suffixes))
+
+
+def _analyse(suffix):
+    def analyse(bench, data):
+        """As an indexing worker does, but an analyser's failure is not passed over."""
+        from covledger._coverage.statements import find_statements
+        from covledger_evidence._redaction import redact
+        from covledger_graph._parsing import Parsers, Task
+
+        context = bench.host.context()
+        rules, failures = context.service(BusinessRules).analyser(redact), []
+
+        def run(*arguments):
+            try:
+                return rules.run(*arguments)
+            except Exception as error:
+                failures.append(error)
+
+        parsers = Parsers(context.registry.declared(Language).values(), redact, [SimpleNamespace(name="r", run=run)])
+        parsers.one(Task(f"a.{suffix}", "", data, ("r",)))
+        for failure in failures:
+            raise failure
+        find_statements(f"a.{suffix}", decode(data).split("\n"))
+
+    return analyse
+
+
+for _suffix in ("py", "js", "ts", "go", "rs", "java", "c", "cpp"):
+    target(f"{_suffix} source", _sources(_suffix), weight=0.5)(_analyse(_suffix))
+
+
+@target("python edits", _sources("py"))
+def _python_edits(bench, data):
+    from covledger_verify import _thin_python
+    from covledger_verify._python import editing, outlining
+
+    old = (CORPUS / "coveragepy/repo/src/shop/cart.py").read_bytes()
+    _thin_python.outline(data), outlining.outline("a.py", data), editing.compare("a.py", old, data, holds_tests=True)
+
+
+_SPEC = rb"""import { a } from './a';
+const b = require('./b');
+class C {
+  async go(a): B {
+  }
+}
+describe.each([[1], [2]])('%s ${x}', () => {
+  it.skip(`a ${b}`, { todo: true }, () => /[/]\//.test('a')); /* c */
+});
+"""
+
+
+@target("javascript tests", [_SPEC], b"/* " * 30_000, b'"\\' * 50_000, b" a" + b"():" * 30_000)
+def _javascript_tests(bench, data):
+    from covledger_verify import _thin_javascript
+
+    _thin_javascript.outline(decode(data))
+
+
+@target("redaction", [b'password = "hunter22222" a@example.invalid /home/a/b.py C:\\a\\b eyJ0123456789.eyJ .env'])
+def _redaction(bench, data):
+    from covledger_evidence._redaction import redact
+
+    redact(decode(data)), redact(decode(data), code=False)
