@@ -14,7 +14,7 @@ import duckdb
 import pytest
 
 from covledger.api.services import Annotation, Evidence
-from covledger_evidence._access import Scope
+from covledger_evidence._service import scope_of
 
 from .history import APPROVAL, History, listed
 from .killing import Daemon, check_gone, kill, size, watch, watch_changes
@@ -224,7 +224,7 @@ def test_indexing(lean, history, make_host, repeat, scratch_home):
         inside = any(scratch_home.glob("evidence/*/index.draft"))
         assert answer() == before if inside else answer()[0] == repo.git("rev-parse", "HEAD")
         seconds.append(index() if inside else seconds[-1])
-        assert [each.body for each in Scope.of(scratch_home, repo.path).annotations()] == notes
+        assert [each.body for each in scope_of(host.context()).annotations()] == notes
         return "with a draft being written" if inside else MISSED
 
     repeat(one_round)
