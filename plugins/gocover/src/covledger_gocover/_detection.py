@@ -2,7 +2,9 @@
 
 import re
 
-_START = re.compile(rb"\s*+(?:mode:[ \t]*(?:set|count|atomic)\b|(?:mode:.*+\s++)?[^\s<{].*:\d+\.\d+,\d+\.\d+ \d+ \d+\s)")
+_START = re.compile(
+    rb"\s*+(?:mode:[ \t]*(?:set|count|atomic)\b|(?:mode:.*+\s++)?[^\s<{].*:\d+\.\d+,\d+\.\d+ \d+ \d+\s)"
+)
 
 
 def detect(head: bytes) -> bool:
