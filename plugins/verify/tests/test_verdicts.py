@@ -167,7 +167,7 @@ def test_without_a_runner_or_a_test_nothing_is_called_tested(project):
 
 def test_a_runner_that_cannot_trace_gets_full_runs(project):
     def run(job):
-        job.record("result", id="all", outcome="passed")
+        job.record("result", id="all", outcome="failed" if (job.site.folder / "broken").exists() else "passed")
         job.record("finished")
         (job.scratch / "a.info").write_text("SF:main.go\nDA:1,1\nDA:2,0\nend_of_record\n")
         return Ran(job.execute(["true"]), (job.scratch / "a.info",))
@@ -186,7 +186,11 @@ def test_a_runner_that_cannot_trace_gets_full_runs(project):
     answer = bank.verify()
 
     assert (answer["verdict"], answer["selection"]["reason"]) == ("untested", "go does not say what each test ran")
+    assert [gap["why"] for gap in answer["gaps"]] == ["not_run"]
     assert bank.verify()["selection"]["ran"] == 0
+    bank.write("broken", "")
+    said = bank.host.reply("verify_change", base="HEAD").text
+    assert ("FAILED all" in said, "no changed line" in said) == (True, False)
 
 
 def test_the_command_keeps_its_ledger_between_processes(repo, cli):

@@ -244,6 +244,7 @@ def _add_report(traces: Traces, file: FileCoverage) -> None:
     functions = {(each.name, each.line, each.end_line, each.key): each.hits for each in file.functions or ()}
     regions = file.regions if file.regions and file.statements else {}
     shape = Shape(file.path, tuple(file.lines), tuple(regions), tuple(branches), tuple(functions))
+    shape = evolve(shape, partial=tuple(file.partial))
     counts = [*file.lines.values(), *regions.values(), *branches.values(), *functions.values()]
     traces.shapes[file.path] = {shape.id: shape}
     traces.hits[shape.id] = {"session": [index for index, hits in enumerate(counts) if hits > 0]}

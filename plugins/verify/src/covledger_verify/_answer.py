@@ -5,7 +5,7 @@ from typing import Literal, final
 from attrs import frozen
 
 Verdict = Literal["failing", "untested", "thin", "unknown", "tested"]
-Why = Literal["module_never_imported", "function_never_called", "branch_not_taken", "skipped_test"]
+Why = Literal["module_never_imported", "function_never_called", "branch_not_taken", "skipped_test", "not_run"]
 Ranges = tuple[tuple[int, int], ...]
 
 
@@ -33,6 +33,8 @@ class Failing:
     changed_lines: tuple[Place, ...]
     """Those that it ran, the likeliest cause first."""
     flaky: bool | None = None
+    untraced: bool | None = None
+    """Its runner does not say what each test ran, so `changed_lines` has only those in its traceback."""
 
 
 @frozen

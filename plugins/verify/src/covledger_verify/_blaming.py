@@ -89,6 +89,7 @@ class Blamer:
             location,
             tuple(places[:_MOST_PLACES]),
             failure.id in self._flaky or None,
+            ledger.traces is None or None,
         )
 
     def _share(self, suspect: _Suspect) -> float:

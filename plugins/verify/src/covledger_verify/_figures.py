@@ -118,7 +118,8 @@ def _from_hits(path: str, shapes: tuple[Shape, ...], marks: set[int]) -> FileCov
         functions |= {key: ran or functions.get(key, 0) for key, ran in zip(shape.functions, hit, strict=False)}
     for (line, *_), ran in regions.items():
         file.lines[line] = ran or file.lines.get(line, 0)
-    file.partial = {line for (line, *_), ran in regions.items() if not ran and file.lines[line]}
+    partial = {line for (line, *_), ran in regions.items() if not ran and file.lines[line]}
+    file.partial = partial.union(*(shape.partial for shape in shapes))
     file.statements = {(first, last) for first, _, last, _ in regions if last > first}
     file.regions, file.branches = regions or None, branches
     file.functions = [Function(name, line, ran, end, key) for (name, line, end, key), ran in functions.items()]

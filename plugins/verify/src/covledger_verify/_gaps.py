@@ -96,6 +96,8 @@ class GapFinder:
             why = why if is_loaded else "module_never_imported"
             idle = self._idle_test(change, ledger, function, lines, why) if explain else None
             nearest = idle or (self._nearest(ledger, figures, function, lines[0], why) if explain else None)
+            # A report with no functions cannot tell an untaken branch from a function that was never called.
+            why = why if ledger.traces or functions else "not_run"
             name = function.name if function and not function.name.startswith("(anonymous") else None
             yield Gap(path, tuple(line_ranges(lines, blank)), name, "skipped_test" if idle else why, nearest)
 

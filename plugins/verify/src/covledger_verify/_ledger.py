@@ -38,6 +38,8 @@ class Shape:
     """For Python: arcs that stand for another, or for none."""
     waived: tuple[int, ...] = ()
     """For Python: lines whose branches need not all be taken."""
+    partial: tuple[int, ...] = ()
+    """For a whole run's report: lines that ran only in part."""
 
 
 @frozen(eq=False)

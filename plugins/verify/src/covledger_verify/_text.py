@@ -12,6 +12,7 @@ _WHY = {
     "function_never_called": "never called",
     "branch_not_taken": "branch not taken",
     "skipped_test": "covered only by a skipped test",
+    "not_run": "not run",
 }
 # Characters of a message and of a name, and ranges of a place.
 _LEVELS = ((300, 300, 8), (160, 160, 5), (100, 100, 3), (60, 60, 2), (30, 40, 1))
@@ -48,7 +49,7 @@ def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterat
         yield f"  {clip(' '.join(failure.message.split()), message)}"
         if failure.changed_lines:
             yield f"  ran changed {places(failure.changed_lines, min(ranges, 3))}"
-        elif failure.kind in ("failure", "error") and not answer.empty:
+        elif failure.kind in ("failure", "error") and not (answer.empty or failure.untraced):
             yield Styled("dim", "  ran no changed line")
     for gap in answer.gaps:
         yield Styled("warn", f"UNTESTED {where(gap.path, gap.ranges)}{_about(gap, name)}")
