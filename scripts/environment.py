@@ -28,8 +28,8 @@ def install(*requirements: str) -> None:
     stamp.write_text(wanted)
 
 
-def activated() -> dict[str, str]:
-    env = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}"}
+def activated(programs: Path = BIN) -> dict[str, str]:
+    env = {**os.environ, "PATH": f"{programs}{os.pathsep}{os.environ.get('PATH', '')}"}
     # The tests start hundreds of commands, and each would compile covledger again.
     env.pop("PYTHONDONTWRITEBYTECODE", None)
     return env

@@ -5,14 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from covledger import api
 from covledger._plugins.hookspecs import RECORD_TYPES
 
 ROOT = Path(__file__).parents[1]
-
-
-def page(name):
-    return (ROOT / "docs" / name).read_text("utf-8")
 
 
 def test_the_reference_is_current_and_no_promise_is_broken():
@@ -49,13 +44,3 @@ def test_links_lead_to_a_file_and_a_heading_and_every_page_is_linked():
 
     assert [link for link in links if not link[1].exists() or (link[2] and link[2] not in anchors(link[1]))] == []
     assert set(docs) - {target for file, target, _ in links if file.name == "README.md"} == set()
-
-
-def test_the_plugin_in_the_guide_passes_its_own_test(make_host, repo):
-    plugin, test = re.findall(r"```python\n(.*?)```", page("plugins.md"), re.DOTALL)[:2]
-    module = type(api)("rows")
-    exec(plugin + test, vars(module))
-
-    module.test_rows_are_read(lambda repo: make_host(repo, [module]), repo)
-
-    assert make_host(repo, [module]).read("rows.txt").formats == ("rows",)

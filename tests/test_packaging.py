@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -52,3 +53,12 @@ def test_the_wheel_alone_runs_the_demo_as_the_readme_shows_it(tmp_path):
     assert (done.returncode, done.stderr, list(scratch.iterdir())) == (0, "", [])
     answer = done.stdout[done.stdout.rindex("$ covledger verify") :]
     assert f"{answer}```" in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_example_plugins_import_nothing_of_covledger_but_its_api():
+    sources = "".join(file.read_text("utf-8") for file in ROOT.glob("examples/plugins/*/src/**/*.py"))
+
+    assert set(re.findall(r"(?m)^ *(?:from|import) (covledger\S*)", sources)) == {
+        "covledger.api",
+        "covledger.api.services",
+    }

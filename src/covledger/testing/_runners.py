@@ -50,7 +50,7 @@ class RunnerContract:
         host, _ = self._start(make_host, repo)
         measures, before = not host.call("detect_runner").get("coverage_problem"), _litter(repo)
 
-        answer = host.call("coverage_summary" if measures else "run_tests")
+        answer = _run(host, "coverage_summary" if measures else "run_tests")
         _expect(answer, "failed", passed=1, failed=1, total=2)
         [failure] = answer["failures"]
         assert failure["id"] == self.failing, f"the failure is named {failure['id']}"
@@ -60,15 +60,15 @@ class RunnerContract:
         assert not measures or answer.get("percent"), f"the run measured no covered line: {answer.get('problems')}"
         assert _litter(repo) == before, f"the run wrote into the project: {_litter(repo)}"
 
-        _expect(host.call("rerun_failed"), "failed", failed=1, total=1)
+        _expect(_run(host, "rerun_failed"), "failed", failed=1, total=1)
 
         (repo.path / file).unlink()
-        answer = host.call("rerun_failed")
+        answer = _run(host, "rerun_failed")
         assert answer.get("missing") == [self.failing], f"a test that is gone is not reported as missing: {answer}"
         _expect(answer, "no_tests")
 
     def test_listing_gives_the_ids_and_runs_nothing(self, make_host: MakeHost, repo: Repo) -> None:
-        answer = self._start(make_host, repo)[0].call("list_tests")
+        answer = _run(self._start(make_host, repo)[0], "list_tests")
 
         _expect(answer, "listed", total=2)
         assert sorted(answer["tests"]) == sorted([self.passing, self.failing]), f"the ids are {answer['tests']}"
@@ -76,8 +76,8 @@ class RunnerContract:
     def test_an_id_selects_its_test_and_a_wrong_one_is_no_pass(self, make_host: MakeHost, repo: Repo) -> None:
         host, name = self._start(make_host, repo)
 
-        _expect(host.call("run_tests", selector=self.passing, runner=name), "passed", passed=1, total=1)
-        answer = host.call("run_tests", selector=f"{self.passing}_absent", runner=name)
+        _expect(_run(host, "run_tests", selector=self.passing, runner=name), "passed", passed=1, total=1)
+        answer = _run(host, "run_tests", selector=f"{self.passing}_absent", runner=name)
         assert answer["outcome"] == "error", f"a selector that names nothing gives {answer['outcome']}, not error"
 
     def _start(self, make_host: MakeHost, repo: Repo) -> tuple[ScratchHost, str]:
@@ -85,6 +85,14 @@ class RunnerContract:
         host = make_host(repo, self.plugins)
         self.prepare(repo, host)
         return host, loaded(host, Runner, self.runner).name
+
+
+def _run(host: ScratchHost, tool: str, **arguments: object) -> Any:
+    """A call returns before a slow run ends, as when a compiler's cache is cold."""
+    answer = host.call(tool, **arguments)
+    while answer["outcome"] in ("queued", "running"):
+        answer = host.call(tool, run_id=answer["run_id"])
+    return answer
 
 
 def _litter(repo: Repo) -> str:

@@ -1,0 +1,87 @@
+import shutil
+
+import pytest
+
+from covledger.testing import RunnerContract, need
+
+MODULE = {
+    "go.mod": "module example.com/shop\n\ngo 1.19\n",
+    "cart/cart.go": "package cart\n\nfunc Total(n int) int {\n\treturn n * 2\n}\n",
+}
+
+
+def go_tests(package, *functions, imports=()):
+    return (
+        f"package {package}\n" + "".join(f'import "{each}"\n' for each in ("testing", *imports)) + "\n".join(functions)
+    )
+
+
+GOOD = go_tests("shop", "func TestTotal(t *testing.T) { cart.Total(1) }", imports=["example.com/shop/cart"])
+
+
+@pytest.fixture(autouse=True)
+def _go():
+    need(shutil.which("go"), "go")
+
+
+class TestContract(RunnerContract):
+    files = {
+        **MODULE,
+        "good_test.go": GOOD,
+        "bad_test.go": go_tests("shop", 'func TestSum(t *testing.T) { t.Fatal("wrong") }'),
+    }
+    passing, failing = "good_test.go::TestTotal", "bad_test.go::TestSum"
+
+
+def test_every_way_to_fail_is_named_and_placed(make_host, repo):
+    subtests = 'func TestTable(t *testing.T) {\nt.Run("a", func(t *testing.T) { t.Error("not a") })\n}'
+    repo.commit(
+        {
+            **MODULE,
+            "a/a_test.go": go_tests("a", subtests, 'func TestLater(t *testing.T) { t.Skip("later") }'),
+            "b/b_test.go": go_tests("b", "func TestPanic(t *testing.T) { var m map[int]int; m[1] = 1 }"),
+            "c/c_test.go": go_tests("c", "func TestExit(t *testing.T) { os.Exit(3) }", imports=["os"]),
+            "d/d_test.go": go_tests("d", "func TestTypo(t *testing.T) { nothing() }"),
+            "e/e_test.go": go_tests("e", 'func TestMain(m *testing.M) { panic("no database") }'),
+        }
+    )
+
+    answer = make_host(repo).call("run_tests")
+
+    found = {each["id"]: each for each in (*answer["failures"], *answer["collection_errors"])}
+    expected = {
+        "a/a_test.go::TestTable": ("a/a_test.go:4", "not a"),
+        "b/b_test.go::TestPanic": ("b/b_test.go:3", "nil map"),
+        "c/c_test.go::TestExit": ("c/c_test.go:1", "ended during this one"),
+        "d": ("d/d_test.go:3", "nothing"),
+        "e": ("e/e_test.go:3", "no database"),
+    }
+    assert (found.keys(), answer["summary"]["skipped"]) == (expected.keys(), 1)
+    for id, (location, words) in expected.items():
+        assert (found[id]["location"], words in found[id]["message"]) == (location, True), found[id]
+    assert found["a/a_test.go::TestTable"]["phase"] == "a"
+
+
+def test_a_timeout_names_the_running_test(make_host, repo):
+    hang = "func TestHang(t *testing.T) { time.Sleep(time.Hour) }"
+    repo.commit({**MODULE, "good_test.go": GOOD, "hang_test.go": go_tests("shop", hang, imports=["time"])})
+    host = make_host(repo)
+    host.call("list_tests")  # So that the deadline is not spent on compiling.
+
+    answer = host.call("run_tests", timeout=5)
+
+    assert (answer["outcome"], answer["running_when_stopped"]) == ("timeout", "hang_test.go::TestHang")
+
+
+def test_verify_finds_the_untested_lines_of_a_module_below_the_top(cli, repo):
+    repo.commit({f"service/{path}": text for path, text in {**MODULE, "good_test.go": GOOD}.items()})
+    cli.env["CI"] = "true"  # No daemon.
+
+    def verify(body):
+        repo.write("service/cart/cart.go", MODULE["cart/cart.go"].replace("\treturn n * 2\n", body))
+        return cli.run("verify").stdout
+
+    assert verify("\treturn n + n\n").startswith("Tested")
+    # The line ran, and the block on it did not.
+    assert "UNTESTED service/cart/cart.go:4" in verify("\tif n < 0 { return 0 }\n\treturn n * 2\n")
+    assert "1 passed" in cli.run("test", "service").stdout
