@@ -3,10 +3,10 @@ import os
 import shutil
 import signal
 import socket
-import subprocess
-import sys
 
 import pytest
+
+from covledger.testing import need
 
 TEST = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): assert 1\n"
 
@@ -34,8 +34,7 @@ def test_a_sound_installation_passes_and_no_daemon_is_started(cli):
     assert cli.run("daemon", "status").code == 1
 
 
-def test_a_taken_port_a_missing_coverage_tool_and_a_lacking_service(cli, repo):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.path / ".venv"], check=True)
+def test_a_taken_port_a_missing_runner_and_a_misspelt_plugin(cli, repo):
     repo.commit({"web/package.json": '{"scripts": {"test": "jest"}}'})
     with socket.create_server(("127.0.0.1", 0)) as taken:
         disabled = cli.env["COVLEDGER_DISABLE"] + ",graph,typo"
@@ -45,6 +44,17 @@ def test_a_taken_port_a_missing_coverage_tool_and_a_lacking_service(cli, repo):
     assert (checks["port"]["code"], checks["runner"]["code"]) == ("port-taken", "runner-unavailable")
     assert "typo" in checks["plugins"]["detail"]
     assert checks["stores"]["state"] == "ok"
+
+
+def test_a_missing_coverage_tool_comes_with_its_install_command(make_host, repo):
+    need(shutil.which("node"), "Node.js")
+    repo.commit({".gitignore": "node_modules\n", "package.json": '{"scripts": {"test": "vitest"}}'})
+    repo.write("node_modules/vitest/package.json", '{"name": "vitest", "version": "4.1.0"}')
+
+    [found] = [each for each in make_host(repo).call("doctor_projects") if each["state"] == "problem"]
+
+    assert (found["check"], found["code"]) == ("coverage", "coverage-unavailable")
+    assert "npm install --save-dev @vitest/coverage-v8" in found["fix"]
 
 
 def test_damage_that_no_query_has_met_is_found(cli, repo, make_host, make_repo):
@@ -79,6 +89,15 @@ def test_a_daemon_that_differs_or_hangs_is_reported_and_left_alone(cli):
         os.kill(pid, signal.SIGCONT)
     assert (code, checks["daemon"]["fix"]) == (1, "`covledger daemon stop` ends it.")
     assert cli.daemon().pid == pid
+
+
+def test_outside_a_repository_no_project_is_looked_for_or_made(cli, repo):
+    cli.folder = repo.path.parent
+
+    code, checks = examine(cli)
+
+    assert (code, checks["repository"]["code"], checks["runner"]["state"]) == (0, "no-git", "skipped")
+    assert not (cli.home / "projects").exists()
 
 
 def test_without_git_or_a_home_it_still_answers(cli, tmp_path):

@@ -18,5 +18,5 @@ class Finding:
     code: str | None = None
 
 
-def from_error(check: str, error: CovledgerError, state: State = "problem") -> Finding:
-    return Finding(check, state, error.cause, error.remedy, error.code)
+def from_error(check: str, error: CovledgerError, state: State = "problem", about: str = "") -> Finding:
+    return Finding(check, state, f"{about}: {error.cause}" if about else error.cause, error.remedy, error.code)

@@ -37,7 +37,9 @@ def git(context: Context) -> Iterator[Finding]:
         return
     yield Finding("git", "ok", f"{version[0].decode(errors='replace')}, at {program}.")
     try:
-        context.checkout.contents()
+        if context.checkout.git_problem:
+            raise context.checkout.git_problem
+        context.checkout.status()
         ignored = context.options.warnings
     except CovledgerError as error:
         yield from_error("repository", error, "warning" if error.code == "no-git" else "problem")

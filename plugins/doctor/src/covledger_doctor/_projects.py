@@ -35,8 +35,7 @@ def _stores(context: Context, step: Callable[[str], None]) -> Iterator[Finding]:
                 problems, count = project.problems(), len(project.snapshots.all())
         except CovledgerError as error:
             problems, count = [error], 0
-        for each in problems:
-            yield Finding("stores", "problem", f"{entry.repo_key}: {each.cause}", each.remedy, each.code)
+        yield from (from_error("stores", each, about=entry.repo_key) for each in problems)
         if not problems:
             sound, snapshots = sound + 1, snapshots + count
         if not Path(entry.repo_key).is_dir():
@@ -51,6 +50,10 @@ def _stores(context: Context, step: Callable[[str], None]) -> Iterator[Finding]:
 def _runners(context: Context) -> Iterator[Finding]:
     from covledger.api.services import Suites
 
+    if not context.checkout.has_git:
+        # A home folder, say, where every project below would be found, and its interpreter started.
+        yield Finding("runner", "skipped", "Not checked outside a git repository.")
+        return
     paths = context.checkout.contents().ids
     if (service := context.project.optional(Suites)) is None:
         yield Finding("runner", "skipped", "No loaded plugin runs tests.")
@@ -62,12 +65,12 @@ def _runners(context: Context) -> Iterator[Finding]:
         setup = service.inspect(context, suite)
         versions = ", ".join(f"{name} {version}" for name, version in setup.versions.items() if version)
         if setup.problem:
-            yield from_error("runner", setup.problem)
+            yield from_error("runner", setup.problem, about=suite.name)
             yield Finding("coverage", "skipped", f"Not checked, since {suite.name} cannot run.")
             continue
         yield Finding("runner", "ok", f"{suite.name} runs with {setup.interpreter}: {versions}.")
         if setup.coverage_problem:
-            yield from_error("coverage", setup.coverage_problem)
+            yield from_error("coverage", setup.coverage_problem, about=suite.name)
         else:
             yield Finding("coverage", "ok", f"{suite.name} can be measured.")
 

@@ -113,7 +113,7 @@ def reading(file: Path) -> Iterator[Reader]:
         with zipfile.ZipFile(file) as archive:
             yield Reader(file, archive)
     except _BROKEN as error:
-        raise _unusable(file, str(error) or "it is cut off") from None
+        raise _unusable(file, f"it cannot be read as a ZIP archive ({error or 'cut off'})") from None
 
 
 def _unusable(file: Path, reason: str) -> CovledgerError:
