@@ -66,8 +66,10 @@ def test_imports(lean, repo, store, reopened, repeat, pool):
     def one_round():
         daemon, reports = Daemon(lean), [history.report() for _ in range(4)]
         sent = [pool.submit(daemon.post, "/api/ingest", report_path=report) for report in reports]
-        watch_changes(log_of(store), history.rng.randint(1, 3), lambda: all(each.done() for each in sent))
-        time.sleep(history.rng.choice((0, history.rng.uniform(0, 0.05))))
+        # Anywhere in the parsing and the first transaction, or just as the log is written.
+        changes = history.rng.choice((0, history.rng.randint(1, 3)))
+        watch_changes(log_of(store), changes, lambda: all(each.done() for each in sent))
+        time.sleep(0 if changes else history.rng.uniform(0, 1))
         check_gone(daemon.kill())
         answers = {report: each.result() for report, each in zip(reports, sent, strict=True)}
         history.acknowledged |= {data["id"]: history.offered[report] for report, data in answers.items() if data}

@@ -1,6 +1,9 @@
 """Reports, diffs, git's output, check results, inventories and a repository's options."""
 
+import contextlib
+import io
 import json
+import zipfile
 from types import SimpleNamespace
 
 import zstandard
@@ -148,6 +151,31 @@ _REGIONS = {
 }
 FORMATS["coverage-mcp-regions-v1"] = []
 target("regions", [json.dumps(_REGIONS).encode()], weight=0.5)(_import)
+
+
+def _backup(bench):
+    bench.host.reply("store_backup", as_command=True, file=str(bench.folder / "backup"))
+    with zipfile.ZipFile(bench.folder / "backup") as real:
+        return [real.read("manifest.json")]
+
+
+def _zipped(manifest):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as writing:
+        writing.writestr(zipfile.ZipInfo("manifest.json"), manifest)
+        writing.writestr("projects/a/runs/b/stdout.log", "ok\n" * 50)
+    return archive.getvalue()
+
+
+@target("backup", lambda bench: [_zipped(*bench.once(_backup))])
+def _archive(bench, data):
+    from covledger_upkeep._archive import reading
+
+    # As for `restore`, a failure of the file system is the caller's to report.
+    with contextlib.suppress(OSError), reading(file := bench.scratch(data)) as reader:
+        reader.unpack("projects/a/", file.parent, lambda _: None)
+
+
+target("backup's manifest", lambda bench: bench.once(_backup))(lambda bench, data: _archive(bench, _zipped(data)))
 
 _OPTIONS = b"""exclude = ["gen/", "**/[a-c]*.pb.go", "!x"]
 default_branch = "main"

@@ -10,7 +10,10 @@ import pytest
 from covledger._daemon.credentials import read_caller, write_caller
 from covledger._settings import load_settings
 from covledger.api import CovledgerError, Environment, Operation
+from covledger.api.services import Evidence
+from covledger_evidence._queries import make_uri, read_uri
 
+from ..scale import FULL
 from .table import target, text
 
 
@@ -70,6 +73,34 @@ def _arguments(bench, data):
     if isinstance(arguments, dict):
         arguments.pop("repo_path", None)
     bench.host._host.call(name, arguments, str(bench.repo.path), "call")
+
+
+def _questions(bench):
+    (context := bench.host.context()).service(Evidence).index(context)
+    first = context.service(Evidence).ask(context, "graph_query", {"query": "cart", "limit": 1})
+    return {
+        "graph_query": {"query": "cart", "limit": 1, "cursor": first["data"]["data"]["next_cursor"]},
+        "graph_get_node": {"node": "src/shop/cart.py"},
+        "graph_path": {"from": "tests/test_cart.py", "to": "src/shop/cart.py"},
+        "history_search": {"query": "change", "limit": 3},
+        "history_get_state": {"reference": {"kind": "commit", "revision": "HEAD"}},
+        "archaeology_list_rules": {"limit": 2, "filter": {"query": "a"}},
+    }
+
+
+def _evidence(bench, data):
+    tool, arguments = _chosen(bench.once(_questions), data)
+    context = bench.host.context()
+    context.service(Evidence).ask(context, tool, arguments if isinstance(arguments, dict) else {"query": arguments})
+
+
+if FULL:  # It needs an index.
+    target("evidence arguments", lambda bench: _named(bench.once(_questions)), weight=0.5)(_evidence)
+
+
+@target("resource uri", [make_uri("a" * 32, "graph", "overview").encode()])
+def _uri(bench, data):
+    read_uri(text(data), "a" * 32)
 
 
 _CALL = {"name": "a", "uri": "b", "_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}, "requestId": 1}
