@@ -103,7 +103,7 @@ def test_a_plugin_that_cannot_be_imported_is_named_and_a_disabled_one_is_not_imp
 def test_a_stranger_cannot_take_a_standard_plugins_name(cli, install_plugin):
     install_plugin("lcov", "", package="aaa")
 
-    [stranger] = [each for each in cli.run("plugins", "--json").json() if each["state"] != "loaded"]
+    [stranger] = [each for each in cli.run("plugins", "--json").json() if each["state"] == "set_aside"]
 
     assert stranger["package"] == "aaa 1.0"
     assert "both lcov from covledger " in stranger["reason"]

@@ -103,7 +103,7 @@ class File:
         total, ran = stated(self.metrics, "methods"), stated(self.metrics, "coveredmethods")
         if not total or ran is None or not 0 <= ran <= total <= _FUNCTIONS_FOR_A_LINE * (len(self._statements) + 1):
             return None
-        return [Function("(unnamed)", 0, int(number < ran), key=str(number)) for number in range(total)]
+        return [Function(f"(unnamed {number + 1})", 0, int(number < ran)) for number in range(total)]
 
 
 def _line_hits(counts: list[int]) -> int:
