@@ -12,7 +12,7 @@ from attrs import field, frozen
 
 from ._cancellation import cancellation
 from ._errors import CovledgerError
-from ._settings import Settings
+from ._settings import Settings, in_ci
 
 # Where programs are and how they speak; nothing that grants access, or that makes a program load code.
 _BASICS = """
@@ -47,6 +47,10 @@ class Environment:
         secrets = {value for name, value in admitted.items() if _is_secret(name, value, name in settings.allow_env)}
         longest_first = tuple(sorted(secrets, key=len, reverse=True))
         return cls(basics, settings.dir, settings.approval == "confirm", admitted, longest_first)
+
+    @property
+    def is_ci(self) -> bool:
+        return in_ci(self.basics)
 
     @property
     def variables(self) -> dict[str, str]:

@@ -125,6 +125,10 @@ NUMBERS: Mapping[str, tuple[int, int]] = {f.name: f.metadata["range"] for f in f
 NAMES = ("daemon", "host", *NUMBERS, "compaction_enabled", "approval", "inherit_env", "allow_env", "dir")
 
 
+def in_ci(environ: Mapping[str, str] = os.environ) -> bool:
+    return environ.get("CI", "").lower() not in ("", "0", "false")
+
+
 def home_folder(environ: Mapping[str, str] = os.environ) -> Path:
     return Path(environ.get("COVLEDGER_HOME") or "~/.covledger").expanduser().resolve()
 

@@ -14,7 +14,7 @@ import click
 from .._errors import CovledgerError, busy
 from .._plugins.discovery import Installed, installed_plugins
 from .._plugins.registry import Registry
-from .._settings import Settings, load_settings
+from .._settings import Settings, in_ci, load_settings
 from .._text import printable
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Session:
 
     @cached_property
     def in_process(self) -> bool:
-        return os.environ.get("CI", "").lower() not in ("", "0", "false") or not self.settings.daemon
+        return in_ci() or not self.settings.daemon
 
     def registry(self, *only: type) -> Registry:
         return Registry(self.plugins, self.settings, only or None)

@@ -47,7 +47,7 @@ def find_scope(context: Context, request: Request) -> Scope:
         # `git commit -a` stages into an index of its own.
         staged = checkout.staged_revision(os.environ.get("GIT_INDEX_FILE"))
         return Scope("staged", head, "the staged files against HEAD", staged)
-    if not request.compare_branch and os.environ.get("CI", "").lower() in ("", "0", "false"):
+    if not (request.compare_branch or context.environment.is_ci):
         return Scope("working-tree", head, "the working tree against HEAD")
     revision, excluded = checkout.working_revision(), excluder(request, context.options)
     # Stricter than `is_dirty`: what a build adds or rewrites must not hide the commit that it was run on.
