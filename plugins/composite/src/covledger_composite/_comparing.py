@@ -5,14 +5,14 @@ from functools import partial
 
 from attrs import evolve, field, frozen
 
-from covledger.api import INLINE, CovledgerError, Line, Listing, Project, Styled, Window, plural, quote, rate, some
-from covledger.api.services import Finding, Limits, Section
+from covledger.api import INLINE, CovledgerError, Line, Listing, Styled, Window, quote, rate
+from covledger.api.services import Finding, Section
 
 from ._names import state_of
 from ._records import Composite, Counts, Source, add, count, union
 from ._rows import RegionRow, Rows, with_path
 from ._store import Store
-from ._summaries import Figures, Totals, blocked, brief, reasons
+from ._summaries import Totals, blocked, brief, reasons
 
 CATEGORIES = ("regressed", "newly_covered", "removed", "added", "not_observed", "hit_count_only")
 _SYMBOLS = dict(zip(CATEGORIES, "!+-*?~", strict=True))
@@ -55,51 +55,19 @@ class Diff:
 
 
 @frozen
-class Attribution:
-    status: str
-    test_count: int | None
-    affected_test_ids: Sequence[str]
-    without_named_tests: Sequence[str] | None = None
-    """Variants whose gain no test is named for."""
-
-
-@frozen
-class Run:
-    id: str
-    figures: Figures = field(metadata=INLINE)
-    run_id: str | None
-    inventory_hash: str
-    mapping_version: str
-
-
-@frozen
-class Increment:
-    status: str
-    run: Run
-    metric_deltas: Delta
-    coverage_gain: Mapping[str, Mapping[str, int]]
-    merge: Mapping[str, bool]
-    component_deltas: Mapping[str, Delta]
-    diff: Diff
-    attribution: Attribution
-
-
-@frozen
-class IncrementSection:
-    incremental: Increment
-
-
-@frozen
-class Union:
-    totals: Totals = field(metadata=INLINE)
-    composite_snapshot_ids: tuple[str, str]
-
-
-@frozen
 class Comparison:
     diff: Diff = field(metadata=INLINE)
     overall: Delta
     component_deltas: Mapping[str, Delta]
+
+
+@frozen
+class Difference:
+    """The regions of one source that are in one category."""
+
+    old: Source
+    new: Source
+    indices: Sequence[int]
 
 
 def _category(old: int, new: int, subset: bool) -> str | None:
@@ -127,7 +95,7 @@ class Pair:
         self.store, self.old, self.new, self.subset = store, old, new, new.scope == "subset"
         before, sources = {each.id: each for each in store.sources(old)}, with_path(store.sources(new), path)
         differing = [each for each in sources if each.values != before[each.id].values]
-        self.changes: dict[str, list[tuple[Source, Source, list[int]]]] = {name: [] for name in CATEGORIES}
+        self.changes: dict[str, list[Difference]] = {name: [] for name in CATEGORIES}
         united = {each.id: each.counts for each in sources}
         sides = store.each_values([before[each.id] for each in differing]), store.each_values(differing)
         for source, was, now in zip(differing, *sides, strict=True):
@@ -136,16 +104,17 @@ class Pair:
                 if a != b:
                     found.setdefault(_category(a, b, self.subset), []).append(at)
             for name in self.changes.keys() & found.keys():
-                self.changes[name].append((before[source.id], source, found[name]))
+                self.changes[name].append(Difference(before[source.id], source, found[name]))
         # By the newer's components on every side, since two commands may name them differently.
         own = {name: [each for each in sources if each.component == name] for name in new.components}
         self.before = {name: add(before[each.id].counts for each in mine) for name, mine in own.items()}
         self.after = {name: add(each.counts for each in mine) for name, mine in own.items()}
         self.united = {name: add(united[each.id] for each in mine) for name, mine in own.items()}
-        self.counts = Categories(*(sum(len(each[2]) for each in self.changes[name]) for name in CATEGORIES))
+        self.counts = Categories(*(sum(len(each.indices) for each in self.changes[name]) for name in CATEGORIES))
 
     def rows(self, categories: Sequence[str]) -> Rows[RegionRow]:
-        def make(name: str, old: Source, new: Source, chosen: list[int], part: slice) -> list[RegionRow]:
+        def make(name: str, each: Difference, part: slice) -> list[RegionRow]:
+            old, new = each.old, each.new
             regions, was, now = self.store.regions(new), self.store.values(old), self.store.values(new)
             return [
                 evolve(
@@ -154,10 +123,12 @@ class Pair:
                     baseline_state=state_of(was[at]),
                     baseline_hits=was[at] if was[at] >= 0 else None,
                 )
-                for at in chosen[part]
+                for at in each.indices[part]
             ]
 
-        return Rows([(len(each[2]), partial(make, name, *each)) for name in categories for each in self.changes[name]])
+        return Rows(
+            [(len(each.indices), partial(make, name, each)) for name in categories for each in self.changes[name]]
+        )
 
     def diff(self, rows: Sequence[RegionRow], *, compact: bool) -> Diff:
         diff = Diff("selected_subset" if self.subset else "complete_snapshot", {"regions": self.counts}, rows)
@@ -186,82 +157,14 @@ class Pair:
         return doubts
 
     def notes(self) -> list[str]:
-        return [*self.new.notes, *["The baseline measured only some tests."] * (self.old.scope == "subset")]
+        partial_base = ["The baseline measured only some tests."] if self.old.scope == "subset" else []
+        return [*self.new.notes, *partial_base]
 
     def describe(self, rows: Sequence[RegionRow]) -> Iterator[Line]:
         counts = [(getattr(self.counts, name), name.replace("_", " ")) for name in CATEGORIES]
         text = f"Against the baseline: {', '.join(f'{n} {name}' for n, name in counts if n) or 'no region differs'}."
         yield Styled("bad", text) if self.counts.regressed else text
         yield from (row.line() for row in rows)
-
-
-def _attribute(project: Project, pair: Pair) -> tuple[list[str] | None, list[str]]:
-    """The named tests that ran the first line of a newly covered region, and the variants that name none."""
-    snapshots, gains, names, unnamed = project.snapshots, pair.changes["newly_covered"], set[str](), []
-    children = [snapshots.get(each.snapshot_id) if each.snapshot_id else None for each in pair.new.evidence]
-    if not any(child and child.test_count for child in children):
-        return None, []
-    wanted: list[dict[str, set[int]]] = [{} for _ in children]
-    for (_, source, chosen), regions in zip(gains, pair.store.each_regions([each[1] for each in gains]), strict=True):
-        for index, path in source.seen_in:
-            wanted[index].setdefault(path, set()).update(regions[at][0] for at in chosen)
-    for evidence, child, lines in zip(pair.new.evidence, children, wanted, strict=True):
-        stored = snapshots.files(child) if child and child.test_count else {}
-        files = [stored[path] for path in lines if path in stored]
-        if len(files) < len(lines):
-            unnamed.append(f"{evidence.component_id}/{evidence.package_variant}")
-        for file, groups in zip(files, snapshots.tests(files), strict=True):
-            names.update(n for group in groups if not lines[file.path].isdisjoint(group.lines) for n in group.names)
-    return (sorted(names) if names or not unnamed else None), unnamed
-
-
-def incremental(project: Project, pair: Pair, limits: Limits, *, compact: bool) -> Finding:
-    old, new, (names, unnamed) = pair.old, pair.new, _attribute(project, pair)
-    regions = Listing("regions", pair.rows(CATEGORIES), limits.max_regions)
-    tests = Listing("tests", names or [], limits.max_test_ids)
-    # One side with all of a component's evidence makes the union whole there.
-    gaps = {name for name, counts in pair.united.items() if any(counts[2:])}
-    totals = Totals.of(pair.united, gaps | (blocked(old) & blocked(new)))
-    overall, components = pair.deltas(pair.united)
-    run = Run(new.id, brief(new).totals.figures, new.run_id, new.inventory_hash, new.mapping_version)
-    # One inventory has one set of regions and texts, so its union can only gain.
-    gain = {"regions": {"newly_covered": pair.counts.newly_covered, "lost": 0, "added": 0, "removed": 0}}
-
-    def show(window: Window) -> Section:
-        rows, shown = window(regions), window(tests)
-        known = None if names is None else len(names)
-        who = Attribution("unavailable" if known is None else "measured", known, shown, unnamed or None)
-        diff = pair.diff(rows, compact=compact)
-        data = Increment("measured", run, overall, gain, {"exact": True}, components, diff, who)
-        text: list[Line] = [
-            f"Composite {new.id} adds {plural(overall.covered_regions_delta, 'region')} to {old.id}. "
-            f"Together: {totals.figures}.",
-            *(
-                f"  {name}: {each}, {components[name].covered_regions_delta:+}"
-                for name, each in totals.components.items()
-            ),
-            *pair.describe(rows),
-        ]
-        text += [f"Gained by {plural(len(names), 'test')}: {', '.join(shown)}"] if names and shown else []
-        if pair.counts.newly_covered and (unnamed or names is None):
-            text.append(Styled("dim", f"No tests are named in the reports{f' of {some(unnamed)}' * bool(unnamed)}."))
-        return Section(IncrementSection(data), text)
-
-    doubts, base = pair.doubts(), evolve(brief(old), totals=Totals.of(pair.before, blocked(old)))
-    if not any(counts[0] or counts[1] for counts in pair.after.values()):
-        doubts = doubts or reasons(new.blockers, new.id)
-        return Finding("not_measured", _unmeasured, (), doubts, pair.notes(), sides=(brief(new), base))
-    sides = Union(totals, (old.id, new.id)), base
-    return Finding("limited" if doubts else "supported", show, [regions, tests], doubts, pair.notes(), sides=sides)
-
-
-@frozen
-class _Unmeasured:
-    incremental: Mapping[str, str]
-
-
-def _unmeasured(_: Window) -> Section:
-    return Section(_Unmeasured({"status": "not_measured"}), ())
 
 
 def compare(pair: Pair, most: int, *, only_regressions: bool = False) -> Finding:
@@ -274,6 +177,8 @@ def compare(pair: Pair, most: int, *, only_regressions: bool = False) -> Finding
         text = [f"From {old.figures} to {new.figures}.", *pair.describe(rows)]
         return Section(Comparison(pair.diff(rows, compact=False), *pair.deltas(pair.after)), text)
 
-    notes = [*pair.notes(), *["The newer ran only some tests, so its figure is no loss."] * pair.subset]
+    notes = pair.notes()
+    if pair.subset:
+        notes.append("The newer ran only some tests, so its figure is no loss.")
     sides = evolve(brief(pair.new), totals=new), evolve(brief(pair.old), totals=old)
     return Finding("limited" if doubts else "supported", show, [regions], doubts, notes, sides=sides)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from covledger.api import Contents, Context, CovledgerError, Provenance, is_setting, is_test, some
 from covledger.api.services import Part
@@ -13,8 +12,7 @@ from covledger.api.services import Part
 from ._evidence import Disk
 from ._inventory import Entry, Inventory, read_inventory
 from ._names import MISMATCH, MISSING, STALE, UNMEASURED, family_of
-from ._records import Blocker, Composite, Source, add, count
-from ._spans import SpanFile
+from ._records import Blocker, BlockerKind, Composite, Source, add, count
 from ._store import Blobs
 from ._variants import Variant, read_variant, shown_path
 
@@ -53,7 +51,7 @@ def compose(
         components={name: add(each.counts for each in sources if each.component == name) for name in components},
         evidence=tuple(variant.evidence for variant in variants),
         blockers=tuple(mapper.blockers()),
-        notes=(*[_FAILED] * failed, *mapper.notes()),
+        notes=(_FAILED, *mapper.notes()) if failed else tuple(mapper.notes()),
         sources=blobs.put(sources),
     )
     return composite, blobs
@@ -71,7 +69,7 @@ class _Mapper:
             for path, id in variant.aliases.items():
                 self._aliased[variant.index, id].append(path)
         # (kind, the sentence's start, its end) -> the paths between them, and their components.
-        self._found: dict[tuple[Any, str, str], dict[str, str]] = defaultdict(dict)
+        self._found: dict[tuple[BlockerKind, str, str], dict[str, str]] = defaultdict(dict)
         self._affected: defaultdict[int, set[str]] = defaultdict(set)
         self._used: set[tuple[int, str]] = set()
 
@@ -98,7 +96,7 @@ class _Mapper:
         component = entry.component or (owners[0][1] if owners else family_of(entry.language))
         faults, columns, seen = list[int](), list[list[int]](), list[tuple[int, str]]()
 
-        def block(value: int, kind: str, start: str, end: str, path: str = entry.path) -> None:
+        def block(value: int, kind: BlockerKind, start: str, end: str, path: str = entry.path) -> None:
             faults.append(value)
             self._found[kind, start, end][path] = component
 
@@ -117,28 +115,17 @@ class _Mapper:
             elif not changed:
                 for path in paths:
                     file = variant.files[path]()
-                    hashes = file.counts.hashes if isinstance(file.counts, SpanFile) else set()
-                    if not {entry.source_hash, *hashes}.issubset(self._disk.hashes(path)):
-                        block(
-                            MISMATCH,
-                            "mismatch",
-                            f"{variant.name} measured other text than the inventory's in",
-                            ".",
-                            path,
-                        )
+                    if not {entry.source_hash, *file.hashes}.issubset(self._disk.hashes(path)):
+                        start = f"{variant.name} measured other text than the inventory's in"
+                        block(MISMATCH, "mismatch", start, ".", path)
                     elif file.stale:
                         block(STALE, "stale", f"{variant.name} is stale for", ", edited while it ran.", path)
                     else:
                         columns.append(file.values(entry.regions))
                         seen.append((variant.index, path))
-                        if not isinstance(file.counts, SpanFile) and file.counts.incomplete and min(columns[-1]) < 0:
-                            block(
-                                UNMEASURED,
-                                "malformed",
-                                f"{variant.name} lists fewer records than it states for",
-                                ".",
-                                path,
-                            )
+                        if file.incomplete and min(columns[-1]) < 0:
+                            start = f"{variant.name} lists fewer records than it states for"
+                            block(UNMEASURED, "malformed", start, ".", path)
         for name, found in required.items():
             if not found:
                 block(MISSING, "missing", f"No artifact is of the variant {name}, which is required for", ".")

@@ -21,6 +21,15 @@ class Observed:
     counts: FileCoverage | SpanFile
     stale: bool = False
 
+    @property
+    def hashes(self) -> set[str]:
+        """Of the text that the report says it measured, if it says."""
+        return self.counts.hashes if isinstance(self.counts, SpanFile) else set()
+
+    @property
+    def incomplete(self) -> bool:
+        return not isinstance(self.counts, SpanFile) and self.counts.incomplete
+
     def values(self, regions: Sequence[Region]) -> list[int]:
         """The hits of each region, or UNMEASURED where the report does not settle them."""
         if isinstance(self.counts, SpanFile):

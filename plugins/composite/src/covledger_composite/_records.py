@@ -10,6 +10,7 @@ from ._names import STATES
 
 Counts = tuple[int, ...]
 """Regions in each of STATES."""
+BlockerKind = Literal["missing", "stale", "malformed", "mismatch", "unsupported", "unmeasured"]
 
 
 def count(values: Sequence[int]) -> Counts:
@@ -57,7 +58,7 @@ class Evidence:
 
 @frozen
 class Blocker:
-    kind: Literal["missing", "stale", "malformed", "mismatch", "unsupported", "unmeasured"]
+    kind: BlockerKind
     text: str
     components: tuple[str, ...]
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from covledger.api import Contents, Context, Project, Provenance, invalid_argument, quote, relative_path, some
 from covledger.api.services import Descriptor, Finding, Part, ReviewRequest, Section
 
-from . import _comparing, _tasks
+from . import _comparing, _incremental, _source, _tasks
 from ._composing import compose
 from ._inventory import read_descriptors
 from ._store import Store
 from ._summaries import describe, summary
 from ._variants import shown_path
 
-_TASKS = {"source": _tasks.source, "audit": _tasks.audit, "insight": _tasks.insight}
+_TASKS = {"source": _source.source, "audit": _tasks.audit, "insight": _tasks.insight}
 
 
 class Ledger:
@@ -76,7 +76,9 @@ class Ledger:
         pair = _comparing.Pair(self.store, old, composite, request.measurement.file_path)
         if task == "audit":
             return _comparing.compare(pair, request.limits.max_regions)
-        return _comparing.incremental(self._project, pair, request.limits, compact=request.representation == "compact")
+        return _incremental.incremental(
+            self._project, pair, request.limits, compact=request.representation == "compact"
+        )
 
     def compare(self, context: Context, old: str, new: str, path: str | None, only_regressions: bool) -> Finding:
         pair = _comparing.Pair(self.store, self.store.get(old), self.store.get(new), path)

@@ -5,7 +5,8 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from covledger.api import INLINE, Line, Styled, percent, plural, rate, timestamp
+from covledger.api import INLINE, Line, Styled, percent, plural, rate, some, timestamp
+from covledger.api.services import ClaimStatus
 
 from ._names import REMEDIATION, STATES
 from ._records import Blocker, Composite, Counts, Evidence, add
@@ -99,6 +100,16 @@ def reasons(blockers: Sequence[Blocker], id: str) -> list[str]:
     rest = len(blockers) - _SHOWN_REASONS
     more = [f"`covledger composites show {id}` gives {plural(rest, 'more reason')}."] if rest > 0 else []
     return [*(each.text for each in blockers[:_SHOWN_REASONS]), *more]
+
+
+def claim(composite: Composite, edited: Sequence[str]) -> tuple[ClaimStatus, list[str]]:
+    """A review's status and its reasons. `edited` are the sources whose text has changed."""
+    doubts = reasons(composite.blockers, composite.id)
+    if composite.scope == "subset":
+        doubts.append("Only some tests ran, so others may cover what is uncovered here.")
+    if edited:
+        return "stale", [f"The text of {some(edited)} is not what the composite's regions describe.", *doubts]
+    return "limited" if doubts else "supported", doubts
 
 
 def summary(composite: Composite, shown: Sequence[str] | None = None) -> Summary:

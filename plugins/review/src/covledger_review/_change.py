@@ -16,8 +16,9 @@ from ._deltas import Deltas, compare
 from ._source import describe_source, source_around
 from ._subject import brief, is_reviewed
 
-_NOTHING = ChangedLines((), Counter(), (), (), (), (), (), ())
+_NOTHING = ChangedLines(runs=(), counts=Counter())
 _MOST_NAMED = 10
+_MOST_RUNS = 1000
 
 
 def run(subject: Subject) -> Finding:
@@ -176,12 +177,12 @@ def _runs_on_page(runs: Sequence[Run], limits: Limits) -> int:
     """Only whole gaps count against `max_regions`; covered and blank ranges follow while the budget lasts."""
     paths: set[str] = set()
     gaps = 0
-    for index, each in enumerate(runs[:1000]):
+    for index, each in enumerate(runs[:_MOST_RUNS]):
         paths.add(each.path)
         gaps += each.state in GAPS and not (each.continues and index)
         if len(paths) > limits.max_files or gaps > limits.max_regions:
             return index
-    return min(len(runs), 1000)
+    return min(len(runs), _MOST_RUNS)
 
 
 def _next_action(changed: ChangedLines, deltas: Deltas, claim: Claim, has_base: bool) -> data.NextAction:

@@ -37,14 +37,14 @@ class ChangedLines:
     runs: tuple[Run, ...]
     """The gaps, worst file first, and then the rest."""
     counts: Mapping[LineState, int]
-    absent: tuple[str, ...]
+    absent: tuple[str, ...] = ()
     """Changed code that the snapshot does not have."""
-    stale: tuple[str, ...]
-    unreadable: tuple[str, ...]
-    unmeasured_tests: tuple[str, ...]
-    other_files: tuple[str, ...]
+    stale: tuple[str, ...] = ()
+    unreadable: tuple[str, ...] = ()
+    unmeasured_tests: tuple[str, ...] = ()
+    other_files: tuple[str, ...] = ()
     """Changed files that are not code, or are excluded."""
-    pragmas: tuple[str, ...]
+    pragmas: tuple[str, ...] = ()
     """Where the change tells the coverage tool to look away, as `path:line`."""
 
 
@@ -103,7 +103,9 @@ def _runs(view: SourceView, lines: list[int]) -> Iterator[Run]:
         for start, end in line_ranges(alike):
             in_gap &= start == last_line + 1
             yield Run(view.path, start, end, state, function, continues=in_gap)
-            in_gap, last_line = in_gap if state == "non_executable" else state in GAPS, end
+            if state != "non_executable":
+                in_gap = state in GAPS
+            last_line = end
 
 
 def _ranked(runs: list[Run]) -> tuple[Run, ...]:

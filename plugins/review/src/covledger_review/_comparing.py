@@ -101,9 +101,8 @@ class LineChanges:
 def _sides(context: Context, request: ChangesRequest) -> tuple[Snapshot, Snapshot]:
     if not (request.baseline_snapshot_id and request.snapshot_id):
         raise invalid_argument("snapshot_id and baseline_snapshot_id are required.", "Give both.")
-    return context.project.snapshots.get(request.baseline_snapshot_id), context.project.snapshots.get(
-        request.snapshot_id
-    )
+    store = context.project.snapshots
+    return store.get(request.baseline_snapshot_id), store.get(request.snapshot_id)
 
 
 def _selected(context: Context, request: ChangesRequest) -> tuple[Deltas, list[str], Budget]:
@@ -112,9 +111,8 @@ def _selected(context: Context, request: ChangesRequest) -> tuple[Deltas, list[s
     regions = [r for r in deltas.regions if path in (None, r.file_path)]
     regions = [r for r in regions if r.status == "regressed" or not request.only_regressions]
     warnings = [f"{deltas.scope_problem} Nothing is compared."] if deltas.scope_problem else []
-    warnings += [f"The lines of {some(deltas.unmapped)} are not compared: one side's text is unknown."] * bool(
-        deltas.unmapped
-    )
+    if deltas.unmapped:
+        warnings.append(f"The lines of {some(deltas.unmapped)} are not compared: one side's text is unknown.")
     query = request.snapshot_id, request.baseline_snapshot_id, path, request.only_regressions
     files = tuple(file for file in deltas.files if path in (None, file.file_path))
     return (

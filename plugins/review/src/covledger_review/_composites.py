@@ -5,9 +5,11 @@ from attrs import evolve
 from covledger.api import Context, CovledgerError, invalid_argument, mixed_selectors, quote
 from covledger.api.services import Composites, ReviewRequest
 
+from ._source import asked_ranges
+
 
 def composite_request(context: Context, request: ReviewRequest) -> ReviewRequest | None:
-    """With a run's id resolved to its composite. `None` for an ordinary request."""
+    """With a run's id resolved to its composite, and its ranges checked. `None` for an ordinary request."""
     now, base = request.measurement, request.baseline
     if not (now.composite_snapshot_id or base.composite_snapshot_id):
         return None
@@ -20,10 +22,12 @@ def composite_request(context: Context, request: ReviewRequest) -> ReviewRequest
         "baseline.worktree_id": base.worktree_id,
         f"baseline.kind {base.kind}": base.kind not in (None, "explicit", "none"),
     }
-    for name in filter(ordinary.get, ordinary):
-        raise mixed_selectors(name, chosen)
+    if given := [name for name, value in ordinary.items() if value]:
+        raise mixed_selectors(given[0], chosen)
     if now.composite_snapshot_id and now.run_id:
         raise invalid_argument("measurement has both composite_snapshot_id and run_id.", "Give one of them.")
+    if request.task == "source":
+        request = evolve(request, source=evolve(request.source, ranges=tuple(asked_ranges(context, request))))
     if now.composite_snapshot_id:
         return request
     if not now.run_id:

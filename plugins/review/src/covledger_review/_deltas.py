@@ -19,6 +19,7 @@ from covledger.api import (
 )
 
 Status = Literal["regressed", "improved", "changed", "new", "removed"]
+_STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 @frozen
@@ -64,11 +65,19 @@ class Deltas:
     """Files whose lines cannot be matched, since one side's text is unknown."""
 
 
-def rates(totals: Totals | None) -> tuple[float | None, ...]:
-    if totals is None:
-        return (None,) * 4
-    metrics = Metrics.from_totals(totals)
-    return metrics.line_rate, metrics.branch_rate, metrics.function_rate, metrics.region_rate
+@frozen
+class Rates:
+    line_rate: float | None = None
+    branch_rate: float | None = None
+    function_rate: float | None = None
+    region_rate: float | None = None
+
+    @classmethod
+    def of(cls, totals: Totals | None) -> "Rates":
+        if totals is None:
+            return cls()
+        metrics = Metrics.from_totals(totals)
+        return cls(metrics.line_rate, metrics.branch_rate, metrics.function_rate, metrics.region_rate)
 
 
 def _minus(new: float | None, old: float | None) -> float | None:
@@ -76,10 +85,24 @@ def _minus(new: float | None, old: float | None) -> float | None:
 
 
 def _file_delta(path: str, old: Totals | None, new: Totals | None) -> FileDelta:
-    lines, branches, functions, regions = ((a, b, _minus(b, a)) for a, b in zip(rates(old), rates(new), strict=True))
-    total = old.total_lines if old else None, new.total_lines if new else None
-    covered = old.covered_lines if old else None, new.covered_lines if new else None
-    return FileDelta(path, *total, *covered, lines[2], *branches, *functions, *regions)
+    was, now = Rates.of(old), Rates.of(new)
+    return FileDelta(
+        file_path=path,
+        baseline_total_lines=old.total_lines if old else None,
+        current_total_lines=new.total_lines if new else None,
+        baseline_covered_lines=old.covered_lines if old else None,
+        current_covered_lines=new.covered_lines if new else None,
+        line_rate_delta=_minus(now.line_rate, was.line_rate),
+        baseline_branch_rate=was.branch_rate,
+        current_branch_rate=now.branch_rate,
+        branch_rate_delta=_minus(now.branch_rate, was.branch_rate),
+        baseline_function_rate=was.function_rate,
+        current_function_rate=now.function_rate,
+        function_rate_delta=_minus(now.function_rate, was.function_rate),
+        baseline_region_rate=was.region_rate,
+        current_region_rate=now.region_rate,
+        region_rate_delta=_minus(now.region_rate, was.region_rate),
+    )
 
 
 _compared: Cache[Deltas] = Cache(8)
@@ -134,23 +157,22 @@ def _compare(context: Context, old: Snapshot, new: Snapshot) -> Deltas:
         regions += _regions(FileCoverage(covered.path), covered, _same_line)
     for covered in store.coverage(gone):
         regions += _regions(covered, FileCoverage(covered.path), _same_line)
-    order = get_args(Status)
     return Deltas(
         overall=MetricDeltas.between(old.totals, new.totals),
-        files=tuple(
-            sorted(
-                files,
-                key=lambda file: (min(file.line_rate_delta or 0, 0), -(file.line_rate_delta or 0), file.file_path),
-            )
-        ),
-        regions=tuple(
-            sorted(
-                regions,
-                key=lambda region: (not region.lost, order.index(region.status), region.file_path, region.start),
-            )
-        ),
+        files=tuple(sorted(files, key=_losses_then_gains)),
+        regions=tuple(sorted(regions, key=_lost_first)),
         unmapped=tuple(path for path, mapper in mappers.items() if mapper is None),
     )
+
+
+def _losses_then_gains(file: FileDelta) -> tuple[bool, float, str]:
+    """Of each, the largest first."""
+    delta = file.line_rate_delta or 0
+    return delta >= 0, -abs(delta), file.file_path
+
+
+def _lost_first(region: Region) -> tuple[bool, int, str, int]:
+    return not region.lost, _STATUSES.index(region.status), region.file_path, region.start
 
 
 def _same_line(line: int) -> int:
@@ -158,7 +180,7 @@ def _same_line(line: int) -> int:
 
 
 def _regions(old: FileCoverage, new: FileCoverage, new_line: Callable[[int], int | None]) -> Iterator[Region]:
-    lines: dict[Status, list[int]] = {status: [] for status in get_args(Status)}
+    lines: dict[Status, list[int]] = {status: [] for status in _STATUSES}
     old_branches, new_branches, kept = old.branches_by_line(), new.branches_by_line(), set()
     fewer: set[int] = set()
     for line, was in old.lines.items():

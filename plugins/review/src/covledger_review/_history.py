@@ -10,15 +10,7 @@ from covledger.api import INLINE, Context, Line, Listing, Metrics, Snapshot, Tot
 from covledger.api.services import Finding, Section, Subject
 
 from ._claims import measurement_claim
-from ._deltas import rates, scope_problem
-
-
-@frozen
-class Rates:
-    line_rate: float | None
-    branch_rate: float | None
-    function_rate: float | None
-    region_rate: float | None
+from ._deltas import Rates, scope_problem
 
 
 @frozen
@@ -74,7 +66,7 @@ def measured_points(context: Context, snapshots: Sequence[Snapshot], path: str |
 
 
 def point(snapshot: Snapshot, totals: Totals, compact: bool = False) -> Point:
-    metrics = Rates(*rates(totals)) if compact else Metrics.from_totals(totals)
+    metrics = Rates.of(totals) if compact else Metrics.from_totals(totals)
     return Point(
         snapshot.id, timestamp(snapshot.created_at), snapshot.branch, snapshot.commit_sha, snapshot.suite, metrics
     )
@@ -96,14 +88,18 @@ def run(subject: Subject) -> Finding:
             claim.doubt("limited", problem)
             broken = True
         else:
-            steps.append((rates(now)[0] or 0) - (rates(was)[0] or 0))
+            steps.append((Rates.of(now).line_rate or 0) - (Rates.of(was).line_rate or 0))
+    rates = [Rates.of(totals) for _, totals in recent]
     summary = Summary(
-        request.history.summary_window,
-        len(recent),
-        sum(step < 0 for step in steps),
-        sum(step > 0 for step in steps),
-        steps.count(0),
-        *(_trend([rates(totals)[kind] for _, totals in recent], broken) for kind in range(4)),
+        window=request.history.summary_window,
+        available=len(recent),
+        regression_runs=sum(step < 0 for step in steps),
+        improvement_runs=sum(step > 0 for step in steps),
+        unchanged_runs=steps.count(0),
+        line_rate=_trend([each.line_rate for each in rates], broken),
+        branch_rate=_trend([each.branch_rate for each in rates], broken),
+        function_rate=_trend([each.function_rate for each in rates], broken),
+        region_rate=_trend([each.region_rate for each in rates], broken),
     )
     detail = Listing("snapshots", points[: request.history.detail_snapshots])
     notes = ["The working tree has changed since the newest snapshot."] if subject.stale else []

@@ -27,6 +27,7 @@ from ._views import source_views
 
 _NEAR_LINES = 10
 _COMPACT_REGIONS = 3
+_GAPS_IN_TEXT = 5
 _HEURISTIC = (
     "Gaps in the change, then near it, then sources before tests, by priority: 100 a line, 10 a branch, 5 a function."
 )
@@ -84,8 +85,13 @@ class _Target:
 
 
 def _missing(file: StoredFile) -> tuple[int, int, int]:
-    lines, covered, branches, taken, functions, called = (count or 0 for count in file.totals.counts()[:6])
-    return lines - covered, branches - taken, functions - called
+    """The lines, branches and functions that did not run."""
+    totals = file.totals
+    return (
+        totals.total_lines - totals.covered_lines,
+        (totals.total_branches or 0) - (totals.covered_branches or 0),
+        (totals.total_functions or 0) - (totals.covered_functions or 0),
+    )
 
 
 def _priority(file: StoredFile) -> int:
@@ -121,9 +127,8 @@ def run(subject: Subject) -> Finding:
         insight = Insight(
             "measured" if claim.measured else "not_measured", items, Summary("snapshot", len(ranked), _HEURISTIC)
         )
-        text: list[Line] = [
-            f"{plural(len(ranked), 'file')} with gaps{', the change first' * bool(changes)}."
-        ] * claim.measured
+        headline = f"{plural(len(ranked), 'file')} with gaps{', the change first' if changes else ''}."
+        text: list[Line] = [headline] if claim.measured else []
         text += [_describe(item, gaps[:most], len(gaps)) for item, (_, gaps) in zip(items, shown, strict=True)]
         return Section(InsightSection(insight), text)
 
@@ -202,9 +207,10 @@ def _item(target: _Target, gaps: list[Gap], most: int, representation: str) -> I
 
 
 def _describe(item: Item, gaps: Sequence[Gap], count: int) -> str:
-    spans = ",".join(span(gap.start, gap.end) for gap in gaps[:5]) + (
-        f" and {count - len(gaps[:5])} more" * (count > len(gaps[:5]))
-    )
+    named = gaps[:_GAPS_IN_TEXT]
+    place = f"{item.file_path}:{','.join(span(gap.start, gap.end) for gap in named)}" if named else item.file_path
+    if count > len(named):
+        place += f" and {count - len(named)} more"
     first = f", first in {gaps[0].function}" if gaps and gaps[0].function else ""
     where = "" if item.category == "existing_gap" else f" [{item.category.replace('_', ' ')}]"
-    return f"  {item.file_path}{':' * bool(spans)}{spans}{where}: {item.detail}{first}"
+    return f"  {place}{where}: {item.detail}{first}"

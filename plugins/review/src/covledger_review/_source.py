@@ -2,13 +2,15 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import Literal
 
 from attrs import evolve, frozen
 
 from covledger.api import (
     Cache,
+    Context,
     CovledgerError,
     Line,
     LineState,
@@ -21,7 +23,7 @@ from covledger.api import (
     quote,
     some,
 )
-from covledger.api.services import Finding, Section, SourceRange, Subject
+from covledger.api.services import Finding, ReviewRequest, Section, SourceRange, Subject
 
 from ._claims import current_claim
 from ._subject import measured_revision
@@ -30,6 +32,7 @@ from ._views import source_views
 _MOST_LINES = 200
 _LONGEST_LINE = 400
 _MARKERS = {"covered": "green", "uncovered": "red", "branch_gap": "yellow"}
+_TONES: Mapping[LineState, Literal["bad", "warn", "plain"]] = {"uncovered": "bad", "branch_gap": "warn"}
 _SIGNS = {"covered": "+", "uncovered": "!", "branch_gap": "~", "non_executable": " ", "unmeasured": "?"}
 
 
@@ -76,11 +79,11 @@ class Found:
     resolution: str
 
 
-def asked_ranges(subject: Subject) -> list[SourceRange]:
-    if not (given := subject.request.source.ranges):
+def asked_ranges(context: Context, request: ReviewRequest) -> list[SourceRange]:
+    if not (given := request.source.ranges):
         remedy = 'Give it like [{"file_path": "src/cart.py", "start": 10, "end": 20}], or --lines src/cart.py:10-20.'
-        raise invalid_argument(f"The task {subject.request.task} needs source.ranges.", remedy)
-    ranges, sizes = [evolve(r, file_path=subject.context.source_path(r.file_path)) for r in given], Counter[str]()
+        raise invalid_argument(f"The task {request.task} needs source.ranges.", remedy)
+    ranges, sizes = [evolve(r, file_path=context.source_path(r.file_path)) for r in given], Counter[str]()
     for each in ranges:
         if each.end < each.start:
             raise invalid_argument(
@@ -113,7 +116,7 @@ def find_source(subject: Subject, path: str) -> Found:
 
 
 def run(subject: Subject) -> Finding:
-    ranges, snapshot = asked_ranges(subject), subject.snapshot
+    ranges, snapshot = asked_ranges(subject.context, subject.request), subject.snapshot
     found = {path: find_source(subject, path) for path in dict.fromkeys(each.file_path for each in ranges)}
     claim, notes = current_claim(subject, found), []
     if snapshot and claim.measured:
@@ -188,12 +191,6 @@ def describe_source(files: Sequence[SourceFile]) -> Iterator[Line]:
             yield Styled("dim", f"{file.file_path}:{shown.start}-{shown.end}")
             for line in shown.lines:
                 text = f"{line.line_number:>5} {_SIGNS[line.status]} {line.text}".rstrip()
-                yield (
-                    Styled("bad", text)
-                    if line.status == "uncovered"
-                    else Styled("warn", text)
-                    if line.status == "branch_gap"
-                    else text
-                )
+                yield Styled(_TONES.get(line.status, "plain"), text)
     if any(file.ranges for file in files):
         yield Styled("dim", "(+ covered, ! untested, ~ partly run, ? not measured)")

@@ -40,7 +40,7 @@ class TestsSection:
 
 
 def run(subject: Subject) -> Finding:
-    ranges, snapshot = asked_ranges(subject), subject.snapshot
+    ranges, snapshot = asked_ranges(subject.context, subject.request), subject.snapshot
     claim = current_claim(subject, [each.file_path for each in ranges])
     named = bool(snapshot and snapshot.test_count)
     if claim.measured and not named:
