@@ -59,15 +59,6 @@ class CompactRegions:
 
 
 @frozen
-class ExactRegion:
-    file_path: str
-    status: Category
-    start: int
-    end: int
-    line_count: int
-
-
-@frozen
 class Diff:
     scope: Literal["selected_subset", "complete_snapshot"]
     counts: Mapping[str, Mapping[Category, int]]
@@ -129,23 +120,29 @@ def merge(total: Sum, families: Sequence[str]) -> Merge:
 
 def shown_regions(regions: Sequence[Region], representation: str | None) -> Sequence[object]:
     if representation == "audit":
-        return [ExactRegion(path, category, start, end, end - start + 1) for category, path, start, end in regions]
-    paths = dict.fromkeys(region[1] for region in regions)
+        return regions
     if representation == "compact":
-        return [CompactRegions(p, [(a, b, _SYMBOLS[kind]) for kind, path, a, b in regions if path == p]) for p in paths]
-    return [{"path": path, **_grouped(regions, path)} for path in paths]
+        files = _by_file(regions).items()
+        return [CompactRegions(path, [(r.start, r.end, _SYMBOLS[r.status]) for r in own]) for path, own in files]
+    return [{"path": path, **_by_category(own)} for path, own in _by_file(regions).items()]
 
 
-def _grouped(regions: Sequence[Region], wanted: str) -> dict[str, list[tuple[int, int, int]]]:
+def _by_file(regions: Sequence[Region]) -> dict[str, list[Region]]:
+    files: dict[str, list[Region]] = {}
+    for region in regions:
+        files.setdefault(region.file_path, []).append(region)
+    return files
+
+
+def _by_category(regions: Sequence[Region]) -> dict[str, list[tuple[int, int, int]]]:
     groups: dict[str, list[tuple[int, int, int]]] = {}
-    for category, path, start, end in regions:
-        if path == wanted:
-            groups.setdefault(category, []).append((start, end, end - start + 1))
+    for region in regions:
+        groups.setdefault(region.status, []).append((region.start, region.end, region.line_count))
     return groups
 
 
 def legend(regions: Sequence[Region]) -> dict[str, Category]:
-    return {_SYMBOLS[category]: category for category, *_ in regions}
+    return {_SYMBOLS[region.status]: region.status for region in regions}
 
 
 def describe(found: Incremental, regions: Sequence[Region], base_id: str, union: Metrics) -> Iterator[Line]:
@@ -162,8 +159,8 @@ def describe(found: Incremental, regions: Sequence[Region], base_id: str, union:
     else:
         yield f"Adds nothing{'' if found.merge.exact else ' that can be shown'} to the base {base_id}."
     yield f"Together: {least}{union.describe()}."
-    for path in dict.fromkeys(region[1] for region in regions):
-        for category, ranges in _grouped(regions, path).items():
+    for path, own in _by_file(regions).items():
+        for category, ranges in _by_category(own).items():
             if category in _WORDS:
                 text = f"  {path}:{','.join(span(start, end) for start, end, _ in ranges)} {_WORDS[category]}"
                 yield Styled("bad", text) if category == "regressed" else text

@@ -13,7 +13,15 @@ from ._facts import Facts
 from ._sides import Laid, lay
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
-Region = tuple[Category, str, int, int]
+
+
+@frozen
+class Region:
+    file_path: str
+    status: Category
+    start: int
+    end: int
+    line_count: int
 
 
 @frozen
@@ -54,10 +62,11 @@ def add_up(context: Context, base: Snapshot, selected: Sequence[Snapshot], *, co
             continue
         _diff(total, laid, complete)
         if not laid.exists:
-            total.gone += [laid.path] * (laid.original is not None)
+            if laid.original is not None:
+                total.gone.append(laid.path)
         elif _unite(total, laid):
             gainers.append(laid)
-    total.regions.sort(key=lambda region: CATEGORIES.index(region[0]))
+    total.regions.sort(key=lambda region: CATEGORIES.index(region.status))
     total.files.sort(key=lambda file: (-file.newly_covered_lines, -file.newly_covered_branches))
     total.tests = _attribute(context, gainers)
     return total
@@ -116,7 +125,7 @@ def _diff(total: Sum, laid: Laid, complete: bool) -> None:
 
 
 def _list(total: Sum, category: Category, path: str, lines: Collection[int]) -> None:
-    total.regions += [(category, path, start, end) for start, end in line_ranges(lines)]
+    total.regions += [Region(path, category, start, end, end - start + 1) for start, end in line_ranges(lines)]
 
 
 def _attribute(context: Context, gainers: Sequence[Laid]) -> list[str]:
@@ -125,13 +134,13 @@ def _attribute(context: Context, gainers: Sequence[Laid]) -> list[str]:
     for (laid, side), groups in zip(
         sides, context.project.snapshots.tests([side.file for _, side in sides]), strict=True
     ):
-        base, new_line = laid.base or Facts({}), side.new_line or int
+        base, new_line = laid.base or Facts({}), side.new_line
+        assert new_line, "a file gains only if all its sides can be matched"
         for group in groups:
             size = sum(base.lines.get(to, 0) <= 0 for line in group.lines if (to := new_line(line)))
             if side.same_text:
-                size += _missed(group.functions, base.functions, ()) + _missed(
-                    group.branches, base.branches, base.counted
-                )
+                size += _missed(group.functions, base.functions, ())
+                size += _missed(group.branches, base.branches, base.counted)
             sizes.update(dict.fromkeys(group.names, size) if size else ())
     return sorted(sizes, key=lambda name: (-sizes[name], name))
 

@@ -64,7 +64,7 @@ def run(subject: Subject) -> Finding:
     representation = subject.request.representation
     # Nearly all of a base is not observed by a small case, so only an audit lists that.
     wanted = CATEGORIES if representation == "audit" else CATEGORIES[:4]
-    regions = Listing("regions", [each for each in total.regions if each[0] in wanted], limits.max_regions)
+    regions = Listing("regions", [each for each in total.regions if each.status in wanted], limits.max_regions)
     files, tests = Listing("files", total.files, limits.max_files), Listing("tests", total.tests, limits.max_test_ids)
 
     def show(window: Window) -> Section:
@@ -95,7 +95,9 @@ def run(subject: Subject) -> Finding:
         )
 
     reasons = [*unread, *_doubts(total, base, selected)]
-    notes = ["This is about the sources that were measured; the working tree has changed since."] * bool(subject.stale)
+    notes = []
+    if subject.stale:
+        notes.append("This is about the sources that were measured; the working tree has changed since.")
     if lacking:
         notes.append(f"The base also has {some(lacking)}, so the selection counts as a subset of it.")
     measurement = evolve(first.summary(brief=True), metrics=metrics, scope="union", file_count=len(total.union))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 from urllib.parse import quote
 
-from attrs import frozen
+from attrs import asdict, frozen
 
 from covledger.api import span
 
@@ -49,7 +49,6 @@ def findings(outcome: Outcome) -> Iterator[Finding]:
 
 def scores(outcome: Outcome) -> str:
     found, base = outcome.assessment, outcome.scope.base
-    totals = [{"covered": each.covered, "lines": each.lines} for each in outcome.totals or ()]
     document = {
         "schemaVersion": 1,
         "scope": outcome.scope.name,
@@ -62,7 +61,7 @@ def scores(outcome: Outcome) -> str:
         "excludedPaths": outcome.excluded,
         "files": list(map(_file, found.files)),
         "changedLines": {"covered": _count(found.covered), "instrumented": found.instrumented},
-        "totals": {"baseline": totals[0], "current": totals[1]} if totals else None,
+        "totals": outcome.totals and asdict(outcome.totals),
         "warnings": outcome.warnings,
         "failures": outcome.failures,
     }

@@ -28,6 +28,15 @@ class Total:
         return f"{percent(rate(self.covered, self.lines))} ({self.covered}/{self.lines})"
 
 
+@frozen
+class TotalChange:
+    baseline: Total
+    current: Total
+
+    def __str__(self) -> str:
+        return f"Total line coverage: {self.current}, against the baseline's {self.baseline}."
+
+
 def baseline_total(context: Context, request: Request, base: Revision | None) -> Total:
     commit = base.commit if base else None
     if request.baseline_report:

@@ -24,7 +24,7 @@ def markdown(outcome: Outcome) -> str:
     if files[_MOST_ROWS:]:
         lines += ["", f"And {plural(len(files) - _MOST_ROWS, 'more file')}, of lower risk."]
     if outcome.totals:
-        lines += ["", f"Total line coverage: {outcome.totals[1]}, against the baseline's {outcome.totals[0]}."]
+        lines += ["", str(outcome.totals)]
     lines += [part for each in outcome.warnings for part in ("", f"Warning: {_text(each)}")]
     return "\n".join(lines)
 

@@ -7,7 +7,7 @@ from attrs import frozen
 from covledger.api import Measurement, Options, percent, plural, rate, some
 
 from ._commands import Request
-from ._dropping import Total
+from ._dropping import TotalChange
 from ._scopes import Scope
 from ._scoring import Assessment
 
@@ -23,8 +23,8 @@ class Outcome:
     warnings: Sequence[str]
     failures: Sequence[str]
     """Empty unless the exit status is 1."""
-    totals: tuple[Total, Total] | None
-    """The baseline's and today's, for --no-drop."""
+    totals: TotalChange | None
+    """For --no-drop."""
 
     def headline(self) -> str:
         if not self.assessment.files:
@@ -42,7 +42,7 @@ def failures(
     request: Request,
     found: Assessment,
     measurement: Measurement | None,
-    totals: tuple[Total, Total] | None,
+    totals: TotalChange | None,
     is_gate: bool,
 ) -> Iterator[str]:
     """`check` fails only on a limit that was asked for."""
@@ -56,8 +56,8 @@ def failures(
         yield f"No report measures {some(unmeasured)}. Add it to the coverage settings, or use --exclude."
     if cut := found.paths("incomplete"):
         yield f"The report is cut off or damaged where it lists {some(cut)}. Generate it again."
-    if totals and totals[1].is_below(totals[0]):
-        yield f"Total line coverage fell from {totals[0]} to {totals[1]}."
+    if totals and totals.current.is_below(totals.baseline):
+        yield f"Total line coverage fell from {totals.baseline} to {totals.current}."
     if request.fail_under is not None:
         if not measurement and (sources := found.paths("no_data")):
             yield f"There is no coverage report, so {some(sources)} cannot be held to --fail-under. Give --coverage."

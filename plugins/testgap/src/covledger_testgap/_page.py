@@ -38,7 +38,7 @@ def page(outcome: Outcome, views: Mapping[str, SourceView], changes: Sequence[Ch
     parts += (f"<p><strong>Failed:</strong> {escape(each)}</p>" for each in outcome.failures)
     parts += (f"<p>Warning: {escape(each)}</p>" for each in outcome.warnings)
     if outcome.totals:
-        parts.append(f"<p>Total line coverage: {outcome.totals[1]}, against the baseline's {outcome.totals[0]}.</p>")
+        parts.append(f"<p>{outcome.totals}</p>")
     if outcome.excluded:
         parts.append(f"<p>{plural(len(outcome.excluded), 'changed file')} excluded.</p>")
     if files:

@@ -22,7 +22,7 @@ from covledger.api import (
 )
 
 from ._commands import Printed, Request
-from ._dropping import Total, baseline_total
+from ._dropping import Total, TotalChange, baseline_total
 from ._kinds import globs
 from ._outcome import Outcome, failures
 from ._reports import lay_beside, read_reports
@@ -40,10 +40,7 @@ _EXCLUSIVE = (
 
 def run(context: Context, request: Request, *, is_gate: bool) -> Answer[Printed]:
     _check_usage(request)
-    options = (
-        Options() if request.no_config else Options.read(Path(request.config)) if request.config else context.options
-    )
-    context.options = options = evolve(options, exclude=()) if request.no_exclude else options
+    context.options = options = _options(context, request)
     scope, said = find_scope(context, request), list[Line]()
     changes = _changes(context, request, scope, frozenset())
     focus = Focus(frozenset(each.path for each in changes), whole=request.no_drop, lenient=not is_gate)
@@ -53,10 +50,7 @@ def run(context: Context, request: Request, *, is_gate: bool) -> Answer[Printed]
     if end != scope.revision(context):
         # The report measures a file that its name did not show to be code.
         changes = _changes(context, request, scope, measured)
-    given = [*request.baseline_report, *filter(None, (request.diff_file, request.sarif_out, request.html_out))]
-    own = {*reports, *(Path(each).absolute() for each in given)}
-    changes = [each for each in changes if context.checkout.root / each.path not in own]
-    changes = _without_output(context.checkout.root, changes)
+    changes = _without_own_files(context.checkout.root, changes, request, reports)
     excluded = set(filter(excluder(request, options), (each.path for each in changes)))
     changes = [each for each in changes if each.path not in excluded]
 
@@ -81,10 +75,18 @@ def run(context: Context, request: Request, *, is_gate: bool) -> Answer[Printed]
 
 def _check_usage(request: Request) -> None:
     for names in _EXCLUSIVE:
-        if (given := [f"--{name.replace('_', '-')}" for name in names if getattr(request, name)])[1:]:
+        given = [f"--{name.replace('_', '-')}" for name in names if getattr(request, name)]
+        if len(given) > 1:
             raise invalid_argument(f"{' and '.join(given)} exclude each other.", "Give one of them.")
     if (request.baseline_report or request.baseline_snapshot) and not request.no_drop:
         raise invalid_argument("A baseline is given, and nothing is compared with it.", "Add --no-drop.")
+
+
+def _options(context: Context, request: Request) -> Options:
+    if request.no_config:
+        return Options()
+    options = Options.read(Path(request.config)) if request.config else context.options
+    return evolve(options, exclude=()) if request.no_exclude else options
 
 
 def _changes(context: Context, request: Request, scope: Scope, measured: frozenset[str]) -> Sequence[Changed]:
@@ -93,8 +95,13 @@ def _changes(context: Context, request: Request, scope: Scope, measured: frozens
     return changed_files(context, scope.base, scope.revision(context, measured), request.ignore_whitespace)
 
 
-def _without_output(root: Path, changes: Sequence[Changed]) -> Sequence[Changed]:
-    """The file of `> test-gap.md` is there before we start, and would pass for a changed test."""
+def _without_own_files(
+    root: Path, changes: Sequence[Changed], request: Request, reports: Sequence[Path]
+) -> Sequence[Changed]:
+    """What the command reads or writes is no part of the change. Nor is the file of `> test-gap.md`."""
+    given = [*request.baseline_report, *filter(None, (request.diff_file, request.sarif_out, request.html_out))]
+    own = {*reports, *(Path(each).absolute() for each in given)}
+    changes = [each for each in changes if root / each.path not in own]
     for descriptor in (1, 2):
         with contextlib.suppress(OSError):
             if stat.S_ISREG((stream := os.fstat(descriptor)).st_mode):
@@ -106,10 +113,10 @@ def _is_same(file: Path, stream: os.stat_result) -> bool:
     return os.path.lexists(file) and os.path.samestat(file.lstat(), stream)
 
 
-def _totals(context: Context, request: Request, scope: Scope, measurement: Measurement | None) -> tuple[Total, Total]:
+def _totals(context: Context, request: Request, scope: Scope, measurement: Measurement | None) -> TotalChange:
     if measurement is None:
         raise CovledgerError("report-missing", "--no-drop needs a coverage report.", "Name one with --coverage.")
-    return baseline_total(context, request, scope.base), Total.of(measurement)
+    return TotalChange(baseline_total(context, request, scope.base), Total.of(measurement))
 
 
 def _warnings(request: Request, found: Assessment, measurement: Measurement | None, options: Options) -> Iterator[str]:

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from covledger.api import Listing, SourceView, Window, some
+from covledger.api import Listing, SourceView, Window, some, span
 from covledger.api.services import ClaimStatus, Finding, Section, Subject
 
 from ._commands import Verdict
 from ._outcome import headline
 from ._scopes import changed_files
 from ._scoring import Assessment, Changed, Evidence, State, assess
-from ._text import spans, summary
+from ._text import summary
 
 _MOST_RANGES = 20
 
@@ -61,7 +61,8 @@ def run(subject: Subject) -> Finding:
             shown.append(
                 File(each.path, each.score, each.detail, each.state, ranges[:_MOST_RANGES], len(each.uncovered))
             )
-            text.append(summary(each) + f"; untested {some(spans(each, partial=False).split(', '), 8)}" * bool(ranges))
+            untested = f"; untested {some([span(first, last) for first, last in ranges], 8)}" if ranges else ""
+            text.append(summary(each) + untested)
         return Section(
             RiskSection(Risk(found.verdict, found.score, int(found.covered), found.instrumented, shown)), text
         )

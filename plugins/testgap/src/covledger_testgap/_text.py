@@ -31,7 +31,7 @@ def describe(outcome: Outcome, *, verbose: bool) -> Iterator[Line]:
     if outcome.excluded:
         yield Styled("dim", f"{plural(len(outcome.excluded), 'changed file')} excluded.")
     if outcome.totals:
-        yield f"Total line coverage: {outcome.totals[1]}, against the baseline's {outcome.totals[0]}."
+        yield str(outcome.totals)
     yield from (Styled("bad", f"Failed: {each}") for each in outcome.failures)
 
 
