@@ -1,4 +1,4 @@
-"""`project_context`, and the list of projects."""
+"""Listing, showing and adding projects."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,6 @@ from covledger.api import (
     Route,
     Styled,
     Totals,
-    Window,
     age,
     plural,
     some,
@@ -33,15 +32,6 @@ from covledger.api.services import Compaction, CompactionHealth, PolicyChange
 
 if TYPE_CHECKING:
     from covledger.api.services import Commands, Runs
-
-_MOST_COMMANDS, _MOST_ACTIVE_RUNS = 8, 10
-
-
-@frozen
-class ContextRequest:
-    cursor: Cursor = None
-    max_words: MaxWords = 600
-    detailed: Annotated[bool, Arg("Add the suites, the store's path and the commands' text.")] = False
 
 
 @frozen
@@ -72,23 +62,13 @@ class ProjectSummary:
     compaction_text: Sequence[Line] = field(default=(), metadata=TEXT_ONLY)
 
 
-@frozen
-class ProjectContext:
-    project: ProjectSummary
-    commands: tuple[object, ...]
-    latest_run: object
-    active_runs: tuple[object, ...]
-    active_runs_truncated: bool
-    text: Sequence[Line] = field(metadata=TEXT_ONLY)
-
-
-def _run_services(context: Context) -> "tuple[Commands | None, Runs | None]":
+def run_services(context: Context) -> "tuple[Commands | None, Runs | None]":
     from covledger.api.services import Commands, Runs
 
     return context.project.optional(Commands), context.project.optional(Runs)
 
 
-def _summary(context: Context, detailed: bool, *, full_health: bool = False) -> ProjectSummary:
+def summarise(context: Context, detailed: bool, *, full_health: bool = False) -> ProjectSummary:
     project, checkout = context.project, context.checkout
     snapshots, latest = project.snapshots.all(), project.snapshots.current(checkout)
     shown, stale = latest and latest.summary(), frozenset[str]()
@@ -97,7 +77,7 @@ def _summary(context: Context, detailed: bool, *, full_health: bool = False) -> 
             latest, checkout, checkout.working_revision(project.snapshots.files(latest))
         )
     warnings = [f"The latest snapshot is stale for {some(sorted(stale))}."] if stale else []
-    commands, runs = _run_services(context)
+    commands, runs = run_services(context)
     run_age = next((age(run.queued_at) for run in runs.find(limit=1)), None) if runs else None
     compaction = project.optional(Compaction)
     health = compaction.health(detailed=detailed or full_health) if compaction else None
@@ -128,37 +108,7 @@ def _summary(context: Context, detailed: bool, *, full_health: bool = False) -> 
     )
 
 
-def _context(context: Context, request: ContextRequest) -> Answer[ProjectContext]:
-    summary = _summary(context, request.detailed)
-    catalogue, runs = _run_services(context)
-    known = catalogue.summaries(detailed=request.detailed, confirm=context.environment.confirm) if catalogue else ()
-    commands = Listing("commands", known, _MOST_COMMANDS)
-    going = runs.active() if runs else []
-    active = [runs.describe(context, run, brief=True) for run in going[:_MOST_ACTIVE_RUNS]] if runs else []
-    latest = [runs.describe(context, run, brief=True) for run in runs.find(limit=1)] if runs else []
-
-    def build(window: Window) -> ProjectContext:
-        shown = [*window(commands), *active, *(each for each in latest if not going)]
-        more = [f"{len(going) - len(active)} more runs are active."] * (len(going) > len(active))
-        return ProjectContext(
-            project=summary,
-            commands=tuple(each.data for each in window(commands)),
-            latest_run=latest[0].data if latest else None,
-            active_runs=tuple(each.data for each in active),
-            active_runs_truncated=bool(more),
-            text=[*(line for each in shown for line in each.text), *more],
-        )
-
-    return context.fit(
-        build,
-        Budget(request.max_words, cursor=request.cursor, query=summary.id),
-        [commands],
-        suite=summary.latest_suite,
-        always_page=True,
-    )
-
-
-def _describe(project: ProjectSummary) -> Iterator[Line]:
+def describe(project: ProjectSummary) -> Iterator[Line]:
     yield f"Project {project.id} at {project.repo_key}: {plural(project.snapshot_count, 'snapshot')}."
     if project.latest_snapshot_id:
         latest = f"{project.latest_snapshot_id} (suite {project.latest_suite}, {project.latest_snapshot_age})"
@@ -207,7 +157,7 @@ class ShowRequest:
 def _show(context: Context, request: ShowRequest) -> Answer[ProjectSummary]:
     if request.project_id != "project":
         context.select(context.projects.find(request.project_id).id)
-    return Answer(_summary(context, request.detailed, full_health=True))
+    return Answer(summarise(context, request.detailed, full_health=True))
 
 
 @frozen
@@ -218,28 +168,10 @@ class AddRequest(PolicyChange):
 def _add(context: Context, request: AddRequest) -> Answer[ProjectSummary]:
     if request.changes():
         context.project.service(Compaction).configure(request)
-    return Answer(_summary(context, detailed=False, full_health=True))
+    return Answer(summarise(context, detailed=False, full_health=True))
 
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
-    Operation(
-        name="project_context",
-        summary="Say which repository is selected, its latest coverage and whether that still fits the working "
-        "tree, its registered commands, and its active and latest runs.",
-        input=ContextRequest,
-        output=ProjectContext,
-        effect="read",
-        handler=_context,
-        render=lambda answer: [*_describe(answer.project), *answer.text],
-        toolsets=("coverage",),
-        guidance=(
-            "Start with project_context: it names the repository (pass repo_path to any tool for another) and says "
-            "whether a fresh measurement exists."
-        ),
-        resource="coverage://context",
-        routes=(Route("GET", "/api/context"),),
-        command=Command("context", flags=(Flag("--detailed", "detailed"),)),
-    ),
     Operation(
         name="project_list",
         summary="List the projects that have a store.",
@@ -258,7 +190,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         output=ProjectSummary,
         effect="read",
         handler=_show,
-        render=_describe,
+        render=describe,
         routes=(Route("GET", "/api/projects/{project_id}"),),
         command=Command("projects show", flags=(Flag("ID", "project_id"), Flag("--detailed", "detailed"))),
     ),
@@ -269,7 +201,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         output=ProjectSummary,
         effect="write",
         handler=_add,
-        render=_describe,
+        render=describe,
         routes=(Route("POST", "/api/projects"),),
         command=Command("projects add", flags=(Flag("DIR", "repo_path", is_path=True),)),
     ),
