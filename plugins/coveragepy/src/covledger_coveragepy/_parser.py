@@ -1,4 +1,4 @@
-"""Recognising a report, and walking its files."""
+"""Walking a report's files."""
 
 from collections.abc import Iterator
 

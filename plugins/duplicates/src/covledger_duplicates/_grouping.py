@@ -48,9 +48,9 @@ def grouping(project: Project, snapshot: Snapshot, *, ignore_test_files: bool) -
 def _group(project: Project, snapshot: Snapshot, *, ignore_test_files: bool) -> Grouping:
     # A test has one set in each file, so the numbers of its sets are an exact signature, with no hash to collide.
     signatures = dict.fromkeys(project.snapshots.test_names(snapshot), b"")
-    sizes, kinds = list[int](), [False] * 3
+    sizes, kinds = list[int](), set[str]()
     for sets in shares(project, snapshot, ignore_test_files=ignore_test_files):
-        kinds = [known or any(getattr(each, kind) for each in sets) for known, kind in zip(kinds, _KINDS, strict=True)]
+        kinds |= {kind for kind in _KINDS.keys() - kinds if any(getattr(each, kind) for each in sets)}
         numbers: dict[object, bytes] = {}
         for each in sets:
             number = numbers.setdefault((each.lines, each.branches, each.functions), len(sizes).to_bytes(4))
@@ -67,5 +67,5 @@ def _group(project: Project, snapshot: Snapshot, *, ignore_test_files: bool) -> 
         if len(tests) > 1
     ]
     groups.sort(key=lambda group: (not group[0], -len(group[1]), group[1][0]))
-    seen = [singular for singular, known in zip(_KINDS.values(), kinds, strict=True) if known]
+    seen = [singular for kind, singular in _KINDS.items() if kind in kinds]
     return Grouping(groups, len(names), len(names.get(b"", ())), seen)

@@ -105,10 +105,8 @@ def _snapshot(context: Context, request: Request) -> "Snapshot":
             raise invalid_argument(cause, "Leave out suite.")
         return snapshot
     # The newest may be of some tests only, and is then second choice.
-    if found := [
-        *filter(None, [store.current(checkout, suite=request.suite)]),
-        *store.all(checkout, suite=request.suite)[:1],
-    ]:
+    current, newest = store.current(checkout, suite=request.suite), store.all(checkout, suite=request.suite)[:1]
+    if found := [current, *newest] if current else newest:
         return next((each for each in found if each.test_count), found[0])
     cause = f"This checkout has no snapshot{f' of the suite {quote(request.suite)}' if request.suite else ''}."
     raise CovledgerError("snapshot-not-found", cause, _HOW, 404)
@@ -130,9 +128,8 @@ def _find(context: Context, request: Request) -> Answer[Found]:
     summary = Summary(
         snapshot.test_count, grouped.signature_count, len(grouped.groups), twins, grouped.empty_test_count
     )
-    base = Found(
-        "measured", summary, None, None, None, list(_notes(context, request, snapshot)), grouped.kinds, snapshot.id
-    )
+    notes = list(_notes(context, request, snapshot))
+    base = Found("measured", summary, notes=notes, observation_kinds=grouped.kinds, snapshot_id=snapshot.id)
     build: Callable[[Window], Found]
     if request.view == "duplicates":
         listing: Listing[Any] = Listing("groups", grouped.groups, request.max_groups)
@@ -196,7 +193,9 @@ def _describe(found: Found) -> Iterator[Line]:
             for group in found.duplicate_test_groups or ():
                 size, more = group.coverage_observation_count, group.test_count - len(group.tests)
                 yield f"{group.test_count} tests, {plural(size, 'observation') if size else 'with no coverage'}:"
-                yield from (f"  {name}" for name in (*group.tests, *[f"and {more} more"] * bool(more)))
+                yield from (f"  {name}" for name in group.tests)
+                if more:
+                    yield f"  and {more} more"
         yield Styled("dim", f"Compared by {', '.join(found.observation_kinds)}, in snapshot {found.snapshot_id}.")
     yield from (Styled("warn", note if summary else f"Unavailable: {note}") for note in found.notes)
 

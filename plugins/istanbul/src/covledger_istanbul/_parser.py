@@ -1,4 +1,4 @@
-"""Recognising a report, finding its coverage map, and walking the files."""
+"""Finding a report's coverage map, and walking the files."""
 
 from collections.abc import Iterator
 

@@ -53,7 +53,8 @@ def _read_map(report: Report, path: str, name: str, raw: Raw, shape: type[T], ex
         members, odd = load_map(raw, shape)
     except ValueError:
         raise report.malformed(f"`{name}` is absent or is not an object", f"the file {path}") from None
-    for key, text in odd.items():
+    if odd:
+        key, text = next(iter(odd.items()))
         raise report.malformed(
             f"{quote(b' '.join(text.split()), 120)} is not {expected}", f"{name}[{quote(key)}] of {path}"
         )

@@ -1,4 +1,4 @@
-"""Recognising an export, and walking its files."""
+"""Walking an export's files."""
 
 from collections.abc import Iterator
 

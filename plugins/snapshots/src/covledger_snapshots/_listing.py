@@ -171,10 +171,11 @@ def _files(context: Context, request: FilesRequest) -> Answer[tuple[FileSummary,
         raise CovledgerError("file-not-found", cause, "List its files, and give a path from the repository's top.", 404)
     [coverage] = store.coverage([file])
     branches = coverage.branches_by_line()
-    measured = [
-        MeasuredLine(line, *((hits, hits > 0) if hits >= 0 else (None, None)), *branches.get(line, ())[::-1])
-        for line, hits in coverage.lines.items()
-    ]
+    measured = []
+    for line, hits in coverage.lines.items():
+        taken, total = branches.get(line, (None, None))
+        count, covered = (hits, hits > 0) if hits >= 0 else (None, None)
+        measured.append(MeasuredLine(line, count, covered, total_branches=total, covered_branches=taken))
     lines = Listing("lines", measured, 1000)
     return context.fit(
         lambda window: FileLines(_file_summary(file), tuple(window(lines))),

@@ -85,7 +85,8 @@ def _require_commit(checkout: Checkout, saved: Saved, name: str) -> None:
     if has(header.commit):
         return
     if header.commit is None:
-        related = any(file.path in tree for tree in [checkout.sources()] for file in saved.files)
+        sources = checkout.sources()
+        related = any(file.path in sources for file in saved.files)
     elif any(map(has, (header.first_commit, *header.ancestors))) or set(header.remotes) & set(remotes(checkout)):
         related = True
     elif header.first_commit and first:
@@ -98,9 +99,8 @@ def _require_commit(checkout: Checkout, saved: Saved, name: str) -> None:
     if not related:
         origin = quote(header.remotes[0], 200) if header.remotes else "another repository"
         cause = f"{name} was saved in {origin}, which has nothing in common with {checkout.root}."
-        unsure = f" If it is this one's after all, run {fetch}." * bool(
-            header.commit and not (first and header.first_commit)
-        )
+        is_sure = not header.commit or (first and header.first_commit)
+        unsure = "" if is_sure else f" If it is this one's after all, run {fetch}."
         raise CovledgerError("foreign-snapshot", cause, f"Import it in a clone of its own repository.{unsure}")
     if header.commit:
         cause = f"{name} measured the commit {header.commit[:8]}, which this clone does not have yet."

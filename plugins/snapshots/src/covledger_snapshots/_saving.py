@@ -56,7 +56,7 @@ def _header(checkout: Checkout, snapshot: Snapshot) -> Header:
         report_formats=tuple(snapshot.format.split("+")),
         unmatched_files=snapshot.unmatched_files,
         # The store itself puts the warning about a failed run first.
-        warnings=snapshot.warnings[snapshot.provenance.run_status == "failed" :],
+        warnings=snapshot.warnings[1:] if snapshot.provenance.run_status == "failed" else snapshot.warnings,
         **said,
     )
 
