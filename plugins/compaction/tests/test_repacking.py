@@ -1,6 +1,8 @@
 import contextlib
+import hashlib
 import http.client
 import itertools
+import json
 import os
 import random
 import resource
@@ -9,16 +11,17 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from covledger.api import CovledgerError, Migration, hookimpl
+from covledger.api import Cache, CovledgerError, Migration, hookimpl
 from covledger.testing import wait_until
 
 OFF = {"COVLEDGER_COMPACTION_ENABLED": "false"}
-READERS = ["lcov", "snapshots", "baselines", "review"]
+READERS = ["lcov", "snapshots", "baselines", "review", "incremental", "duplicates", "composite", "runs", "commands"]
 PATHS = ("a.py", "b/é.py")
 
 # Few values, so that blobs are shared between old, new and protected snapshots.
@@ -47,9 +50,22 @@ def lcov(runs):
 
 
 def timeless(value):
+    """Without ages, and without `detail_source`, which is there to say whether a side is compacted."""
     if isinstance(value, dict):
-        return {key: timeless(item) for key, item in value.items() if "age" not in key.split("_")}
+        return {k: timeless(item) for k, item in value.items() if "age" not in k.split("_") and k != "detail_source"}
     return [timeless(item) for item in value] if isinstance(value, list) else value
+
+
+def forgotten():
+    """A restart also loses what plugins remember by snapshot id, which in this process would answer for the store."""
+    known = {}
+
+    def get(cache, key, compute):
+        if (cache, key) not in known:
+            known[cache, key] = compute()
+        return known[cache, key]
+
+    return mock.patch.object(Cache, "get", get)
 
 
 def answers(host):
@@ -73,6 +89,9 @@ def answers(host):
         ask("source_lines", snapshot_id=snapshot.id, file_path="a.py", start=1, end=3)
         baseline = {"kind": "explicit", "snapshot_id": other.id}
         ask("coverage_review", task="all", measurement={"snapshot_id": snapshot.id}, baseline=baseline, max_words=5000)
+        ask("incremental_review", snapshot_id=snapshot.id, baseline_snapshot_id=other.id, max_words=5000)
+        for view in ("duplicates", "contained", "minimal"):
+            ask("find_duplicate_coverage_tests", snapshot_id=snapshot.id, view=view)
     for path in PATHS:
         ask("line_history", file_path=path, line_number=2, max_words=5000)
     return found
@@ -99,7 +118,36 @@ def test_every_query_answers_the_same_after_compaction_and_a_restart(make_host, 
     assert figures["inventory_consistent"]
     assert figures["compacted_snapshots"] == sum(step["retention"] == "default" for step in history)
     assert answers(host) == before
-    assert answers(make_host(repo, READERS)) == before
+    with forgotten():
+        assert answers(make_host(repo, READERS)) == before
+
+
+def test_a_composite_answers_the_same_once_its_snapshots_are_compacted(make_host, repo):
+    text = "x = 1\nx = 2\nx = 3\n"
+    repo.commit({"a.py": text, ".gitignore": "*.info\n"})
+    entry = {"logical_source_id": "a", "path": "a.py", "role": "production", "variants": ["v"], "regions": [1, 2, 3]}
+    entry["source_hash"] = hashlib.sha256(text.encode()).hexdigest()
+    repo.write("inventory.json", json.dumps({"mapping_version": "1", "source_revision": "r", "entries": [entry]}))
+    host, ids = make_host(repo, **OFF), []
+    part = {"component_id": "c", "package_variant": "v", "inventory_artifact": "inventory.json"}
+    command = {"command": "cp next.info out.info", "artifact_paths": {"v": {"path": "out.info", "composite": part}}}
+    host.call("register_test_command", name="all", human_approved=True, approved_by="me", approval_note="y", **command)
+    for hits in ({1: 1, 2: 0, 3: 1}, {1: 1, 2: 1, 3: 0}):
+        repo.write("next.info", lcov({("t1", "a.py"): hits}))
+        ids.append(host.call("run_test", command_ref="all", wait=True, reuse_if_unchanged=False)["composite"]["id"])
+
+    def asked(host):
+        new = {"composite_snapshot_id": ids[1]}
+        pair = new | {"baseline_composite_snapshot_id": ids[0]}
+        alone = [host.call(f"composite_{name}", **new) for name in ("show", "regions", "insights")]
+        return [*alone, host.call("composite_compare", **pair), host.call("incremental_review", **pair)]
+
+    before = asked(host)
+
+    assert host.call("project_compact", older_than_days=0)["compacted_snapshots"] == 2
+    assert before[-1]["incremental"]["attribution"]["affected_test_ids"] == ["t1"]
+    assert asked(host) == before
+    assert asked(make_host(repo, READERS)) == before
 
 
 def test_a_report_that_is_imported_again_is_the_same_version_of_its_files(make_host, repo, store_aged):
