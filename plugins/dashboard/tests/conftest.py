@@ -10,8 +10,9 @@ AXE = Path(__file__).parents[3] / "tests/e2e/node/node_modules/axe-core/axe.min.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser():
+    """Not for the session: Playwright's event loop would stop other tests from running their own."""
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     need(program and AXE.exists(), "Chromium, and `npm install` in tests/e2e/node")
     with sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=QUIET) as launched:

@@ -2,6 +2,7 @@
 
 import html
 import re
+import sys
 
 
 def test_pages_say_when_their_figures_are_partial_or_stale(cli, repo, make_repo, tmp_path_factory):
@@ -66,6 +67,18 @@ def test_pages_say_when_their_figures_are_partial_or_stale(cli, repo, make_repo,
     base = cli.http("GET", "/", headers={"x-coverage-mcp-repo": str(no_default.path)}).headers["location"]
     [link] = re.findall(r'href="([^"]+)">See the files', cli.http("GET", base).body.decode())
     assert "Nothing is measured yet" in page(link)
+
+
+def test_the_verdict_is_that_of_the_newest_verification_of_a_snapshot(cli, repo):
+    test = "import a\n\ndef test_f():\n    assert a.f() == 1\n"
+    repo.commit({"a.py": "def f():\n    return 1\n", "test_a.py": test, ".gitignore": "__pycache__\n"})
+    repo.write("a.py", "def f():\n    return 2\n")
+    first, again = (cli.http("POST", "/api/verify", {"python": sys.executable}).json()["data"] for _ in range(2))
+
+    page = cli.http("GET", cli.http("GET", "/").headers["location"]).body.decode()
+
+    assert (again["snapshot_id"], again["run_id"] != first["run_id"]) == (first["snapshot_id"], True)
+    assert f'id={again["run_id"]}">Open the run' in page
 
 
 def test_without_baselines_there_is_no_change_page(cli, repo):

@@ -79,7 +79,7 @@ def test_the_stream_refreshes_only_on_a_change_and_does_not_hold_up_a_stop(cli, 
         assert not [line for line in lines if line.startswith("event")]
 
 
-def test_a_page_fetched_with_the_token_shows_the_end_of_a_log(cli, repo):
+def test_a_page_fetched_with_the_token_shows_the_end_of_a_log_or_why_its_address_is_wrong(cli, repo):
     repo.commit({"a.py": "x = 1\n"})
     approval = {"human_approved": True, "approved_by": "ann", "approval_note": "ok"}
     base = cli.http("GET", "/").headers["location"]
@@ -88,11 +88,6 @@ def test_a_page_fetched_with_the_token_shows_the_end_of_a_log(cli, repo):
 
     assert b'<td class="text">sum=42</td>' in cli.http("GET", f"{base}run?id={run}").body
     assert cli.http("GET", f"/api/runs/{run}/logs/search").status == 400
-
-
-def test_a_wrong_address_says_why(cli, repo):
-    repo.commit({"a.py": "x = 1\n"})
-    base = cli.http("GET", "/").headers["location"]
 
     for page in ("file?path=../x", "file", "files?snapshot=none", "change?base=none", "run?id=1", "other"):
         answer = cli.http("GET", base + page)

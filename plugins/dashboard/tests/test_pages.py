@@ -84,10 +84,6 @@ def test_every_page_shows_its_data_as_text_and_is_accessible(cli, repo, visit):
         assert [each for each in expected if each not in text] == [], text
         assert person.page.locator("img[src=x], .top b").count() == 0
         faults += person.faults()
-    again = post(cli, "/api/verify", python=sys.executable)
-    person.open(f"change?snapshot={id}")
-    assert (again["snapshot_id"], again["run_id"] != verified["run_id"]) == (id, True)
-    assert again["run_id"] in person.page.get_attribute("text=Open the run", "href")
     person.open("history?suite=verify")
     person.page.click("text=Compare any two")
 

@@ -1,9 +1,9 @@
 import asyncio
 import contextlib
+import itertools
 import json
 
 import httpx2
-import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
@@ -40,11 +40,10 @@ async def client(cli, transport, mode):
         yield await stack.enter_async_context(Client(server, mode=mode))
 
 
-@pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_the_python_client_uses_tools_and_resources_in_both_eras(cli, repo, transport):
+def test_the_python_client_uses_tools_and_resources_in_both_eras(cli, repo):
     repo.commit({"é.py": "x = 1\n"})
 
-    async def session(mode):
+    async def session(transport, mode):
         async with client(cli, transport, mode) as mcp:
             assert mcp.protocol_version == {"auto": "2026-07-28", "legacy": "2025-11-25"}[mode]
             assert "coverage_import" in mcp.instructions
@@ -68,11 +67,12 @@ def test_the_python_client_uses_tools_and_resources_in_both_eras(cli, repo, tran
             for uri in (context.uri, template.uri_template.format(snapshot_id=snapshot["id"])):
                 assert snapshot["id"] in (await mcp.read_resource(uri)).contents[0].text
 
-    for mode in ("auto", "legacy"):
-        asyncio.run(session(mode))
+    # HTTP starts the daemon first, since the client takes a slow first answer for a server of the older era.
+    for transport, mode in itertools.product(("http", "stdio"), ("auto", "legacy")):
+        asyncio.run(session(transport, mode))
 
 
-def test_the_bridge_speaks_every_handshake_version(cli):
+def the_bridge_speaks_every_handshake_version(cli):
     for version in HANDSHAKE_PROTOCOL_VERSIONS:
         initialized = {"jsonrpc": "2.0", "method": "notifications/initialized"}
         replies = bridge(
@@ -87,7 +87,7 @@ def test_the_bridge_speaks_every_handshake_version(cli):
         assert replies[1]["result"]["structuredContent"]["context"]["schema_revision"] == 16
 
 
-def test_the_bridge_answers_every_bad_message_and_goes_on(cli):
+def the_bridge_answers_every_bad_message_and_goes_on(cli):
     replies = bridge(
         cli,
         "not json",
@@ -107,7 +107,7 @@ def test_the_bridge_answers_every_bad_message_and_goes_on(cli):
     assert replies[8]["result"] == {}
 
 
-def test_a_toolset_narrows_the_tools(cli):
+def a_toolset_narrows_the_tools(cli):
     [listed] = bridge(cli, request(1, "tools/list"), command=["connect", "--toolset", "coverage"]).values()
     [unknown] = bridge(cli, request(1, "tools/list"), command=["connect", "--toolset", "nope"]).values()
 
@@ -115,7 +115,7 @@ def test_a_toolset_narrows_the_tools(cli):
     assert "The toolsets are: coverage" in unknown["error"]["message"]
 
 
-def test_plain_http_clients_get_json(cli):
+def plain_http_clients_get_json(cli):
     for path in ("/mcp", "/mcp/"):
         assert cli.http("POST", path, request(1, "ping"), {"Accept": None}).json()["result"] == {}
     assert cli.http("POST", "/mcp/", {"jsonrpc": "2.0", "method": "notifications/initialized"}).status == 202
@@ -123,6 +123,13 @@ def test_plain_http_clients_get_json(cli):
         cli.http(*asked).status for asked in (("GET", "/mcp/"), ("POST", "/mcp/", b"{"), ("POST", "/mcpx", {}))
     ] == [405, 400, 404]
     assert cli.http("POST", "/mcp/", hello(), {"Authorization": None}).status == 401
+
+
+def test_the_protocol_against_one_daemon(cli):
+    the_bridge_speaks_every_handshake_version(cli)
+    the_bridge_answers_every_bad_message_and_goes_on(cli)
+    a_toolset_narrows_the_tools(cli)
+    plain_http_clients_get_json(cli)
 
 
 def test_disabling_the_plugin_removes_the_route_and_the_command_until_it_is_enabled(cli):

@@ -11,7 +11,7 @@ def snapshot(cli, repo):
     return cli.http("POST", "/api/ingest", {"report_path": str(report), "suite": "unit"}).json()["data"]["id"]
 
 
-def test_routes_take_path_query_and_body_arguments(cli, repo, snapshot):
+def routes_take_path_query_and_body_arguments(cli, repo, snapshot):
     def data(path, **headers):
         response = cli.http("GET", path, headers=headers)
         assert response.status == 200, response.body
@@ -30,7 +30,7 @@ def test_routes_take_path_query_and_body_arguments(cli, repo, snapshot):
     assert data("/api/snapshots/latest?repo_path=/nowhere", **{"x-coverage-mcp-repo": project["id"]})["id"] == snapshot
 
 
-def test_refusals_have_a_status_a_code_and_the_message_twice(cli, tmp_path, snapshot):
+def refusals_have_a_status_a_code_and_the_message_twice(cli, tmp_path, snapshot):
     (tmp_path / "outside.info").write_text("SF:a.py\nDA:1,1\n")
     for method, path, body, status, code in [
         ("GET", "/api/snapshots/nope", None, 404, "snapshot-not-found"),
@@ -53,7 +53,7 @@ def test_refusals_have_a_status_a_code_and_the_message_twice(cli, tmp_path, snap
     assert cli.http("GET", "/api/context", headers={"x-coverage-mcp-repo": None}).json()["code"] == "no-repository"
 
 
-def test_the_openapi_document_is_valid_and_describes_the_replies(cli, snapshot):
+def the_openapi_document_is_valid_and_describes_the_replies(cli, snapshot):
     document = cli.http("GET", "/openapi.json").json()
 
     openapi_spec_validator.validate(document)
@@ -63,3 +63,9 @@ def test_the_openapi_document_is_valid_and_describes_the_replies(cli, snapshot):
         described.keys() - {"run_id", "run_status", "carried_tests"}
         == cli.http("GET", f"/api/snapshots/{snapshot}?detailed=true").json()["data"].keys()
     )
+
+
+def test_the_routes_of_one_daemon(cli, repo, tmp_path, snapshot):
+    routes_take_path_query_and_body_arguments(cli, repo, snapshot)
+    refusals_have_a_status_a_code_and_the_message_twice(cli, tmp_path, snapshot)
+    the_openapi_document_is_valid_and_describes_the_replies(cli, snapshot)

@@ -2,18 +2,40 @@ import json
 
 import pytest
 
+from covledger.api import Operation, Styled
+
+
+def _read(stdout, stderr):
+    """`check`'s JSON, with `by_path`: path -> (risk, detail)."""
+    document = json.loads(stdout or "null")
+    assert document, stderr
+    signals = {file["path"]: file["signals"][0] for file in document["files"]}
+    by_path = {path: (round(each["risk"], 3), each["detail"]) for path, each in signals.items()}
+    return document | {"by_path": by_path, "stderr": stderr}
+
 
 @pytest.fixture
-def scored(cli):
-    """`scored(*flags)` gives `check`'s JSON, with `by_path`: path -> (risk, detail)."""
+def checked(cli):
+    """`checked(*flags, **env)` runs the command."""
 
-    def score(*flags, **env):
+    def check(*flags, **env):
         done = cli.run("check", "--json", *flags, **env)
-        document = json.loads(done.stdout or "null")
-        assert document, done.stderr
-        signals = {file["path"]: file["signals"][0] for file in document["files"]}
-        by_path = {path: (round(each["risk"], 3), each["detail"]) for path, each in signals.items()}
-        return document | {"by_path": by_path, "stderr": done.stderr}
+        return _read(done.stdout, done.stderr)
+
+    return check
+
+
+@pytest.fixture
+def scored(make_host, repo, monkeypatch):
+    """`scored(**arguments)` gives the same in this process, for where the command line is not the subject."""
+    monkeypatch.delenv("CI", raising=False)
+    host = make_host(repo)
+    check = host.registry.declared(Operation)["testgap_check"]
+
+    def score(**arguments):
+        lines = check.handler(host.context(), check.input(json=True, **arguments)).data.lines
+        asides = [line.text for line in lines if isinstance(line, Styled)]
+        return _read("\n".join(line for line in lines if isinstance(line, str)), "\n".join(asides))
 
     return score
 

@@ -62,11 +62,11 @@ def test_a_hook_scores_what_commit_all_will_commit(cli, repo, change):
         repo.git("commit", "-am", "change")
 
 
-def test_in_ci_a_generated_file_does_not_hide_the_last_commit(repo, scored, change):
+def test_in_ci_a_generated_file_does_not_hide_the_last_commit(repo, checked, change):
     repo.git("commit", "-qam", "change")
     repo.write("src/_version.py", "v = 1\n")
 
-    assert set(scored(CI="true")["by_path"]) == {"src/cart.py", "src/_version.py"}
+    assert set(checked(CI="true")["by_path"]) == {"src/cart.py", "src/_version.py"}
 
 
 def test_a_report_of_another_project_fails_with_the_remedy(cli, repo, change):
@@ -77,7 +77,7 @@ def test_a_report_of_another_project_fails_with_the_remedy(cli, repo, change):
     assert (done.code, "None of the 1 reported paths" in done.stderr, "path_map" in done.stdout) == (1, True, True)
 
 
-def test_each_scope_has_its_change(repo, scored):
+def test_each_scope_has_its_change(repo, checked):
     base = repo.commit({"a.py": "a = 1\n", "old.py": "x = 1\ny = 2\nz = 3\n"})
     repo.git("switch", "-qc", "feature")
     repo.git("mv", "old.py", "moved.py")
@@ -85,13 +85,13 @@ def test_each_scope_has_its_change(repo, scored):
     repo.git("switch", "-q", "main")
     repo.commit({"ahead.py": "a = 1\n"})
     repo.git("switch", "-q", "feature")
-    assert (scored()["files"], set(scored(CI="true")["by_path"])) == ([], {"moved.py"})
+    assert (checked()["files"], set(checked(CI="true")["by_path"])) == ([], {"moved.py"})
     repo.git("add", repo.write("staged.py", "s = 1\n"))
     repo.git("add", "-N", repo.write("noted.py", "s = 1\n"))
     repo.write("a.py", "a  =  1\n")
 
     def paths(*flags):
-        return {path.removesuffix(".py") for path in scored(*flags)["by_path"]}
+        return {path.removesuffix(".py") for path in checked(*flags)["by_path"]}
 
     assert paths() == {"a", "staged", "noted"}
     assert paths("--ignore-whitespace") == {"staged", "noted"}
@@ -101,14 +101,14 @@ def test_each_scope_has_its_change(repo, scored):
     assert paths("--compare-branch", "main") == {"a", "staged", "noted", "moved"}
 
 
-def test_a_report_counts_only_for_the_text_that_it_measured(repo, scored, change):
+def test_a_report_counts_only_for_the_text_that_it_measured(repo, checked, change):
     repo.git("add", "src")
-    assert scored("--staged")["files"][0]["coverage"]["state"] == "measured"
+    assert checked("--staged")["files"][0]["coverage"]["state"] == "measured"
     repo.git("commit", "-qm", "change")
     repo.write("src/cart.py", "other = 1\n")
 
     states = [
-        scored("--range", "HEAD^!", *flags)["files"][0]["coverage"]["state"] for flags in ([], ["--commit", "HEAD"])
+        checked("--range", "HEAD^!", *flags)["files"][0]["coverage"]["state"] for flags in ([], ["--commit", "HEAD"])
     ]
 
     assert states == ["stale", "measured"]
@@ -126,14 +126,14 @@ def test_a_shallow_clone_says_how_to_get_its_merge_base(cli, repo, make_repo):
     assert (done.code, "git fetch --unshallow" in done.stderr) == (2, True)
 
 
-def test_globs_are_of_whole_paths(repo, scored):
+def test_globs_are_of_whole_paths(repo, checked):
     repo.commit({".covledger.toml": 'exclude = ["made/"]\n'})
     for name in ("a.py", "src/a.py", "src/x/ab.py", "made/m.py"):
         repo.write(name, "x = 1\n")
 
-    assert scored("--exclude", "*.py", "src/?.py")["excludedPaths"] == ["a.py", "made/m.py", "src/a.py"]
-    assert scored("--exclude", "**/a.py", "--no-exclude")["excludedPaths"] == ["a.py", "src/a.py"]
-    assert set(scored("--include", "src/**")["by_path"]) == {"src/a.py", "src/x/ab.py"}
+    assert checked("--exclude", "*.py", "src/?.py")["excludedPaths"] == ["a.py", "made/m.py", "src/a.py"]
+    assert checked("--exclude", "**/a.py", "--no-exclude")["excludedPaths"] == ["a.py", "src/a.py"]
+    assert set(checked("--include", "src/**")["by_path"]) == {"src/a.py", "src/x/ab.py"}
 
 
 def test_no_drop_compares_with_a_report_or_a_snapshot(cli, repo, change, tmp_path):
@@ -151,9 +151,9 @@ def test_no_drop_compares_with_a_report_or_a_snapshot(cli, repo, change, tmp_pat
     assert (gate().code, gate("--baseline-snapshot", stored).code) == (1, 1)
 
 
-def test_a_diff_file_is_scored_only_if_it_leads_to_these_files(cli, repo, scored, change, tmp_path):
+def test_a_diff_file_is_scored_only_if_it_leads_to_these_files(cli, repo, checked, change, tmp_path):
     (patch := tmp_path / "a.diff").write_text(repo.git("diff") + "\n")
-    assert scored("--diff-file", str(patch))["by_path"] == scored()["by_path"]
+    assert checked("--diff-file", str(patch))["by_path"] == checked()["by_path"]
 
     assert cli.run("gate", "--diff-file", "-", stdin=patch.read_text().replace("\n", "\r")).code == 2
 

@@ -39,10 +39,10 @@ def test_usual_names_are_tried_in_order(repo, scored):
         (repo.path / name).unlink()
 
 
-def test_several_reports_are_united(repo, scored, change):
+def test_several_reports_are_united(repo, checked, change):
     other = repo.lcov({"src/cart.py": {5: 1}}, "shard.info")
 
-    assert scored("--coverage", change, "--coverage", other)["by_path"] == {
+    assert checked("--coverage", change, "--coverage", other)["by_path"] == {
         "src/cart.py": (0, "3/3 changed lines covered (100%)")
     }
 
