@@ -6,5 +6,5 @@ import sys
 from environment import BIN, activated, install
 
 if __name__ == "__main__":
-    install("--editable", ".")
+    install(development=False)
     sys.exit(subprocess.call([BIN / "covledger", "demo", *sys.argv[1:]], env=activated()))

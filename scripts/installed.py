@@ -6,7 +6,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from environment import BIN, DEVELOPMENT, ROOT, activated, install
+from environment import BIN, EXTRA_PLUGINS, PINNED, ROOT, activated, install
 
 EXAMPLES = sorted(each.parent for each in ROOT.glob("examples/plugins/*/pyproject.toml"))
 
@@ -24,11 +24,11 @@ def main(scratch: Path) -> int:
     subprocess.run([BIN / "python", "-m", "venv", "--without-pip", scratch / "venv"], check=True)
     pip = [BIN / "python" if (BIN / "pip").exists() else sys.executable, "-m", "pip", "--python", python]
     # Most of what is installed is never imported, so it is not compiled.
-    options = ["--quiet", "--no-compile", "--constraint", ROOT / ".ci" / "constraints.txt"]
+    options = ["--quiet", "--no-compile", "--constraint", PINNED]
     subprocess.run([*pip, "install", *options, "pip", "pytest", "pytest-timeout", *wheels.iterdir()], check=True)
     # Built and not installed: a test follows covledger's own advice on how to install them.
-    for name in ("clover", "simplecov"):
-        build(ROOT / "plugins" / name, wheels)
+    for each in EXTRA_PLUGINS:
+        build(each, wheels)
     env = activated(python.parent)
 
     def test(folder: Path) -> int:
@@ -44,6 +44,6 @@ def main(scratch: Path) -> int:
 
 
 if __name__ == "__main__":
-    install(*DEVELOPMENT)
+    install(development=True)
     with tempfile.TemporaryDirectory() as folder:
         sys.exit(main(Path(folder)))
