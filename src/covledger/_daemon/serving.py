@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .._host import Host
 
 log = logging.getLogger("covledger")
-_GRACE_SECONDS = 10
+_GRACE_SECONDS, _TRIM_SECONDS = 10, 10
 
 
 def serve(settings: Settings, plugins: Sequence[Installed], *, auth: bool, on_demand: bool) -> None:
@@ -65,7 +65,9 @@ def _serve(settings: Settings, plugins: Sequence[Installed], auth: bool, on_dema
         import asyncio
 
         from .._host import Host
+        from .._platform.memory import share_arenas
 
+        share_arenas()
         host = held.enter_context(contextlib.closing(Host(settings, Registry(plugins, settings), resident=True)))
         host.readers.keep_spare()
         CommandOwners(settings, plugins).remember(host.registry)
@@ -82,6 +84,7 @@ async def _run(
 
     import uvicorn
 
+    from .._platform.memory import give_back
     from .app import build_app, mount_transports
     from .gateway import Gateway
     from .guards import Guards
@@ -108,6 +111,10 @@ async def _run(
                 return
         log.info("Stopping, because its lease or token has been changed or removed")
         stop(interrupt=True)
+
+    def trim() -> None:
+        loop.run_in_executor(None, give_back)
+        loop.call_later(_TRIM_SECONDS, trim)
 
     def preload(modules: list[str]) -> None:
         """One at a time, and between calls. A module that fails to load will do so again for its caller."""
@@ -155,5 +162,6 @@ async def _run(
             "" if token else ", with no token",
         )
         loop.call_later(1, check_home)
+        loop.call_later(_TRIM_SECONDS, trim)
         loop.call_later(0.3, preload, [name for each in gateway.operations.values() for name in each.preload])
         await server.serve([listener])

@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from collections import Counter
+import threading
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -25,10 +26,24 @@ class Keeper:
         self._project, self._seen = project, Cache[object](64)
         # No review waits for its manifest.
         self._writer = ThreadPoolExecutor(1)
+        # Reviews can come faster than their manifests are written, and only the newest would be kept.
+        self._waiting = deque[tuple[Context, Reviewed, str]](maxlen=_MOST_KEPT)
+        self._lock = threading.Lock()
 
     def leave(self, context: Context, reviewed: Reviewed) -> None:
         key = context.checkout.root, context.options, reviewed
-        self._seen.get(key, lambda: self._writer.submit(self._keep, context, reviewed, now()))
+        self._seen.get(key, lambda: self._queue(context, reviewed))
+
+    def _queue(self, context: Context, reviewed: Reviewed) -> object:
+        with self._lock:
+            displaces = len(self._waiting) == _MOST_KEPT
+            self._waiting.append((context, reviewed, now()))
+        return None if displaces else self._writer.submit(self._keep_next)
+
+    def _keep_next(self) -> None:
+        with self._lock:
+            oldest = self._waiting.popleft()
+        self._keep(*oldest)
 
     def kept(self, checkout: Checkout) -> list[Kept]:
         """Newest first, with those that were still being written."""
