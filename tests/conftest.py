@@ -7,6 +7,13 @@ import pytest
 
 
 @pytest.fixture
+def quick_daemon(cli, request):
+    """Loading the MCP SDK is a third of a daemon's start, so only a test that connects gets it."""
+    if "connect" not in request.fixturenames:
+        cli.env["COVLEDGER_DISABLE"] += ",mcp"
+
+
+@pytest.fixture
 def install_plugin(cli, tmp_path):
     """Install a one-file plugin for the commands that `cli` runs, as pip would."""
     site = tmp_path / "site"

@@ -14,14 +14,9 @@ import psutil
 import pytest
 
 import covledger
-from covledger.testing import wait_until
+from covledger.testing import is_alive, wait_until
 
-
-def gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+pytestmark = pytest.mark.usefixtures("quick_daemon")
 
 
 @pytest.fixture
@@ -130,7 +125,7 @@ def test_a_crashed_daemon_is_replaced_and_its_children_go(cli, repo):
     crashed = cli.daemon().pid
     children = [child.pid for child in psutil.Process(crashed).children()]
     os.kill(crashed, signal.SIGKILL)
-    wait_until(lambda: all(map(gone, (crashed, *children))))
+    wait_until(lambda: not any(map(is_alive, (crashed, *children))))
 
     assert cli.run("daemon", "status").code == 1
     assert cli.run("snapshots", "latest", "--json").json()["data"]["id"] == snapshot
@@ -204,7 +199,7 @@ def test_handoff_needs_the_capability(cli):
 
     assert cli.http("POST", "/_coverage-mcp/handoff", {"token": "guess"}).status == 403
     assert cli.http("POST", "/_coverage-mcp/handoff", {"token": lease.handoff_token}).status == 202
-    wait_until(lambda: gone(lease.pid))
+    wait_until(lambda: not is_alive(lease.pid))
 
 
 def test_a_stranger_on_the_port_is_sent_nothing_even_with_a_leftover_lease(cli):
@@ -291,8 +286,12 @@ def test_stop_ends_a_daemon_that_hangs(cli):
     pid = cli.daemon().pid
     os.kill(pid, signal.SIGSTOP)
 
-    assert cli.run("daemon", "stop", COVLEDGER_PORT="nonsense").code == 0
-    assert gone(pid)
+    try:
+        assert cli.run("daemon", "stop", COVLEDGER_PORT="nonsense").code == 0
+        assert not is_alive(pid)
+    finally:
+        if is_alive(pid):
+            os.kill(pid, signal.SIGKILL)
 
 
 def test_under_ci_commands_start_no_daemon_and_take_turns(cli, repo):
@@ -340,7 +339,7 @@ def test_a_command_that_is_killed_stops_its_work(cli, slow_plugin):
 def test_removing_the_token_stops_the_daemon_and_so_rotates_it(cli):
     pid, token = cli.daemon().pid, cli.token
     (cli.home / "token").unlink()
-    wait_until(lambda: gone(pid))
+    wait_until(lambda: not is_alive(pid))
 
     assert cli.run("context").code == 0
     assert cli.token != token

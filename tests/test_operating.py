@@ -9,6 +9,7 @@ import pytest
 from covledger.testing import need, wait_until
 
 
+@pytest.mark.usefixtures("quick_daemon")
 def test_the_daemons_log_is_rotated_and_follows_a_move(cli):
     cli.env["COVLEDGER_LOG_MAX_BYTES"] = "1024"
     cli.daemon()

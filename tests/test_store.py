@@ -94,6 +94,7 @@ def test_a_snapshot_reads_the_same_after_a_restart(make_host, repo):
     assert everything(host) == everything(make_host(repo))
 
 
+@pytest.mark.usefixtures("quick_daemon")
 def test_killing_the_daemon_during_imports_loses_nothing_acknowledged_and_leaves_no_half(cli, repo):
     rng, acknowledged = random.Random(0), []
     paths = [f"m{n}.py" for n in range(300)]

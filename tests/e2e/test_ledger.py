@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 APPROVAL = {"human_approved": True, "approved_by": "me", "approval_note": "ok"}
 RUNTIME = "def sign(n):\n    if n < 0:\n        n = -n\n    return n\n"
 TESTS = """
@@ -131,6 +133,7 @@ def test_our_own_runs_tell_tests_apart_by_their_branches(make_host, repo):
     assert [each["test"] for each in kept["minimal_tests"]] == ["test_sign.py::test_both"]
 
 
+@pytest.mark.usefixtures("quick_daemon")
 def test_a_snapshot_saved_in_ci_is_the_base_of_a_developers_verify(cli, repo, tmp_path):
     repo.commit({"pkg/__init__.py": "", "pkg/runtime.py": RUNTIME, "test_sign.py": TESTS})
     saved, ci = str(tmp_path / "main.covledger"), {"CI": "true", "COVLEDGER_HOME": str(tmp_path / "ci")}

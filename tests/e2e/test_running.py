@@ -57,6 +57,7 @@ def test_each_caller_gets_its_own_environment_and_no_secret(cli, repo, connect, 
     assert reached(cli.http("POST", "/api/tests/run").json()["data"]["outcome"]) == ("/starter", None, None)
 
 
+@pytest.mark.usefixtures("quick_daemon")
 def test_direct_callers_get_what_the_operator_configured_and_cannot_widen_it(cli, repo, make_repo, tmp_path):
     (cli.home / "config.toml").write_text(f'allow_env = ["WANTED"]\ndir = ["{repo.path}"]\n')
     cli.run("daemon", "start", WANTED="yes", OTHER="no")
@@ -113,6 +114,7 @@ def test_waiting_calls_hold_no_slot_and_a_cancelled_one_cancels_its_run(cli, con
     assert not is_alive(int((tmp_path / "pid").read_text()))
 
 
+@pytest.mark.usefixtures("quick_daemon")
 def test_a_command_waits_past_the_deadline_and_its_end_cancels_its_run(cli):
     cli.env |= {"COVLEDGER_HTTP_REQUEST_TIMEOUT_SECONDS": "2", "COVLEDGER_DB_QUERY_TIMEOUT_MS": "1900"}
     register(cli, "sleep {{args}}")
@@ -138,6 +140,7 @@ def test_no_daemon_always_waits(cli):
     assert (alone["exit_code"], cli.run(*asked).json()["data"]["exit_code"]) == (3, 3)
 
 
+@pytest.mark.usefixtures("quick_daemon")
 def test_killing_the_daemon_kills_its_runs_and_the_next_one_starts_the_queue(cli, tmp_path):
     cli.env["COVLEDGER_RUN_CONCURRENCY"] = "1"
     register(cli, f"setsid sleep 100 & echo $! $$ > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/pids; sleep 100")
@@ -154,8 +157,9 @@ def test_killing_the_daemon_kills_its_runs_and_the_next_one_starts_the_queue(cli
     wait_until((tmp_path / "ran").exists)
 
 
+@pytest.mark.usefixtures("quick_daemon")
 def test_twenty_kills_of_a_busy_queue_lose_no_run_and_repeat_none(cli, tmp_path):
-    cli.env |= {"COVLEDGER_RUN_CONCURRENCY": "2", "COVLEDGER_RUN_RETENTION": "10000", "COVLEDGER_DISABLE": "mcp"}
+    cli.env |= {"COVLEDGER_RUN_CONCURRENCY": "2", "COVLEDGER_RUN_RETENTION": "10000"}
     log, moments, acknowledged = tmp_path / "log", random.Random(3), {}
     register(cli, f"echo {{{{args}}}} >> {log}; sleep 0.05")
 

@@ -146,8 +146,6 @@ async def _run(
         loop.add_signal_handler(number, lambda: stop(interrupt=True))
     async with contextlib.AsyncExitStack() as running:
         guarded.mounts = await mount_transports(app, host, gateway, running)
-        if missing := host.registry.missing():
-            log.info("%s", missing)
         to_json(None)  # Its imports would otherwise delay the first call.
         # What start-up made lives as long as the process, so collections need not walk it.
         gc.freeze()
@@ -161,6 +159,8 @@ async def _run(
             lease.port,
             "" if token else ", with no token",
         )
+        if missing := host.registry.missing():
+            log.info("%s", missing)
         loop.call_later(1, check_home)
         loop.call_later(_TRIM_SECONDS, trim)
         loop.call_later(0.3, preload, [name for each in gateway.operations.values() for name in each.preload])

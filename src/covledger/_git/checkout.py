@@ -44,6 +44,7 @@ class Checkout:
     """Answers are remembered in `memo`, which lasts for one call, or for as long as a watcher sees no change."""
 
     def __init__(self, place: Place, memo: dict[Hashable, Any] | None = None) -> None:
+        """Host only."""
         self.root = place.root
         self.key = place.key
         self.git_problem = place.git if isinstance(place.git, CovledgerError) else None

@@ -194,6 +194,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         effect="read",
         handler=_scope_breaks,
         render=lambda ids: ids,
+        routes=(Route("GET", "/api/trend/breaks"),),
     ),
     Operation(
         name="snapshot_trend",
