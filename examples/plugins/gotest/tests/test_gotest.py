@@ -62,6 +62,15 @@ def test_every_way_to_fail_is_named_and_placed(make_host, repo):
     assert found["a/a_test.go::TestTable"]["phase"] == "a"
 
 
+def test_the_tests_after_a_panic_count_as_not_run(make_host, repo):
+    tests = 'func TestPanic(t *testing.T) { panic("no") }', "func TestAfter(t *testing.T) {}", "func ExampleA() {}"
+    repo.commit({**MODULE, "a_test.go": go_tests("shop", *tests)})
+
+    summary = make_host(repo).call("run_tests")["summary"]
+
+    assert (summary["failed"], summary["not_run"]) == (1, 1)
+
+
 def test_a_timeout_names_the_running_test(make_host, repo):
     hang = "func TestHang(t *testing.T) { time.Sleep(time.Hour) }"
     repo.commit({**MODULE, "good_test.go": GOOD, "hang_test.go": go_tests("shop", hang, imports=["time"])})

@@ -17,6 +17,8 @@ _LOGGED = re.compile(r"^\s*([^\s:][^:\n]*\.go):(\d+):", re.MULTILINE)
 _STACK = re.compile(r"^\t(/.*\.go):(\d+)", re.MULTILINE)
 # Before Go 1.24 this is plain text among the events.
 _NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
+# An example runs only if it states its output.
+_ALWAYS_RUN = re.compile(r"(?!TestMain$)(Test|Fuzz)(?![a-z])")
 _MOST_LINES, _MOST_TEXT = 200, 8000
 
 
@@ -80,6 +82,10 @@ class Events:
         for test in list(self._running[path]):
             self._said[path, test].extend([*self._said[path, ""], "The package's tests ended during this one."])
             self._result(package, test, "error", None)
+        if failed and path in self._failed:
+            # Go never mentions the tests after a panic. Named here, they count as not run, and not as gone.
+            names = self._choice.get(path) or filter(_ALWAYS_RUN.match, package.tests)
+            self._job.record("collected", ids=[package.id(name) for name in names])
         if failed and path not in self._failed and path not in self._not_built:
             self._job.record("collection_error", id=package.folder, causes=[self._cause(package, "")])
         self._failed |= {path} if failed else set()

@@ -35,7 +35,8 @@ def run(job: TestJob) -> TestsRan:
             return TestsRan(exit)
         events.finish(exit)
         worst = worst if worst.code else exit
-        reports += [profile] if profile.exists() else []
+        # After a panic the profile has only its first line.
+        reports += [profile] if profile.exists() and profile.read_bytes().count(b"\n") > 1 else []
     job.record("finished")
     return TestsRan(worst, tuple(reports))
 
