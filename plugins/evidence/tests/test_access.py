@@ -111,3 +111,19 @@ def test_a_damaged_index_is_refused_and_then_built_afresh(make_host, shop, scrat
         service.ask(host.context(), "graph_query", {})
     service.index(host.context())
     assert service.ask(host.context(), "graph_query", {"query": "discount"})["data"]["data"]["hits"]
+
+
+def test_on_a_stale_index_revisions_count_from_the_indexed_head(make_host, shop):
+    context = make_host(shop).context()
+    service, indexed = context.service(Evidence), shop.git("rev-parse", "HEAD~1", "HEAD").split()
+    service.index(context)
+    shop.commit({"tax.py": "rate = 1\n"})
+
+    def compared(tool, field):
+        ends = {"before": {"kind": "revision", field: "HEAD~1"}, "after": {"kind": "revision", field: "HEAD"}}
+        return service.ask(context, tool, ends)["data"]["data"]
+
+    history, rules = compared("history_compare", "revision"), compared("archaeology_compare_temporal", "revision_sha")
+
+    assert [history["before_revision"], history["after_revision"]] == indexed
+    assert [rules["before"]["revision_sha"], rules["after"]["revision_sha"]] == indexed

@@ -119,7 +119,7 @@ class Index(Protocol):
         """The output of a git command that only reads."""
 
     def resolve(self, revision: str) -> str:
-        """The commit that a caller's revision names, or an `EvidenceError`."""
+        """The commit that a caller's revision names, or an `EvidenceError`. HEAD is the indexed head."""
 
 
 class Indexing(Index, Protocol):

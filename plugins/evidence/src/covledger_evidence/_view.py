@@ -26,6 +26,7 @@ from ._recorded import RecordedShelf
 from ._shelves import IndexFile, PartShelf
 
 OWN, FORMAT = "evidence", 1
+_HEAD = re.compile(r"^(?:HEAD|@)(?=[~^]|$)")
 _PARTS: Mapping[str, Any] = {"graph": CodeGraph, "history": CodeHistory, "rules": BusinessRules}
 
 
@@ -85,6 +86,10 @@ class View:
     def resolve(self, revision: str) -> str:
         if len(revision) > 128 or revision.startswith("-") or re.search(r"[\x00-\x1f]", revision):
             raise EvidenceError("invalid_input", "A revision is at most 128 characters, and does not start with `-`.")
+        # On a stale index, git's own HEAD~1 may be the very commit that HEAD stands for.
+        revision = _HEAD.sub(self.plan.head, revision)
+        if revision == self.plan.head:
+            return revision
         # `:/text` runs to the end of its argument, so it takes no suffix. It always names a commit.
         name = revision if revision.startswith(":/") else f"{revision}^{{commit}}"
         with contextlib.suppress(CovledgerError):

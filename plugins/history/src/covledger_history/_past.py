@@ -97,8 +97,7 @@ class Past:
         return self.tags[tag]
 
     def revision(self, text: str) -> str:
-        """HEAD is the indexed head, so that a stale index still answers."""
-        return self.head if text == "HEAD" else text if self.knows(text) else self.index.resolve(text)
+        return text if self.knows(text) else self.index.resolve(text)
 
     def snapshot(self, when: When) -> str:
         value = chosen(when, {"revision": "revision", "release": "tag", "date": "at"})
