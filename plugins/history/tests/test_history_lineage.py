@@ -209,3 +209,15 @@ def test_a_file_that_cannot_be_read_is_no_certain_removal(story):
     story.index()
 
     assert [each["trust"] for each in story.lineage("tax")["lineage"]] == ["ambiguous"]
+
+
+def test_moving_a_statement_out_of_its_block_is_an_edit(story):
+    inside = "def pay(card):\n    if card.valid:\n        log()\n        charge()\n"
+    story.commit("Start", {"a.py": inside})
+    story.commit("Indent by two", {"a.py": inside.replace("    ", "  ")})
+    always = story.commit("Always charge", {"a.py": inside.replace("    charge", "charge")})
+    story.index()
+
+    assert [(each["relation"], each["after_revision"]) for each in story.lineage("pay")["lineage"]] == [
+        ("same_as", always)
+    ]

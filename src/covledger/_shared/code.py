@@ -33,7 +33,7 @@ class Entity:
     body_line: int
     """The first line that runs only when it is called. For what cannot be called, its first line."""
     token_hash: int
-    """Comments and spacing do not change it."""
+    """Comments and spacing do not change it, unless a statement moves to another block."""
     grams: bytes
     """The distinct token 3-grams of its body without its own name, each hashed to four bytes. Empty under 10 tokens."""
 

@@ -40,6 +40,8 @@ class Extractor:
         cursor.set_max_start_depth(_DEEPEST_QUERY)
         matches = [match for _, match in cursor.matches(self._root)]
         comments = [match["comment"][0] for match in matches if "comment" in match]
+        dedents = [match["indented"][0].end_byte for match in matches if "indented" in match]
+        matches = [match for match in matches if "indented" not in match]
         called = {match["callee"][0].id for match in matches if "callee" in match}
         matches = [match for match in matches if "read" not in match or match["read"][0].id not in called]
         declaring = [match for match in matches if "callee" not in match and "read" not in match]
@@ -49,7 +51,7 @@ class Extractor:
         for match in matches:
             self._use(match)
         interface = Interface(self._language, self._shared(), self._symbols)
-        definitions, grams = self._definitions(comments)
+        definitions, grams = self._definitions(comments, dedents)
         uses = [Use(o, kind, "\t".join(chain), n, self._span(at)) for (o, kind, chain, n), at in self._uses.items()]
         uses.sort(key=lambda use: use.span)
         cited = {each.span[0] for each in definitions} | {each.span[0] for each in uses}
@@ -237,10 +239,10 @@ class Extractor:
                         names[key] = list(dict.fromkeys(names.get(key, []) + known))
         return names
 
-    def _definitions(self, comments: list[Node]) -> tuple[list[Definition], list[bytes]]:
+    def _definitions(self, comments: list[Node], dedents: list[int]) -> tuple[list[Definition], list[bytes]]:
         size, nodes = len(self._source), [(_decorated(scope.node), body) for scope, _, _, body in self._defined]
         cuts = [at for pair in nodes for node in pair if node for at in node.byte_range]
-        tokens = Tokens(self._source, cuts, dict(each.byte_range for each in comments))
+        tokens = Tokens(self._source, cuts, dict(each.byte_range for each in comments), dedents)
         last = max(len(self._lines) - (not self._lines[-1]), 1)
         span = 1, 1, last, self._column(last - 1, len(self._lines[last - 1]))
         found, grams = [Definition("", "file", "", "", span, 1, tokens.digest(0, size))], [tokens.grams(0, size, "")]

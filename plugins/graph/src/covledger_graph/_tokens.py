@@ -1,10 +1,11 @@
-"""Fingerprints of stretches of a file, in which comments and spacing count for nothing."""
+"""Fingerprints of stretches of a file, in which comments and spacing count for nothing, unless it ends a block."""
 
 import hashlib
 import re
 import zlib
 from array import array
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 
 _TOKEN = re.compile(rb"""[\w\x80-\xff]+|"(?:[^"\\\n]|\\.){0,400}+"|'(?:[^'\\\n]|\\.){0,400}+'|\S""")
 
@@ -12,18 +13,23 @@ _TOKEN = re.compile(rb"""[\w\x80-\xff]+|"(?:[^"\\\n]|\\.){0,400}+"|'(?:[^'\\\n]|
 class Tokens:
     """A regular expression between the tree's boundaries is several times faster than a walk of its leaves."""
 
-    def __init__(self, source: bytes, cuts: Iterable[int], comments: dict[int, int]) -> None:
+    def __init__(self, source: bytes, cuts: Iterable[int], comments: dict[int, int], dedents: Sequence[int]) -> None:
+        """`dedents` are the ends of the blocks that no token closes."""
         self._codes, self._index = array("I"), {0: 0}
         start = hidden_until = 0
-        for end in sorted({*cuts, *comments, *comments.values(), len(source)}):
+        for end in sorted({*cuts, *dedents, *comments, *comments.values(), len(source)}):
             hidden_until = max(hidden_until, comments.get(start, 0))
             if start >= hidden_until:
                 self._codes.extend(map(zlib.crc32, _TOKEN.findall(source, start, end)))
             self._index[end], start = len(self._codes), end
         self._grams = _grams(self._codes)
+        self._dedents = sorted(self._index[each] for each in dedents)
 
     def digest(self, start: int, end: int) -> int:
-        codes = self._codes[self._index[start] : self._index[end]]
+        first, last = self._index[start], self._index[end]
+        # Blocks that end with the stretch may be those around it.
+        inside = self._dedents[bisect_right(self._dedents, first) : bisect_left(self._dedents, last)]
+        codes = self._codes[first:last] + array("I", (each - first for each in inside))
         return int.from_bytes(hashlib.blake2b(codes, digest_size=7).digest())
 
     def grams(self, start: int, end: int, name: str) -> bytes:

@@ -1,4 +1,5 @@
 (comment) @comment
+(block) @indented
 (class_definition name: (identifier) @name) @definition.class
 (class_definition superclasses: (argument_list [(identifier) (attribute) (subscript)] @inherits))
 (class_definition body: (block (expression_statement
