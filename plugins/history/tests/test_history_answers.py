@@ -171,3 +171,23 @@ def test_a_real_run_is_cited_and_a_failed_one_is_only_a_lead(story):
     assert story.ask("get_evidence", ids=facet["event_ids"])["items"][0]["source_id"] == passed
     (episode,) = story.ask("trace", selector=at("HEAD"))["episodes"]
     assert "test_total" in episode["contradictions"][0]
+
+
+def test_verification_agrees_with_the_graphs_coverage(story):
+    script = "const noop = () => {\n};\nconst wrapped =\n  (x) =>\n    x + 1;\n"
+    story.commit("Start", {"a.js": script, "a.go": "package a\nfunc Brief() int { return 1 }\n"})
+    # V8 counts each of these lines as run on loading.
+    lines = "".join(f"DA:{line},1\n" for line in range(1, 6))
+    report = f"SF:a.js\nFN:4,wrapped\nFNDA:0,wrapped\n{lines}end_of_record\nSF:a.go\nDA:2,1\nend_of_record\n"
+    story.host.call("coverage_import", report_path=story.repo.write("lcov.info", report))
+    story.index()
+
+    def said(name):
+        node = story.evidence.ask(story.host.context(), "graph_get_node", {"node": name})["data"]["data"]["node"]
+        return story.facets(name)["verification"]["status"], node["coverage"]["state"]
+
+    assert [said(name) for name in ("noop", "wrapped", "Brief")] == [
+        ("unknown", "unknown"),
+        ("unknown", "uncovered"),
+        ("evidenced", "covered"),
+    ]

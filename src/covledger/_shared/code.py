@@ -1,11 +1,12 @@
 """The code graph, as the index's other parts read it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeVar
 
 from attrs import frozen
 
 from .evidence import IndexPart, Query
+from .recorded import Measured
 
 T = TypeVar("T")
 
@@ -40,8 +41,8 @@ class Entity:
 
 @frozen
 class NodeView:
-    node: object
-    """The record that the graph's tools show."""
+    """An entity's edges, counted by kind."""
+
     incoming_kinds: Mapping[str, int]
     outgoing_kinds: Mapping[str, int]
     test_files: Sequence[str]
@@ -62,12 +63,10 @@ class Analyser:
 class GraphReader(Protocol):
     """A commit without a snapshot raises `unavailable`."""
 
-    def snapshot_id(self, commit: str) -> str | None: ...
-
     def files(self, commit: str) -> Mapping[str, CodeFile]: ...
 
-    def changes(self, old: str | None, new: str) -> Sequence[tuple[CodeFile | None, CodeFile | None]]:
-        """The two sides of each path that differs. With no `old`, every file is new."""
+    def changes(self, old: str, new: str) -> Sequence[tuple[CodeFile | None, CodeFile | None]]:
+        """The two sides of each path that differs."""
 
     def entities(self, files: Sequence[CodeFile]) -> Iterator[Sequence[Entity]]:
         """For each of `files`, which may be of different commits."""
@@ -78,7 +77,13 @@ class GraphReader(Protocol):
     def find(self, commit: str, name: str) -> Entity:
         """By id, qualified name, path or label. Raises `not_found` or `ambiguous`."""
 
-    def view(self, query: Query, commit: str, entity: Entity) -> NodeView: ...
+    def view(self, commit: str, entity: Entity) -> NodeView: ...
+
+    def body_lines(self, file: CodeFile, function: Entity, measured: Measured) -> Mapping[int, bool]:
+        """Whether each line ran, of those that show that it was called. Empty if the measurement cannot tell."""
+
+    def tests_of(self, file: CodeFile, function: Entity, measured: Measured) -> Collection[str]:
+        """The named tests that called it."""
 
     def state(self, query: Query, commit: str) -> object:
         """A record of snapshot_id, projection, analysis, indexed_files, node_count and edge_count."""

@@ -2,18 +2,61 @@
 
 from collections.abc import Iterable, Sequence
 
-from attrs import Factory, define
+from attrs import Factory, define, frozen
 
-from covledger.api import line_ranges, span
-from covledger.api.services import FileEvidence, Index, Measured, Query
+from covledger.api import Function, line_ranges, span
+from covledger.api.services import Entity, FileEvidence, Index, Measured, Query
 
-from ._records import CALLABLE, Definition
-from ._snapshots import Graph, Item
+from ._records import CALLABLE
+from ._snapshots import Graph, Item, entity_of
 from ._views import Coverage, Node
 
 FUNCTIONS = CALLABLE - {"test"}
 _MOST_TESTS = 25
 _UNJUDGED = "The coverage report has no line that runs only when some of these functions are called."
+
+
+@frozen
+class Body:
+    """What one measurement shows of one function."""
+
+    lines: dict[int, bool]
+    """Whether each ran. Empty if the report cannot tell."""
+    counted: Function | None = None
+    """The count of its calls, where that stands in for its lines."""
+
+    @property
+    def ran(self) -> set[int]:
+        return {line for line, hit in self.lines.items() if hit}
+
+    def tests(self, measured: Measured) -> set[str]:
+        if self.counted:
+            groups = [each for each in measured.tests if self.counted.identity in each.functions]
+        else:
+            ran = self.ran
+            groups = [each for each in measured.tests if ran and not ran.isdisjoint(each.lines)]
+        return {name for each in groups for name in each.names}
+
+
+def body_of(function: Entity, language: str | None, measured: Measured) -> Body:
+    first, last, counts = function.start_line, function.end_line, measured.coverage.lines
+    start, braced = max(function.body_line, first + 1), language != "python"
+    # A closing line such as `});` also belongs to the code around it.
+    end = last - 1 if braced and last != function.body_line else last
+    lines = {line: counts[line] > 0 for line in range(start, end + 1) if counts.get(line, -1) >= 0}
+    # coverage.py derives a function's count from its lines, so a `def` on one line seems called once imported.
+    listed = measured.coverage.functions or () if braced else ()
+    own = [each for each in listed if first <= each.line < start and each.end_line in (None, last)]
+    if lines:
+        # V8 counts a last line as run for the `;` after the function.
+        idle = own and all(each.hits == 0 for each in own) and Body(lines).ran == {last}
+        return Body(dict.fromkeys(lines, False) if idle else lines)
+    if len(own) == 1 and own[0].hits >= 0:
+        # On one line, only a count of its calls tells them from its definition.
+        return Body({first: own[0].hits > 0}, own[0])
+    # Go runs nothing to define a function.
+    hits = counts.get(first, -1)
+    return Body({first: hits > 0} if hits == 0 or (hits > 0 and language == "go") else {})
 
 
 @define
@@ -68,52 +111,29 @@ class Join:
             self._files.update(self._index.recorded.coverage((p, self._graph.entries[p].blob) for p in paths))
         for item in wanted:
             if item.id not in self._verdicts and item.definition:
-                self._verdicts[item.id] = self._judge(item.path, item.definition)
+                self._verdicts[item.id] = self._judge(entity_of(item))
         return {each.id: self._verdicts[each.id] for each in wanted}
 
-    def _judge(self, path: str, definition: Definition) -> Verdict:
-        evidence, verdict = self._files[path], Verdict()
+    def _judge(self, function: Entity) -> Verdict:
+        evidence, verdict, whole = self._files[function.path], Verdict(), False
         if evidence.gap:
             self._query.gap(*evidence.gap)
         if not evidence.measured:
             return Verdict(evidence.gap[0] if evidence.gap else "coverage_missing")
         for measured in evidence.measured:
-            self._add(verdict, definition, measured, self._graph.entries[path].language != "python")
+            body = body_of(function, self._graph.entries[function.path].language, measured)
+            if body.lines:
+                verdict.ran |= body.ran
+                verdict.missed.update(body.lines)
+                verdict.tests |= body.tests(measured)
+                verdict.named |= measured.snapshot.names_tests
+                verdict.snapshots.append(measured.snapshot.id)
+                whole |= measured.snapshot.complete and not measured.coverage.incomplete
         verdict.missed -= verdict.ran
         if not verdict.ran and not verdict.missed:
             self._query.gap("coverage_unjudged", _UNJUDGED)
             return Verdict("coverage_unjudged")
-        if not verdict.ran and not any(m.snapshot.complete and not m.coverage.incomplete for m in evidence.measured):
+        if not verdict.ran and not whole:
             self._query.gap("coverage_partial", "Coverage is of some tests only, so others may run what it missed.")
             return Verdict("coverage_partial")
         return verdict
-
-    @staticmethod
-    def _add(verdict: Verdict, definition: Definition, measured: Measured, braced: bool) -> None:
-        first, _, last, _ = definition.span
-        counts = measured.coverage.lines
-        # A closing line such as `});` also belongs to the code around it.
-        lines = range(max(definition.body_line, first + 1), last + (not braced or last == definition.body_line))
-        body = {line for line in lines if counts.get(line, -1) >= 0}
-        ran = {line for line in body if counts[line]}
-        # coverage.py derives a function's count from its lines, so a `def` on one line seems called once imported.
-        own = [each for each in measured.coverage.functions or () if braced and each.line == first]
-        calls = own[0].hits if len(own) == 1 and own[0].end_line in (None, last) else -1
-        if calls == 0 and ran == {last}:
-            # V8 counts a last line as run for the `;` after the function.
-            ran = set()
-        if body:
-            tests = [each for each in measured.tests if ran and not ran.isdisjoint(each.lines)]
-        elif calls >= 0:
-            # On one line, only a count of its calls tells them from its definition.
-            body, ran = {first}, {first} if calls else set()
-            tests = [each for each in measured.tests if own[0].identity in each.functions]
-        elif counts.get(first) == 0:
-            body, tests = {first}, []
-        else:
-            return
-        verdict.ran |= ran
-        verdict.missed |= body - ran
-        verdict.tests.update(name for each in tests for name in each.names)
-        verdict.named |= measured.snapshot.names_tests
-        verdict.snapshots.append(measured.snapshot.id)

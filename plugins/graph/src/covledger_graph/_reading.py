@@ -3,14 +3,14 @@
 import functools
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
 from covledger.api import is_test
-from covledger.api.services import CodeFile, Entity, EvidenceError, Index, NodeView, Query, Shelf
+from covledger.api.services import CodeFile, Entity, EvidenceError, Index, Measured, NodeView, Query, Shelf
 
-from ._coverage import Join
+from ._coverage import body_of
 from ._head import Head
 from ._outlining import HUBS
 from ._records import (
@@ -27,7 +27,7 @@ from ._records import (
     shown,
     unit,
 )
-from ._snapshots import Graph, Item, Records, community_id, items_of
+from ._snapshots import Graph, Item, Records, community_id, entity_of, items_of
 from ._views import Analysis, Community, Difference, Hub, Projection, State
 
 T = TypeVar("T")
@@ -37,13 +37,6 @@ _BATCH, _MOST_IDS, _OVERVIEW_EDGES = 100, 500, 60
 
 def _file(path: str, entry: Entry) -> CodeFile:
     return CodeFile(path, entry.blob, entry.status, entry.language)
-
-
-def _entity(item: Item, grams: bytes) -> Entity:
-    found = item.definition
-    assert found
-    lines = found.span[0], found.span[2], found.body_line
-    return Entity(shown(item.id), item.kind, item.label, item.name, item.path, *lines, found.token_hash, grams)
 
 
 class Reader:
@@ -66,9 +59,6 @@ class Reader:
     def warm(self) -> None:
         _ = self.head
 
-    def snapshot_id(self, commit: str) -> str | None:
-        return self.snapshots.get(commit)
-
     def _id(self, commit: str) -> str:
         if commit not in self.snapshots:
             remedy = "Choose a release or a recent commit, or index with a larger --commits."
@@ -81,13 +71,13 @@ class Reader:
     def files(self, commit: str) -> Mapping[str, CodeFile]:
         return {path: _file(path, entry) for path, entry in self.graph(commit).entries.items()}
 
-    def _differing(self, old: str | None, new: str) -> list[tuple[str, Entry | None, Entry | None]]:
-        keys = [set(self._records.one(self._id(each), Snapshot).buckets) if each else set() for each in (old, new)]
+    def _differing(self, old: str, new: str) -> list[tuple[str, Entry | None, Entry | None]]:
+        keys = [set(self._records.one(self._id(each), Snapshot).buckets) for each in (old, new)]
         buckets = self._records.many(keys[0] ^ keys[1], dict[str, Entry])
         before, after = ({p: e for key in side & buckets.keys() for p, e in buckets[key].items()} for side in keys)
         return [(p, before.get(p), after.get(p)) for p in sorted({*before, *after}) if before.get(p) != after.get(p)]
 
-    def changes(self, old: str | None, new: str) -> Sequence[tuple[CodeFile | None, CodeFile | None]]:
+    def changes(self, old: str, new: str) -> Sequence[tuple[CodeFile | None, CodeFile | None]]:
         sides = self._differing(old, new)
         pairs = [(_file(path, a) if a else None, _file(path, b) if b else None) for path, a, b in sides]
         return [(before, after) for before, after in pairs if before != after]
@@ -107,7 +97,7 @@ class Reader:
             ids = [
                 node_id(file.path, each.key, kind_at(file.path, each.key, each.kind)) for each in extract.definitions
             ]
-            yield list(map(_entity, items_of(file.path, extract, ids), grams))
+            yield list(map(entity_of, items_of(file.path, extract, ids), grams))
 
     def analyses(self, name: str, files: Sequence[CodeFile], kind: type[T]) -> Iterator[T | None]:
         return self._each(f"a {name}", files, kind)
@@ -117,16 +107,21 @@ class Reader:
         if item.definition is None:
             raise EvidenceError("not_found", "That node is a reference to code outside the repository.")
         grams = self._records.one(f"g {unit(item.path, graph.entries[item.path].blob)}", list[bytes])
-        return _entity(item, grams[graph.load([item.path])[item.path].linked.ids.index(item.id)])
+        return entity_of(item, grams[graph.load([item.path])[item.path].linked.ids.index(item.id)])
 
-    def view(self, query: Query, commit: str, entity: Entity) -> NodeView:
+    def view(self, commit: str, entity: Entity) -> NodeView:
         graph, id = self.graph(commit), int(entity.id[5:], 16)
         linked = graph.load([entity.path])[entity.path].linked
         incoming = Counter(link.kind for _, link in graph.links_to(id))
         outgoing = Counter(link.kind for link in linked.links if link.source == id)
         tests = [p for p, link in graph.links_to(linked.ids[0], is_test) if link.kind == "tests"]
-        node = Join(self.index, graph, query).nodes([graph.items[id]], detail=True)[0]
-        return NodeView(node, dict(sorted(incoming.items())), dict(sorted(outgoing.items())), tests)
+        return NodeView(dict(sorted(incoming.items())), dict(sorted(outgoing.items())), tests)
+
+    def body_lines(self, file: CodeFile, function: Entity, measured: Measured) -> Mapping[int, bool]:
+        return body_of(function, file.language, measured).lines
+
+    def tests_of(self, file: CodeFile, function: Entity, measured: Measured) -> Collection[str]:
+        return body_of(function, file.language, measured).tests(measured)
 
     def state(self, query: Query, commit: str) -> State:
         graph = self.graph(commit)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from covledger.api import is_code, plural, some
-from covledger.api.services import EvidenceError, Shelf, evidence_id
+from covledger.api.services import Entity, EvidenceError, Shelf, evidence_id
 
 from ._records import (
     REASONS,
@@ -80,6 +80,13 @@ class Item(NamedTuple):
 def items_of(path: str, extract: Extract, ids: Iterable[int]) -> Iterator[Item]:
     for id, each in zip(ids, extract.definitions, strict=True):
         yield Item(id, kind_at(path, each.key, each.kind), each.name or path.rpartition("/")[2], path, each)
+
+
+def entity_of(item: Item, grams: bytes = b"") -> Entity:
+    found = item.definition
+    assert found
+    lines = found.span[0], found.span[2], found.body_line
+    return Entity(shown(item.id), item.kind, item.label, item.name, item.path, *lines, found.token_hash, grams)
 
 
 class File(NamedTuple):

@@ -159,7 +159,7 @@ def explain(reader: Reader, query: Query, request: ExplainInput) -> Found:
     line = {each: at for at, each in enumerate(changes.chain(sha))}
     followed, first = changes.follow(entity.id, line, line[sha]), next(iter(line))
     last = followed.earlier[-1] if followed.earlier else None
-    view, source = reader.index.graph.view(query, sha, entity), Source.of(place(entity))
+    view, source = reader.index.graph.view(sha, entity), Source.of(place(entity))
     what = f"{entity.kind.capitalize()} {entity.qualified_name}, lines {entity.start_line}-{entity.end_line}."
     facets = [
         Facet("what", "evidenced", what, "extracted", [source]),
