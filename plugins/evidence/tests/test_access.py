@@ -1,8 +1,10 @@
 import base64
+import itertools
 import json
 import os
 import signal
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -111,6 +113,16 @@ def test_a_damaged_index_is_refused_and_then_built_afresh(make_host, shop, scrat
         service.ask(host.context(), "graph_query", {})
     service.index(host.context())
     assert service.ask(host.context(), "graph_query", {"query": "discount"})["data"]["data"]["hits"]
+
+
+def test_the_owners_call_has_no_time_limit(make_host, shop, monkeypatch):
+    context = make_host(shop).context()
+    service = context.service(Evidence)
+    service.index(context, commits=1, releases=0)
+    minutes = itertools.count(step=60)
+    monkeypatch.setattr("covledger_evidence._queries.time", SimpleNamespace(monotonic=minutes.__next__))
+
+    assert service.ask(context, "archaeology_list_rules", {})["data"]["data"]["total"] == 2
 
 
 def test_on_a_stale_index_revisions_count_from_the_indexed_head(make_host, shop):

@@ -215,7 +215,7 @@ class CodeHistory(IndexPart, Protocol):
 
 
 class Evidence(Protocol):
-    """The index of a call's checkout, for its owner: access need not be enabled, and nothing is audited."""
+    """The index of a call's checkout, for its owner: access need not be enabled, and no call is audited or timed."""
 
     def index(self, context: "Context", *, commits: int | None = None, releases: int | None = None) -> None: ...
 

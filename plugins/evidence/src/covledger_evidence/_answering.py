@@ -60,7 +60,7 @@ class Answerer:
     """It never writes, and takes up a new index at the first call after a swap."""
 
     def __init__(self, context: Context, scope: Scope) -> None:
-        self._context, self._scope, self._parts = context, scope, loaded_parts(context)
+        self._context, self.scope, self._parts = context, scope, loaded_parts(context)
         self._versions = {name: part.version(context) for name, part in self._parts.items()}
         tools = [(name, part.tools()) for name, part in self._parts.items()] + [(OWN, _own.TOOLS)]
         resources = [(OWN, _own.RESOURCES), *((name, part.resources()) for name, part in self._parts.items())]
@@ -81,7 +81,7 @@ class Answerer:
             _check_sizes(arguments)
             opened = self._open(root)
             if isinstance(request, Paged):
-                bound = self._scope.repo_id, name, evolve(request, limit=0, cursor=None)
+                bound = self.scope.repo_id, name, evolve(request, limit=0, cursor=None)
                 call.position(bound, opened.header.build, request.limit, request.cursor)
             return self._answer(call, opened, part, {"operation": name}, lambda own: tool.handler(own, call, request))
 
@@ -105,7 +105,7 @@ class Answerer:
                 found = list(resource.listed(None if part == OWN else view.reader(part))) if resource.listed else []
                 for id, title in found[:_MOST_LISTED]:
                     if redact(id) == id:
-                        yield make_uri(self._scope.repo_id, kind, id), clean(title, "title"), resource.summary
+                        yield make_uri(self.scope.repo_id, kind, id), clean(title, "title"), resource.summary
 
     @property
     def is_cold(self) -> bool:
@@ -129,13 +129,13 @@ class Answerer:
         again = "Run `covledger evidence index` in the repository."
         with self._lock:
             try:
-                about = self._scope.index_file.stat()
+                about = self.scope.index_file.stat()
             except OSError:
                 raise EvidenceError("unavailable", f"The repository has no index. {again}") from None
             identity = about.st_ino, about.st_mtime_ns
             if self._opened is None or self._opened.identity != identity:
                 try:
-                    file = IndexFile.read_only(self._scope.index_file)
+                    file = IndexFile.read_only(self.scope.index_file)
                     header = PartShelf(file, OWN).get(HEADER, Header)
                 except UNREADABLE:
                     header = None
@@ -145,7 +145,7 @@ class Answerer:
                 parts = {name: part for name, part in self._parts.items() if built.get(name) == self._versions[name]}
                 self._context.select(str(root))
                 self._opened = _Opened(
-                    identity, header, View(file, header.plan, parts, self._scope, self._context.checkout)
+                    identity, header, View(file, header.plan, parts, self.scope, self._context.checkout)
                 )
             return self._opened
 
@@ -166,10 +166,10 @@ class Answerer:
         links = [(kind, id) for kind, id in call.links if kind in self.resources and redact(id) == id]
         envelope = {
             "schemaVersion": 1,
-            "repository": {"id": self._scope.repo_id},
+            "repository": {"id": self.scope.repo_id},
             "freshness": fresh,
             "limits": LIMITS,
-            "links": [{"kind": kind, "uri": make_uri(self._scope.repo_id, kind, id)} for kind, id in links],
+            "links": [{"kind": kind, "uri": make_uri(self.scope.repo_id, kind, id)} for kind, id in links],
             "data": clean(name | {"data": data}),
         }
         if (size := len(json.dumps(envelope, ensure_ascii=False, separators=(",", ":")).encode())) > LIMITS[

@@ -17,13 +17,13 @@ _URI = re.compile(r"covledger://([\w-]{16,128})/([a-z-]+)/([\w-]{1,6000})", re.A
 
 
 class Call:
-    def __init__(self) -> None:
+    def __init__(self, seconds: float = SECONDS) -> None:
         self.truncated = self.cancelled = self.paged = False
         self.next_cursor: str | None = None
         self.gaps: dict[str, None] = {}
         self.links = dict.fromkeys([("repository", "overview"), ("graph", "overview")])
         self.result_count = 1
-        self._deadline = time.monotonic() + SECONDS
+        self._deadline = time.monotonic() + seconds
         self._start, self._limit, self._request, self._build = 0, PAGE_SIZE, "", ""
 
     def position(self, request: object, build: str, limit: int, cursor: str | None) -> None:

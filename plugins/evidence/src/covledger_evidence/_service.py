@@ -1,5 +1,6 @@
 """The index for its owner."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -23,14 +24,24 @@ def scope_of(context: Context) -> Scope:
 
 
 class Owner:
+    """Its calls have no time limit: unlike a server's, the first has to load the index."""
+
+    def __init__(self) -> None:
+        self._last: Answerer | None = None
+
+    def _answerer(self, context: Context) -> Answerer:
+        scope, last = scope_of(context), self._last
+        self._last = last if last and last.scope == scope else Answerer(context, scope)
+        return self._last
+
     def index(self, context: Context, *, commits: int | None = None, releases: int | None = None) -> None:
         build(context, scope_of(context), commits, releases, lambda *_: None)
 
     def ask(self, context: Context, tool: str, arguments: Mapping[str, object]) -> dict[str, Any]:
-        return Answerer(context, scope_of(context)).tool(Call(), context.checkout.root, tool, arguments).envelope
+        return self._answerer(context).tool(Call(math.inf), context.checkout.root, tool, arguments).envelope
 
     def read(self, context: Context, kind: str, id: str) -> dict[str, Any]:
-        return Answerer(context, scope_of(context)).resource(Call(), context.checkout.root, kind, id).envelope
+        return self._answerer(context).resource(Call(math.inf), context.checkout.root, kind, id).envelope
 
     def annotate(self, context: Context, annotation: Annotation) -> None:
         scope_of(context).annotate(evolve(annotation, author=redact(annotation.author), body=redact(annotation.body)))
