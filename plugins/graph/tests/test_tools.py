@@ -151,3 +151,12 @@ def test_a_closing_line_that_ran_on_import_does_not_cover_a_function(indexed, ma
     make_host(repo).call("coverage_import", report_path=repo.lcov({"a.js": {1: 1, 2: 0, 3: 1}}))
 
     assert indexed().ask("graph_get_node", node="idle")["node"]["coverage"]["state"] == "uncovered"
+
+
+def test_impact_says_when_it_leaves_members_out(indexed, monkeypatch):
+    monkeypatch.setattr("covledger_graph._impact._MOST_MEMBERS", 2)
+
+    impact = indexed({"a.py": "class Cart:\n    def total(self): ...\n"}).ask("graph_impact", node="a.py")
+
+    assert impact["truncated"]
+    assert impact["gaps"][0].startswith("members_cut")

@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from attrs import frozen
 from msgspec import Raw, Struct, field
 from msgspec.msgpack import encode
 
@@ -15,7 +16,21 @@ from ._linking import Linker
 from ._modules import PACKAGE_NAMES
 from ._outlining import Outliner, Tally
 from ._parsing import Parsers, Task
-from ._records import BUCKETS, CATALOGUE, Catalogue, Entry, Extract, Linked, Snapshot, mark, marks, unit
+from ._records import (
+    BUCKETS,
+    CATALOGUE,
+    Catalogue,
+    Entry,
+    Extract,
+    Linked,
+    Snapshot,
+    analysis_key,
+    extract_key,
+    grams_key,
+    mark,
+    marks,
+    unit,
+)
 from ._trees import Step, policy, read_blobs, steps
 from ._world import Stored, World
 
@@ -34,6 +49,13 @@ class Live(Struct):
     truncated: bool = False
 
 
+@frozen
+class _Wanted:
+    path: str
+    blob: str
+    analysers: set[str]
+
+
 def bucket_of(path: str) -> int:
     return zlib.crc32(path.encode()) % BUCKETS
 
@@ -42,6 +64,7 @@ def build(job: Indexing, shelf: Draft, parsers: Parsers, version: str) -> None:
     last = shelf.get(CATALOGUE, Catalogue) or Catalogue()
     ids = {commit: evidence_id("snapshot", commit, version) for commit in job.plan.commits}
     gone = [id for commit, id in last.snapshots.items() if commit not in ids]
+    # The head comes last, so that the next refresh goes on from it.
     new = sorted((commit for commit in ids if commit not in last.snapshots), key=job.plan.head.__eq__)
     shelf.drop(gone)
     if new:
@@ -88,27 +111,29 @@ class Builder:
         self._shelf.put(_LIVE, self._live)
 
     def _parse(self, planned: Sequence[Step]) -> None:
-        wanted: dict[str, tuple[str, str, set[str]]] = {}
-        for path, blob in {(p, new[0]): 0 for step in planned for p, new in step.changed.items() if new and not new[1]}:
-            key = unit(path, blob)
-            names = {a.name for a in self._job.analysers if f"a {a.name} {key}" not in self._kept and a.wants(path)}
-            if names or f"x {key}" not in self._kept:
-                wanted.setdefault(key, (path, blob, set()))[2].update(names)
-        texts = read_blobs(self._job.git, [blob for _, blob, _ in wanted.values()])
+        files = ((path, new.id) for step in planned for path, new in step.changed.items() if new and not new.skipped)
+        wanted: dict[str, _Wanted] = {}
+        for path, blob in dict.fromkeys(files):
+            lacking = (a for a in self._job.analysers if analysis_key(a.name, path, blob) not in self._kept)
+            names = {each.name for each in lacking if each.wants(path)}
+            if names or extract_key(path, blob) not in self._kept:
+                wanted.setdefault(unit(path, blob), _Wanted(path, blob, set())).analysers.update(names)
+        texts = read_blobs(self._job.git, [each.blob for each in wanted.values()])
         tasks = (
-            Task(p, blob, text, tuple(names)) for (p, blob, names), text in zip(wanted.values(), texts, strict=True)
+            Task(each.path, each.blob, text, tuple(each.analysers))
+            for each, text in zip(wanted.values(), texts, strict=True)
         )
         for done, (task, parsed) in enumerate(self._parsers.parse(tasks), 1):
-            if f"x {(key := unit(task.path, task.blob))}" not in self._kept:
-                self._shelf.put(f"x {key}", Raw(parsed.extract))
-                self._shelf.put(f"g {key}", Raw(parsed.grams))
+            if (key := extract_key(task.path, task.blob)) not in self._kept:
+                self._shelf.put(key, Raw(parsed.extract))
+                self._shelf.put(grams_key(task.path, task.blob), Raw(parsed.grams))
             for name, data in parsed.analyses.items():
-                self._shelf.put(f"a {name} {key}", Raw(data))
+                self._shelf.put(analysis_key(name, task.path, task.blob), Raw(data))
             self._job.progress("Parsing", done, len(wanted))
 
     def _package_names(self, planned: Sequence[Step]) -> dict[tuple[str, str], str]:
         """(path, blob) -> name"""
-        changes = ((path, new[0]) for step in planned for path, new in step.changed.items() if new)
+        changes = ((path, new.id) for step in planned for path, new in step.changed.items() if new)
         wanted = list({each for each in changes if is_manifest(each[0])})
         texts = read_blobs(self._job.git, [blob for _, blob in wanted])
         return {each: package_name(each[0], text) for each, text in zip(wanted, texts, strict=True)}
@@ -127,7 +152,7 @@ class Builder:
         facts: set[str] = set()
         live, relink, named = self._live, set[str](), dict(self._live.world.packages)
         for paths in _batches(list(step.changed)):
-            units = {p: f"x {unit(p, new[0])}" for p in paths if (new := step.changed[p]) and not new[1]}
+            units = {p: extract_key(p, new.id) for p in paths if (new := step.changed[p]) and not new.skipped}
             extracts = self._shelf.many(units.values(), Extract)
             olds = self._shelf.many((e.linked for p in paths if (e := self._entry(p)) and e.linked), Linked)
             for path in paths:
@@ -135,11 +160,13 @@ class Builder:
                     self._outliner.count(path, olds[old.linked], -1)
                     del live.reads[path]
                 new = step.changed[path]
-                extract = extracts[units[path]] if path in units else Extract((new and new[1]) or "unsupported")
-                self._set(path, new and Entry(new[0], extract.status, extract.language))
+                extract = (
+                    extracts[units[path]] if path in units else Extract((new.skipped if new else None) or "unsupported")
+                )
+                self._set(path, Entry(new.id, extract.status, extract.language) if new else None)
                 facts |= self._world.put(path, extract.interface)
                 live.world.packages.pop(path, None)
-                if new and (name := packages.get((path, new[0]))):
+                if new and (name := packages.get((path, new.id))):
                     live.world.packages[path] = name
                 if extract.interface:
                     relink.add(path)
@@ -155,10 +182,10 @@ class Builder:
         return (path for path, read in self._live.reads.items() if not numbers.isdisjoint(memoryview(read).cast("I")))
 
     def _link(self, entries: dict[str, Entry]) -> None:
-        extracts = self._shelf.many((f"x {unit(path, entry.blob)}" for path, entry in entries.items()), Extract)
+        extracts = self._shelf.many((extract_key(path, entry.blob) for path, entry in entries.items()), Extract)
         changed = []
         for path, entry in entries.items():
-            extract, self._world.read = extracts[f"x {unit(path, entry.blob)}"], set()
+            extract, self._world.read = extracts[extract_key(path, entry.blob)], set()
             linked = Linker(self._world, path, extract).link()
             self._live.reads[path] = marks(self._world.read)
             if (key := self._keep(linked)) != entry.linked:

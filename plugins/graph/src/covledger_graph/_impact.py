@@ -62,17 +62,24 @@ class Impact:
     coverage_unknown: list[Lead]
 
 
+@frozen
+class Reached:
+    item: Item
+    by: Link
+    hops: int
+
+
 def graph_impact(reader: Reader, query: Query, request: Reach) -> Found:
     head = reader.head
     root, join = head.find(request.node, query), Join(reader.index, head.graph, query)
-    own = _members(head, root)
+    own = _members(head, query, root)
     reached = list(_walk(head, query, root, own, request.direction, request.depth, request.filter))
     listed = reached[: request.limit]
     if len(reached) > len(listed):
         query.truncated = True
         rest = "They are not judged for coverage. Raise the limit, lower the depth, or filter."
         query.gap("affected_cut", f"{len(reached) - len(listed)} more nodes were reached and are not listed. {rest}")
-    items = [item for item, _, _ in listed]
+    items = [each.item for each in listed]
     judged = [each for each in dict.fromkeys(own + items) if each.kind in FUNCTIONS and not is_test(each.path)]
     verdicts = join.judge(judged)
     untested = [_lead(each) for each in judged if not verdicts[each.id].reason and not verdicts[each.id].ran]
@@ -90,12 +97,12 @@ def graph_impact(reader: Reader, query: Query, request: Reach) -> Found:
     incoming = request.direction == "incoming"
     dependants = reached if incoming else list(_walk(head, query, root, own, "incoming", request.depth, request.filter))
     direct = {name for each in own if each.id in verdicts for name in verdicts[each.id].tests}
-    users = {item.id for item, _, _ in dependants}
+    users = {each.item.id for each in dependants}
     indirect = {name for id, verdict in verdicts.items() if id in users for name in verdict.tests} - direct
-    tests = _tests(head, query, root, [item for item, _, _ in dependants], direct, indirect)
+    tests = _tests(head, query, root, [each.item for each in dependants], direct, indirect)
 
-    nodes, edges = join.nodes(items), [head.graph.edge(link) for _, link, _ in listed]
-    depth, leads = listed[-1][2] if listed else 0, (untested[: request.limit], unknown[: request.limit])
+    nodes, edges = join.nodes(items), [head.graph.edge(each.by) for each in listed]
+    depth, leads = listed[-1].hops if listed else 0, (untested[: request.limit], unknown[: request.limit])
     names = some((each.short for each in items), 4) or "none"
     summary = (
         f"{root.short} {'is reached by' if incoming else 'reaches'} {plural(len(reached), 'node')}: {names}. Tests: "
@@ -106,22 +113,29 @@ def graph_impact(reader: Reader, query: Query, request: Reach) -> Found:
     return Found(Impact(join.nodes([root], detail=True)[0], nodes, edges, depth, tests, *leads), summary)
 
 
-def _members(head: Head, root: Item) -> list[Item]:
+def _members(head: Head, query: Query, root: Item) -> list[Item]:
     """To change a file or a class is to change what it defines."""
     found = [root]
     for item in found:
-        if item.kind not in CALLABLE and len(found) < _MOST_MEMBERS:
-            found += [head.items[link.target] for link in head.outgoing.get(item.id, ()) if link.kind == "defines"]
+        if item.kind in CALLABLE:
+            continue
+        members = [head.items[link.target] for link in head.outgoing.get(item.id, ()) if link.kind == "defines"]
+        if members and len(found) >= _MOST_MEMBERS:
+            query.truncated = True
+            query.gap("members_cut", f"Only {len(found):,} of its members are followed. Ask about one of its classes.")
+            break
+        found += members
     return found
 
 
 def _walk(
     head: Head, query: Query, root: Item, own: list[Item], direction: str, depth: int, wanted: Filter
-) -> Iterator[tuple[Item, Link, int]]:
-    """Breadth first: (node, the edge that reached it, hops)."""
+) -> Iterator[Reached]:
+    """Breadth first."""
     seen, level = {root.id}, own
     # What a file or class uses within itself is no news, unless containment is asked for.
-    seen |= set() if "defines" in wanted.edge_kinds or direction != "incoming" else {each.id for each in own}
+    if direction == "incoming" and "defines" not in wanted.edge_kinds:
+        seen.update(each.id for each in own)
     for hops in range(1, depth + 1):
         query.check()
         steps = [
@@ -135,7 +149,7 @@ def _walk(
             if id not in seen:
                 seen.add(id)
                 level.append(head.items[id])
-                yield head.items[id], link, hops
+                yield Reached(head.items[id], link, hops)
                 if len(seen) > _MOST_VISITS:
                     query.truncated = True
                     query.gap("walk_cut", f"The walk stopped at {_MOST_VISITS:,} nodes, so counts are lower bounds.")

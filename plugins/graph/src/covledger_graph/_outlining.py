@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct, field
 
@@ -16,6 +16,15 @@ Ranked = list[tuple[int, str, int]]
 """(minus the degree, path, node), so that the best sorts first."""
 
 
+class Best(NamedTuple):
+    """Of one file."""
+
+    score: int
+    """The sum of its nodes' degrees."""
+    hubs: Ranked
+    bridges: Ranked
+
+
 class Tally(Struct):
     sizes: dict[str, int] = field(default_factory=dict)
     ties: dict[str, dict[str, dict[int, int]]] = field(default_factory=dict)
@@ -24,8 +33,7 @@ class Tally(Struct):
     edges: int = 0
     weights: dict[str, dict[str, int]] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
-    best: dict[str, tuple[int, Ranked, Ranked]] = field(default_factory=dict)
-    """File -> (sum of degrees, hubs, bridges)"""
+    best: dict[str, Best] = field(default_factory=dict)
 
 
 class Outliner:
@@ -69,10 +77,11 @@ class Outliner:
             members.setdefault(label, []).append(path)
         clusters = [self._cluster(label, paths) for label, paths in members.items()]
         clusters.sort(key=lambda each: (-each.score, -each.member_count, each.label))
-        hubs, bridges = (self._top(tally.best, side, HUBS) for side in (1, 2))
+        best = tally.best.values()
+        hubs, bridges = _top((each.hubs for each in best), HUBS), _top((each.bridges for each in best), HUBS)
         return Outline(clusters[:_CLUSTERS], len(clusters), hubs, bridges)
 
-    def _rank(self, path: str) -> tuple[int, Ranked, Ranked]:
+    def _rank(self, path: str) -> Best:
         degrees: Counter[int] = Counter()
         across: Counter[int] = Counter()
         for other, nodes in self.tally.ties[path].items():
@@ -80,17 +89,20 @@ class Outliner:
             if self.tally.labels[other] != self.tally.labels[path]:
                 across.update(nodes)
         hubs, bridges = (sorted((-n, path, id) for id, n in each.items() if id)[:HUBS] for each in (degrees, across))
-        return degrees.total() - degrees[0], hubs, bridges
-
-    def _top(self, paths: Iterable[str], side: int, count: int) -> list[tuple[int, str, int]]:
-        best = self.tally.best
-        lists = heapq.nsmallest(count, filter(None, (best[path][1] if side == 1 else best[path][2] for path in paths)))
-        return [(id, path, -minus) for minus, path, id in sorted(each for some in lists for each in some)[:count]]
+        return Best(degrees.total() - degrees[0], hubs, bridges)
 
     def _cluster(self, label: str, paths: list[str]) -> Cluster:
-        hubs, bridges = ([id for id, _, _ in self._top(paths, side, 5)] for side in (1, 2))
-        size, score = sum(self.tally.sizes[p] for p in paths), sum(self.tally.best[p][0] for p in paths)
-        return Cluster(label, size, hubs, bridges, score)
+        best = [self.tally.best[path] for path in paths]
+        hubs = [id for id, _, _ in _top((each.hubs for each in best), 5)]
+        bridges = [id for id, _, _ in _top((each.bridges for each in best), 5)]
+        size = sum(self.tally.sizes[path] for path in paths)
+        return Cluster(label, size, hubs, bridges, sum(each.score for each in best))
+
+
+def _top(rankings: Iterable[Ranked], count: int) -> list[tuple[int, str, int]]:
+    """(node, its file, its degree)"""
+    leading = heapq.nsmallest(count, filter(None, rankings))
+    return [(id, path, -minus) for minus, path, id in sorted(each for some in leading for each in some)[:count]]
 
 
 def _bump(counts: dict[_K, int], key: _K, by: int) -> None:

@@ -21,11 +21,13 @@ from ._records import (
     Link,
     Linked,
     Snapshot,
+    analysis_key,
+    extract_key,
+    grams_key,
     is_core,
     kind_at,
     node_id,
     shown,
-    unit,
 )
 from ._snapshots import Graph, Item, Records, community_id, entity_of, items_of
 from ._views import Analysis, Community, Difference, Hub, Projection, State
@@ -82,14 +84,14 @@ class Reader:
         pairs = [(_file(path, a) if a else None, _file(path, b) if b else None) for path, a, b in sides]
         return [(before, after) for before, after in pairs if before != after]
 
-    def _each(self, prefix: str, files: Sequence[CodeFile], kind: type[T]) -> Iterator[T | None]:
+    def _each(self, key_of: Callable[[str, str], str], files: Sequence[CodeFile], kind: type[T]) -> Iterator[T | None]:
         for start in range(0, len(files), _BATCH):
-            keys = [f.language and f"{prefix} {unit(f.path, f.blob)}" for f in files[start : start + _BATCH]]
+            keys = [f.language and key_of(f.path, f.blob) for f in files[start : start + _BATCH]]
             found = self._shelf.many(filter(None, keys), kind)
             yield from (found.get(key or "") for key in keys)
 
     def entities(self, files: Sequence[CodeFile]) -> Iterator[Sequence[Entity]]:
-        both = self._each("x", files, Extract), self._each("g", files, list[bytes])
+        both = self._each(extract_key, files, Extract), self._each(grams_key, files, list[bytes])
         for file, extract, grams in zip(files, *both, strict=True):
             if extract is None or grams is None:
                 yield ()
@@ -100,13 +102,13 @@ class Reader:
             yield list(map(entity_of, items_of(file.path, extract, ids), grams))
 
     def analyses(self, name: str, files: Sequence[CodeFile], kind: type[T]) -> Iterator[T | None]:
-        return self._each(f"a {name}", files, kind)
+        return self._each(functools.partial(analysis_key, name), files, kind)
 
     def find(self, commit: str, name: str) -> Entity:
         item = (graph := self.graph(commit)).find(name)
         if item.definition is None:
             raise EvidenceError("not_found", "That node is a reference to code outside the repository.")
-        grams = self._records.one(f"g {unit(item.path, graph.entries[item.path].blob)}", list[bytes])
+        grams = self._records.one(grams_key(item.path, graph.entries[item.path].blob), list[bytes])
         return entity_of(item, grams[graph.load([item.path])[item.path].linked.ids.index(item.id)])
 
     def view(self, commit: str, entity: Entity) -> NodeView:

@@ -184,6 +184,18 @@ def unit(path: str, blob: str) -> str:
     return blob + suffix(path)
 
 
+def extract_key(path: str, blob: str) -> str:
+    return f"x {unit(path, blob)}"
+
+
+def grams_key(path: str, blob: str) -> str:
+    return f"g {unit(path, blob)}"
+
+
+def analysis_key(analyser: str, path: str, blob: str) -> str:
+    return f"a {analyser} {unit(path, blob)}"
+
+
 def kind_at(path: str, key: str, kind: str) -> str:
     kind = "method" if kind == "property" else kind
     named_so = kind in ("function", "method") and key.rpartition("::")[2].startswith(("test", "Test"))

@@ -18,11 +18,11 @@ from ._records import (
     Linked,
     Snapshot,
     Span,
+    extract_key,
     kind_at,
     mark,
     qualified,
     shown,
-    unit,
 )
 from ._views import Coverage, Edge, Node, Source
 
@@ -117,10 +117,10 @@ class Graph:
     def load(self, paths: Iterable[str]) -> dict[str, File]:
         wanted = {path: self.entries[path] for path in paths if self.entries[path].linked}
         if new := {path: entry for path, entry in wanted.items() if path not in self._files}:
-            extracts = self._records.many((f"x {unit(path, entry.blob)}" for path, entry in new.items()), Extract)
+            extracts = self._records.many((extract_key(path, entry.blob) for path, entry in new.items()), Extract)
             linked = self._records.many((entry.linked for entry in new.values()), Linked)
             for path, entry in new.items():
-                file = File(extracts[f"x {unit(path, entry.blob)}"], linked[entry.linked])
+                file = File(extracts[extract_key(path, entry.blob)], linked[entry.linked])
                 self.items.update((each.id, each) for each in items_of(path, file.extract, file.linked.ids))
                 self.items.update((id, Item(id, *about)) for id, about in file.linked.references.items())
                 self._files[path] = file

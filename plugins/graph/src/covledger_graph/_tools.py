@@ -4,7 +4,7 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from attrs import frozen
 
@@ -20,7 +20,8 @@ from ._snapshots import Item, community_id
 from ._views import Analysis, Community, Edge, Node, Projection
 
 _FIRST_EDGES, _MOST_MEMBERS, _MOST_WORDS = 25, 240, 12
-_NODE_BYTES, _MEMBER_BYTES = 330, 150_000
+# A node's size in an answer, besides about four copies of its name; and the room for a community's nodes.
+_NODE_BYTES, _MEMBER_BYTES = 470, 150_000
 
 
 @frozen(kw_only=True)
@@ -41,6 +42,12 @@ class Hits:
     hits: list[Hit]
 
 
+class _Scored(NamedTuple):
+    score: int
+    how: str
+    item: Item
+
+
 def graph_query(reader: Reader, query: Query, request: Search) -> Found:
     head, wanted = reader.head, request.filter
     join = Join(reader.index, head.graph, query)
@@ -56,16 +63,16 @@ def graph_query(reader: Reader, query: Query, request: Search) -> Found:
         return Found(Projection(join.nodes(items), [head.graph.edge(each) for each in links]), summary)
     scored = _search(head, request.query.strip().lower(), wanted)
     page = query.page(scored)
-    nodes = join.nodes([item for _, _, item in page])
-    hits = [Hit(node, score, how) for node, (score, how, _) in zip(nodes, page, strict=True)]
+    nodes = join.nodes([each.item for each in page])
+    hits = [Hit(node, each.score, each.how) for node, each in zip(nodes, page, strict=True)]
     listed = some((f"{each.kind} {each.qualified_name}" for each in nodes), 4)
     return Found(Hits(hits), f"{plural(len(scored), 'match', 'matches')}: {listed or 'try fewer or shorter words'}.")
 
 
-def _search(head: Head, text: str, wanted: Filter) -> list[tuple[int, str, Item]]:
+def _search(head: Head, text: str, wanted: Filter) -> list[_Scored]:
     """By score, kind of match and label. Among namesakes, the project's own most connected code comes first."""
     if exact := head.ids.get(text):
-        return [(0, "id", exact)] if wanted.admits_node(exact) else []
+        return [_Scored(0, "id", exact)] if wanted.admits_node(exact) else []
     words = list(dict.fromkeys(re.findall(r"[^\W_]+", text)))[:_MOST_WORDS]
     present = Counter(index for word in words for index, name in enumerate(head.names) if word in name)
     found = []
@@ -83,8 +90,8 @@ def _search(head: Head, text: str, wanted: Filter) -> list[tuple[int, str, Item]
             score, how = 3, "label"
         else:  # A qualified name holds the path and the label, so theirs are its substrings too.
             score, how = 10, "label_substring" if text in item.label.lower() else "qualified_name_substring"
-        found.append((score, how, item))
-    return sorted(found, key=lambda each: (*each[:2], each[2].label))
+        found.append(_Scored(score, how, item))
+    return sorted(found, key=lambda each: (each.score, each.how, each.item.label))
 
 
 @frozen
@@ -220,7 +227,7 @@ def read_community(reader: Reader, query: Query, id: str) -> Found:
     bridges, score = [shown(id) for _, _, id in crossing[:5]], sum(head.degrees[each.id] for each in members)
     items, room = [], _MEMBER_BYTES
     for each in members[:_MOST_MEMBERS]:
-        if (room := room - _NODE_BYTES - 4 * len(each.name.encode()) - 140) > 0:
+        if (room := room - _NODE_BYTES - 4 * len(each.name.encode())) > 0:
             items.append(each)
     if len(items) < len(members):
         query.truncated = True

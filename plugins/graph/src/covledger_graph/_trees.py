@@ -18,10 +18,17 @@ class Git(Protocol):
 
 
 @frozen
+class Blob:
+    id: str
+    skipped: Status | None
+    """Why it is not parsed."""
+
+
+@frozen
 class Step:
     commit: str
-    changed: dict[str, tuple[str, Status | None] | None]
-    """Path -> (blob, why it is not parsed), or `None` if it is gone."""
+    changed: dict[str, Blob | None]
+    """By path. `None` for a file that is gone."""
     truncated: bool
 
 
@@ -38,7 +45,7 @@ def steps(
         if len(tree) > MOST_FILES:
             over = set(sorted(path for path in tree if not policy(path, reads))[MOST_FILES:])
         changed = {
-            path: (tree[path], "too_large" if path in over else policy(path, reads)) if path in tree else None
+            path: Blob(tree[path], "too_large" if path in over else policy(path, reads)) if path in tree else None
             for path in sorted({*blobs, *(before ^ over), *(tree if was_cut else ())})
         }
         was_cut = False
