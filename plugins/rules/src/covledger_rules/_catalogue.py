@@ -6,7 +6,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from attrs import Factory, define, frozen
 
@@ -24,12 +24,18 @@ _ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?|scripts?|benchma
 _MOST_UNITS, _FILES_AT_ONCE = 3000, 100
 
 
+class FileCount(NamedTuple):
+    blob: str
+    rules: int
+    whole: bool
+
+
 @frozen
 class Stored:
     previous: str | None = None
     """The commit of the latest release before the head."""
-    counts: dict[str, tuple[str, int, bool]] = Factory(dict)
-    """Path -> its blob, its number of rules, and whether it was read whole."""
+    counts: dict[str, FileCount] = Factory(dict)
+    """By path."""
 
 
 @define(eq=False)
@@ -108,10 +114,11 @@ class Catalogue:
             part()
 
     def entry(self, rule_id: str) -> Entry:
-        if found := self.head().by_id.get(rule_id) or next(
-            (each for each in self.retired().values() if each.id == rule_id), None
-        ):
+        if found := self.head().by_id.get(rule_id):
             return found
+        for each in self.retired().values():
+            if each.id == rule_id:
+                return each
         raise EvidenceError("not_found", "No rule at the indexed head has that id. archaeology_list_rules gives ids.")
 
     def _head(self) -> Head:
@@ -158,8 +165,9 @@ class Catalogue:
             if each.classification == "superseded" and each.before and each.after:
                 found[each.after] = entry = entry_of(before, each.before)
                 # A copy that lives on may have inherited its id.
-                taken = entry.id in head.by_id
-                entry.id, entry.lifecycle = evidence_id("rule", entry.id, previous) if taken else entry.id, "superseded"
+                if entry.id in head.by_id:
+                    entry.id = evidence_id("rule", entry.id, previous)
+                entry.lifecycle = "superseded"
         return found
 
 

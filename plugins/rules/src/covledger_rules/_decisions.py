@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from attrs import Factory, define
 from tree_sitter import Node
@@ -16,6 +17,15 @@ _ARITHMETIC = frozenset(("+", "-", "*", "/", "//", "%", "**"))
 _NOT_NUMBERS = re.compile(r"""["'`]|(?:^|[-+*=] ?)[\[{]|^\S+ ?[-+]= ?1;?$""")
 
 
+class Side(NamedTuple):
+    """Bytes that a decision guards."""
+
+    start: int
+    end: int
+    held: bool
+    """They run when its condition holds, or else when it fails."""
+
+
 @define
 class Decision:
     form: Form
@@ -25,8 +35,7 @@ class Decision:
     then: Sequence[Node] = ()
     otherwise: Sequence[Node] = ()
     """Statements, whose effects are still to be read."""
-    sides: list[tuple[int, int, bool]] = Factory(list)
-    """The byte ranges that it guards, and on which outcome."""
+    sides: list[Side] = Factory(list)
 
 
 def inner(node: Node) -> Node:
@@ -59,8 +68,9 @@ def _ends(body: Sequence[Node]) -> bool:
     return bool(body) and inner(body[-1]).type in ENDINGS
 
 
-def _sides(*bodies: Sequence[Node]) -> list[tuple[int, int, bool]]:
-    return [(body[0].start_byte, body[-1].end_byte, not side) for side, body in enumerate(bodies) if body]
+def _sides(then: Sequence[Node], otherwise: Sequence[Node] = ()) -> list[Side]:
+    bodies = (then, True), (otherwise, False)
+    return [Side(body[0].start_byte, body[-1].end_byte, held) for body, held in bodies if body]
 
 
 class Reader:
@@ -117,27 +127,24 @@ class Reader:
                 )
                 witnesses.append(first if _ends(then) and whole == node else None)
         probe.otherwise, probe.exits = tuple(filter(None, witnesses)), (first,) if first else ()
-        sides = _sides(then) + ([(other.start_byte, whole.end_byte, False)] if other else [])
+        sides = _sides(then) + ([Side(other.start_byte, whole.end_byte, False)] if other else [])
         condition = self._source.fact("when", "predicate", self._source.span(unwrapped(written)))
         yield Decision("if", node, [condition], probe, then, otherwise, sides)
 
     def ternary(self, node: Node) -> Iterator[Decision]:
-        source, parts = (
-            self._source,
-            [node.child_by_field_name(name) for name in ("consequence", "condition", "alternative")],
-        )
+        source = self._source
+        parts = [node.child_by_field_name(name) for name in ("consequence", "condition", "alternative")]
+        # Python's grammar names none of the three.
         then, written, otherwise = parts if parts[1] else [*children(node), None, None, None][:3]
         if not then or not written or not otherwise:
             return
         around, is_statement, eager = statement_of(node)
-        hidden, lead = (
-            source.holds_secret(*around.byte_range),
-            source.code(max(around.start_byte, node.start_byte - 80), node.start_byte),
-        )
+        hidden = source.holds_secret(*around.byte_range)
+        lead = source.code(max(around.start_byte, node.start_byte - 80), node.start_byte)
         facts = [source.fact("when", "predicate", source.span(unwrapped(written)), hidden=hidden)]
         kind = "assigned_value" if re.search(r"[^=!<>]= ?\(? ?$", lead) else "value"
-        for role, value in (("then", then), ("otherwise", otherwise)):
-            facts.append(source.fact(role, kind, source.span(value), lead=lead, hidden=hidden))  # type: ignore[arg-type]
+        facts.append(source.fact("then", kind, source.span(then), lead=lead, hidden=hidden))
+        facts.append(source.fact("otherwise", kind, source.span(otherwise), lead=lead, hidden=hidden))
         probe = self._head(node, written)
         probe.at, probe.certain = source.point(around) if is_statement else None, eager
         if self._syntax.counting == "operands":

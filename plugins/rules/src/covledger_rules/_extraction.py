@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from attrs import frozen
 from tree_sitter import Language, Node, Query, QueryCursor, Tree
 
-from ._decisions import Decision, Reader, following, inner
+from ._decisions import Decision, Reader, Side, following, inner
 from ._model import Fact, FileRules, Role, Rule
 from ._source import MARKER, Source, children, shorten, statements
 from ._syntax import EFFECTS, SYNTAX, Syntax
@@ -79,7 +79,8 @@ class _Sweep:
         marked = [(each, part) for part in ("function", "holder", "attribute") for each in self._found[part]]
         marked.sort(key=lambda each: (each[0].start_byte, -each[0].end_byte), reverse=True)
         scopes, rules = [_Scope(0, len(self._source.text) + 1)], list[Rule]()
-        sides, contexts, seen = list[tuple[int, int, bool, int]](), list[str](), Counter[tuple[str, str]]()
+        guards: list[tuple[Side, int]] = []  # Each with its rule's index.
+        contexts, seen = list[str](), Counter[tuple[str, str]]()
         for decision in decisions:
             start = decision.node.start_byte
             while marked and marked[-1][0].start_byte < start:
@@ -93,16 +94,16 @@ class _Sweep:
                 continue
             if len(rules) == MOST_RULES:
                 break
-            sides = [each for each in sides if each[1] > start][-200:]
-            around = (each for each in reversed(sides) if scope.start <= each[0] <= start)
-            *_, side, parent = next(around, (0, 0, True, None))
+            guards = [(guard, rule) for guard, rule in guards if guard.end > start][-200:]
+            around = ((guard.held, rule) for guard, rule in reversed(guards) if scope.start <= guard.start <= start)
+            side, parent = next(around, (True, None))
             context = "" if parent is None else digest(contexts[parent], side)
             facts, caveats = self._facts(decision)
             # Rules that differ only in what was redacted are not copies.
             salt = f"{scope.owner} {seen[scope.owner, MARKER]}" if "redacted" in caveats else ""
             traits = traits_of(decision.form, facts, context, scope.receiver, salt)
             contexts.append(context + conditions_of(facts) if decision.sides else "")
-            sides += [(*each, len(rules)) for each in decision.sides]
+            guards += [(each, len(rules)) for each in decision.sides]
             self._count_branches(decision)
             if parent is not None and not side and decision.form == "if" and rules[parent].form == "if":
                 first, own = rules[parent].probe.exits[:1], decision.probe.at
@@ -112,7 +113,8 @@ class _Sweep:
             line = next((each.span.line for each in facts if each.role == "when"), facts[0].span.line)
             place = line, scope.owner, scope.holder, seen[scope.owner, traits.digest], parent, side
             rules.append(Rule(decision.form, *place, tuple(map(shorten, facts)), caveats, traits, decision.probe))
-            seen.update([(scope.owner, traits.digest), *[(scope.owner, MARKER)] * bool(salt)])
+            seen[scope.owner, traits.digest] += 1
+            seen[scope.owner, MARKER] += bool(salt)
         places = ((rule.traits.digest, rule.facts[0].span.start_byte) for rule in rules)
         return FileRules(rules, digest(len(self._source.text), *places), len(rules) == MOST_RULES)
 
@@ -141,10 +143,12 @@ class _Sweep:
                 effects.pop()
             self._claimed.update(node.start_byte for node, _ in effects)
             facts += [self._source.fact(role, kind, self._source.span(node)) for node, kind in effects[:_MOST_EFFECTS]]
-            caveats += ["effects_cut"] * (len(effects) > _MOST_EFFECTS)
-        caveats += ["redacted"] * any(MARKER in fact.label for fact in facts) + [
-            "syntax_error"
-        ] * decision.node.has_error
+            if len(effects) > _MOST_EFFECTS:
+                caveats.append("effects_cut")
+        if any(MARKER in fact.label for fact in facts):
+            caveats.append("redacted")
+        if decision.node.has_error:
+            caveats.append("syntax_error")
         return facts, tuple(dict.fromkeys(caveats))
 
     def _effects(self, body: Sequence[Node]) -> Iterator[tuple[Node, str]]:

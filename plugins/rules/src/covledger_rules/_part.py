@@ -18,7 +18,7 @@ from covledger.api.services import (
     Shelf,
 )
 
-from ._catalogue import Catalogue, Stored
+from ._catalogue import Catalogue, FileCount, Stored
 from ._generations import eligible, generation_id, read_units, wanted
 from ._model import ANALYSER, VERSION
 from ._tools import TOOLS
@@ -51,15 +51,17 @@ class Rules:
         """The graph keeps each blob's rules, so only the head's counts are kept here."""
         last = (shelf.get(_STORED, Stored) or Stored()).counts
         files = [file for file in job.graph.files(job.plan.head).values() if eligible(file)]
-        counts = {file.path: last[file.path] for file in files if last.get(file.path, ("",))[0] == file.blob}
+        counts = {
+            file.path: last[file.path] for file in files if file.path in last and last[file.path].blob == file.blob
+        }
         new = [file for file in files if file.path not in counts]
         for start in range(0, len(new), _FILES_AT_ONCE):
             for unit in read_units(job.graph, new[start : start + _FILES_AT_ONCE]):
-                counts[unit.file.path] = unit.file.blob, len(unit.rules), unit.whole
+                counts[unit.file.path] = FileCount(unit.file.blob, len(unit.rules), unit.whole)
             job.progress("Rules", min(start + _FILES_AT_ONCE, len(new)), len(new))
         shelf.put(_STORED, Stored(_previous(job), counts))
-        held = [count for _, count, _ in counts.values() if count]
-        unread = sorted(path for path, (*_, whole) in counts.items() if not whole)
+        held = [each.rules for each in counts.values() if each.rules]
+        unread = sorted(path for path, each in counts.items() if not each.whole)
         gap = f"rules_incomplete: Rules may be missing from {plural(len(unread), 'source file')}: {some(unread)}."
         summary = f"{plural(sum(held), 'rule')} in {plural(len(held), 'file')}."
         return PartStatus(Figures(generation_id(job.plan.head), sum(held)), summary, [gap] if unread else ())

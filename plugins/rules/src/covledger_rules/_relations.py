@@ -30,16 +30,17 @@ class Dependencies:
                 yield other, f"calls {other.rule.owner}, which holds the other"
 
     def needing(self, placed: Placed) -> Iterator[tuple[Placed, str]]:
+        """The rules that depend on it, and why."""
         for other in placed.unit.rules:
             if name := _shared_name(other, placed):
-                yield other, f"reads {name}, which the other assigns"
+                yield other, f"reads {name}, which this one assigns"
         name = placed.rule.owner.rpartition("::")[2]
         named = self._entries.get(name, [])
         for other in self._callers.get(name, ()) if placed.rule.parent is None else ():
             calls = (call for call in other.rule.traits.calls if call.rpartition(".")[2] == name)
             # Most fail the first, cheap test.
             if any(_called(other, call, [placed]) and placed in _called(other, call, named) for call in calls):
-                yield other, f"calls {placed.rule.owner}, which holds the other"
+                yield other, f"calls {placed.rule.owner}, which holds this one"
 
 
 def _called(caller: Placed, call: str, named: list[Placed]) -> list[Placed]:

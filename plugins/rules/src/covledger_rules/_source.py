@@ -80,10 +80,8 @@ class Source:
 
     def fact(self, role: Role, kind: str, span: Span, *, lead: str = "", hidden: bool = False) -> Fact:
         """`lead` is code that it continues, as in `password =`. The label is whole until `shorten` cuts it."""
-        code, raw = (
-            self.code(span.start_byte, span.end_byte),
-            decode(self._cut(self.text, span.start_byte, span.end_byte)),
-        )
+        code = self.code(span.start_byte, span.end_byte)
+        raw = decode(self._cut(self.text, span.start_byte, span.end_byte))
         label = self.redact(code)
         excerpt = label if raw == code else self.redact(raw)
         if hidden or MARKER in (label, excerpt) or (lead and self._is_secret(lead + code)):

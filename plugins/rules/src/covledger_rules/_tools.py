@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from attrs import frozen
+
 from covledger.api import plural, some
 from covledger.api.services import EvidenceError, EvidenceTool, Found, Paged, Query, evidence_id
 
@@ -126,58 +128,58 @@ def reverse_source(catalogue: Catalogue, query: Query, request: requests.Reverse
     return _listed(catalogue, query, found, views.coverage_gaps(catalogue, query, [found[0].placed.path]))
 
 
-def _relations(catalogue: Catalogue, entry: Entry) -> Iterator[tuple[str, str, Entry, str]]:
-    """(kind, direction, the other end, why), the rarest kinds first."""
+@frozen
+class _Related:
+    kind: str
+    direction: str
+    other: Entry
+    why: str
+
+
+def _relations(catalogue: Catalogue, entry: Entry) -> Iterator[_Related]:
+    """The rarest kinds first."""
     head, placed, retired = catalogue.head(), entry.placed, catalogue.retired()
     replaces = "The newer rule took the older one's place in its owner, and reads the same names."
     if entry.lifecycle == "superseded":
-        yield from (
-            ("supersedes", "incoming", head.by_place[n], replaces) for n, old in retired.items() if old is entry
-        )
+        for newer, older in retired.items():
+            if older is entry:
+                yield _Related("supersedes", "incoming", head.by_place[newer], replaces)
         return
     if placed in retired:
-        yield "supersedes", "outgoing", retired[placed], replaces
+        yield _Related("supersedes", "outgoing", retired[placed], replaces)
     for other, claim in head.generation.conflicts(placed).items():
         verb, _, name = claim.partition(" ")
-        why = (
-            f"one condition gives {name} different values"
-            if verb == "sets"
-            else f"one effect has different bounds on {name}"
-        )
-        yield "conflicts_with", "both", head.by_place[other], f"A lead: {why}."
+        why = f"condition gives {name} different values" if verb == "sets" else f"effect has different bounds on {name}"
+        yield _Related("conflicts_with", "both", head.by_place[other], f"A lead: one {why}.")
     dependencies = catalogue.dependencies()
-    for direction, found in (("outgoing", dependencies.needed_by(placed)), ("incoming", dependencies.needing(placed))):
-        for other, why in dict(found).items():
-            said = (
-                f"This rule {why}." if direction == "outgoing" else f"That rule {why.replace('the other', 'this one')}."
-            )
-            yield "depends_on", direction, head.by_place[other], said
+    for other, why in dict(dependencies.needed_by(placed)).items():
+        yield _Related("depends_on", "outgoing", head.by_place[other], f"This rule {why}.")
+    for other, why in dict(dependencies.needing(placed)).items():
+        yield _Related("depends_on", "incoming", head.by_place[other], f"That rule {why}.")
     first, *copies = head.generation.copies[placed.rule.traits.digest]
     direction, others = ("incoming", copies) if first is placed else ("outgoing", [first])
-    yield from (("aliases", direction, head.by_place[other], "The same condition and effects.") for other in others)
+    for other in others:
+        yield _Related("aliases", direction, head.by_place[other], "The same condition and effects.")
+
+
+def _shown_relation(entry: Entry, related: _Related) -> results.Relation:
+    kind, direction, other = related.kind, related.direction, related.other
+    ends = {"outgoing": [entry.id, other.id], "incoming": [other.id, entry.id]}.get(direction)
+    id, shown = evidence_id("relation", kind, *(ends or sorted([entry.id, other.id]))), views.summary(other)
+    spans = [span_id(other.placed.unit, fact) for fact in other.placed.rule.facts[:3]]
+    return results.Relation(
+        id, kind, direction, other.id, "deterministic", related.why, spans, shown.title, shown.path, shown.line
+    )
 
 
 def list_relations(catalogue: Catalogue, query: Query, request: requests.ListRelations) -> Found:
-    entry, items = catalogue.entry(request.rule_id), []
-    found = [
-        (kind, direction, other, why)
-        for kind, direction, other, why in _relations(catalogue, entry)
-        if kind in (request.kinds or [kind])
-        and ("both" in (direction, request.direction) or direction == request.direction)
-    ]
-    for kind, direction, other, why in query.page(found):
-        ends = {"outgoing": [entry.id, other.id], "incoming": [other.id, entry.id]}.get(direction)
-        id, shown = evidence_id("relation", kind, *(ends or sorted([entry.id, other.id]))), views.summary(other)
-        spans = [span_id(other.placed.unit, fact) for fact in other.placed.rule.facts[:3]]
-        items.append(
-            results.Relation(
-                id, kind, direction, other.id, "deterministic", why, spans, shown.title, shown.path, shown.line
-            )
-        )
-    first = some(f"{each.kind} {each.path}:{each.line}" for each in items)
-    summary = (
-        f"{plural(len(found), 'relation')}{_counted(Counter(each[0] for each in found))}{': ' * bool(first)}{first}."
-    )
+    entry = catalogue.entry(request.rule_id)
+    found = [each for each in _relations(catalogue, entry) if not request.kinds or each.kind in request.kinds]
+    if request.direction != "both":
+        found = [each for each in found if each.direction in ("both", request.direction)]
+    items = [_shown_relation(entry, each) for each in query.page(found)]
+    first, counts = some(f"{each.kind} {each.path}:{each.line}" for each in items), Counter(e.kind for e in found)
+    summary = f"{plural(len(found), 'relation')}{_counted(counts)}{': ' * bool(first)}{first}."
     return Found(results.Items(items, len(found), views.context(catalogue, query)), summary)
 
 

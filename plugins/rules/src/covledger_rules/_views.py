@@ -46,9 +46,10 @@ def context(catalogue: Catalogue, query: Query) -> results.RuleContext:
         by_language[unit.file.language or posixpath.splitext(path)[1].lower()].append(unit)
     languages, unread = [], list[str]()
     for name, units in sorted(by_language.items()):
-        found, supported = (
-            extent(units),
-            name in SYNTAX or any(unit.file.status != "unsupported" and not unit.file.language for unit in units),
+        found = extent(units)
+        # A file that is binary or too large has no language, although its suffix is one that is read.
+        supported = name in SYNTAX or any(
+            unit.file.status != "unsupported" and not unit.file.language for unit in units
         )
         languages.append(
             results.LanguageExtent(name, supported, found.source_files, found.read_files, found.rule_count)
