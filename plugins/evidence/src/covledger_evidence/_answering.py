@@ -17,12 +17,11 @@ from covledger.api.services import EvidenceError, Found, Paged
 
 from . import _own
 from ._access import Scope
-from ._indexing import HEADER, UNREADABLE
 from ._planning import refs
 from ._queries import PAGE_SIZE, Call, make_uri
 from ._redaction import MAX_EXCERPT_BYTES, clean, redact
-from ._shelves import IndexFile, PartShelf
-from ._view import FORMAT, OWN, Header, View, loaded_parts
+from ._shelves import UNREADABLE
+from ._view import OWN, Header, View, loaded_parts, open_index
 
 log = logging.getLogger("covledger")
 LIMITS = {
@@ -134,13 +133,9 @@ class Answerer:
                 raise EvidenceError("unavailable", f"The repository has no index. {again}") from None
             identity = about.st_ino, about.st_mtime_ns
             if self._opened is None or self._opened.identity != identity:
-                try:
-                    file = IndexFile.read_only(self.scope.index_file)
-                    header = PartShelf(file, OWN).get(HEADER, Header)
-                except UNREADABLE:
-                    header = None
-                if header is None or header.format != FORMAT:
+                if (found := open_index(self.scope.index_file)) is None:
                     raise EvidenceError("unavailable", f"The index is damaged, or of another version. {again}")
+                file, header = found
                 built = {name: each.version for name, each in header.parts.items()}
                 parts = {name: part for name, part in self._parts.items() if built.get(name) == self._versions[name]}
                 self._context.select(str(root))
@@ -172,9 +167,8 @@ class Answerer:
             "links": [{"kind": kind, "uri": make_uri(self.scope.repo_id, kind, id)} for kind, id in links],
             "data": clean(name | {"data": data}),
         }
-        if (size := len(json.dumps(envelope, ensure_ascii=False, separators=(",", ":")).encode())) > LIMITS[
-            "maxResponseBytes"
-        ] - _AROUND_BYTES:
+        size = len(json.dumps(envelope, ensure_ascii=False, separators=(",", ":")).encode())
+        if size > LIMITS["maxResponseBytes"] - _AROUND_BYTES:
             raise EvidenceError(
                 "too_large", "The answer is over 256 KiB. Lower the limit, add a filter, or ask for fewer ids."
             )

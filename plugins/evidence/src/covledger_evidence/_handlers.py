@@ -44,14 +44,15 @@ def _printed(request: Plain, data: object, lines: Sequence[Line]) -> Answer[Prin
 def _progress() -> Iterator[Callable[[str, int, int], None]]:
     """A bar for each stage. Off a terminal, click prints only its name."""
     with contextlib.ExitStack() as shown:
-        current: list[Any] = [None, None]
+        current, bar = ("", 0), None
 
         def show(stage: str, done: int, total: int) -> None:
-            if current[0] != (stage, total):
+            nonlocal current, bar
+            if bar is None or current != (stage, total):
                 shown.close()
-                bar = click.progressbar(length=max(total, 1), label=f"{stage:<20}", file=sys.stderr, show_pos=total > 1)
-                current[:] = (stage, total), shown.enter_context(bar)
-            current[1].update(done - current[1].pos)
+                new = click.progressbar(length=max(total, 1), label=f"{stage:<20}", file=sys.stderr, show_pos=total > 1)
+                current, bar = (stage, total), shown.enter_context(new)
+            bar.update(done - bar.pos)
 
         yield show
 
@@ -67,11 +68,8 @@ def index(context: Context, request: IndexRequest) -> Answer[Printed]:
     lines: list[Line] = [f"Indexed {header.plan.head[:8]} in {time.monotonic() - started:.1f} s."]
     lines += [f"  {part.summary}" for part in header.parts.values()]
     lines += [Styled("warn", f"Gap {gap}") for gap in gaps]
-    lines += (
-        []
-        if enabled
-        else ["No agent can read it yet: see `covledger evidence config`, then `covledger evidence enable`."]
-    )
+    if not enabled:
+        lines.append("No agent can read it yet: see `covledger evidence config`, then `covledger evidence enable`.")
     return _printed(
         request, {**freshness(header, header.plan.head, header.tags), "gaps": gaps, "enabled": enabled}, lines
     )

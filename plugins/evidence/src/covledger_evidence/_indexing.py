@@ -1,11 +1,9 @@
 """Building or refreshing a checkout's index."""
 
-import contextlib
 import secrets
 from collections.abc import Callable, Sequence
 from typing import cast
 
-import duckdb
 import msgspec
 import zstandard
 from attrs import evolve
@@ -17,12 +15,10 @@ from ._access import Scope, now
 from ._intake import take_in
 from ._planning import Depth, make_plan, refs
 from ._redaction import redact
-from ._shelves import IndexFile, PartShelf, drafting
-from ._view import FORMAT, OWN, Header, PartHeader, View, loaded_parts
+from ._shelves import UNREADABLE, PartShelf, drafting
+from ._view import FORMAT, HEADER, OWN, Header, PartHeader, View, loaded_parts, read_header
 
-HEADER = "header"
 _AFRESH = "It is derived, so `covledger evidence index --full` builds it afresh."
-UNREADABLE = (duckdb.Error, msgspec.DecodeError, zstandard.ZstdError)
 
 
 class Job(View):
@@ -31,14 +27,6 @@ class Job(View):
 
     def redact(self, text: str) -> str:
         return redact(text)
-
-
-def read_header(scope: Scope) -> Header | None:
-    """`None` if there is no index that this covledger can read."""
-    with contextlib.suppress(*UNREADABLE):
-        header = PartShelf(IndexFile.read_only(scope.index_file), OWN).get(HEADER, Header)
-        return header if header and header.format == FORMAT else None
-    return None
 
 
 def build(

@@ -33,10 +33,8 @@ def _files(scope: Scope) -> tuple[Path, Path]:
 
 def take_in(context: Context, scope: Scope, shelf: Draft, head: str) -> Catalogue:
     """In the indexing process."""
-    code, held = (
-        code_digest(context.checkout.source_ids(Revision(head))),
-        {k for k in shelf.names() if k.startswith(DETAIL)},
-    )
+    code = code_digest(context.checkout.source_ids(Revision(head)))
+    held = {key for key in shelf.names() if key.startswith(DETAIL)}
     found, (wanted, delivered) = Delivery(Catalogue(), [], {}), _files(scope)
     if context.settings.project_folder(context.checkout.key).exists():
         try:
@@ -47,12 +45,10 @@ def take_in(context: Context, scope: Scope, shelf: Draft, head: str) -> Catalogu
         finally:
             wanted.unlink(missing_ok=True)
             delivered.unlink(missing_ok=True)
-    for key, value in (
-        (CATALOGUE, found.catalogue),
-        (MANIFESTS, found.manifests),
-        (HEAD_CODE, code),
-        *found.details.items(),
-    ):
+    shelf.put(CATALOGUE, found.catalogue)
+    shelf.put(MANIFESTS, found.manifests)
+    shelf.put(HEAD_CODE, code)
+    for key, value in found.details.items():
         shelf.put(key, value)
     shelf.drop(held - {detail_key(id, path) for path, texts in found.catalogue.files.items() for _, id in texts})
     return found.catalogue

@@ -106,16 +106,7 @@ def _describe(context: Context, reviewed: Reviewed, created_at: str) -> Kept | N
         )
     )
     paths = set(map(_path, changes))
-    kinds = Counter(
-        "rejected"
-        if path not in paths or path_policy(path) == "sensitive"
-        else "stale"
-        if path in reviewed.stale
-        else "unresolved"
-        if path in reviewed.unmeasured
-        else "qualified"
-        for path in reviewed.findings
-    )
+    kinds = Counter(_qualification(path, paths, reviewed) for path in reviewed.findings)
     id = evidence_id("review", source, revision.commit, executor.id, policy, reviewed.snapshot_id, reviewed.only)
     target = Target(
         evidence_id("target", base.commit, revision.commit, source),
@@ -165,6 +156,14 @@ def _state(change: FileChange, reviewed: Reviewed) -> tuple[UnitState, str | Non
     if path in reviewed.stale or path in reviewed.unmeasured:
         return "failed", "coverage_stale" if path in reviewed.stale else "not_measured"
     return "reviewed", None
+
+
+def _qualification(path: str, changed: set[str], reviewed: Reviewed) -> str:
+    if path not in changed or path_policy(path) == "sensitive":
+        return "rejected"
+    if path in reviewed.stale:
+        return "stale"
+    return "unresolved" if path in reviewed.unmeasured else "qualified"
 
 
 def _sizes(checkout: Checkout, base: Revision, revision: Revision, changes: Sequence[FileChange]) -> Iterator[int]:

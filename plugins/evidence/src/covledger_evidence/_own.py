@@ -65,14 +65,8 @@ def _manifests(own: Own, query: Query, request: ManifestsRequest) -> Found:
             "no_reviews",
             "The index has no such review. `covledger review` and `covledger verify` leave one for the next index.",
         )
-    newest = next(
-        (
-            f" The first: {each.summary}"
-            for each in own.view.recorded.reviews()
-            if items and each.id == items[0].review_id
-        ),
-        "",
-    )
+    summaries = {each.id: each.summary for each in own.view.recorded.reviews()}
+    newest = f" The first: {summaries[items[0].review_id]}" if items else ""
     return Found(Manifests(items), f"{plural(len(found), 'review manifest')}.{newest}")
 
 

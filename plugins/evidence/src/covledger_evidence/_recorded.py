@@ -56,9 +56,8 @@ class Detail:
 
 
 def code_digest(source_ids: Mapping[str, str]) -> str:
-    return hashlib.sha256(ascii(sorted(each for each in source_ids.items() if is_code(each[0]))).encode()).hexdigest()[
-        :32
-    ]
+    code = sorted((path, id) for path, id in source_ids.items() if is_code(path))
+    return hashlib.sha256(ascii(code).encode()).hexdigest()[:32]
 
 
 def detail_key(snapshot: str, path: str) -> str:

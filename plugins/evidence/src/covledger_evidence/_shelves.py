@@ -15,6 +15,7 @@ from covledger.api import Session
 
 T = TypeVar("T")
 
+UNREADABLE = (duckdb.Error, msgspec.DecodeError, zstandard.ZstdError)
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,

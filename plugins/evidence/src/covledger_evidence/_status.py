@@ -10,9 +10,9 @@ from covledger.api import Context, CovledgerError, own_command
 
 from ._access import AUDIT_ROWS, AuditRow, Scope
 from ._answering import LIMITS, Answerer, freshness
-from ._indexing import read_header
 from ._planning import refs
 from ._queries import SECONDS
+from ._view import read_header
 
 
 @frozen

@@ -11,8 +11,7 @@ from pathlib import Path
 from covledger.api import CovledgerError, FileLock
 
 from ._access import Scope, connected, enrol
-from ._indexing import UNREADABLE
-from ._shelves import IndexFile
+from ._shelves import UNREADABLE, IndexFile
 
 
 def back_up(database: Path, file: Path) -> None:

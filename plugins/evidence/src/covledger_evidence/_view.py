@@ -4,6 +4,7 @@ import contextlib
 import functools
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, cast
 
 from attrs import frozen
@@ -23,9 +24,9 @@ from covledger.api.services import (
 from ._access import Scope
 from ._planning import Depth
 from ._recorded import RecordedShelf
-from ._shelves import IndexFile, PartShelf
+from ._shelves import UNREADABLE, IndexFile, PartShelf
 
-OWN, FORMAT = "evidence", 1
+OWN, HEADER, FORMAT = "evidence", "header", 1
 _HEAD = re.compile(r"^(?:HEAD|@)(?=[~^]|$)")
 _PARTS: Mapping[str, Any] = {"graph": CodeGraph, "history": CodeHistory, "rules": BusinessRules}
 
@@ -48,6 +49,19 @@ class Header:
     depth: Depth
     plan: IndexPlan
     parts: dict[str, PartHeader]
+
+
+def open_index(path: Path) -> tuple[IndexFile, Header] | None:
+    """`None` if there is no index that this covledger can read."""
+    with contextlib.suppress(*UNREADABLE):
+        header = PartShelf(file := IndexFile.read_only(path), OWN).get(HEADER, Header)
+        if header and header.format == FORMAT:
+            return file, header
+    return None
+
+
+def read_header(scope: Scope) -> Header | None:
+    return opened[1] if (opened := open_index(scope.index_file)) else None
 
 
 def loaded_parts(context: Context) -> dict[str, IndexPart]:

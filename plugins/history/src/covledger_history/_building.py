@@ -21,13 +21,13 @@ from ._stored import (
     Commit,
     Cycle,
     Outline,
-    Place,
     Relation,
     Size,
     Step,
     Trust,
     event_id,
     page_keys,
+    place,
     read_commits,
     step_key,
 )
@@ -130,11 +130,6 @@ def _steps(
         job.progress("Lineage", done, len(nearest))
 
 
-def place(entity: Entity) -> Place:
-    names = entity.id, entity.kind, entity.label, entity.qualified_name, entity.path
-    return Place(*names, entity.start_line, entity.end_line)
-
-
 def _compare(job: Indexing, old: str, new: str) -> list[Change]:
     def entities(files: Sequence[CodeFile | None]) -> dict[str, Entity]:
         parsed = [file for file in files if file and file.status in ("indexed", "error")]
@@ -151,11 +146,13 @@ def _compare(job: Indexing, old: str, new: str) -> list[Change]:
     for id in before.keys() & after.keys():
         if (a := before.pop(id)).token_hash != (b := after.pop(id)).token_hash:
             add("same_as", a, b, "extracted", "Its tokens differ.")
-    blobs = [{file.path: file.blob for pair in pairs if (file := pair[side])} for side in (0, 1)]
+    old_files = {a.path: a for a, _ in pairs if a}
+    new_files = {b.path: b for _, b in pairs if b}
     read = functools.cache(lambda blob: source_lines(job.git("cat-file", "blob", blob)))
 
     def text(entity: Entity) -> str:
-        return "\n".join(read(blobs[entity.id in after][entity.path])[entity.start_line - 1 : entity.end_line])
+        file = (new_files if entity.id in after else old_files)[entity.path]
+        return "\n".join(read(file.blob)[entity.start_line - 1 : entity.end_line])
 
     renames = {}
     if before and after and any(a is None for a, _ in pairs) and any(b is None for _, b in pairs):
@@ -165,18 +162,21 @@ def _compare(job: Indexing, old: str, new: str) -> list[Change]:
         add(each.relation, each.old, each.new, each.trust, each.reason, each.candidates)
         before.pop(each.old.id, None)
         after.pop(each.new.id, None)
-    unread = [{file.path for pair in pairs if (file := pair[side]) and file.status != "indexed"} for side in (0, 1)]
     for a in before.values():
-        if renames.get(a.path, a.path) in unread[1]:
+        if _unread(new_files.get(renames.get(a.path, a.path))):
             add("removed_in", a, None, "ambiguous", "Its file could not be parsed in full, so it may still be there.")
         else:
             add("removed_in", a, None, "extracted", "Nothing that appeared resembles it." if a.grams else _SHORT)
     for b in after.values():
-        if b.path in unread[0]:
+        if _unread(old_files.get(b.path)):
             add("added", None, b, "ambiguous", "Its file could not be parsed in full before, so it may be older.")
         else:
             add("added", None, b, "extracted", "Nothing that vanished resembles it." if b.grams else _SHORT)
     return sorted(changes)
+
+
+def _unread(file: CodeFile | None) -> bool:
+    return file is not None and file.status != "indexed"
 
 
 def _gaps(job: Indexing, commits: Sequence[Commit], cut: bool) -> dict[str, str]:

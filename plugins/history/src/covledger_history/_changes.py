@@ -10,9 +10,8 @@ from attrs import frozen
 from covledger.api import quote
 from covledger.api.services import EvidenceError
 
-from ._building import place
 from ._past import Past
-from ._stored import Change, Place, Step
+from ._stored import Change, Place, Step, place
 
 MOST_LINKS = 500
 Line = Mapping[str, int]

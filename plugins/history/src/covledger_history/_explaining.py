@@ -9,14 +9,13 @@ from attrs import frozen
 from covledger.api import plural, some
 from covledger.api.services import Entity, EvidenceError, Found, NodeView, Query
 
-from ._building import place
 from ._changes import Seen
 from ._events import Source, commit_kinds, release_id, run_event_id, snapshot_event_id
 from ._inputs import ExplainInput
 from ._lineage import origin
 from ._past import moment
 from ._reader import Reader
-from ._stored import event_id, weakest
+from ._stored import event_id, place, weakest
 from ._verification import executions
 
 _MOST_CONTRADICTIONS = 20

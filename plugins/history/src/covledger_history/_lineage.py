@@ -7,13 +7,12 @@ from attrs import frozen
 from covledger.api import plural
 from covledger.api.services import EvidenceError, Found, Query
 
-from ._building import place
 from ._changes import MOST_LINKS, Followed, Line, Seen
 from ._events import Source
 from ._inputs import LineageInput
 from ._past import Past, moment
 from ._reader import Reader
-from ._stored import Place
+from ._stored import Place, place
 
 
 @frozen

@@ -60,10 +60,8 @@ def get_state(reader: Reader, query: Query, request: StateInput) -> Found:
         past.report(query)
     past.link(query, sha)
     query.link("causal-thread", event_id("commit", sha))
-    state, counts = (
-        State(request.reference, sha, moment(commit.time), Snapshot(graph, _bounded(query, paths))),
-        to_json(graph),
-    )
+    state = State(request.reference, sha, moment(commit.time), Snapshot(graph, _bounded(query, paths)))
+    counts = to_json(graph)
     sizes = ", ".join(plural(counts[key], noun) for key, noun in (("indexed_files", "file"), ("node_count", "node")))
     changed = f"The commit changed {some(each.path for each in paths)}." if paths else ""
     return Found(state, f"{past.name(sha)} of {state.committed_at[:10]} ({commit.subject}): {sizes}. {changed}")

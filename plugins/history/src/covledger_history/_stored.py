@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from attrs import frozen
 
-from covledger.api.services import Shelf, evidence_id
+from covledger.api.services import Entity, Shelf, evidence_id
 
 OUTLINE, PAGE_COMMITS = "outline", 2000
 Trust = Literal["extracted", "inferred", "ambiguous"]
@@ -112,6 +112,11 @@ class Outline:
     partial: bool
     event_count: int
     """Without annotations, which need no indexing."""
+
+
+def place(entity: Entity) -> Place:
+    names = entity.id, entity.kind, entity.label, entity.qualified_name, entity.path
+    return Place(*names, entity.start_line, entity.end_line)
 
 
 def weakest(trusts: Iterable[Trust]) -> Trust:

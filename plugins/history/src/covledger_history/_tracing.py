@@ -63,6 +63,11 @@ class Trace:
     total_events: int
 
 
+def _sha(key: str) -> str:
+    """That of a commit's key. Any other key gives no SHA."""
+    return key.removeprefix("commit:") if key.startswith("commit:") else ""
+
+
 class _Tracer:
     def __init__(self, reader: Reader) -> None:
         self.reader, self.past, self.events, self.threads = reader, reader.past, reader.events, reader.threads
@@ -94,7 +99,7 @@ class _Tracer:
 
     def _end(self, name: str) -> tuple[float, int] | None:
         keys, times, position = self.keys(name), self.threads.times, self.past.ancestry.position
-        ends: list[tuple[float, int]] = [(times[key], position.get(key[7:], 0)) for key in keys if key in times]
+        ends: list[tuple[float, int]] = [(times[key], position.get(_sha(key), 0)) for key in keys if key in times]
         return max(ends + [(each.time, 0) for key in keys for each in self.filed.get(key, ())], default=None)
 
     def _seeded(self, seed: Seed) -> list[str]:
@@ -123,7 +128,7 @@ class _Tracer:
 
     def episode(self, query: Query, name: str, room: int, leads: int) -> Episode:
         past, keys = self.past, self.keys(name)
-        commits = [past.commit(key[7:]) for key in keys if key.startswith("commit:") and past.knows(key[7:])]
+        commits = [past.commit(sha) for sha in map(_sha, keys) if past.knows(sha)]
         commits.sort(key=lambda each: past.ancestry.position[each.sha])
         steps = [step for key in keys if (step := self.threads.steps.get(key))]
         changes = [each for step in steps for each in self.reader.changes.by_step[step.new]]
