@@ -23,21 +23,11 @@ class Story:
                 self.repo.write(path, textwrap.dedent(text).lstrip("\n") if isinstance(text, str) else text)
         self.day += 1
         self.repo.git("add", "--all")
-        self.repo.git("commit", "--quiet", "--allow-empty", f"--author={author}", f"--message={message}")
-        self.date(self.day)
+        arguments = "--quiet", "--allow-empty", f"--author={author}", f"--message={message}"
+        self.repo.git("commit", *arguments, date=f"{1704067200 + self.day * 86400} +0000")
         if tag:
             self.repo.git("tag", tag)
         return self.repo.git("rev-parse", "HEAD")
-
-    def date(self, day):
-        lines = self.repo.git("cat-file", "commit", "HEAD").split("\n")
-        stamp = f"{1704067200 + day * 86400} +0000"
-        lines = [
-            f"{each.rsplit(' ', 2)[0]} {stamp}" if each.startswith(("author ", "committer ")) else each
-            for each in lines
-        ]
-        self.repo.write(".git/dated", "\n".join(lines) + "\n")
-        self.repo.git("update-ref", "HEAD", self.repo.git("hash-object", "-t", "commit", "-w", ".git/dated"))
 
     def index(self, **depth):
         self.evidence.index(self.host.context(), **depth)

@@ -5,16 +5,14 @@ from covledger.api.services import Evidence
 
 class Indexed:
     def __init__(self, host):
-        self.host = host
+        self.host, self._evidence = host, host.context().service(Evidence)
 
     def index(self, **depth):
-        context = self.host.context()
-        context.service(Evidence).index(context, **depth)
+        self._evidence.index(self.host.context(), **depth)
         return self
 
     def ask(self, tool, **arguments):
-        context = self.host.context()
-        return context.service(Evidence).ask(context, f"archaeology_{tool}", arguments)["data"]["data"]
+        return self._evidence.ask(self.host.context(), f"archaeology_{tool}", arguments)["data"]["data"]
 
     def rules(self, **filter):
         return sorted(self.ask("list_rules", limit=100, filter=filter)["items"], key=lambda r: (r["path"], r["line"]))
