@@ -124,7 +124,7 @@ class Catalogue:
     def _head(self) -> Head:
         commit, graph = self.index.plan.head, self.index.graph
         units = list(read_units(graph, [file for file in graph.files(commit).values() if eligible(file)]))
-        generation = Generation().replaced(commit, (), units)
+        generation = Generation(commit, units)
         entries = {each: entry_of(generation, each) for unit in units for each in unit.rules}
         gaps, holding = {}, [unit for unit in units if unit.rules]
         for start in range(0, len(holding), _FILES_AT_ONCE):
@@ -151,7 +151,9 @@ class Catalogue:
         known = dict(self._units) if len(self._units) < _MOST_UNITS else {}
         known |= {unit.file: unit for unit in read_units(self.index.graph, [f for f in files if f not in known])}
         self._units = known
-        return head.replaced(commit, [old.path for old, _ in changes if old], [known[file] for file in files])
+        replaced = {old.path for old, _ in changes if old}
+        shared = (unit for path, unit in head.units.items() if path not in replaced)
+        return Generation(commit, [*shared, *(known[file] for file in files)])
 
     def _compare(self, before: str, after: str) -> Comparison:
         return compare(self.generation(before), self.generation(after))

@@ -1,18 +1,20 @@
 """What became of each rule between two generations."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import Literal
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from attrs import frozen
 
-from ._generations import Generation, Placed, in_order
+from ._generations import Generation, Placed, Unit, in_order
 
 Classification = Literal["superseded", "conflicted", "introduced", "removed", "changed"]
-Pairs = list[tuple[Placed, Placed]]
+Pairs = dict[Placed, Placed]
+"""The later rule -> the earlier."""
 
 
-@frozen
-class Difference:
+class Difference(NamedTuple):
     classification: Classification
     before: Placed | None
     after: Placed | None
@@ -25,19 +27,30 @@ class Comparison:
     """Files that differ and were not read whole on one side, so that a rule may only seem to come or go."""
 
 
-def _pair(gone: set[Placed], new: set[Placed], key: Callable[[Placed], Hashable]) -> Pairs:
-    """Takes out those that are alone with their key on both sides."""
-    if not (gone and new):
-        return []
-    alone: list[dict[Hashable, Placed | None]] = [{}, {}]
-    for found, rules in zip(alone, (gone, new), strict=True):
-        for each in rules:
-            name = key(each)
-            found[name] = None if name in found else each
-    pairs = [(old, now) for name, old in alone[0].items() if old and (now := alone[1].get(name))]
-    gone.difference_update(old for old, _ in pairs)
-    new.difference_update(now for _, now in pairs)
-    return pairs
+class _Unpaired:
+    """The rules that only one side has, by path and line."""
+
+    def __init__(self, gone: list[Placed], new: list[Placed]) -> None:
+        self.gone, self.new = gone, new
+
+    def pair(self, key: Callable[[Placed], Hashable]) -> Pairs:
+        """Takes out those that are alone with their key on both sides."""
+        if not (self.gone and self.new):
+            return {}
+        earlier = _alone(self.gone, key)
+        pairs = {each: earlier[name] for name, each in _alone(self.new, key).items() if name in earlier}
+        taken = set(pairs.values())
+        self.gone = [each for each in self.gone if each not in taken]
+        self.new = [each for each in self.new if each not in pairs]
+        return pairs
+
+
+def _alone(rules: Sequence[Placed], key: Callable[[Placed], Hashable]) -> dict[Hashable, Placed]:
+    names = list(map(key, rules))
+    found = dict(zip(names, rules, strict=True))
+    for name in [name for name, count in Counter(names).items() if count > 1]:
+        del found[name]
+    return found
 
 
 def _subject(each: Placed) -> Hashable:
@@ -45,40 +58,44 @@ def _subject(each: Placed) -> Hashable:
     return rule.owner or each.path, rule.traits.kind, rule.traits.reads or rule.traits.writes or rule.facts[0].label
 
 
-def compare(before: Generation, after: Generation) -> Comparison:
-    sides = [
-        [unit for path, unit in one.units.items() if path not in other.units or other.units[path].file != unit.file]
-        for one, other in ((before, after), (after, before))
-    ]
-    unread = {unit.file.path for side in sides for unit in side if not unit.whole and unit.file.status != "unsupported"}
-    old, now = ({_identity(each): each for unit in side for each in unit.rules} for side in sides)
-    gone, new = {old[key] for key in old.keys() - now.keys()}, {now[key] for key in now.keys() - old.keys()}
-    moved = _pair(gone, new, lambda each: (each.rule.traits.digest, each.rule.owner, each.rule.ordinal))
-    moved += _pair(gone, new, lambda each: (each.rule.traits.digest, each.path, each.rule.ordinal))
-    moved += _pair(gone, new, lambda each: each.rule.traits.digest)
-    gone, new = ({each for each in side if each.path not in unread} for side in (gone, new))
-    superseded = _pair(gone, new, lambda each: (each.path, _subject(each))) + _pair(gone, new, _subject)
-    earlier = {now: old for old, now in (*moved, *superseded)}
-    conflicted = []
+def _differing(one: Generation, other: Generation) -> dict[str, Unit]:
+    theirs = other.units
+    return {path: unit for path, unit in one.units.items() if path not in theirs or theirs[path].file != unit.file}
+
+
+def _lacking(units: Mapping[str, Unit], others: Mapping[str, Unit]) -> list[Placed]:
+    """The rules that the same file of `others` does not have."""
+    found = []
+    for path, unit in units.items():
+        known = others[path].by_key if path in others else {}
+        found += [each for key, each in unit.by_key.items() if key not in known]
+    return found
+
+
+def _newly_conflicted(before: Generation, after: Generation, earlier: Pairs) -> Iterator[Difference]:
     for each in in_order({each for rules in after.claims.values() if len(rules) > 1 for each in rules}):
         if after.conflicts(each):
-            copies = before.copies.get(each.rule.traits.digest, ())
-            was = earlier.get(each) or next((copy for copy in copies if copy.place == each.place), None)
+            unit = before.units.get(each.path)
+            was = earlier.get(each) or (unit.by_key.get(each.key) if unit else None)
             if not (was and before.conflicts(was)):
-                conflicted.append(Difference("conflicted", was, each))
+                yield Difference("conflicted", was, each)
 
-    def paired(name: Classification, pairs: Pairs) -> Iterable[Difference]:
-        return (Difference(name, earlier[each], each) for each in in_order(now for _, now in pairs))
 
+def compare(before: Generation, after: Generation) -> Comparison:
+    old, now = _differing(before, after), _differing(after, before)
+    units = *old.values(), *now.values()
+    unread = {unit.file.path for unit in units if not unit.whole and unit.file.status != "unsupported"}
+    left = _Unpaired(_lacking(old, now), arrived := _lacking(now, old))
+    moved = left.pair(attrgetter("key"))
+    moved |= left.pair(attrgetter("rule.traits.digest", "path", "rule.ordinal"))
+    moved |= left.pair(attrgetter("rule.traits.digest"))
+    left = _Unpaired(*([each for each in side if each.path not in unread] for side in (left.gone, left.new)))
+    superseded = left.pair(lambda each: (each.path, _subject(each))) | left.pair(_subject)
     differences = [
-        *paired("superseded", superseded),
-        *conflicted,
-        *(Difference("introduced", None, each) for each in in_order(new)),
-        *(Difference("removed", each, None) for each in in_order(gone)),
-        *paired("changed", moved),
+        *(Difference("superseded", superseded[each], each) for each in in_order(superseded)),
+        *_newly_conflicted(before, after, moved | superseded),
+        *(Difference("introduced", None, each) for each in left.new),
+        *(Difference("removed", each, None) for each in left.gone),
+        *(Difference("changed", moved[each], each) for each in arrived if each in moved),
     ]
     return Comparison(differences, sorted(unread))
-
-
-def _identity(each: Placed) -> Hashable:
-    return each.rule.traits.digest, each.path, each.rule.owner, each.rule.ordinal

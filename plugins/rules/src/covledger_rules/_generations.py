@@ -1,8 +1,10 @@
-"""One commit's rules. Each generation is another with some files replaced, so it costs only what differs."""
+"""One commit's rules. Generations share the files that they have in common, and group their rules only on demand."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
-from attrs import Factory, define, field
+from attrs import define, field
 
 from covledger.api import is_code, is_test
 from covledger.api.services import CodeFile, GraphReader, evidence_id, path_policy
@@ -26,17 +28,19 @@ def generation_id(commit: str) -> str:
     return evidence_id("generation", commit, VERSION)
 
 
-@define(eq=False)
 class Unit:
     """A file at one of its texts."""
 
-    file: CodeFile
-    found: FileRules | None
-    rules: list["Placed"] = Factory(list)
-
-    @property
-    def whole(self) -> bool:
-        return self.found is not None and self.file.status == "indexed" and not self.found.cut
+    def __init__(self, file: CodeFile, found: FileRules | None) -> None:
+        self.file, self.found = file, found
+        self.whole = found is not None and file.status == "indexed" and not found.cut
+        self.rules = [
+            Placed(self, file.path, index, rule, f"{rule.traits.digest} {rule.ordinal} {rule.owner}")
+            for index, rule in enumerate(found.rules if found else ())
+        ]
+        self.by_key = {each.key: each for each in self.rules}
+        self.originals = {each.rule.traits.digest: each for each in reversed(self.rules)}
+        self.claiming = [each for each in self.rules if each.rule.traits.claims]
 
     @property
     def id(self) -> str:
@@ -49,6 +53,8 @@ class Placed:
     path: str
     index: int
     rule: Rule
+    key: str
+    """What it is known by within its file, on whatever line."""
 
     @property
     def place(self) -> tuple[str, str, int]:
@@ -66,35 +72,43 @@ def in_order(rules: Iterable[Placed]) -> list[Placed]:
 def read_units(graph: GraphReader, files: Sequence[CodeFile]) -> Iterator[Unit]:
     parsed = [each for each in files if each.language in SYNTAX and each.status in ("indexed", "error")]
     found = dict(zip(parsed, graph.analyses(ANALYSER, parsed, FileRules), strict=True))
-    for file in files:
-        unit = Unit(file, found.get(file))
-        unit.rules = [Placed(unit, file.path, *each) for each in enumerate(unit.found.rules if unit.found else ())]
-        yield unit
+    return (Unit(file, found.get(file)) for file in files)
 
 
-@define(eq=False)
 class Generation:
-    commit: str = ""
-    units: dict[str, Unit] = Factory(dict)
-    copies: dict[str, list[Placed]] = Factory(dict)
-    """Digest -> the identical rules, by path and line. The lists are shared between generations, and never changed."""
-    claims: dict[str, list[Placed]] = Factory(dict)
-    """Question -> the rules that answer it."""
+    def __init__(self, commit: str, units: Iterable[Unit]) -> None:
+        self.commit = commit
+        self.units = {unit.file.path: unit for unit in sorted(units, key=lambda unit: unit.file.path)}
 
-    def replaced(self, commit: str, gone: Iterable[str], new: Sequence[Unit]) -> "Generation":
-        units = dict(self.units)
-        old = {units.pop(path) for path in gone if path in units}
-        units |= {unit.file.path: unit for unit in new}
-        copies, claims = dict(self.copies), dict(self.claims)
-        left = [each.rule.traits for unit in old for each in unit.rules]
-        arrived = [each for unit in new for each in unit.rules]
-        _regroup(copies, {each.digest for each in left}, old, ((each.rule.traits.digest, each) for each in arrived))
-        asked = ((question, each) for each in arrived for question, _ in each.rule.traits.claims)
-        _regroup(claims, {question for each in left for question, _ in each.claims}, old, asked)
-        return Generation(commit, units, copies, claims)
+    @cached_property
+    def copies(self) -> Mapping[str, Sequence[Placed]]:
+        """Digest -> the identical rules, by path and line."""
+        found = defaultdict(list)
+        for unit in self.units.values():
+            for each in unit.rules:
+                found[each.rule.traits.digest].append(each)
+        return dict(found)
+
+    @cached_property
+    def claims(self) -> Mapping[str, Sequence[Placed]]:
+        """Question -> the rules that answer it."""
+        found = defaultdict(list)
+        for unit in self.units.values():
+            for each in unit.claiming:
+                for question, _ in each.rule.traits.claims:
+                    found[question].append(each)
+        return dict(found)
+
+    @cached_property
+    def _originals(self) -> Mapping[str, Placed]:
+        """The first of each of `copies`, which is many times quicker to find than all."""
+        found: dict[str, Placed] = {}
+        for unit in reversed(self.units.values()):
+            found |= unit.originals
+        return found
 
     def original(self, placed: Placed) -> Placed:
-        return self.copies[placed.rule.traits.digest][0]
+        return self._originals[placed.rule.traits.digest]
 
     def id_of(self, placed: Placed) -> str:
         return f"rule:{placed.rule.traits.digest}" if self.original(placed) is placed else placed.copy_id
@@ -110,16 +124,3 @@ class Generation:
                 if len(given) == len(dict(given)):
                     found |= {each: question.partition(" ")[2] for each, said in answers.items() if said != answer}
         return found
-
-
-def _regroup(
-    groups: dict[str, list[Placed]], stale: set[str], old: set[Unit], new: Iterable[tuple[str, Placed]]
-) -> None:
-    for key in stale:
-        if kept := [each for each in groups.pop(key) if each.unit not in old]:
-            groups[key] = kept
-    added: dict[str, list[Placed]] = {}
-    for key, each in new:
-        added.setdefault(key, []).append(each)
-    for key, rules in added.items():
-        groups[key] = in_order([*groups.get(key, ()), *rules]) if key in groups or len(rules) > 1 else rules

@@ -13,7 +13,7 @@ class Dependencies:
         self._entries = defaultdict[str, list[Placed]](list)
         """A function's bare name -> its outermost rules."""
         self._callers = defaultdict[str, list[Placed]](list)
-        for _, unit in sorted(generation.units.items()):
+        for unit in generation.units.values():
             for each in unit.rules:
                 if each.rule.parent is None and each.rule.owner != each.rule.holder:
                     self._entries[each.rule.owner.rpartition("::")[2]].append(each)
