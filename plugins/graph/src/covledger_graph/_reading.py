@@ -4,7 +4,6 @@ import functools
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from operator import attrgetter
 from typing import TypeVar
 
 from covledger.api import is_test
@@ -15,6 +14,7 @@ from ._head import Head
 from ._outlining import HUBS
 from ._records import (
     CATALOGUE,
+    REASONS,
     Catalogue,
     Entry,
     Extract,
@@ -22,6 +22,7 @@ from ._records import (
     Linked,
     Snapshot,
     analysis_key,
+    edge_id,
     extract_key,
     grams_key,
     is_core,
@@ -33,7 +34,7 @@ from ._snapshots import Graph, Item, Records, community_id, entity_of, items_of
 from ._views import Analysis, Community, Difference, Hub, Projection, State
 
 T = TypeVar("T")
-_ENDS = attrgetter("source", "target", "kind")
+_Ends = tuple[int, int, str]
 _BATCH, _MOST_IDS, _OVERVIEW_EDGES = 100, 500, 60
 
 
@@ -154,25 +155,28 @@ class Reader:
         counts = snapshot.statuses.get("indexed", 0), snapshot.node_count, snapshot.edge_count
         return State(graph.id, projection, analysis, *counts)
 
+    def _linked(self, entries: Mapping[str, Entry | None]) -> dict[str, Linked]:
+        keys = {path: entry.linked for path, entry in entries.items() if entry and entry.linked}
+        linked = self._records.many(keys.values(), Linked)
+        return {path: linked[key] for path, key in keys.items()}
+
+    def _token_hashes(self, commit: str, files: Mapping[str, Linked]) -> dict[int, int]:
+        """By node, for those of `files` and all the commit's references."""
+        references = self._records.one(self._id(commit), Snapshot).references
+        found = dict.fromkeys(self._records.one(references, list[int]), 0)
+        for each in files.values():
+            found.update(zip(each.ids, each.token_hashes, strict=True))
+        return found
+
     def compare(self, query: Query, before: str, after: str) -> Difference:
         differing = self._differing(before, after)
-        nodes: list[dict[int, int]] = []
-        sides: list[dict[str, Linked]] = []
-        for commit, side in (before, 1), (after, 2):
-            query.check()
-            keys = {
-                each[0]: entry.linked for each in differing if isinstance(entry := each[side], Entry) and entry.linked
-            }
-            linked = self._records.many(keys.values(), Linked)
-            sides.append({path: linked[key] for path, key in keys.items()})
-            references = self._records.one(self._id(commit), Snapshot).references
-            nodes.append(dict.fromkeys(self._records.one(references, list[int]), 0))
-            for each in linked.values():
-                nodes[-1].update(zip(each.ids, each.token_hashes, strict=True))
-        old, new = nodes
+        old_files = self._linked({path: entry for path, entry, _ in differing})
+        query.check()
+        new_files = self._linked({path: entry for path, _, entry in differing})
+        old, new = self._token_hashes(before, old_files), self._token_hashes(after, new_files)
         changed = [id for id, digest in new.items() if old.get(id, digest) != digest]
         lists = [[*map(shown, sorted(ids)[: _MOST_IDS + 1])] for ids in (new.keys() - old, old.keys() - new, changed)]
-        lists += _differing_edges(*sides)
+        lists += _differing_edges(old_files, new_files)
         if any(len(each) > _MOST_IDS for each in lists):
             query.truncated = True
             query.gap("ids_cut", f"Each list of ids stops at {_MOST_IDS}. Compare nearer states to see them all.")
@@ -181,22 +185,26 @@ class Reader:
         return Difference(*(each[:_MOST_IDS] for each in lists))
 
 
+def _edges(file: Linked) -> set[tuple[int, int, str, int]]:
+    return {(link.source, link.target, link.kind, link.reason) for link in file.links}
+
+
 def _differing_edges(before: Mapping[str, Linked], after: Mapping[str, Linked]) -> list[list[str]]:
-    """The added, the removed, and those of another trust. Each list ends with the file that fills it."""
-    added, removed, retrusted = found = list[Link](), list[Link](), list[Link]()
+    """The added, the removed, and those of another trust. A list that is cut holds those of the first files."""
+    added, removed, retrusted = found = list[_Ends](), list[_Ends](), list[_Ends]()
     for path in sorted({*before, *after}):
-        old, new = (side[path].links if path in side else [] for side in (before, after))
-        if old and new:
-            was, now = (dict(zip(map(_ENDS, links), links, strict=True)) for links in (old, new))
-            old, new = ([a[key] for key in sorted(a.keys() - b.keys())] for a, b in ((was, now), (now, was)))
-            retrusted += [
-                link
-                for key, link in now.items()
-                if (a := was.get(key, link)).reason != link.reason and a.trust != link.trust
-            ]
-        for kept, links in (added, new), (removed, old):
-            kept += links if len(kept) <= _MOST_IDS else ()
-    return [sorted(link.id for link in links[: _MOST_IDS + 1]) for links in found]
+        if path in before and path in after:
+            # Sets leave only a few edges for Python to look at.
+            old, new = _edges(before[path]), _edges(after[path])
+            was, now = ({edge[:3]: REASONS[edge[3]][0] for edge in edges} for edges in (old - new, new - old))
+            added += sorted(now.keys() - was.keys())
+            removed += sorted(was.keys() - now.keys())
+            retrusted += sorted(ends for ends in was.keys() & now.keys() if was[ends] != now[ends])
+        else:
+            kept, file = (added, after[path]) if path in after else (removed, before[path])
+            if len(kept) <= _MOST_IDS:
+                kept += ((link.source, link.target, link.kind) for link in file.links)
+    return [sorted(edge_id(*ends) for ends in each[: _MOST_IDS + 1]) for each in found]
 
 
 def among(

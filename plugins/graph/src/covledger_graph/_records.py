@@ -87,8 +87,12 @@ class Link(Record, frozen=True):
 
     @property
     def id(self) -> str:
-        fields = f"{self.kind}\0node:{self.source:016x}\0node:{self.target:016x}"
-        return f"edge:{hashlib.sha256(fields.encode()).hexdigest()[:16]}"
+        return edge_id(self.source, self.target, self.kind)
+
+
+def edge_id(source: int, target: int, kind: str) -> str:
+    fields = f"{kind}\0node:{source:016x}\0node:{target:016x}"
+    return f"edge:{hashlib.sha256(fields.encode()).hexdigest()[:16]}"
 
 
 REASONS = (
