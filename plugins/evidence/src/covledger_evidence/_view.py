@@ -61,7 +61,8 @@ def open_index(path: Path) -> tuple[IndexFile, Header] | None:
 
 
 def read_header(scope: Scope) -> Header | None:
-    return opened[1] if (opened := open_index(scope.index_file)) else None
+    opened = open_index(scope.index_file) if scope.index_file.exists() else None
+    return opened[1] if opened else None
 
 
 def loaded_parts(context: Context) -> dict[str, IndexPart]:

@@ -76,6 +76,10 @@ class Parsers:
     def reads(self, path: str) -> bool:
         return suffix(path) in self._languages
 
+    def _language(self, path: str, text: bytes) -> Language:
+        *signed, plain = self._languages[suffix(path)]
+        return next((each for each in signed if re.search(each.sign or b"", text[:MOST_BYTES])), plain)
+
     def parse(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Parsed]]:
         """In any order."""
         workers: dict[Connection, int] = {}
@@ -87,7 +91,10 @@ class Parsers:
                     yield task, unparsed(task.text)
                     continue
                 done = [self._collect(workers, busy)] if len(busy) == most else []
-                pipe = next((each for each in workers if each not in busy), None) or self._fork(workers)
+                if (pipe := next((each for each in workers if each not in busy), None)) is None:
+                    # A query takes longer to compile than most files to parse, and workers inherit it.
+                    _compiled(self._language(task.path, task.text))
+                    pipe = self._fork(workers)
                 pipe.send(task)
                 busy[pipe] = task
                 yield from done
@@ -141,8 +148,7 @@ class Parsers:
         text = cast(bytes, task.text)
         if len(text) > MOST_BYTES or b"\0" in text[:8000]:
             return unparsed("too_large" if len(text) > MOST_BYTES else "binary")
-        choices = self._languages[suffix(task.path)]
-        language = next((each for each in choices[:-1] if re.search(each.sign or b"", text)), choices[-1])
+        language = self._language(task.path, text)
         grammar, query = _compiled(language)
         tree = tree_sitter.Parser(grammar).parse(_MACROS.sub(_blank, text) if language.name in ("c", "cpp") else text)
         extract, grams = Extractor(language.dialect_of or language.name, text, tree.root_node, self._redact).run(query)
