@@ -3,6 +3,9 @@ import json
 
 import pytest
 
+from covledger.api import Operation
+from covledger.api.services import Evidence
+
 CART = """\
 def total(prices, code):
     amount = sum(prices)
@@ -61,12 +64,35 @@ def evidence(cli):
     return run
 
 
+class Owner:
+    """The owner's commands in this process, which is many times quicker than `evidence`."""
+
+    def __init__(self, host):
+        self.host, self.service = host, host.context().service(Evidence)
+
+    def index(self, **depth):
+        self.service.index(self.host.context(), **depth)
+
+    def ask(self, tool, /, **arguments):
+        return self.service.ask(self.host.context(), tool, arguments)
+
+    def run(self, command, **arguments):
+        operation = self.host.registry.declared(Operation)[f"evidence_{command}"]
+        printed = operation.handler(self.host.context(), operation.input(json=True, **arguments)).data.lines
+        return json.loads("".join(line for line in printed if isinstance(line, str)))
+
+
 @pytest.fixture
-def serve(cli, evidence):
+def owner(make_host, shop):
+    return Owner(make_host(shop))
+
+
+@pytest.fixture
+def serve(cli, owner):
     with contextlib.ExitStack() as running:
 
         def start():
-            arguments = evidence("config").json()["mcpServers"]["covledger-evidence"]["args"]
+            arguments = owner.run("config")["mcpServers"]["covledger-evidence"]["args"]
             process = running.enter_context(cli.start(*arguments[arguments.index("evidence") :]))
             running.callback(process.kill)
             return Served(process)

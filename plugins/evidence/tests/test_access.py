@@ -1,28 +1,27 @@
 import base64
+import contextlib
 import itertools
 import json
-import os
-import signal
-import time
+import sqlite3
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from covledger.api.services import Evidence, EvidenceError
+from covledger.api.services import EvidenceError
 from covledger.testing import wait_until
 
 
-def test_access_is_off_until_enabled_and_revocation_reaches_a_running_server(cli, shop, evidence, serve):
+def test_access_is_off_until_enabled_and_revocation_reaches_a_running_server(cli, owner, evidence, serve):
     assert "not-indexed" in cli.run("evidence", "enable").stderr
-    evidence("index")
+    owner.index()
     assert "23 read-only tools" in evidence("config").stderr
     server = serve()
     assert server.code("graph_query") == "permission_denied"
 
     evidence("enable")
     uri = server.call("graph_query", query="discount")["links"][0]["uri"]
-    evidence("audit", "--clear")
+    owner.run("audit", clear=True)
     assert server.code("history_search", query="my private question") is None
     assert psutil.Process(server.process.pid).net_connections("inet") == []
 
@@ -37,9 +36,9 @@ def test_access_is_off_until_enabled_and_revocation_reaches_a_running_server(cli
     assert b"private question" not in (cli.home / "evidence/access.sqlite").read_bytes()
 
 
-def test_a_stale_index_answers_and_a_new_one_is_taken_up(cli, shop, evidence, serve):
-    evidence("index")
-    evidence("enable")
+def test_a_stale_index_answers_and_a_new_one_is_taken_up(cli, shop, owner, serve):
+    owner.index()
+    owner.run("enable")
     server, index = serve(), next(cli.home.glob("evidence/*/index.duckdb"))
     cursor, stored = server.data("history_list_releases", limit=1)["next_cursor"], index.read_bytes()
 
@@ -57,14 +56,16 @@ def test_a_stale_index_answers_and_a_new_one_is_taken_up(cli, shop, evidence, se
     assert (stale(), server.code("graph_get_node", node="tax.py::tax")) == ([True, True], "not_found")
     assert index.read_bytes() == stored
 
-    evidence("index")
+    owner.index()
     assert (stale(), server.code("graph_get_node", node="tax.py::tax")) == ([False, False], None)
     assert server.code("history_list_releases", cursor=cursor) == "stale_index"
 
 
-def test_bad_requests_are_refused_and_the_audit_keeps_a_thousand_rows(shop, evidence, serve):
-    evidence("index")
-    evidence("enable")
+def test_bad_requests_are_refused_and_the_audit_keeps_a_thousand_rows(cli, owner, serve):
+    owner.index(commits=1, releases=0)
+    repo_id = owner.run("enable")["repo_id"]
+    with contextlib.closing(sqlite3.connect(cli.home / "evidence/access.sqlite")) as database, database:
+        database.executemany("INSERT INTO audit VALUES (?, '', '', 'earlier', 'ok', 0, 0, 0)", [(repo_id,)] * 995)
     server = serve()
     wrong = [
         {"limit": 101},
@@ -83,57 +84,52 @@ def test_bad_requests_are_refused_and_the_audit_keeps_a_thousand_rows(shop, evid
         server.request("resources/read", uri=each)["error"]["data"]["error"]["code"]
         for each in (f"{uri}/more", f"{uri}?a", f"{uri}/../x", other, absent)
     ] == ["invalid_input"] * 3 + ["permission_denied", "not_found"]
-    for _ in range(1000):
-        server.call("a tool named by the caller")
-    assert [row["operation"] for row in evidence("audit", "--json").json()["rows"]] == ["unknown tool"] * 1000
+    server.call("a tool named by the caller")
+    newest = ["unknown tool"] + ["resources/read"] * 5 + ["graph_query"] * 7
+    assert [row["operation"] for row in owner.run("audit")["rows"]] == newest + ["earlier"] * 987
+    assert owner.run("audit", clear=True)["cleared"] == 1000
 
 
-def test_an_interrupted_index_leaves_the_last_one_serving(cli, make_host, shop, evidence):
-    evidence("index")
+def test_an_interrupted_index_leaves_the_last_one_serving(cli, shop, owner, evidence):
+    owner.index()
     head = shop.git("rev-parse", "HEAD")
-    shop.commit({f"m{n}.py": f"def f{n}(x):\n    return x + {n}\n" * 50 for n in range(200)})
+    shop.commit({f"m{n}.py": f"def f{n}(x):\n    return x + {n}\n" * 25 for n in range(100)})
 
     with cli.start("evidence", "index") as indexing:
         wait_until(lambda: list(cli.home.glob("evidence/*/index.draft")))
-        time.sleep(0.1)
-        os.kill(indexing.pid, signal.SIGKILL)
+        indexing.kill()
 
     assert evidence("ask", "graph_query", "--json").json()["freshness"]["structural"]["indexed_head"] == head
-    assert json.loads(evidence("index", "--json").stdout)["structural"]["indexed_files"] == 201
+    assert json.loads(evidence("index", "--json").stdout)["structural"]["indexed_files"] == 101
     assert not list(cli.home.glob("evidence/*/index.draft*"))
 
 
-def test_a_damaged_index_is_refused_and_then_built_afresh(make_host, shop, scratch_home):
-    host = make_host(shop)
-    service = host.context().service(Evidence)
-    service.index(host.context())
+def test_a_damaged_index_is_refused_and_then_built_afresh(owner, scratch_home):
+    owner.index()
     next(scratch_home.glob("evidence/*/index.duckdb")).write_bytes(b"nonsense" * 2000)
 
     with pytest.raises(EvidenceError, match="damaged"):
-        service.ask(host.context(), "graph_query", {})
-    service.index(host.context())
-    assert service.ask(host.context(), "graph_query", {"query": "discount"})["data"]["data"]["hits"]
+        owner.ask("graph_query")
+    owner.index()
+    assert owner.ask("graph_query", query="discount")["data"]["data"]["hits"]
 
 
-def test_the_owners_call_has_no_time_limit(make_host, shop, monkeypatch):
-    context = make_host(shop).context()
-    service = context.service(Evidence)
-    service.index(context, commits=1, releases=0)
+def test_the_owners_call_has_no_time_limit(owner, monkeypatch):
+    owner.index(commits=1, releases=0)
     minutes = itertools.count(step=60)
     monkeypatch.setattr("covledger_evidence._queries.time", SimpleNamespace(monotonic=minutes.__next__))
 
-    assert service.ask(context, "archaeology_list_rules", {})["data"]["data"]["total"] == 2
+    assert owner.ask("archaeology_list_rules")["data"]["data"]["total"] == 1
 
 
-def test_on_a_stale_index_revisions_count_from_the_indexed_head(make_host, shop):
-    context = make_host(shop).context()
-    service, indexed = context.service(Evidence), shop.git("rev-parse", "HEAD~1", "HEAD").split()
-    service.index(context)
+def test_on_a_stale_index_revisions_count_from_the_indexed_head(owner, shop):
+    owner.index()
+    indexed = shop.git("rev-parse", "HEAD~1", "HEAD").split()
     shop.commit({"tax.py": "rate = 1\n"})
 
     def compared(tool, field):
-        ends = {"before": {"kind": "revision", field: "HEAD~1"}, "after": {"kind": "revision", field: "HEAD"}}
-        return service.ask(context, tool, ends)["data"]["data"]
+        before, after = ({"kind": "revision", field: each} for each in ("HEAD~1", "HEAD"))
+        return owner.ask(tool, before=before, after=after)["data"]["data"]
 
     history, rules = compared("history_compare", "revision"), compared("archaeology_compare_temporal", "revision_sha")
 

@@ -4,10 +4,9 @@ import base64
 import json
 
 import anyio
-import pytest
 from mcp import Client, StdioServerParameters
 
-from covledger.api.services import Annotation, Evidence
+from covledger.api.services import Annotation
 
 PLANTED = {
     "ghp_Zq7plantedtoken": "token ghp_Zq7plantedtoken",
@@ -85,7 +84,7 @@ async def tour(client, head):
     return answers
 
 
-def test_all_tools_and_resources_answer_and_leak_nothing(cli, shop, evidence):
+def test_all_tools_and_resources_answer_and_leak_nothing(cli, shop, owner):
     checks = "".join(
         f'    # WHY: {text}\n    if user == "{text}":\n        return "{text}"\n' for text in PLANTED.values()
     )
@@ -100,54 +99,55 @@ def test_all_tools_and_resources_answer_and_leak_nothing(cli, shop, evidence):
         shop.git("commit", "--allow-empty", "--author=Zed <zq7@example.org>", "-m", f"Use {text}", "-m", trailer)
     head = shop.git("rev-parse", "HEAD")
     report = "".join(f"TN:test[{text}]\nSF:login.py\nDA:1,1\nDA:3,1\nend_of_record\n" for text in PLANTED.values())
-    cli.run("import", shop.write("lcov.info", report), CI="true")
-    cli.run("review", "--base", "v1.0", CI="true")
-    evidence("index")
-    evidence("annotate", "Checked with zq7@example.org", "--entity", "login", "--revision", "HEAD")
-    evidence("enable")
-    entry = evidence("config").json()["mcpServers"]["covledger-evidence"]
+    owner.host.call("coverage_import", report_path=shop.write("lcov.info", report))
+    owner.host.call("coverage_review", baseline={"kind": "ref", "ref": "v1.0"})
+    owner.index()
+    owner.run("annotate", body="Checked with zq7@example.org", entity="login", revision="HEAD")
+    owner.run("enable")
+    entry = owner.run("config")["mcpServers"]["covledger-evidence"]
 
     async def run():
         async with Client(StdioServerParameters(**entry)) as client:
             return await tour(client, head)
 
-    everything = json.dumps(anyio.run(run)) + evidence("audit", "--json").stdout
+    everything = json.dumps([anyio.run(run), owner.run("audit")])
 
     hidden = [*PLANTED, "zq7_hidden", "vault.py", "tests@example.invalid", str(shop.path), str(cli.home), "internal"]
     assert [each for each in hidden if each in everything] == []
     assert "Checked with [redacted]" in everything
 
 
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        ("a / b // c, https://example.org/a/b, src/a/b.py, ./a/b, </a>, @app.route, pkg@1.2.3 and credentials", None),
-        ("password: str", None),
-        (
-            r"at C:\Users\me\x, \\host\share, ~/x, file:///a and (/a/b)",
-            "at [redacted], [redacted], [redacted], [redacted] and ([redacted])",
-        ),
-        (
-            "cc -I/usr/include with .env.local, id_rsa and server.key.",
-            "cc -I[redacted] with [redacted], [redacted] and [redacted]",
-        ),
-        ("1+bot[bot]@users.example.org wrote", "[redacted] wrote"),
-        ('{"api_key": "two words"}', "[redacted]"),
-        ("password: str = 'hunter2hunter2'", "[redacted]"),
-        ("Authorization: BEARER abc", "[redacted]"),
-        ("x" * 3000 + " https://me:pw@host", "[redacted]"),
-        ("é" * 1500, "é" * 1500),
-        ('char password[32] = "hunter2hunter2";', "[redacted]"),
-        ('flags = ["-I/home/me/include"]', 'flags = ["-I[redacted]"]'),
-        (r'open("C:\Users\Ann Lee\a.txt", "/home/me/my docs/b")', 'open("[redacted]", "[redacted]")'),
-        ('"/a/b is missing" and x-y/a/b', '"[redacted] is missing" and x-y/a/b'),
-    ],
-    ids=range(14),
-)
-def test_redaction_takes_what_it_should_and_no_more(make_host, shop, text, shown):
-    host = make_host(shop)
-    service = host.context().service(Evidence)
-    service.index(host.context(), commits=1, releases=0)
-    service.annotate(host.context(), Annotation("annotation:1", "me", text, "note", "2026-01-01T00:00:00Z"))
+# Each text, and what is shown of it if that differs.
+REDACTED = [
+    ("a / b // c, https://example.org/a/b, src/a/b.py, ./a/b, </a>, @app.route, pkg@1.2.3 and credentials", None),
+    ("password: str", None),
+    (
+        r"at C:\Users\me\x, \\host\share, ~/x, file:///a and (/a/b)",
+        "at [redacted], [redacted], [redacted], [redacted] and ([redacted])",
+    ),
+    (
+        "cc -I/usr/include with .env.local, id_rsa and server.key.",
+        "cc -I[redacted] with [redacted], [redacted] and [redacted]",
+    ),
+    ("1+bot[bot]@users.example.org wrote", "[redacted] wrote"),
+    ('{"api_key": "two words"}', "[redacted]"),
+    ("password: str = 'hunter2hunter2'", "[redacted]"),
+    ("Authorization: BEARER abc", "[redacted]"),
+    ("x" * 3000 + " https://me:pw@host", "[redacted]"),
+    ("é" * 1500, "é" * 1500),
+    ('char password[32] = "hunter2hunter2";', "[redacted]"),
+    ('flags = ["-I/home/me/include"]', 'flags = ["-I[redacted]"]'),
+    (r'open("C:\Users\Ann Lee\a.txt", "/home/me/my docs/b")', 'open("[redacted]", "[redacted]")'),
+    ('"/a/b is missing" and x-y/a/b', '"[redacted] is missing" and x-y/a/b'),
+]
 
-    assert (shown or text) in walk(service.read(host.context(), "annotation", "annotation:1"))
+
+def test_redaction_takes_what_it_should_and_no_more(owner):
+    owner.index(commits=1, releases=0)
+    context, found = owner.host.context(), []
+
+    for number, (text, _) in enumerate(REDACTED):
+        owner.service.annotate(context, Annotation(f"annotation:{number}", "me", text, "note", "2026-01-01T00:00:00Z"))
+        found.append(owner.service.read(context, "annotation", f"annotation:{number}")["data"]["data"]["body"])
+
+    assert found == [shown or text for text, shown in REDACTED]

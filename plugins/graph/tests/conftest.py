@@ -32,11 +32,14 @@ class Indexed:
 
 @pytest.fixture
 def indexed(make_host, repo):
-    """Commits the files, and indexes."""
+    """Commits the files, imports the LCOV report, and indexes."""
 
-    def make(files=None, plugins=None, *, of=repo, **depth):
+    def make(files=None, plugins=None, *, of=repo, report=None, **depth):
         if files:
             of.commit(files)
-        return Indexed(make_host(of, plugins), **depth)
+        host = make_host(of, plugins)
+        if report:
+            host.call("coverage_import", report_path=of.write("lcov.info", report))
+        return Indexed(host, **depth)
 
     return make

@@ -23,21 +23,17 @@ def test_skipped():
     assert refund()
 """,
 }
-
-
-def labels(nodes):
-    return [node["label"] for node in nodes]
-
-
-def measure(make_host, repo):
-    report = """TN:
+REPORT = """TN:
 SF:cart.py\nDA:1,1\nDA:2,1\nDA:4,0\nDA:5,1\nDA:6,0\nDA:7,1\nDA:8,0\nDA:9,1\nend_of_record
 SF:tax.py\nDA:1,1\nDA:2,0\nDA:3,0\nDA:4,0\nend_of_record
 TN:test_total
 SF:cart.py\nDA:4,1\nend_of_record
 SF:tax.py\nDA:2,1\nDA:3,1\nend_of_record
 """
-    make_host(repo).call("coverage_import", report_path=repo.write("lcov.info", report))
+
+
+def labels(nodes):
+    return [node["label"] for node in nodes]
 
 
 def test_the_overview_starts_with_the_core_and_a_search_with_the_closest_match(indexed):
@@ -89,11 +85,8 @@ def test_a_path_stops_at_eight_hops(indexed):
         graph.ask("graph_path", **{"from": "f0", "to": "f9"})
 
 
-def test_impact_tells_measured_from_linked_and_untested_from_unknown(indexed, make_host, repo):
-    repo.commit(SHOP)
-    measure(make_host, repo)
-
-    impact = indexed().ask("graph_impact", node="rate", direction="incoming")
+def test_impact_tells_measured_from_linked_and_untested_from_unknown(indexed):
+    impact = indexed(SHOP, report=REPORT).ask("graph_impact", node="rate", direction="incoming")
 
     shown = impact["root"]["coverage"]
     assert (shown["state"], shown["missed_lines"], shown["tests"]) == ("partial", "4", ["test_total"])
@@ -107,24 +100,28 @@ def test_impact_tells_measured_from_linked_and_untested_from_unknown(indexed, ma
     assert any(gap.startswith("coverage_unknown:") for gap in impact["gaps"])
 
 
-def test_defining_a_function_does_not_cover_it(indexed, make_host, repo):
-    repo.commit({"a.py": "def brief(): return 1\n", "b.js": "const arrow = (x) =>\n  x + 1;\n"})
-    # As coverage.py and c8 report them, when neither is called.
+def test_defining_a_function_does_not_cover_it(indexed):
+    files = {"a.py": "def brief(): return 1\n", "b.js": "const arrow = (x) =>\n  x + 1;\n"}
+    files["c.js"] = "const idle = () => {\n  work();\n};\n"
+    # As coverage.py and c8 report them, when none is called.
     report = """SF:a.py\nFN:1,1,brief\nFNDA:1,brief\nDA:1,1\nend_of_record
 SF:b.js\nFN:1,arrow\nFNDA:0,arrow\nDA:1,1\nDA:2,1\nend_of_record
+SF:c.js\nDA:1,1\nDA:2,0\nDA:3,1\nend_of_record
 """
-    make_host(repo).call("coverage_import", report_path=repo.write("lcov.info", report))
-    graph = indexed()
+    graph = indexed(files, report=report)
 
-    states = [graph.ask("graph_get_node", node=name)["node"]["coverage"]["state"] for name in ("brief", "arrow")]
-    assert states == ["unknown", "uncovered"]
+    states = [
+        graph.ask("graph_get_node", node=name)["node"]["coverage"]["state"] for name in ("brief", "arrow", "idle")
+    ]
+    assert states == ["unknown", "uncovered", "uncovered"]
 
 
-def test_coverage_of_other_text_is_a_gap(indexed, make_host, repo):
-    repo.commit(SHOP)
-    measure(make_host, repo)
+def test_coverage_of_other_text_is_a_gap(indexed, repo):
+    graph = indexed(SHOP, report=REPORT)
+    repo.commit({"cart.py": CART + "limit = 1\n"})
+    graph.index()
 
-    found = indexed({"cart.py": CART + "limit = 1\n"}).ask("graph_get_node", node="total")
+    found = graph.ask("graph_get_node", node="total")
 
     assert found["node"]["coverage"] == {"state": "unknown", "reason": "coverage_stale"}
     assert found["gaps"][0].startswith("coverage_stale:")
@@ -144,13 +141,6 @@ def test_resources_agree_with_the_tools(indexed):
     for kind in "graph", "snapshot", "community":
         with pytest.raises(EvidenceError):
             graph.read(kind, "other")
-
-
-def test_a_closing_line_that_ran_on_import_does_not_cover_a_function(indexed, make_host, repo):
-    repo.commit({"a.js": "const idle = () => {\n  work();\n};\n"})
-    make_host(repo).call("coverage_import", report_path=repo.lcov({"a.js": {1: 1, 2: 0, 3: 1}}))
-
-    assert indexed().ask("graph_get_node", node="idle")["node"]["coverage"]["state"] == "uncovered"
 
 
 def test_impact_says_when_it_leaves_members_out(indexed, monkeypatch):
