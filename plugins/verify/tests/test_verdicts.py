@@ -122,6 +122,19 @@ def test_lost_and_thin_are_against_the_base_and_never_the_previous_verification(
         bank.edit(RATES, "base = 1", "base = 1 ")
 
 
+def test_a_test_that_fails_at_the_base_fails_again_once_its_fix_is_undone(project):
+    bank = project(BANK | {RATES: BANK[RATES].replace("+", "-")})
+    bank.verify()
+    bank.edit(RATES, "-", "+")
+    assert bank.verify()["verdict"] == "tested"
+    bank.undo()
+    bank.edit(FEES, "return amount", "return +amount")
+
+    answer = bank.verify()
+
+    assert (answer["verdict"], bank.ran(answer)) == ("failing", ["test_rate", "test_refund"])
+
+
 def test_a_hang_is_a_failure_that_names_its_test(project):
     bank = project(BANK)
     bank.verify()

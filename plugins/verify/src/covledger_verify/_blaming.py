@@ -48,7 +48,7 @@ class Blamer:
             *(each.path for each in change.files if each.path and not is_code(each.path)),
         ]
         self._suspects = {path: list(_suspects(each, ledger)) for path, each in self._files.items()}
-        self._failed = {ledger.unit_of(id) for id, test in ledger.tests.items() if test.outcome in ("failed", "error")}
+        self._failed = set(map(ledger.unit_of, ledger.failed_tests()))
         self._shares: dict[_Suspect, float] = {}
         self._follow = Follower(ledger)
 

@@ -83,10 +83,7 @@ def judge(
         base=change.description,
         changed_lines=gaps.changed_lines,
         untested_lines=gaps.untested_lines,
-        failure_count=max(
-            len(failures),
-            sum(t.outcome in ("failed", "error") for each in advances for t in each.ledger.tests.values()),
-        ),
+        failure_count=max(len(failures), sum(len(each.ledger.failed_tests()) for each in advances)),
         not_measured=tuple(unmeasured),
         notes=(*gaps.notes, *excused, *notes),
         snapshot_id=snapshot.id if snapshot else None,

@@ -96,6 +96,10 @@ class Test:
     formerly: tuple[tuple[str, str], ...] = ()
     """For one that no longer runs: (path, function) of what it ran when it did."""
 
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome in ("failed", "error")
+
 
 @frozen
 class Failure:
@@ -180,6 +184,18 @@ class Ledger:
 
     def unit_of(self, test: str) -> str:
         return test if self.traces == "python" else test.partition("::")[0]
+
+    def failed_tests(self) -> list[str]:
+        return [id for id, test in self.tests.items() if test.has_failed]
+
+    def failing_units(self) -> set[str]:
+        """What must run to meet its failures again."""
+        ids = [*(each.id for each in self.failures), *self.failed_tests()]
+        if self.traces == "python":
+            # A failed teardown has the id of its class or module, whose tests have passed.
+            around = tuple(f"{each.id}." for each in self.failures)
+            ids += [id for id in self.tests if id.startswith(around)]
+        return set(map(self.unit_of, ids))
 
     def bound_to(self, tests: set[str]) -> set[str]:
         """The other tests that share an altered fixture with these, or with one another in turn."""

@@ -98,13 +98,9 @@ class Selector:
 
     def complete(self, latest: Ledger) -> None:
         """Add the last failures, and the tests that the chosen ones may depend on."""
-        self.selection.units.update(latest.unit_of(each.id) for each in latest.failures)
-        self.selection.units.update(
-            latest.unit_of(id) for id, test in latest.tests.items() if test.outcome in ("failed", "error")
-        )
-        # A failed teardown has the id of its class or module, whose tests have passed.
-        if around := tuple(f"{each.id}." for each in latest.failures):
-            self.selection.units.update(id for id in latest.tests if self._is_python and id.startswith(around))
+        # An earlier ledger's own failures would otherwise be carried, and only a run reports one.
+        for ledger in (latest, self._ledger):
+            self.selection.units |= ledger.failing_units()
         self.selection.units |= self._ledger.bound_to(self.selection.units)
         self.selection.runs |= bool(self.selection.units)
 
