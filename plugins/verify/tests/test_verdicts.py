@@ -166,6 +166,17 @@ def test_a_source_edited_during_the_run_is_unknown_and_output_files_are_no_chang
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "text"), [("test_late.py", "def test_late(): assert 0"), (".pytest.ini", "[pytest]\naddopts = --nope")]
+)
+def test_a_test_or_setting_that_is_saved_during_a_run_counts_in_the_next(project, name, text):
+    saves = f"import os\ndef test_a():\n    os.path.exists({name!r}) or open({name!r}, 'w').write({text!r})\n"
+    bank = project({"pytest.ini": None, "pyproject.toml": "", "test_a.py": saves})
+    bank.host.environment.basics["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+
+    assert [bank.verify()["verdict"] for _ in range(2)] == ["tested", "failing"]
+
+
 def test_without_a_runner_or_a_test_nothing_is_called_tested(project):
     bank = project({"pytest.ini": None, "lib.py": "x = 1\n"})
     bank.edit("lib.py", "1", "2")

@@ -7,7 +7,19 @@ from itertools import islice
 import msgspec
 from attrs import evolve
 
-from covledger.api import Context, Project, Provenance, Revision, Session, Snapshot, is_code, is_setting, is_test, some
+from covledger.api import (
+    Contents,
+    Context,
+    Project,
+    Provenance,
+    Revision,
+    Session,
+    Snapshot,
+    is_code,
+    is_setting,
+    is_test,
+    some,
+)
 from covledger.api.services import Ending, Manifests, Reviewed, Run, RunStatus, Section, Suite, Suites, Turn
 
 from ._advancing import Advance, Bench
@@ -18,6 +30,7 @@ from ._judging import Base, judge
 from ._ledger import Ledger
 from ._measuring import pack_all
 from ._operation import Nested, show
+from ._selecting import governs_tests
 from ._store import Ledgers, Stored
 from ._text import render
 
@@ -53,9 +66,7 @@ class Verifier:
             for path in written
             if is_code(path) and (path in contents.ids or any(path in each.ledger.marks for each in advances))
         )
-        if outputs := {
-            path for path in written - set(edited) if path in contents.untracked or path not in contents.ids
-        }:
+        if outputs := {path for path in written if _is_output(path, contents)}:
             self._accept_outputs(context, advances, outputs)
         now = Findings([each.ledger for each in advances])
         snapshot = None if edited else self._snapshot(context, turn, change, advances, now, stored)
@@ -174,3 +185,8 @@ class Verifier:
             return Section(None, ())
         answer = show(context, run).data
         return Section(Nested(answer), list(render(answer)))
+
+
+def _is_output(path: str, before: Contents) -> bool:
+    """Code or settings that appear during a run may be the user's, and no test has been run with them."""
+    return (path in before.untracked or path not in before.ids) and not (is_code(path) or governs_tests(path))

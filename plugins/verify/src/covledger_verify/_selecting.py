@@ -74,10 +74,8 @@ class Selector:
             if exists != existed:
                 folders = {f"{folder}/" for folder in _folders(path)} | ({"/"} if "/" not in path else set())
                 readers |= {name for name, unit in self._ledger.units.items() if not folders.isdisjoint(unit.reads)}
-            if self._concerns(path):
-                for pattern, what in ((_CONFIGURATION, "configuration"), (_DEPENDENCIES, "a list of dependencies")):
-                    if pattern.search(path):
-                        raise Everything(f"{path} is {what}")
+            if self._concerns(path) and (what := governs_tests(path)):
+                raise Everything(f"{path} is {what}")
             if path.endswith(self._suite.runner.suffixes):
                 self.selection.runs = True
                 if self._is_python:
@@ -308,6 +306,13 @@ class Selector:
     def _caches(self, paths: Iterable[str]) -> list[Place]:
         wanted = set(paths)
         return [place for place in self._follow.caches if place[0] in wanted]
+
+
+def governs_tests(path: str) -> str | None:
+    """What kind of file it is, if any test may depend on it."""
+    if _CONFIGURATION.search(path):
+        return "configuration"
+    return "a list of dependencies" if _DEPENDENCIES.search(path) else None
 
 
 def reason(selection: Selection) -> str:
