@@ -179,6 +179,8 @@ def test_a_test_or_setting_that_is_saved_during_a_run_counts_in_the_next(project
 
 def test_without_a_runner_or_a_test_nothing_is_called_tested(project):
     bank = project({"pytest.ini": None, "lib.py": "x = 1\n"})
+    unchanged = bank.host.reply("verify_change", base="HEAD")
+    assert (unchanged.exit_code, unchanged.text.startswith("Unknown")) == (2, True)
     bank.edit("lib.py", "1", "2")
 
     assert "No test runner was detected" in bank.verify()["reasons"][0]

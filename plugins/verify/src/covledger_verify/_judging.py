@@ -58,13 +58,14 @@ def judge(
     verdict: Verdict = "tested"
     if failures or problems:
         verdict = "failing"
-    elif not change.is_empty:
-        verdict = "untested" if gaps.found else "thin" if thin else "unknown" if reasons else "tested"
-    unmeasured = (
-        []
-        if change.is_empty
-        else ["lost"] * (not (base.snapshot and snapshot)) + ["thin"] * (not (base.findings and complete))
-    )
+    elif gaps.found:
+        verdict = "untested"
+    elif thin:
+        verdict = "thin"
+    elif reasons:
+        verdict = "unknown"
+    compared = {"lost": base.snapshot and snapshot, "thin": base.findings and complete}
+    unmeasured = [] if change.is_empty else [name for name, is_known in compared.items() if not is_known]
     if unmeasured and not base.findings and change.base.commit:
         what = "Lost coverage and thin runs" if "lost" in unmeasured else "Thin runs"
         notes.append(f"{what} are not measured: run verify once at the base, {change.base.commit[:8]}.")

@@ -85,8 +85,8 @@ def _headline(answer: Verification) -> str:
         return "Unknown: the run did not finish."
     parts = [plural(answer.failure_count, "failure")] * bool(answer.failure_count)
     if answer.empty:
-        start = f"Failing: {''.join(parts) or 'the run'}, with no" if answer.verdict == "failing" else "No"
-        return f"{start} change since {answer.base}."
+        starts = {"failing": f"Failing: {''.join(parts) or 'the run'}, with no", "unknown": "Unknown: see below. No"}
+        return f"{starts.get(answer.verdict, 'No')} change since {answer.base}."
     changed = plural(answer.changed_lines, "changed line")
     if answer.untested_lines:
         parts.append(f"{answer.untested_lines} of {changed} not fully run")
