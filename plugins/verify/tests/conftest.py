@@ -138,7 +138,7 @@ SHOP = {
     "shop/hidden.py": "def main():\n    return 0\n",
     "settings.json": '{"size": 1}',
     "prices.txt": "3",
-    "unread.csv": "a",
+    "authors.csv": "a",
     "README.md": "Shop",
     "tests/conftest.py": """
         import pytest

@@ -129,7 +129,10 @@ def test_coverage_after_a_series_of_selected_runs_equals_a_full_runs(project, sh
 
 def test_what_cannot_be_attributed_runs_everything_and_says_why(project, shop_files, tmp_path):
     shop = project(
-        {name: shop_files[name] for name in ("shop/__init__.py", CART, "tests/test_rate.py", "unread.csv", "README.md")}
+        {
+            name: shop_files[name]
+            for name in ("shop/__init__.py", CART, "tests/test_rate.py", "authors.csv", "README.md")
+        }
         | {".gitignore": "local.py\n", "conftest.py": "import local\n"}
     )
     shop.write("local.py", "")
@@ -143,7 +146,7 @@ def test_what_cannot_be_attributed_runs_everything_and_says_why(project, shop_fi
     shop.edit("README.md", "Shop", "The shop")
     assert reason() == (0, "no test can be affected by what changed")
     for change, said in [
-        (lambda: shop.edit("unread.csv", "a", "b"), "no test is known to read unread.csv"),
+        (lambda: shop.edit("authors.csv", "a", "b"), "no test is known to read authors.csv"),
         (lambda: shop.edit("pytest.ini", "autoload", "autoload -q"), "pytest.ini is configuration"),
         (lambda: shop.write("requirements.txt", "pytest"), "a list of dependencies"),
         (lambda: shop.write("local.py", "x = 1"), "which git does not list"),
@@ -170,7 +173,7 @@ def test_the_last_failures_run_again_and_stand_while_nothing_changes(project, sh
 def test_after_an_edit_to_data_is_undone_the_commits_ledger_is_used(project, shop_files):
     shop = project(shop_files)
     shop.verify()
-    shop.edit("unread.csv", "a", "b")
+    shop.edit("authors.csv", "a", "b")
     shop.verify()
     shop.undo()
     shop.edit(CART, "return 1", "return 2 - 1")

@@ -16,7 +16,9 @@ from ._python.following import Follower, Place, module_names, with_packages
 from ._python.outlining import acts_on_others, outline, parse
 
 _PROSE = re.compile(
-    r"(?i)\.(?:md|rst|adoc)$|(?:^|/)(?:licen[cs]e|copying|authors|notice)[^/]*$|(?:^|/)\.git(?:ignore$|hub/)"
+    r"(?i:\.(?:md|rst|adoc)$|(?:^|/)(?:licen[cs]e|copying|authors|notice)(?:\.txt)?$)"
+    # Such as LICENSE-MIT. In lower case it may be data or code, such as authors.csv.
+    r"|(?:^|/)(?:LICEN[CS]E|COPYING|AUTHORS|NOTICE)[^/]*$|(?:^|/)\.git(?:ignore$|hub/)"
 )
 _CONFIGURATION = re.compile(
     r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|\.?pytest\.(?:ini|toml)|\.coveragerc|package\.json|[jt]sconfig[^/]*\.json"
