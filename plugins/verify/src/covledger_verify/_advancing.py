@@ -23,6 +23,10 @@ from ._traces import Traces, read_traces
 _LARGEST_OUTLINED = 1 << 20
 
 
+def _nothing_lasts(path: str) -> set[int]:
+    return set()
+
+
 @define
 class Advance:
     suite: Suite
@@ -54,40 +58,40 @@ class Bench:
             "environment": self.turn.environment.digest(),
         }
         traces = None if setup.coverage_problem else suite.runner.traces
-        why, blank = "--full was given" if full else "this is the first run", self._blank(suite, setting, traces)
-        advance = None
-        # The nearest first, and the latest among equals.
-        for ledger in sorted(() if full else earlier, key=lambda each: self._distance(each) if earlier[1:] else ()):
-            changed, selector = (
-                self._changed(ledger),
-                Selector(ledger, suite, [each for each in self.suites if each != suite]),
-            )
-            try:
-                self._require_same(ledger, setting, traces)
-                if not changed and ledger is earlier[0]:
-                    moved = (
-                        ledger
-                        if ledger.commit == blank.commit
-                        else evolve(ledger, commit=blank.commit, edits=blank.edits)
-                    )
-                    return Advance(suite, moved, "nothing has changed since the last run")
-                if traces is None:
-                    raise Everything(f"{suite.runner.name} does not say what each test ran")
-                selector.select(changed, self._old_texts(ledger, changed).get, self.text, self.contents.ids)
-            except Everything as everything:
-                why = str(everything) if ledger is earlier[0] else why
-                continue
-            selector.complete(earlier[0])
-            advance = self._selected(suite, blank, ledger, selector)
-            break
-        if advance is None and traces:
-            advance = evolve(
-                self._traced(suite, blank, self._blank(suite, setting, traces), Selection(), None), reason=why
-            )
-        advance = advance or self._untraced(suite, setup, blank, why)
+        blank = self._blank(suite, setting, traces)
+        try:
+            if full or not earlier:
+                raise Everything("--full was given" if full else "this is the first run")
+            advance = self._from_nearest(suite, blank, earlier)
+        except Everything as everything:
+            advance = self._traced(suite, blank, blank, Selection()) if traces else self._untraced(suite, setup, blank)
+            advance.reason = str(everything)
         if earlier and advance.runs:
             remember_idle(earlier[0], advance.ledger, lambda id: _functions_of(earlier[0], id))
         return advance
+
+    def _from_nearest(self, suite: Suite, blank: Ledger, earlier: Sequence[Ledger]) -> Advance:
+        """If none will do, it raises `Everything` with the reason why the latest does not."""
+        latest, why = earlier[0], ""
+        # The latest stays first among equals.
+        for ledger in sorted(earlier, key=self._distance) if len(earlier) > 1 else earlier:
+            changed = self._changed(ledger)
+            selector = Selector(ledger, suite, [each for each in self.suites if each != suite])
+            try:
+                _require_same(ledger, blank)
+                if not changed and ledger is latest:
+                    if ledger.commit != blank.commit:
+                        ledger = evolve(ledger, commit=blank.commit, edits=blank.edits)
+                    return Advance(suite, ledger, "nothing has changed since the last run")
+                if blank.traces is None:
+                    raise Everything(f"{suite.runner.name} does not say what each test ran")
+                selector.select(changed, self._old_texts(ledger, changed).get, self.text, self.contents.ids)
+            except Everything as everything:
+                why = str(everything) if ledger is latest else why
+                continue
+            selector.complete(latest)
+            return self._selected(suite, blank, ledger, selector)
+        raise Everything(why)
 
     def _blank(self, suite: Suite, setting: dict[str, str], traces: str | None) -> Ledger:
         checkout, ids = self.context.checkout, self.contents.ids
@@ -115,14 +119,6 @@ class Bench:
         differing = {path for path, _ in ledger.ids.items() ^ self.contents.ids.items()}
         return differing | (ledger.executable ^ self.contents.executable)
 
-    def _require_same(self, ledger: Ledger, setting: dict[str, str], traces: str | None) -> None:
-        for what, digest in setting.items():
-            if ledger.setting.get(what) != digest or ledger.traces != traces:
-                raise Everything(f"the {what} changed")
-        for path, stamp in ledger.outside.items():
-            if _stamp(path) != stamp:
-                raise Everything(f"{path}, which git does not list, changed")
-
     def _old_texts(self, ledger: Ledger, changed: Iterable[str]) -> dict[str, bytes]:
         committed = [path for path in changed if path.endswith(".py") and path not in ledger.edits]
         return self.context.checkout.texts(Revision(ledger.commit), committed) | ledger.edits
@@ -136,32 +132,33 @@ class Bench:
                 same,
                 "no test can be affected by what changed" if selection.changed else "these files have been run before",
             )
-        advance = self._traced(suite, evolve(blank), old, selection, selector.lasting)
-        advance.reason = reason(selection)
+        advance = self._traced(suite, blank, old, selection, selector.lasting)
         lost = {path: _lost_lines(old, advance.ledger, path) for path in old.marks.keys() - set(selection.changed)}
         if advance.is_sound and (more := selector.follow_up(advance.ledger, {p: n for p, n in lost.items() if n})):
             # From the old ledger again, so that one merge holds all.
             selection.units |= more
-            first, advance = (
-                advance,
-                self._traced(suite, self._blank(suite, blank.setting, blank.traces), old, selection, selector.lasting),
-            )
-            advance.reason = first.reason
+            advance = self._traced(suite, blank, old, selection, selector.lasting)
+        advance.reason = reason(selection)
         return advance
 
     def _traced(
-        self, suite: Suite, new: Ledger, old: Ledger, selection: Selection, lasting: Callable[[str], set[int]] | None
+        self,
+        suite: Suite,
+        blank: Ledger,
+        old: Ledger,
+        selection: Selection,
+        lasting: Callable[[str], set[int]] = _nothing_lasts,
     ) -> Advance:
         skipped, skip = _to_skip(old, suite, selection)
         changed = set(selection.changed)
         with ThreadPoolExecutor(1) as beside:
-            outlining = beside.submit(self._outlines, old, changed) if new.traces == "python" else None
+            outlining = beside.submit(self._outlines, old, changed) if blank.traces == "python" else None
             run = self.context.project.service(Suites).run(
                 self.context, self.turn, suite, "trace", skip, old.shapes.keys() - changed
             )
-            new.outlines = outlining.result() if outlining else {}
+            blank = evolve(blank, outlines=outlining.result() if outlining else {})
         traces = read_traces(run.journal, self.context.checkout.root)
-        merge(old, new, selection, suite, run, traces, skipped, lasting or (lambda path: set()))
+        new = merge(old, blank, selection, suite, run, traces, skipped, lasting)
         new.outside = old.outside | self._outside(traces)
         lacking = [
             id
@@ -182,10 +179,8 @@ class Bench:
 
     def _outside(self, traces: Traces) -> dict[str, str]:
         """Ignored files of the checkout, and modules that are neither in it nor installed."""
-        prefix, own = (
-            f"{self.context.checkout.root}{os.sep}",
-            (str(self.context.project.folder), str(self.turn.scratch), sys.base_prefix),
-        )
+        prefix = f"{self.context.checkout.root}{os.sep}"
+        own = str(self.context.project.folder), str(self.turn.scratch), sys.base_prefix
         unlisted = [
             path
             for path in traces.used
@@ -201,7 +196,7 @@ class Bench:
             path: stamp for path, stamp in stamps.items() if stamp and (stamp != "absent" or path.startswith(prefix))
         }
 
-    def _untraced(self, suite: Suite, setup: Setup, new: Ledger, why: str) -> Advance:
+    def _untraced(self, suite: Suite, setup: Setup, blank: Ledger) -> Advance:
         run = self.context.project.service(Suites).run(
             self.context, self.turn, suite, "run" if setup.coverage_problem else "coverage"
         )
@@ -211,9 +206,18 @@ class Bench:
                 _add_report(traces, file.coverage())
         except CovledgerError as error:
             unmeasured = str(error)
-        merge(Ledger("", {}, None, {}, frozenset(), {}), new, Selection(), suite, run, traces, (), lambda path: set())
+        new = merge(blank, blank, Selection(), suite, run, traces, (), _nothing_lasts)
         unmeasured = unmeasured or (None if run.reports else f"{suite.name} gave no coverage report")
-        return Advance(suite, new, why, [run], run.whole and not (run.problems or unmeasured), unmeasured)
+        return Advance(suite, new, "", [run], run.whole and not (run.problems or unmeasured), unmeasured)
+
+
+def _require_same(ledger: Ledger, blank: Ledger) -> None:
+    for what, digest in blank.setting.items():
+        if ledger.setting.get(what) != digest or ledger.traces != blank.traces:
+            raise Everything(f"the {what} changed")
+    for path, stamp in ledger.outside.items():
+        if _stamp(path) != stamp:
+            raise Everything(f"{path}, which git does not list, changed")
 
 
 def _to_skip(old: Ledger, suite: Suite, selection: Selection) -> tuple[set[str], set[str]]:
@@ -228,9 +232,8 @@ def _to_skip(old: Ledger, suite: Suite, selection: Selection) -> tuple[set[str],
     ids = {
         id for id, test in old.tests.items() if test.file not in files and id not in selection.units and id in old.units
     }
-    return files, {os.path.relpath(file, suite.folder or ".") for file in files} | (
-        ids if old.traces == "python" else set()
-    )
+    names = {os.path.relpath(file, suite.folder or ".") for file in files}
+    return files, (names | ids if old.traces == "python" else names)
 
 
 def _add_report(traces: Traces, file: FileCoverage) -> None:

@@ -40,10 +40,8 @@ class Verifier:
         self._project, self._ledgers = project, Ledgers(project)
 
     def execute(self, turn: Turn) -> Ending:
-        plan, context = (
-            msgspec.json.decode(turn.run.order.request, type=Plan),
-            self._project.context(turn.run.order.checkout_path),
-        )
+        plan = msgspec.json.decode(turn.run.order.request, type=Plan)
+        context = self._project.context(turn.run.order.checkout_path)
         service, contents, stored = self._project.service(Suites), context.checkout.contents(), self._ledgers.all()
         suites = [evolve(each, python=plan.python) for each in service.find(context, contents.ids)]
         bench, advances, unavailable = Bench(context, turn, contents, suites), list[Advance](), dict[Suite, str]()

@@ -8,9 +8,8 @@ from itertools import compress
 from covledger.api import FileCoverage, Function, NamedTests
 
 from ._evidence import KnownTest
-from ._ledger import Ledger, Marks, Shape, flags, join_arc, split_arc
+from ._ledger import Arc, Ledger, Marks, Shape, flags, join_arc, split_arc
 
-_Arc = tuple[int, int]
 _Ran = tuple[tuple[int, ...], tuple[tuple[int, str], ...]]
 
 
@@ -65,10 +64,8 @@ class FileFigures:
         line_of = [line if line in executable else 0 for line in self._line_of]
         for bits, names in by_mask.items():
             ran = flags(int.from_bytes(bits, "little"))
-            lines, branches = (
-                set(filter(None, compress(line_of, ran))),
-                set(filter(None, compress(self._branch_of, ran))),
-            )
+            lines = set(filter(None, compress(line_of, ran)))
+            branches = set(filter(None, compress(self._branch_of, ran)))
             groups[tuple(sorted(lines)), tuple(sorted(branches))] += names
         return [NamedTests(tuple(sorted(names)), *ran, ()) for ran, names in sorted(groups.items()) if ran[0]]
 
@@ -78,11 +75,11 @@ def _first_line(shape: Shape) -> Callable[[int], int]:
     return lambda line: firsts.get(line, line) if line >= 0 else -firsts.get(-line, -line)
 
 
-def _settler(shape: Shape) -> Callable[[_Arc], _Arc | None]:
+def _settler(shape: Shape) -> Callable[[Arc], Arc | None]:
     """A traced arc as coverage.py reports it, after the same two passes."""
     first, detours = _first_line(shape), dict(shape.detours)
 
-    def step(arc: _Arc | None) -> _Arc | None:
+    def step(arc: Arc | None) -> Arc | None:
         found = arc and detours.get(arc, arc)
         return (first(found[0]), first(found[1])) if found else None
 

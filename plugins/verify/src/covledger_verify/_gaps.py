@@ -87,10 +87,8 @@ class GapFinder:
             # One gap for a function that never ran, whatever it holds.
             function = next((each for each in reversed(around) if not each.hits), next(iter(around), None))
             groups.setdefault(function.identity if function else None, (function, []))[1].append(line)
-        blank, figures = (
-            {line for line, state in states.items() if state == "non_executable"},
-            self.now.figures(ledger, path),
-        )
+        blank = {line for line, state in states.items() if state == "non_executable"}
+        figures = self.now.figures(ledger, path)
         for function, lines in groups.values():
             why: Why = "branch_not_taken" if function is None or function.hits else "function_never_called"
             why = why if is_loaded else "module_never_imported"
@@ -144,7 +142,7 @@ class GapFinder:
             start = function.line if function else 0
             closest = min(ran, key=lambda each: (not start <= each <= line, abs(each - line)))
             tests &= figures.running({closest})
-            return min(tests, key=lambda name: (_has_failed(ledger, name), marks.mask([name]).bit_count(), name))
+            return min(tests, key=lambda name: (_has_not_passed(ledger, name), marks.mask([name]).bit_count(), name))
         stem = posixpath.basename(figures.path).partition(".")[0]
         by_file = {
             test.file: ledger.unit_of(id)
@@ -167,17 +165,15 @@ class GapFinder:
 
     def _of_callers(self, ledger: Ledger, function: Function) -> str | None:
         name = function.name.rpartition(".")[2]
+        if name.startswith("__"):
+            return None
         for path, outline in ledger.outlines.items():
-            for each in (
-                each
-                for each in outline.functions
-                if name in each.mentions and path in ledger.marks and not name.startswith("__")
-            ):
+            for each in (each for each in outline.functions if path in ledger.marks and name in each.mentions):
                 running = self.now.figures(ledger, path).running(range(each.first, each.last + 1))
                 if tests := sorted(unit for unit in running if unit in ledger.tests):
-                    return min(tests, key=lambda test: _has_failed(ledger, test))
+                    return min(tests, key=lambda test: _has_not_passed(ledger, test))
         return None
 
 
-def _has_failed(ledger: Ledger, name: str) -> bool:
+def _has_not_passed(ledger: Ledger, name: str) -> bool:
     return name in ledger.tests and ledger.tests[name].outcome != "passed"

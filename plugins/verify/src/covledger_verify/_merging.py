@@ -16,15 +16,16 @@ from ._traces import Traces
 
 def merge(
     old: Ledger,
-    new: Ledger,
+    blank: Ledger,
     selection: Selection,
     suite: Suite,
     run: SuiteRun,
     traces: Traces,
     skipped: Collection[str],
     lasting: Callable[[str], set[int]],
-) -> None:
-    """Fill `new`. `skipped` are the test files that the runner was told to pass over."""
+) -> Ledger:
+    """`blank` describes the working tree. `skipped` are the test files that the runner was told to pass over."""
+    new = evolve(blank, marks={})
     carried = _merge_tests(old, new, suite, run, traces, set(skipped))
     new.units = _merge_units(old, new, selection, traces, carried, set(skipped))
     changed = set(selection.changed)
@@ -53,29 +54,30 @@ def merge(
             marks = _moved(marks, selection.edits[path], old, path) if path in selection.edits else Marks()
         if (merged := _merge_marks(marks, hits.get(path, {}), renewed, new.units, sticky)).units:
             new.marks[path] = merged
-    _drop_unimported(old, new, traces)
+    _drop_unimported(new, traces)
+    return new
 
 
 def _merge_tests(old: Ledger, new: Ledger, suite: Suite, run: SuiteRun, traces: Traces, skipped: set[str]) -> set[str]:
     """Returns the tests that did not run."""
-    tests = {id: test for id, test in old.tests.items() if id in run.kept or test.file in skipped}
+    carried = {id: test for id, test in old.tests.items() if id in run.kept or test.file in skipped}
+    ran: dict[str, Test] = {}
     for id, outcome, seconds in run.results:
         unit = traces.units.get(new.unit_of(id))
-        known = tests.get(id) if id not in old.tests or tests.get(id) is not old.tests[id] else None
         # Tests that share an id are one here, which has failed if any has.
-        if known is None or (known.outcome not in ("failed", "error") and outcome != "skipped"):
-            tests[id] = Test(unit.file if unit and unit.file else _file_of(id, suite, new), outcome, seconds)
-    new.tests = tests
+        if id not in ran or not (ran[id].has_failed or outcome == "skipped"):
+            ran[id] = Test(unit.file if unit and unit.file else _file_of(id, suite, new), outcome, seconds)
+    new.tests = carried | ran
     new.deselected = {file: ids for file, ids in old.deselected.items() if file in skipped}
     files: dict[str, str] = {}
     for id in run.deselected:
         if (start := id.partition("::")[0]) not in files:
             files[start] = _file_of(start, suite, new) or ""
-        if id not in tests:
+        if id not in new.tests:
             new.deselected.setdefault(files[start], []).append(id)
     new.failures = tuple(Failure(each.id, each.kind, each.message, each.frames) for each in run.failures)
     new.problems = tuple(run.problems)
-    return {id for id, test in tests.items() if test is old.tests.get(id)}
+    return carried.keys() - ran.keys()
 
 
 def _file_of(id: str, suite: Suite, ledger: Ledger) -> str | None:
@@ -136,7 +138,7 @@ def _merge_marks(
     return old if units == old.units else Marks(tuple(table), units)
 
 
-def _drop_unimported(old: Ledger, new: Ledger, traces: Traces) -> None:
+def _drop_unimported(new: Ledger, traces: Traces) -> None:
     """A module is imported only once, so the trace of a second importer does not show it. Its text does."""
     while doubtful := [
         name

@@ -29,9 +29,8 @@ def render(answer: Verification) -> Iterator[Line]:
 
 def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterator[Line]:
     def where(path: str, spans: Ranges) -> str:
-        shown = ",".join(span(*each) for each in spans[:ranges]) + f",+{len(spans) - ranges} more" * (
-            len(spans) > ranges
-        )
+        rest = [f"+{len(spans) - ranges} more"] if len(spans) > ranges else []
+        shown = ",".join([*(span(*each) for each in spans[:ranges]), *rest])
         return clip(path, name) + (f":{shown}" if shown else "")
 
     def places(found: Sequence[Place], most: int) -> str:
@@ -72,10 +71,9 @@ def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterat
 
 def _about(gap: Gap, name: int) -> str:
     function = f" in {clip(gap.function, name)}" if gap.function else ""
-    near = (
-        (" " if gap.why == "skipped_test" else "; nearest ") + clip(gap.nearest_test, name) if gap.nearest_test else ""
-    )
-    return f"{function}: {_WHY[gap.why]}{',' * (gap.why == 'skipped_test' and bool(near))}{near}"
+    joint = ", " if gap.why == "skipped_test" else "; nearest "
+    near = joint + clip(gap.nearest_test, name) if gap.nearest_test else ""
+    return f"{function}: {_WHY[gap.why]}{near}"
 
 
 def _headline(answer: Verification) -> str:

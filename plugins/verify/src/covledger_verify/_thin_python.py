@@ -2,10 +2,10 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 
 from ._python.caching import Def
+from ._python.outlining import parse
 from ._thin_outline import FAILING, OFF, Definition, Outline, Written, words
 
 _MARKS = frozenset(["skip", "skipif", "skipIf", "skipUnless", "xfail", "expectedFailure"])
@@ -14,11 +14,11 @@ _SETUPS = re.compile(r"(?:asyncS|s)etUp(?:Class|Module)?|setup_(?:method|functio
 
 
 def outline(text: bytes) -> Outline | None:
+    if (tree := parse(text)) is None:
+        return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
         return Outline(tuple(_Module(tree).tests()), tuple(_definitions(tree.body, None)), dict(_imports(tree)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except (ValueError, RecursionError):
         return None
 
 

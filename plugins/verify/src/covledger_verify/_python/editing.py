@@ -272,7 +272,7 @@ class _Judge:
         if acts_on_others(node):
             edit.reach = Reach.EVERYTHING
         elif isinstance(node, Def | ast.ClassDef):
-            self._definition(statement, node, is_old)
+            self._definition(statement, node)
         elif isinstance(node, ast.Import | ast.ImportFrom):
             self._import(node, is_old, is_guarded=parent is not None)
         elif _is_docstring(statement):
@@ -318,7 +318,7 @@ class _Judge:
     def _bindings(self, node: ast.Import | ast.ImportFrom) -> set[tuple[str, str | None]]:
         return set(zip(imported_by([node], self.path), (each.asname for each in node.names), strict=True))
 
-    def _definition(self, statement: _Statement, node: Def | ast.ClassDef, is_old: bool) -> None:
+    def _definition(self, statement: _Statement, node: Def | ast.ClassDef) -> None:
         before, after = self._namesakes(self.old, statement), self._namesakes(self.new, statement)
         owner = statement.parent.node if statement.parent else None
         if isinstance(node, Def):

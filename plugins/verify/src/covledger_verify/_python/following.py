@@ -138,7 +138,7 @@ class Follower:
                     found.append((path, evolve(each, keeps=Keeping(frozenset(names), each.calls, (), True, False))))
                 elif each.keeps:
                     found.append((path, each))
-        return [place for place in found if self.callers(*place) and self._is_lasting(*place)]
+        return [place for place in found if self.callers(*place) and self._is_lasting(place[1])]
 
     def called_by(self, unit: str) -> set[str]:
         """The files whose functions a unit ran."""
@@ -146,7 +146,7 @@ class Follower:
         outlines = (each for each in self._ledger.outlines.items() if each[0] in marks and unit in marks[each[0]].units)
         return {path for path, outline in outlines if any(is_run((path, each)) for each in outline.functions)}
 
-    def _is_lasting(self, path: str, function: Function) -> bool:
+    def _is_lasting(self, function: Function) -> bool:
         owners, units = function.owners[-1:], self._ledger.units
         if not (function.keeps and function.keeps.on_instance) or self.importing_with(owners):
             return True
