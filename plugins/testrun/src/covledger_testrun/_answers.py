@@ -10,7 +10,7 @@ from covledger.api import INLINE, TEXT_ONLY, Answer, Budget, Context, Listing, S
 from covledger.api.services import Run
 
 from ._coverage import CoverageSummary, Summariser
-from ._records import Attempts, Counts, Failure, Outcome, Plan, Result, Slow
+from ._records import STOPPED_SHORT, Attempts, Counts, Failure, Outcome, Plan, Result, Slow
 
 _EXIT_CODES = {"passed": 0, "listed": 0, "failed": 1, "timeout": 1, "crashed": 1, "error": 1, "no_tests": 1}
 _OUTCOMES = ("passed", "failed", "error", "skipped", "xfailed", "xpassed")
@@ -73,15 +73,13 @@ def show(context: Context, run: Run, cursor: str | None, *, in_status: bool = Fa
     plan, result, most = plan_of(run), result_of(run), 3 if in_status else 20
     part = plan.shown[0].lower() if plan.mode == "list" and plan.shown else ""
     tests = Listing("tests", [id for id in result.listed if part in id.lower()], most * 10)
-    broken, failures = (
-        Listing("collection_errors", result.collection_errors, most),
-        Listing("failures", result.failures, most),
-    )
+    broken = Listing("collection_errors", result.collection_errors, most)
+    failures = Listing("failures", result.failures, most)
     snapshot = context.project.snapshots.get(result.snapshot_id) if result.snapshot_id else None
     coverage = snapshot and Summariser(context, snapshot, Path(plan.folder), plan.shown)
     files = Listing[StoredFile]("files", coverage.files if coverage else (), most)
     counts = {name: count for name, count in asdict(result.summary).items() if count and name in _OUTCOMES}
-    stopped = result.outcome in ("timeout", "crashed", "cancelled", "interrupted")
+    stopped = result.outcome in STOPPED_SHORT
     listed = plan.mode == "list" and run.terminal
 
     def build(window: Window) -> TestAnswer:

@@ -13,7 +13,7 @@ from covledger.api.services import Ending, Run, Runs, RunStatus, Section, TestsR
 from ._answers import plan_of, show
 from ._checking import is_selecting
 from ._failures import BRIEF, FULL, Trimmer
-from ._history import History, Observed
+from ._history import History, Observed, Setting
 from ._job import Job, ProjectSite
 from ._journal import Journal
 from ._judging import attempts, judge
@@ -62,8 +62,8 @@ class TestRuns:
         result = _combined(plan, results)
         if plan.mode == "coverage" and result.outcome in ("passed", "failed", "error") and result.summary.total:
             result = _measured(context, turn, plan, runner, result, ran, before)
-        flags = [option for option in plan.options if not is_selecting(runner, option[0])]
-        setting = plan.runner, plan.folder, setup.fingerprint, flags, turn.environment.digest()
+        flags = tuple(option for option in plan.options if not is_selecting(runner, option[0]))
+        setting = Setting(plan.runner, plan.folder, setup.fingerprint, flags, turn.environment.digest())
         history = History(context, turn.run.id, before, context.checkout.written_since(before), setting, seen)
         flaky = dict.fromkeys((*result.flaky, *history.flaky()))
         failures = tuple(evolve(each, flaky=True) if each.id in flaky else each for each in result.failures)

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from attrs import frozen
+from attrs import astuple, frozen
 
 from covledger.api import is_code
 from covledger.api.services import RecordedOutcome
@@ -47,6 +47,18 @@ class Observed:
     seconds: float | None
 
 
+@frozen
+class Setting:
+    """All but the sources that an outcome depends on."""
+
+    runner: str
+    folder: str
+    fingerprint: str
+    flags: tuple[tuple[str, str | None], ...]
+    """Without those that only select."""
+    environment: str
+
+
 class History:
     """One run's part in it."""
 
@@ -56,7 +68,7 @@ class History:
         run_id: str,
         before: "Contents",
         written: frozenset[str],
-        setting: object,
+        setting: Setting,
         seen: Sequence[Observed],
     ) -> None:
         self._project, self._run_id, self._seen = context.project, run_id, seen
@@ -65,7 +77,8 @@ class History:
         with self._project.database.read() as session:
             self._tree = next(iter(session.rows("SELECT same_as FROM test_trees WHERE digest = ?", tree)), [tree])[0]
         steady = written <= before.untracked | after.untracked and not any(map(is_code, written))
-        self._conditions = hashlib.sha256(ascii((self._tree, setting)).encode()).hexdigest()[:32] if steady else None
+        conditions = ascii((self._tree, astuple(setting)))
+        self._conditions = hashlib.sha256(conditions.encode()).hexdigest()[:32] if steady else None
         self._left = after.digest() if steady and written else None
 
     def flaky(self) -> list[str]:

@@ -9,11 +9,10 @@ from covledger.api import Exit, plural
 
 from ._failures import Trimmer
 from ._journal import FAILING, Entry, Journal
-from ._records import Attempts, Counts, Outcome, Plan, Result, Slow, Verdict
+from ._records import STOPPED_SHORT, Attempts, Counts, Outcome, Plan, Result, Slow, Verdict
 
 _MOST_DETAILED, _MOST_REMARKS, _LONGEST_REMARK, _LONGEST_TAIL = 200, 5, 600, 1500
 _LETTERS = {"passed": "P", "failed": "F", "error": "E", "no_tests": "S", "timeout": "T", "crashed": "C"}
-STOPPED_SHORT = ("timeout", "crashed", "cancelled", "interrupted")
 
 
 def judge(plan: Plan, journal: Journal, exit: Exit, tails: Sequence[str], trim: Trimmer) -> Result:

@@ -15,8 +15,7 @@ from ._checking import allowed_options, confined
 from ._choosing import Choice, choose, locate, undetected
 from ._executor import SERVICE
 from ._job import ProjectSite
-from ._judging import STOPPED_SHORT
-from ._records import Counts, Plan
+from ._records import STOPPED_SHORT, Counts, Plan
 from ._requests import CoverageRequest, FlakyRequest, ListRequest, OneTestRequest, Request, RunRequest
 
 _LOG_BYTES = 128 << 10

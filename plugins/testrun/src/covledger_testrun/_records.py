@@ -18,6 +18,7 @@ Outcome = Literal[
     "queued",
     "running",
 ]
+STOPPED_SHORT = ("timeout", "crashed", "cancelled", "interrupted")
 Verdict = Literal["flaky", "stable_pass", "stable_fail", "inconclusive"]
 
 

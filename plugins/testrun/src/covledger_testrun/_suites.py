@@ -10,11 +10,11 @@ from covledger.api.services import Failed, Setup, Suite, SuiteRun, Turn
 
 from ._choosing import detect_in, project_files
 from ._failures import BRIEF, Trimmer
-from ._history import History, Observed
+from ._history import History, Observed, Setting
 from ._job import Job, ProjectSite
 from ._journal import Journal
-from ._judging import STOPPED_SHORT, judge
-from ._records import Plan
+from ._judging import judge
+from ._records import STOPPED_SHORT, Failure, Plan
 
 _NO_PROJECTS = re.compile(r"(?:^|/)(?:\.[^/]*|examples?|samples?|fixtures?|templates?|docs?|vendor|third_party)/")
 _MOST_FOLDERS = 200
@@ -60,19 +60,7 @@ class DetectedSuites:
         turn.progress = journal.progress
         ran = suite.runner.run(job)
         result = judge(plan, journal.refresh(), ran.exit, turn.output_tails(), trim)
-        failures = [
-            Failed(
-                each.id,
-                each.kind,
-                each.message,
-                tuple(
-                    (posixpath.normpath(suite.folder + f.file), f.line or 1)
-                    for f in each.frames
-                    if not posixpath.isabs(f.file)
-                ),
-            )
-            for each in (*result.collection_errors, *result.failures)
-        ]
+        failures = [_failed(each, suite) for each in (*result.collection_errors, *result.failures)]
         if result.outcome in ("timeout", "crashed"):
             said = "It was running at the time-out." if ran.exit.stopped else "The runner crashed in it."
             failures += [Failed(id, result.outcome, said) for id in result.running]
@@ -101,14 +89,8 @@ class DetectedSuites:
         histories = []
         for suite, passes in runs.items():
             site = _site(context, turn, suite)
-            flags: list[object] = []
-            setting = (
-                suite.runner.name,
-                str(site.folder),
-                suite.runner.inspect(site).fingerprint,
-                flags,
-                turn.environment.digest(),
-            )
+            fingerprint = suite.runner.inspect(site).fingerprint
+            setting = Setting(suite.runner.name, str(site.folder), fingerprint, (), turn.environment.digest())
             seen = [Observed(attempt, *result) for attempt, run in enumerate(passes, 1) for result in run.results]
             histories.append(History(context, turn.run.id, before, written, setting, seen))
 
@@ -117,6 +99,12 @@ class DetectedSuites:
                 history.write(session)
 
         return [id for history in histories for id in history.flaky()], write
+
+
+def _failed(failure: Failure, suite: Suite) -> Failed:
+    own = (each for each in failure.frames if not posixpath.isabs(each.file))
+    frames = tuple((posixpath.normpath(suite.folder + each.file), each.line or 1) for each in own)
+    return Failed(failure.id, failure.kind, failure.message, frames)
 
 
 def _site(context: Context, turn: Turn | None, suite: Suite) -> ProjectSite:

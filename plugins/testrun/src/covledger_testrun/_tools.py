@@ -29,19 +29,18 @@ def _tool(name: str, summary: str, request: type[Request], command: Command, gui
 
     route = Route("POST", f"/api/tests/{command.name.partition(' ')[2]}")
     return Operation(
-        name,
-        summary,
-        request,
-        TestAnswer,
-        "execute",
-        handle,
-        _render,
-        ("tests",),
-        guidance,
-        None,
-        (route,),
-        command,
-        (Runs,),
+        name=name,
+        summary=summary,
+        input=request,
+        output=TestAnswer,
+        effect="execute",
+        handler=handle,
+        render=_render,
+        toolsets=("tests",),
+        guidance=guidance,
+        routes=(route,),
+        command=command,
+        needs=(Runs,),
     )
 
 

@@ -3,12 +3,27 @@
 import contextlib
 import os
 import re
+from collections.abc import Callable
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from typing import cast
+
+from . import IN_PROCESS
 
 # Such as cart.cpython-313.pyc, and test_cart.cpython-39-pytest-7.0.1.pyc.
 _TAG = re.compile(r"\.[a-z]+-?\d+(?:-pytest-.*|\.opt-\d)?\.pyc$")
-# Covers coarse file clocks, and an edit between reading a source and writing its bytecode.
-_MARGIN_SECONDS = 2
+
+
+def _shared_rule() -> Callable[[Path, Path], bool]:
+    """The tests' processes apply it too, and can import nothing of ours, so it lives with their code."""
+    spec = spec_from_file_location("covledger_bytecode", IN_PROCESS / "covledger_bytecode.py")
+    assert spec is not None
+    assert spec.loader is not None
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return cast("Callable[[Path, Path], bool]", module.is_settled)
+
+
+_is_settled = _shared_rule()
 
 
 def drop_doubtful(prefix: Path, anchor: str) -> None:
@@ -17,18 +32,9 @@ def drop_doubtful(prefix: Path, anchor: str) -> None:
         cached = Path(folder)
         sources = anchor / cached.relative_to(prefix)
         for name in names:
-            if not _is_sure(cached / name, sources / _TAG.sub(".py", name)):
+            if not _is_settled(cached / name, sources / _TAG.sub(".py", name)):
                 with contextlib.suppress(OSError):
                     (cached / name).unlink()
         if not names and not any((cached / name).exists() for name in subfolders):
             with contextlib.suppress(OSError):
                 cached.rmdir()
-
-
-def _is_sure(bytecode: Path, source: Path) -> bool:
-    try:
-        status = source.stat()
-        # ctime also moves when a tool restores the modification time.
-        return max(status.st_mtime, status.st_ctime) + _MARGIN_SECONDS < bytecode.stat().st_mtime
-    except OSError:
-        return False

@@ -7,6 +7,7 @@ import sys
 from importlib.machinery import SourceFileLoader
 
 _STANDARD = os.path.dirname(os.__file__) + os.sep
+# Covers coarse file clocks, and an edit between reading a source and writing its bytecode.
 _MARGIN_SECONDS = 2
 _stat = os.stat
 
@@ -15,19 +16,23 @@ def is_installed(file: str) -> bool:
     return file.startswith(_STANDARD) or f"site-packages{os.sep}" in file or f"dist-packages{os.sep}" in file
 
 
-def usual_place(source: str, cached: str) -> str | None:
-    """The same bytecode in the source's own `__pycache__`, if that is there and surely of today's text.
+def is_settled(bytecode: str | os.PathLike[str], source: str | os.PathLike[str]) -> bool:
+    """Whether it was compiled well after its source last changed, and so is surely of today's text.
 
     Python checks only a source's size and whole seconds, which a quick edit can keep.
     """
-    usual = os.path.join(os.path.dirname(source), "__pycache__", os.path.basename(cached))
-    if is_installed(source):
-        return usual
     try:
         status = _stat(source)
-        return usual if max(status.st_mtime, status.st_ctime) + _MARGIN_SECONDS < _stat(usual).st_mtime else None
+        # ctime also moves when a tool restores the modification time.
+        return max(status.st_mtime, status.st_ctime) + _MARGIN_SECONDS < _stat(bytecode).st_mtime
     except OSError:
-        return None
+        return False
+
+
+def usual_place(source: str, cached: str) -> str | None:
+    """The same bytecode in the source's own `__pycache__`, if that can be trusted."""
+    usual = os.path.join(os.path.dirname(source), "__pycache__", os.path.basename(cached))
+    return usual if is_installed(source) or is_settled(usual, source) else None
 
 
 def reuse() -> None:
