@@ -82,22 +82,23 @@ def fingerprint(path: Path) -> Fingerprint:
 def inspect(spec: ArtifactSpec, path: Path, before: Fingerprint, *, completed: bool, is_input: bool) -> Artifact:
     """The artifact after its run. A report that is fit to import has no `ingest_status` yet."""
     now = fingerprint(path)
-    modified, status = now.exists and now != before, None
+    modified = now.exists and now != before
+    status: IngestStatus | None = None
     if spec.coverage_format and not (completed and modified):
         status = "skipped_run_status" if not completed else "skipped_stale" if now.exists else "missing"
     return Artifact(
-        spec.kind,
-        str(path),
-        now.exists,
-        now.size_bytes,
-        spec.required,
-        spec.coverage_format,
-        spec.suite,
-        modified,
-        status,  # type: ignore[arg-type]
-        None,
-        None,
-        now,
+        kind=spec.kind,
+        path=str(path),
+        exists=now.exists,
+        size_bytes=now.size_bytes,
+        required=spec.required,
+        coverage_format=spec.coverage_format,
+        suite=spec.suite,
+        modified_by_run=modified,
+        ingest_status=status,
+        ingest_error=None,
+        snapshot_id=None,
+        fingerprint=now,
         is_input=is_input or None,
     )
 
@@ -128,10 +129,8 @@ def import_reports(
     done = tuple(map(imported, artifacts))
     if len(read := [each for each in done if each.snapshot_id]) < 2:
         return done, None
-    formats, suite = (
-        {str(each.coverage_format) for each in read},
-        suites[0] if len(set(suites)) == 1 else provenance.suite,
-    )
+    formats = {str(each.coverage_format) for each in read}
+    suite = suites[0] if len(set(suites)) == 1 else provenance.suite
     return done, store(read, formats.pop() if len(formats) == 1 else "auto", suite, whole=len(read) == len(suites))
 
 

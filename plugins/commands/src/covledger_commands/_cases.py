@@ -46,6 +46,17 @@ def check_base(context: Context, base: FixedBase, artifacts: Sequence[ArtifactSp
         context.project.service(Composites).summary(base.composite_snapshot_id)
 
 
+def ask_review(
+    context: Context, asked: Mapping[str, object], words: int, rest: str
+) -> tuple[dict[str, Any], list[Styled]]:
+    """The data and text of `coverage_review`. Its cursor is no use in a run's status, so `rest` says how to go on."""
+    reply = context.call("coverage_review", {**asked, "limits": {"max_words": words}})
+    data, text = dict(reply.envelope["data"]), list(reply.lines)
+    if left_out := (reply.envelope["page"] or {}).get("left_out"):
+        data["left_out"], text[-1] = left_out, Styled("warn", f"There is more: coverage_review with {rest}.")
+    return data, text
+
+
 def review_case(context: Context, run: Run, base: FixedBase, *, measured: bool, problems: Sequence[str]) -> KeptReview:
     if not measured:
         return unmeasured(problems or ["The run left no coverage report."])
@@ -57,16 +68,12 @@ def review_case(context: Context, run: Run, base: FixedBase, *, measured: bool, 
             "snapshot_id": base.snapshot_id,
             "composite_snapshot_id": base.composite_snapshot_id,
         },
-        "limits": {"max_words": _WORDS},
     }
+    rest = f"task incremental, measurement.run_id {run.id} and this baseline"
     try:
-        reply = context.call("coverage_review", asked)
+        data, text = ask_review(context, asked, _WORDS, rest)
     except CovledgerError as error:
         return unmeasured([str(error)])
-    data, text = reply.envelope["data"], list(reply.lines)
-    if left_out := (reply.envelope["page"] or {}).get("left_out"):
-        more = f"There is more: coverage_review with task incremental, measurement.run_id {run.id} and this baseline."
-        data["left_out"], text[-1] = left_out, Styled("warn", more)
     if problems and data["claim_status"] == "supported":
         data["claim_status"] = "limited"
     data["reasons"] = [*problems, *data.get("reasons", ())]

@@ -12,7 +12,7 @@ from covledger.api import INLINE, CovledgerError, Line, Styled, quote, some, tim
 from covledger.api.services import Descriptor, Runs, Section
 
 if TYPE_CHECKING:
-    from covledger.api import Project
+    from covledger.api import Context, Project
 
 CREATE = """
 CREATE TABLE commands (
@@ -114,8 +114,8 @@ class Catalogue:
     def get(self, ref: str) -> Registration:
         """By its id, or the newest of a name."""
         known = self._all()
-        for each in (*(each for each in known if each.id == ref), *(each for each in known if each.name == ref)):
-            return each
+        if found := [each for each in known if each.id == ref] or [each for each in known if each.name == ref]:
+            return found[0]
         names = some(dict.fromkeys(each.name for each in known), 8)
         remedy = f"The commands are: {names}." if names else "Register one with register_test_command."
         raise CovledgerError("command-not-found", f"This project has no command {quote(ref)}.", remedy, 404)
@@ -149,6 +149,11 @@ class Catalogue:
             newest.setdefault(each.name, each)
         shown = (self.summary(each, detailed=detailed, confirm=confirm) for each in newest.values())
         return [Section(each, list(describe(each))) for each in shown]
+
+
+def is_person(context: "Context") -> bool:
+    """Whether the call came from a terminal or the dashboard, rather than from an agent's tools."""
+    return context.surface in ("cli", "dashboard")
 
 
 def how_to_approve(registration: Registration) -> str:

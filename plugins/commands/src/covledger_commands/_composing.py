@@ -38,9 +38,9 @@ def compose(
         for spec, a in found
         if spec.composite
     ]
+    if not parts:
+        return None, None
     try:
-        return context.project.service(Composites).compose(
-            context, Path(cwd), parts, provenance, since
-        ) if parts else None, None
+        return context.project.service(Composites).compose(context, Path(cwd), parts, provenance, since), None
     except CovledgerError as error:
         return None, str(error)

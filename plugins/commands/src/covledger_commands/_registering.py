@@ -29,7 +29,7 @@ from covledger.api import (
     timestamp,
 )
 
-from ._catalogue import Catalogue, Registration, Summary, describe
+from ._catalogue import Catalogue, Registration, Summary, describe, is_person
 from ._declaring import CHECKS_FLAG, REPORT_FLAG, ArtifactRequest, inventory_artifacts, specs_of
 from ._shell import check_placeholder
 
@@ -152,7 +152,7 @@ def _list(context: Context, request: ListRequest) -> Answer[tuple[Any, ...]]:
 
 
 def _approve(context: Context, request: ApproveRequest) -> Answer[Approval]:
-    if context.surface not in ("cli", "dashboard"):
+    if not is_person(context):
         remedy = (
             "Ask a person to run `covledger commands approve NAME` in a terminal, or to approve it in the dashboard."
         )

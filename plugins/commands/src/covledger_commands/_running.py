@@ -31,7 +31,8 @@ from covledger.api.services import Order, Run, Runs
 from ._artifacts import Artifact, fingerprint
 from ._cases import FixedBase, check_base
 from ._catalogue import Catalogue, Registration, how_to_approve
-from ._executor import SERVICE, Execution, Request, artifact_paths, encode, result_of, state
+from ._executor import SERVICE, artifact_paths, state
+from ._records import Execution, Request, encode, result_of
 from ._shell import with_arguments
 
 _LONGEST_KEY, _LONGEST_COMMAND = 200, 120_000
@@ -77,7 +78,7 @@ class Submitted:
 
 
 @frozen
-class ArtifactRequest:
+class LatestRequest:
     kind: Annotated[str, Arg("The artifact's name in its command.")]
     command_ref: Annotated[str | None, Arg("Of this command's id or name.")] = None
 
@@ -115,11 +116,9 @@ def _run(context: Context, request: RunRequest) -> Answer[Submitted]:
     why = "no file has changed since" if reason == "unchanged_checkout" else "it has this idempotency key"
     text = [*[Styled("warn", f"Nothing new was run. This is an earlier run: {why}.")] * bool(reason), *section.text]
     submitted = Submitted(run.id, reason is not None, reason, section.data, text)
-    result = result_of(run)
     code = run.exit_status if run.terminal or request.wait or context.must_wait else 0
-    code = code or int(
-        result is not None and not (all(each.delivered for each in result.artifacts) and not result.composite_error)
-    )
+    if not code and (result := result_of(run)) and not result.delivered:
+        code = 1
     return evolve(context.fit(lambda _: submitted, Budget(request.max_words, request.max_bytes)), exit_code=code)
 
 
@@ -132,10 +131,11 @@ def _order(context: Context, command: Registration, request: RunRequest) -> Orde
     base = request.baseline and astuple(request.baseline)
     facts = mode, request.arguments, request.execution.identity, base, request.detail_retention
     case = hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
-    execution, cwd = (
-        Execution(mode, request.execution.identity, request.execution.label, case),
-        str(root / command.folder),
+    execution = Execution(mode, request.execution.identity, request.execution.label, case)
+    asked = Request(
+        command.shell, request.arguments, execution, command.artifacts, request.baseline, request.detail_retention
     )
+    cwd = str(root / command.folder)
     return Order(
         executor=SERVICE.name,
         series=command.id,
@@ -143,16 +143,7 @@ def _order(context: Context, command: Registration, request: RunRequest) -> Orde
         command=text,
         checkout_path=str(root),
         cwd=cwd,
-        request=encode(
-            Request(
-                command.shell,
-                request.arguments,
-                execution,
-                command.artifacts,
-                request.baseline,
-                request.detail_retention,
-            )
-        ),
+        request=encode(asked),
         case=f"{case} {root}",
         idempotency_key=request.idempotency_key,
         timeout_seconds=request.timeout_seconds,
@@ -166,9 +157,9 @@ def _unchanged(context: Context, order: Order) -> Run | None:
         result, paths = result_of(run), [Path(path) for path in order.exclusive]
         if (
             result
-            and not result.composite_error
+            and result.delivered
             and result.state == state(context, context.checkout.contents(), paths, context.environment)
-            and all(each.delivered and each.ingest_status in (None, "ingested") for each in result.artifacts)
+            and all(each.ingest_status in (None, "ingested") for each in result.artifacts)
             and all(each.checks.status in ("counted", "no_baseline") for each in result.artifacts if each.checks)
             and all(each.fingerprint == fingerprint(Path(each.path)) for each in result.artifacts)
         ):
@@ -176,7 +167,7 @@ def _unchanged(context: Context, order: Order) -> Run | None:
     return None
 
 
-def _latest_artifact(context: Context, request: ArtifactRequest) -> Answer[LatestArtifact]:
+def _latest_artifact(context: Context, request: LatestRequest) -> Answer[LatestArtifact]:
     for run in context.project.service(Runs).find():
         if run.order.executor == SERVICE.name and request.command_ref in (None, run.order.series, run.order.name):
             for each in result.artifacts if (result := result_of(run)) else ():
@@ -234,7 +225,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
     Operation(
         name="artifact_latest",
         summary="Show the newest artifact of a kind that a run wrote.",
-        input=ArtifactRequest,
+        input=LatestRequest,
         output=LatestArtifact,
         effect="read",
         handler=_latest_artifact,
