@@ -37,6 +37,15 @@ class Match:
 
 
 @frozen
+class _Hit:
+    """A match whose context is still growing."""
+
+    stream: str
+    line: LogLine
+    context: list[LogLine]
+
+
+@frozen
 class LogFigures:
     stdout_bytes: int
     stdout_line_count: int
@@ -61,7 +70,7 @@ def search(
 ) -> tuple[int, list[Match]]:
     """How many lines hold any of `queries`, and the first `most` of them."""
     wanted = [query if case_sensitive else query.lower() for query in queries]
-    count, found = 0, list[tuple[str, LogLine, list[LogLine]]]()
+    count, found = 0, list[_Hit]()
     for stream in streams:
         before: deque[LogLine] = deque(maxlen=around)
         for number, text in _lines(folder, stream):
@@ -69,17 +78,17 @@ def search(
             at = next((at for query in wanted if (at := folded.find(query)) >= 0), None)
             count += at is not None
             open_ones = [
-                each for each in found[-around - 1 :] if each[0] == stream and number - each[1].line_number <= around
+                hit for hit in found[-around - 1 :] if hit.stream == stream and number - hit.line.line_number <= around
             ]
             if len(found) == most and not open_ones:
                 continue
             line = LogLine(number, _shown(text, at or 0))
-            for _, _, context in open_ones:
-                context.append(line)
+            for hit in open_ones:
+                hit.context.append(line)
             if at is not None and len(found) < most:
-                found.append((stream, line, [*before, line]))
+                found.append(_Hit(stream, line, [*before, line]))
             before.append(line)
-    return count, [Match(stream, line.line_number, line.text, tuple(context)) for stream, line, context in found]
+    return count, [Match(hit.stream, hit.line.line_number, hit.line.text, tuple(hit.context)) for hit in found]
 
 
 def _shown(text: str, at: int) -> str:
@@ -95,14 +104,20 @@ def last_lines(folder: Path, streams: Sequence[str], count: int) -> list[Match]:
 
 
 def figures(folder: Path) -> LogFigures:
-    word, counters, excerpts, sizes = re.compile("|".join(_COUNTED)), Counter[str](), list[str](), list[int]()
+    word, counters, excerpts = re.compile("|".join(_COUNTED)), Counter[str](), list[str]()
+    lines = Counter[str]()
     for stream in STREAMS:
-        number = 0
-        for number, text in _lines(folder, stream):  # noqa: B007 (the last is the count)
+        for _, text in _lines(folder, stream):
+            lines[stream] += 1
             counters.update(words := set(word.findall(text.lower())))
             if len(excerpts) < 5 and words & {"failed", "error"}:
                 excerpts.append(clip(text, 160))
-        sizes += [(folder / f"{stream}.log").stat().st_size if number else 0, number]
+    sizes = {stream: (folder / f"{stream}.log").stat().st_size if lines[stream] else 0 for stream in STREAMS}
     return LogFigures(
-        sizes[0], sizes[1], sizes[2], sizes[3], {name: counters[name] for name in _COUNTED}, tuple(excerpts)
+        stdout_bytes=sizes["stdout"],
+        stdout_line_count=lines["stdout"],
+        stderr_bytes=sizes["stderr"],
+        stderr_line_count=lines["stderr"],
+        counters={name: counters[name] for name in _COUNTED},
+        excerpts=tuple(excerpts),
     )
