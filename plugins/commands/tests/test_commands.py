@@ -35,6 +35,15 @@ def run(host, name="unit", **more):
     return host.call("run_test", command_ref=name, wait=True, **more)
 
 
+def refusal(action, *arguments, **more):
+    """Its error, or nothing if it was accepted."""
+    try:
+        action(*arguments, **more)
+    except CovledgerError as error:
+        return f"[{error.code}] {error}"
+    return ""
+
+
 def printed(host, name="unit", **more):
     return Path(run(host, name, detailed=True, **more)["stdout_path"]).read_text()
 
@@ -208,52 +217,50 @@ def test_any_argument_arrives_as_one_plain_word(words):
     assert subprocess.check_output(["/bin/bash", "-c", command]).decode().split("\0")[:-1] == words
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        'echo "{{args}}"',
-        "sh -c 'pytest {{args}}'",
-        "echo `echo {{args}}`",
-        "echo ${{args}}",
-        "echo \\{{args}}",
-        "echo $(( {{args}} ))",
-        "true # {{args}}",
-        "cat <<END\n{{args}}\nEND",
-        "true; {{args}}",
-        "A=1 {{args}}",
-        "eval echo {{args}}",
-        "bash -lc {{args}}",
-        "echo > {{args}}",
-        "timeout 5 bash -c -- {{args}}",
-        "2>/dev/null env -i {{args}}",
-        "pytest {{ args }}",
-        "a {{args}} {{args}}",
-    ],
-)
-def test_a_placeholder_where_an_argument_could_become_code_is_refused(host, command):
-    with pytest.raises(CovledgerError, match="args"):
+BAD_PLACEHOLDERS = [
+    'echo "{{args}}"',
+    "sh -c 'pytest {{args}}'",
+    "echo `echo {{args}}`",
+    "echo ${{args}}",
+    "echo \\{{args}}",
+    "echo $(( {{args}} ))",
+    "true # {{args}}",
+    "cat <<END\n{{args}}\nEND",
+    "true; {{args}}",
+    "A=1 {{args}}",
+    "eval echo {{args}}",
+    "bash -lc {{args}}",
+    "echo > {{args}}",
+    "timeout 5 bash -c -- {{args}}",
+    "2>/dev/null env -i {{args}}",
+    "pytest {{ args }}",
+    "a {{args}} {{args}}",
+]
+
+
+def test_a_placeholder_where_an_argument_could_become_code_is_refused(host):
+    accepted = [each for each in BAD_PLACEHOLDERS if "args" not in refusal(register, host, each)]
+
+    assert accepted == []
+
+
+BAD_ENDINGS = [
+    "pytest # all of them",
+    "pytest;",
+    "make &&",
+    "cat <<E\nx\nE",
+    "pytest | tee log",
+    "pytest || true",
+    "(cd x && pytest)",
+    "if a; then b; fi",
+    "sh -c 'pytest'",
+]
+
+
+def test_arguments_are_not_appended_where_they_could_become_code(host):
+    for command in BAD_ENDINGS:
         register(host, command)
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "pytest # all of them",
-        "pytest;",
-        "make &&",
-        "cat <<E\nx\nE",
-        "pytest | tee log",
-        "pytest || true",
-        "(cd x && pytest)",
-        "if a; then b; fi",
-        "sh -c 'pytest'",
-    ],
-)
-def test_arguments_are_not_appended_where_they_could_become_code(host, command):
-    register(host, command)
-
-    with pytest.raises(CovledgerError, match="Appended arguments"):
-        run(host, arguments=["x\ntouch y"])
+        assert "Appended arguments" in refusal(run, host, arguments=["x\ntouch y"]), command
 
 
 def test_a_name_means_its_newest_registration(host):
@@ -277,23 +284,21 @@ def test_a_command_runs_in_the_worktree_that_asks(host, repo, tmp_path):
     assert printed(host, "pinned") == f"{linked}\n"
 
 
-@pytest.mark.parametrize(
-    ("arguments", "said"),
-    [
-        ({"human_approved": False}, "must be true"),
-        ({"approved_by": " "}, "not blank"),
-        ({"cwd": ".."}, "outside the repository"),
-        ({"cwd": "nowhere"}, "not a folder"),
-        ({"artifact_paths": {"a": {"path": "x", "coverage_format": "nope"}}}, "unknown-format"),
-        ({"artifact_paths": {"a": {"required": True}}}, "artifact_paths.a.path is required"),
-        ({"artifact_paths": ["x"]}, "must be an object"),
-    ],
-)
-def test_a_bad_registration_is_refused(host, arguments, said):
-    with pytest.raises(CovledgerError, match=said):
-        register(host, "true", **arguments)
-    with pytest.raises(CovledgerError, match="command-not-found"):
-        run(host)
+BAD_REGISTRATIONS = [
+    ({"human_approved": False}, "must be true"),
+    ({"approved_by": " "}, "not blank"),
+    ({"cwd": ".."}, "outside the repository"),
+    ({"cwd": "nowhere"}, "not a folder"),
+    ({"artifact_paths": {"a": {"path": "x", "coverage_format": "nope"}}}, "unknown-format"),
+    ({"artifact_paths": {"a": {"required": True}}}, "artifact_paths.a.path is required"),
+    ({"artifact_paths": ["x"]}, "must be an object"),
+]
+
+
+def test_a_bad_registration_is_refused(host):
+    for arguments, said in BAD_REGISTRATIONS:
+        assert said in refusal(register, host, "true", **arguments)
+    assert "command-not-found" in refusal(run, host)
 
 
 def test_under_confirm_only_a_person_at_the_command_line_releases_a_command(cli, tmp_path):

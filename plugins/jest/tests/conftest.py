@@ -11,10 +11,10 @@ HERE = Path(__file__).parent
 
 @pytest.fixture
 def install(repo):
-    def link(version="30", without=()):
+    def link(version="30"):
         modules = HERE / "installs" / version / "node_modules"
         need(shutil.which("node") and (modules / "jest").exists(), "node and jest; run scripts/nodes.py")
-        repo.link_packages(modules, without)
+        repo.link_packages(modules)
 
     return link
 

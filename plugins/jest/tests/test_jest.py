@@ -1,8 +1,14 @@
 """Real Jest, through the tools."""
 
+import json
+
 import psutil
 import pytest
 
+from covledger.testing import wait_until
+
+# Babel takes most of the time of a short run.
+NO_BABEL = {"jest.config.json": '{"transform": {}}'}
 ODD = "(group)/[id].test.js"
 
 
@@ -65,8 +71,8 @@ def test_paths_and_names_are_never_patterns(mixed):
     assert (answer["outcome"], counts(answer)) == ("no_tests", {"deselected": 2})
 
 
-def test_a_rerun_takes_a_thousand_ids_and_reports_the_vanished(project, repo):
-    many = "for (let n = 0; n < 1000; n++) test(`number ${n}`, () => { if (%s) throw 'no'; });"
+def test_a_rerun_takes_more_ids_than_are_described_and_reports_the_vanished(project, repo):
+    many = "for (let n = 0; n < 210; n++) test(`number ${n}`, () => { if (%s) throw 'no'; });"
     twin = "test('number 1', () => {}); test('%s', () => { throw 'no'; });"
     host = project({"a.test.js": many % "true", "b.test.js": twin % "old", "c.test.js": "test('c', () => {"})
     first = host.call("run_tests")
@@ -75,7 +81,7 @@ def test_a_rerun_takes_a_thousand_ids_and_reports_the_vanished(project, repo):
 
     answer = host.call("rerun_failed")
 
-    assert counts(answer) == {"passed": 1001, "total": 1001, "deselected": 2}
+    assert counts(answer) == {"passed": 211, "total": 211, "deselected": 2}
     assert answer["missing"] == ["b.test.js::old"]
 
 
@@ -119,10 +125,10 @@ def test_the_test_script_gives_its_flags_variables_and_configuration(project):
 
 
 def test_ids_name_the_project_and_jest_may_be_hoisted(project):
-    projects = '[{"displayName": "web", "globals": {"WEB": true}}, {"displayName": "api", "globals": {"WEB": false}}]'
+    projects = [{"displayName": name, "globals": {"WEB": name == "web"}, "transform": {}} for name in ("web", "api")]
     host = project(
         {
-            "packages/shop/package.json": f'{{"jest": {{"projects": {projects}}}}}',
+            "packages/shop/package.json": json.dumps({"jest": {"projects": projects}}),
             "packages/shop/a.test.js": "test('is web', () => expect(WEB).toBe(true));",
         }
     )
@@ -188,17 +194,23 @@ def test_a_test_runner_other_than_circus_is_kept(project):
 
 def stopping(statement):
     return {
+        **NO_BABEL,
         "a.test.js": f"test('before', () => {{}}); test('stops', () => {{ {statement} }}); test('after', () => {{}});",
         "b.test.js": "test('other', () => {});",
     }
 
 
-def test_an_endless_loop_in_a_worker_is_named(project):
-    answer = project(stopping("console.log('looping'); while (true) {}")).call(
-        "run_tests", timeout=6, extra_args=["-w2"]
-    )
+def test_an_endless_loop_in_a_worker_is_named(project, repo, make_host):
+    project(stopping("console.log('looping'); while (true) {}"))
+    host = make_host(repo, COVLEDGER_RUN_WAIT_SECONDS="1")
+    run = {"run_id": host.call("run_tests", extra_args=["-w2"])["run_id"]}
+    wait_until(lambda: host.call("run_logs", query="looping", **run)["match_count"], 60)
+    wait_until(lambda: "1 done" in host.reply("run_review", **run).text, 60)
 
-    assert (answer["outcome"], answer["running_when_stopped"]) == ("timeout", "a.test.js::stops")
+    host.call("cancel_run", **run)
+
+    answer = host.call("run_tests", **run)
+    assert (answer["outcome"], answer["running_when_stopped"]) == ("cancelled", "a.test.js::stops")
     assert answer["finished_before_stop"] == {"passed": 2}
     assert "looping" in answer["output_tail"]
 
@@ -226,7 +238,7 @@ def test_a_flood_an_open_handle_and_a_child_do_not_hold_the_run_up(project):
         throw new Error(child.pid);
     });"""
 
-    answer = project({"a.test.js": test}).call("run_tests", timeout=60)
+    answer = project({"a.test.js": test, **NO_BABEL}).call("run_tests", timeout=60)
 
     (failure,) = answer["failures"]
     assert (answer["outcome"], failure["stdout"].rstrip()[-7:]) == ("failed", "the end")

@@ -4,7 +4,7 @@ from textwrap import dedent
 import pytest
 from attrs import evolve
 
-from covledger.testing import need
+from covledger.testing import need, wait_until
 
 
 @pytest.fixture
@@ -40,3 +40,18 @@ def matrix():
 def litter(repo):
     """What has appeared in the project since its last commit, ignored or not."""
     return lambda: repo.git("status", "--porcelain", "--ignored")
+
+
+@pytest.fixture
+def stop_when(make_host, repo):
+    """`stop_when(host, *files)` cancels a run once its tests have made these files, and gives its answer."""
+
+    def stop(host, *files):
+        impatient = make_host(repo, COVLEDGER_RUN_WAIT_SECONDS="1")
+        impatient.environment = host.environment
+        run = {"run_id": impatient.call("run_tests")["run_id"]}
+        wait_until(lambda: all((repo.path / name).exists() for name in files), 60)
+        impatient.call("cancel_run", **run)
+        return impatient.call("run_tests", **run)
+
+    return stop

@@ -7,21 +7,26 @@ SEGFAULT = "@pytest.fixture\ndef f(): ctypes.string_at(0)\ndef test_b(f): pass\n
 
 
 @pytest.mark.parametrize(
-    ("files", "outcome", "running"),
+    ("source", "running"),
     [
-        ({"test_a.py": FIRST + "def test_b(): os._exit(0)\n"}, "crashed", "test_a.py::test_b"),
-        ({"test_a.py": FIRST + SEGFAULT}, "crashed", "test_a.py::test_b"),
-        ({"test_a.py": FIRST + "os._exit(3)\n"}, "crashed", "test_a.py"),
-        ({"tests/conftest.py": FIRST + "time.sleep(60)\n"}, "timeout", "tests/conftest.py"),
+        ("def test_b(): os._exit(0)\n", "test_a.py::test_b"),
+        (SEGFAULT, "test_a.py::test_b"),
+        ("os._exit(3)\n", "test_a.py"),
     ],
 )
-def test_a_hang_or_crash_names_what_was_running(project, files, outcome, running):
+def test_a_crash_names_what_was_running(project, source, running):
     no_core = "import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
 
-    answer = project({**files, "conftest.py": no_core}).call("run_tests", timeout=3 if outcome == "timeout" else 60)
+    answer = project({"test_a.py": FIRST + source, "conftest.py": no_core}).call("run_tests")
 
-    assert (answer["outcome"], answer["running_when_stopped"]) == (outcome, running)
+    assert (answer["outcome"], answer["running_when_stopped"]) == ("crashed", running)
     assert answer["summary"]["passed"] == ("::" in running)
+
+
+def test_a_conftest_that_hangs_is_named(project, stop_when):
+    host = project({"tests/conftest.py": FIRST + "open('hangs', 'w'), time.sleep(60)\n"})
+
+    assert stop_when(host, "hangs")["running_when_stopped"] == "tests/conftest.py"
 
 
 def test_leaving_with_status_zero_is_no_pass(project, repo):

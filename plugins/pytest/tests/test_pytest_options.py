@@ -99,15 +99,15 @@ def test_xdist_gives_each_result_once_and_names_the_test_that_killed_a_worker(pr
     assert answer["problems"] == []
 
 
-def test_xdist_names_every_test_that_was_running_at_a_timeout(project):
+def test_xdist_names_every_test_that_was_running_at_a_stop(project, stop_when):
     hangs = """
         import time, pytest
         @pytest.fixture
-        def server(): time.sleep(60)
-        def test_a(): time.sleep(60)
+        def server(): open("b", "w"), time.sleep(60)
+        def test_a(): open("a", "w"), time.sleep(60)
         def test_b(server): pass
     """
 
-    answer = project({**ini("-p xdist.plugin -n 2"), "test_a.py": hangs}).call("run_tests", timeout=5)
+    answer = stop_when(project({**ini("-p xdist.plugin -n 2"), "test_a.py": hangs}), "a", "b")
 
     assert {answer["running_when_stopped"], *answer["also_running"]} == {"test_a.py::test_a", "test_a.py::test_b"}

@@ -154,8 +154,8 @@ def test_what_fails_to_load_is_listed_apart_and_runs_once_it_is_fixed(project, r
     assert not again.get("missing")
 
 
-def test_vanished_ids_and_files_are_dropped_and_thousands_of_others_run(project, repo):
-    many = "import pytest\n@pytest.mark.parametrize('n', [f'{n:0120}' for n in range(2000)])\ndef test_n(n): pass\n"
+def test_vanished_ids_and_files_are_dropped_and_more_than_an_argument_holds_run(project, repo):
+    many = "import pytest\n@pytest.mark.parametrize('n', [f'{n:0800}' for n in range(300)])\ndef test_n(n): pass\n"
     # A hook fails them, since pytest takes long to format a real traceback.
     failing = """
         import pytest
@@ -168,13 +168,13 @@ def test_vanished_ids_and_files_are_dropped_and_thousands_of_others_run(project,
     files = {"test_many.py": many + "def test_old(): pass\n", "test_gone.py": "def test_a(): pass\n"}
     files["pytest.ini"] = "[pytest]\naddopts = --tb=no -rN -p no:logging --capture=no\n"
     host = project({**files, "conftest.py": failing, "[id]/test_odd.py": "def test_a(): pass\n"})
-    assert host.call("run_tests")["summary"]["failed"] == 2003
+    assert host.call("run_tests")["summary"]["failed"] == 303
     (repo.path / "test_gone.py").unlink()
     repo.commit({"conftest.py": "", "test_many.py": many + "def test_new(): assert False\n"})
 
     again = host.call("rerun_failed")
 
-    assert (again["outcome"], again["summary"]["passed"]) == ("passed", 2001)
+    assert (again["outcome"], again["summary"]["passed"]) == ("passed", 301)
     assert again["missing"] == ["test_gone.py::test_a", "test_many.py::test_old"]
 
 

@@ -325,7 +325,8 @@ def test_flaky_check_gives_the_pattern_of_fresh_runs(host, script, tmp_path):
 
 
 def test_the_command_line_runs_real_tests_and_exits_by_their_outcome(cli, repo):
-    repo.commit({"test_a.py": "def test_good(): pass\ndef test_bad(): assert 1 == 2\n"})
+    quick = {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n"}
+    repo.commit({"test_a.py": "def test_good(): pass\ndef test_bad(): assert 1 == 2\n", **quick})
     python = ("--python", sys.executable)
 
     failed, passed = cli.run("test", *python, CI="true"), cli.run("test", "test_a.py", "-k", "good", *python, "--json")

@@ -1,6 +1,9 @@
+import re
 import textwrap
 
 import pytest
+
+from covledger.api.services import Outcomes
 
 QUICK = "[pytest]\naddopts = --disable-plugin-autoload\n"
 
@@ -26,10 +29,16 @@ class Project:
     def verify(self, **arguments):
         return self.host.call("verify_change", **{"base": "HEAD", **arguments})
 
-    def ran(self, answer):
-        with self.host.context().project.database.read() as session:
-            rows = session.rows("SELECT test_id FROM test_outcomes WHERE run_id = ?", answer["run_id"])
-        return sorted(id.rpartition("::")[2].rpartition(".")[2] for (id,) in rows)
+    def return_to_base(self):
+        """Forget all runs but the first too, or their failures would run again."""
+        self.undo()
+        with self.host.context().project.database.write() as session:
+            session.rows("DELETE FROM ledgers WHERE number > 1")
+
+    def ran(self, answer, outcome=None):
+        found = self.host.context().service(Outcomes).of_run(answer["run_id"])
+        ids = (each.test_id for each in found if outcome in (None, each.outcome))
+        return sorted(id.rpartition("::")[2].rpartition(".")[2] for id in ids)
 
     def lcov(self):
         return self.host.call("snapshot_export")["text"]
@@ -54,6 +63,12 @@ def project(make_host, repo):
 def shop_files():
     """A project with import-time code, caches, shared fixtures, data files and a subprocess."""
     return dict(SHOP)
+
+
+@pytest.fixture
+def cart_files():
+    """Only its cart, which is quicker to run."""
+    return {path: text for path, text in SHOP.items() if re.search(r"__init__|cart|late|rate|csv", path)}
 
 
 SHOP = {

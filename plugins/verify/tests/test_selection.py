@@ -72,26 +72,30 @@ BREAKING = {
 }
 
 
-@pytest.mark.parametrize("half", [0, 1])
-def test_a_breaking_edit_runs_the_test_that_fails_and_few_others(project, shop_files, half):
-    shop = project(shop_files)
-    total, seen, wanted = shop.verify()["selection"]["total"], {}, {}
-    for name, (edit, failing, ran) in list(BREAKING.items())[half::2]:
-        with shop.host.context().project.database.write() as session:
-            # Or the last edit's failures would run too.
-            session.rows("DELETE FROM ledgers WHERE number > 1")
-        shop.edit(*edit)
-        answer = shop.verify()
-        failed = [each["id"].rpartition("::")[2] for each in answer["failures"]]
-        seen[name] = (
-            answer["verdict"],
-            failing in failed,
-            EVERY if answer["selection"]["ran"] == total else shop.ran(answer),
-        )
-        wanted[name] = "failing", True, ran
-        shop.undo()
+def rounds():
+    """Edits that should run different tests share a run. A test that one of them misses is still missed."""
+    found = []
+    for edit, failing, ran in BREAKING.values():
+        free = (each for each in found if ran and all(other and not {*ran} & {*other} for _, _, other in each))
+        if (joined := next(free, None)) is None:
+            found.append(joined := [])
+        joined.append((edit, failing, ran))
+    return found
 
-    assert seen == wanted
+
+def test_a_breaking_edit_runs_the_test_that_fails_and_few_others(project, shop_files):
+    shop = project(shop_files)
+    every = shop.ran(shop.verify())
+
+    for together in rounds():
+        edits, failing, ran = zip(*together, strict=True)
+        for edit in edits:
+            shop.edit(*edit)
+        answer = shop.verify()
+        assert answer["verdict"] == "failing", edits
+        assert set(failing) <= set(shop.ran(answer, "failed")), edits
+        assert shop.ran(answer) == sorted(test for tests in ran for test in tests or every), edits
+        shop.return_to_base()
 
 
 def test_coverage_after_a_series_of_selected_runs_equals_a_full_runs(project, shop_files):
@@ -158,8 +162,8 @@ def test_what_cannot_be_attributed_runs_everything_and_says_why(project, shop_fi
         assert (ran, said in why) == (1, True), why
 
 
-def test_the_last_failures_run_again_and_stand_while_nothing_changes(project, shop_files):
-    shop = project(shop_files)
+def test_the_last_failures_run_again_and_stand_while_nothing_changes(project, cart_files):
+    shop = project(cart_files)
     shop.edit(CART, "amount -= 1", "amount -= 2")
     shop.verify()
 
@@ -170,8 +174,8 @@ def test_the_last_failures_run_again_and_stand_while_nothing_changes(project, sh
     assert shop.ran(shop.verify()) == ["test_box", "test_coupon"]
 
 
-def test_after_an_edit_to_data_is_undone_the_commits_ledger_is_used(project, shop_files):
-    shop = project(shop_files)
+def test_after_an_edit_to_data_is_undone_the_commits_ledger_is_used(project, cart_files):
+    shop = project(cart_files)
     shop.verify()
     shop.edit("authors.csv", "a", "b")
     shop.verify()
@@ -198,8 +202,8 @@ def test_a_child_that_cannot_be_traced_always_runs(project):
     assert (answer["verdict"], shop.ran(answer)) == ("failing", ["test_child"])
 
 
-def test_a_broken_file_and_its_repair_lose_no_test(project, shop_files):
-    shop = project(shop_files)
+def test_a_broken_file_and_its_repair_lose_no_test(project, cart_files):
+    shop = project(cart_files)
     total = shop.verify()["selection"]["total"]
     shop.edit(CART, "def label(text):", "def label(text:")
     broken = shop.verify()

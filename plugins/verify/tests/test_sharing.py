@@ -59,25 +59,25 @@ REGISTRY = {
 }
 
 
-@pytest.mark.parametrize(
-    "edits",
-    [
-        [("plugin.py", "'a'", "'b'"), ("kind.py", "'k'", "'j'"), ("registry.py", "b=2", "a=2"), ("NOTES.md",)],
-        [("test_a.py", "= 'a'", "= 'b'"), ("wrapped.py", "return 1", "return 2"), ("worker.py", "1", "2")],
-    ],
-)
-def test_an_edit_that_acts_at_a_distance_fails(project, repo, edits):
-    shop, verdicts = project(REGISTRY), {}
+def test_an_edit_that_acts_at_a_distance_fails(project, repo):
+    shop = project(REGISTRY)
     assert shop.verify()["verdict"] == "tested"
-    for path, *change in edits:
-        with shop.host.context().project.database.write() as session:
-            # Or the last edit's failures would run too.
-            session.rows("DELETE FROM ledgers WHERE number > 1")
-        shop.edit(path, *change) if change else (repo.path / path).unlink()
-        verdicts[path] = shop.verify()["verdict"]
-        shop.undo()
 
-    assert verdicts == {path: "failing" for path, *_ in edits}
+    def failed(*edits):
+        for edit in edits:
+            shop.edit(*edit)
+        answer = shop.verify()
+        shop.return_to_base()
+        return [each["id"].rpartition("::")[2] for each in answer["failures"]]
+
+    assert failed(("plugin.py", "'a'", "'b'")) == ["test_names"]
+    assert failed(("kind.py", "'k'", "'j'")) == ["test_keys"]
+    assert "test_b.py" in failed(("registry.py", "b=2", "a=2"))
+    assert failed(("test_a.py", "= 'a'", "= 'b'")) == ["test_mode"]
+    assert failed(("wrapped.py", "return 1", "return 2")) == ["test_wrapped"]
+    assert failed(("worker.py", "1", "2")) == ["test_works"]
+    (repo.path / "NOTES.md").unlink()
+    assert failed() == ["test_notes"]
 
 
 BASKET = "def put(items):\n    items.append(1)\ndef count(items):\n    return len(items)\n"

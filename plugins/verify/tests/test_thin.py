@@ -348,7 +348,7 @@ def test_the_rows_of_a_javascript_table_are_its_cases(thinning):
 
 def verified(make_host, repo, files):
     """Commits `files`, and returns what edits them and gives (verdict, states, whether thin went unmeasured)."""
-    repo.commit(files)
+    repo.commit(files | {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n"})
     host = make_host(repo)
 
     def verify(edits):

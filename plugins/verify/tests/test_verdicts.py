@@ -138,7 +138,7 @@ def test_a_test_that_fails_at_the_base_fails_again_once_its_fix_is_undone(projec
 def test_a_hang_is_a_failure_that_names_its_test(project):
     bank = project(BANK)
     bank.verify()
-    bank.edit(FEES, "    return amount\n", "    while amount:\n        pass\n")
+    bank.edit(FEES, "    return amount\n", "    import time\n    time.sleep(60)\n")
 
     answer = bank.verify(timeout=4)
 
@@ -184,7 +184,7 @@ def test_without_a_runner_or_a_test_nothing_is_called_tested(project):
     bank.edit("lib.py", "1", "2")
 
     assert "No test runner was detected" in bank.verify()["reasons"][0]
-    bank.write("pytest.ini", "[pytest]\n")
+    bank.write("pytest.ini", "[pytest]\naddopts = --disable-plugin-autoload\n")
     assert [each["why"] for each in bank.verify()["gaps"]] == ["module_never_imported"]
     assert bank.verify(python="/no/python")["verdict"] == "unknown"
     with pytest.raises(CovledgerError, match="unknown-ref"):
@@ -220,7 +220,8 @@ def test_a_runner_that_cannot_trace_gets_full_runs(project):
 
 
 def test_the_command_keeps_its_ledger_between_processes(repo, cli):
-    repo.commit({path: textwrap.dedent(text) for path, text in BANK.items()})
+    files = BANK | {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n"}
+    repo.commit({path: textwrap.dedent(text) for path, text in files.items()})
     assert cli.run("verify", "--base", "HEAD", CI="true").stdout.startswith("No change since")
     repo.write(RATES, BANK[RATES].replace("+", "-"))
 

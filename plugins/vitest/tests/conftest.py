@@ -11,10 +11,10 @@ HERE = Path(__file__).parent
 
 @pytest.fixture
 def install(repo):
-    def link(version="4", without=()):
+    def link(version="4"):
         modules = HERE / "installs" / version / "node_modules"
         need(shutil.which("node") and (modules / "vitest").exists(), "node and vitest; run scripts/nodes.py")
-        repo.link_packages(modules, without)
+        repo.link_packages(modules)
 
     return link
 

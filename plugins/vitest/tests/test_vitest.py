@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from covledger.api import CovledgerError
-from covledger.testing import need
+from covledger.testing import need, wait_until
 
 ODD = "(group)/[id].test.js"
 
@@ -183,10 +183,16 @@ def stopping(statement):
     return {**configured(), "a.test.js": tests}
 
 
-def test_an_endless_loop_is_named(project):
-    answer = project(stopping("while (true) {}")).call("run_tests", timeout=5)
+def test_an_endless_loop_is_named(project, repo, make_host):
+    project(stopping("console.log('looping'); while (true) {}"))
+    host = make_host(repo, COVLEDGER_RUN_WAIT_SECONDS="1")
+    run = {"run_id": host.call("run_tests")["run_id"]}
+    wait_until(lambda: host.call("run_logs", query="looping", **run)["match_count"], 60)
 
-    assert (answer["outcome"], answer["running_when_stopped"]) == ("timeout", "a.test.js::stops")
+    host.call("cancel_run", **run)
+
+    answer = host.call("run_tests", **run)
+    assert (answer["outcome"], answer["running_when_stopped"]) == ("cancelled", "a.test.js::stops")
     assert answer["finished_before_stop"] == {"passed": 1, "skipped": 1}
 
 
