@@ -135,6 +135,13 @@ def test_a_test_that_fails_at_the_base_fails_again_once_its_fix_is_undone(projec
     assert (answer["verdict"], bank.ran(answer)) == ("failing", ["test_rate", "test_refund"])
 
 
+def test_failures_that_are_too_many_to_show_are_all_counted(project):
+    failing = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): self.fail()\n"
+    bank = project({"pytest.ini": None, "test_a.py": failing} | {f"test_{n}.py": "import absent\n" for n in range(22)})
+
+    assert bank.verify()["failure_count"] == 23
+
+
 def test_a_hang_is_a_failure_that_names_its_test(project):
     bank = project(BANK)
     bank.verify()

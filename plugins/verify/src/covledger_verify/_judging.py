@@ -84,7 +84,7 @@ def judge(
         base=change.description,
         changed_lines=gaps.changed_lines,
         untested_lines=gaps.untested_lines,
-        failure_count=max(len(failures), sum(len(each.ledger.failed_tests()) for each in advances)),
+        failure_count=max(len(failures), sum(len(each.ledger.failing_ids()) for each in advances)),
         not_measured=tuple(unmeasured),
         notes=(*gaps.notes, *excused, *notes),
         snapshot_id=snapshot.id if snapshot else None,

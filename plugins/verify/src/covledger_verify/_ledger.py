@@ -188,13 +188,17 @@ class Ledger:
     def failed_tests(self) -> list[str]:
         return [id for id, test in self.tests.items() if test.has_failed]
 
+    def failing_ids(self) -> set[str]:
+        """Of tests, and of files and fixtures. `failures` describes only the first of very many."""
+        return {*self.failed_tests(), *(each.id for each in self.failures)}
+
     def failing_units(self) -> set[str]:
         """What must run to meet its failures again."""
-        ids = [*(each.id for each in self.failures), *self.failed_tests()]
+        ids = self.failing_ids()
         if self.traces == "python":
             # A failed teardown has the id of its class or module, whose tests have passed.
             around = tuple(f"{each.id}." for each in self.failures)
-            ids += [id for id in self.tests if id.startswith(around)]
+            ids.update(id for id in self.tests if id.startswith(around))
         return set(map(self.unit_of, ids))
 
     def bound_to(self, tests: set[str]) -> set[str]:
