@@ -205,7 +205,7 @@ def test_an_endless_loop_in_a_worker_is_named(project, repo, make_host):
     host = make_host(repo, COVLEDGER_RUN_WAIT_SECONDS="1")
     run = {"run_id": host.call("run_tests", extra_args=["-w2"])["run_id"]}
     wait_until(lambda: host.call("run_logs", query="looping", **run)["match_count"], 60)
-    wait_until(lambda: "1 done" in host.reply("run_review", **run).text, 60)
+    wait_until(lambda: "1 of 4 done" in host.reply("run_review", **run).text, 60)
 
     host.call("cancel_run", **run)
 
