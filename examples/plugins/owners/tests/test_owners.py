@@ -39,3 +39,11 @@ def test_an_edit_makes_the_answer_stale(host, repo):
 def test_without_codeowners_it_says_where_to_write_one(host):
     with pytest.raises(CovledgerError, match=r"\.github/CODEOWNERS"):
         host.call("coverage_review", task="owners")
+
+
+def test_a_double_star_reaches_every_depth_and_a_broken_line_is_passed_over(host, repo):
+    repo.write("CODEOWNERS", "**/* @all\n/pay/**/* @pay\n[z-a] @range\n! @bang\n")
+
+    owners = host.call("coverage_review", task="owners")["owners"]
+
+    assert [(each["owner"], each["total_lines"]) for each in owners] == [("@pay", 4), ("@all", 3)]
