@@ -106,3 +106,13 @@ def test_without_git_or_a_home_it_still_answers(cli, tmp_path):
     code, checks = examine(cli, PATH=str(tmp_path), COVLEDGER_HOME=str(tmp_path / "file" / "home"))
 
     assert (code, checks["git"]["state"], checks["home"]["state"]) == (1, "problem", "problem")
+
+
+def test_a_store_that_the_list_has_lost_is_named(make_host, repo, make_repo, scratch_home):
+    (host := make_host(repo)).call("project_add", repo_path=str(make_repo().path))
+    host.close()
+    (scratch_home / "common.duckdb").unlink()
+
+    [found] = [each for each in make_host(repo).call("doctor_projects") if each["check"] == "stores"]
+
+    assert (found["state"], "is not in the list of projects" in found["detail"]) == ("warning", True)

@@ -96,6 +96,8 @@ def test_a_damaged_store_is_named_then_restored_alone(make_host, repo, make_repo
 
     assert (partial.exit_code, partial.envelope["data"]["projects"]) == (1, 1)
     assert f"Not saved: {repo.path}: The store {store} is damaged" in partial.text
+    assert f"--project {store.parent.name}`" in partial.text
+    assert f"`covledger forget {store.parent.name}`" in partial.text
     assert (history(host, repo), history(host, other)) == before
     assert Path(restored["replaced"], store.name).read_bytes() == b"junk" * 5000
 
@@ -195,3 +197,17 @@ def test_a_restore_that_was_killed_leaves_one_whole_store(make_host, repo, measu
 
     assert history(host, repo) == (older if old_was_moved else newer)
     assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_a_store_that_the_list_has_lost_is_not_left_out_in_silence(make_host, repo, measure, scratch_home, tmp_path):
+    measure(host := make_host(repo), repo, 1)
+    host.close()
+    (scratch_home / "common.duckdb").unlink()
+    host = make_host(repo)
+
+    partial = host.reply("store_backup", as_command=True, file=str(tmp_path / "partial.zip"))
+    host.call("project_context")
+    whole = host.reply("store_backup", as_command=True, file=str(tmp_path / "whole.zip"))
+
+    assert (partial.exit_code, "is not in the list of projects. Run `covledger context`" in partial.text) == (1, True)
+    assert (whole.exit_code, whole.envelope["data"]["snapshots"]) == (0, 1)

@@ -63,3 +63,12 @@ def test_a_deleted_repository_with_a_damaged_store_is_forgotten(make_host, repo,
     assert host.call("project_list") == [outer]
     with pytest.raises(CovledgerError, match="has no project"):
         forget(person, host, project=entry[by])
+
+
+def test_a_repository_with_no_store_is_not_said_to_be_forgotten(make_host, repo, make_repo, person, measure):
+    host = make_host(repo)
+    measure(host, make_repo(), 1)
+
+    done = host.reply("project_forget", as_command=True, forgetting=person(host, "project_forget")["forgetting"])
+
+    assert done.text.startswith(f"No history was deleted, since {repo.path} has no store.")

@@ -15,17 +15,13 @@ _DAMAGED = re.compile(
     r"Corrupt (?:database|WAL) file|not a valid DuckDB|Could not read enough bytes|Failure while replaying WAL"
     r"|Serialization Error|file is not a database|disk image is malformed"
 )
-_RESTORE = (
-    "Put a backup in its place with `covledger restore FILE`, or give up this project's history with "
-    "`covledger forget`. Other projects are not affected."
-)
 # The write-ahead log of DuckDB's 1.5 storage format: a header, then entries of size, checksum and content.
 _LOG_HEADER = re.compile(rb"d\0be\0\x02f\0\x10(?:[\0-\x7f]|[\x80-\xff]\x01){16}g\0[\x80-\xff]*[\0-\x7f]\xff\xff")
 _LONGEST_HEADER, _ENTRY_HEAD = 64, 16
 _COMMIT = b"\xe7\xfe}r/\xed=^d\0d\xff\xff"
 
 
-def storage_failed(path: Path, error: Exception, if_damaged: str = _RESTORE) -> CovledgerError:
+def storage_failed(path: Path, error: Exception, if_damaged: str = "") -> CovledgerError:
     """What to say of a failure to use `path`. `if_damaged` is the remedy for a file that is not a project's store."""
     if full := disk_full(error, path):
         return full
@@ -47,7 +43,13 @@ def disk_full(error: BaseException, path: Path | None = None) -> CovledgerError 
     return CovledgerError("disk-full", cause, "Free some space and try again. What was stored is whole.", 507)
 
 
-def store_damaged(path: Path, reason: str, remedy: str = _RESTORE) -> CovledgerError:
+def store_damaged(path: Path, reason: str, remedy: str = "") -> CovledgerError:
+    # Without its id both commands would act on the reader's own repository, which may be another.
+    id = path.parent.name if path.parent.parent.name == "projects" else "ID"
+    remedy = remedy or (
+        f"Put a backup in its place with `covledger restore FILE --project {id}`, or give up this project's history "
+        f"with `covledger forget {id}`. Other projects are not affected."
+    )
     return CovledgerError("store-damaged", f"The store {path} is damaged ({reason}). Nothing was deleted.", remedy, 500)
 
 

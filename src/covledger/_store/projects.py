@@ -42,8 +42,23 @@ class Projects:
         self._replacing = threading.Lock()
 
     def registered(self) -> list[ProjectEntry]:
-        """Every project that has a store."""
+        """Every project that has a store, but for `unlisted`."""
         return list(self._register.entries.values())
+
+    def unlisted(self) -> dict[str, CovledgerError]:
+        """By id, the stores whose repository is not known, as after the list of projects was lost."""
+        stores = sorted((self._settings.home / "projects").glob(f"*/{_STORE}"))
+        # A store that is being opened for the first time is on disk just before it is listed.
+        known = {self.entry(key).id for key, turn in list(self._opening.items()) if turn.locked()}
+        known |= set(self._register.entries)
+        remedy = "Run `covledger context` in its repository, which lists it again; or delete its folder."
+        return {
+            folder.name: CovledgerError(
+                "project-not-found", f"The store in {folder} is not in the list of projects.", remedy, 404
+            )
+            for folder in (store.parent for store in stores)
+            if not folder.suffix and folder.name not in known and folder.exists()
+        }
 
     def entry(self, repo_key: str) -> ProjectEntry:
         """Whether or not it has a store."""

@@ -28,6 +28,8 @@ def _stores(context: Context, step: Callable[[str], None]) -> Iterator[Finding]:
     projects, sound, snapshots = context.projects, 0, 0
     if projects.damage:
         yield from_error("stores", projects.damage)
+    unlisted = {} if projects.damage else projects.unlisted()
+    yield from (from_error("stores", each, "warning") for each in unlisted.values())
     for entry in projects.registered():
         step(f"checking the store of {entry.repo_key}")
         try:
@@ -43,7 +45,7 @@ def _stores(context: Context, step: Callable[[str], None]) -> Iterator[Finding]:
             yield Finding("stores", "warning", f"The repository {entry.repo_key} has been deleted or moved.", fix)
     if sound:
         yield Finding("stores", "ok", f"Read {plural(sound, 'store')} whole, with {plural(snapshots, 'snapshot')}.")
-    elif not projects.registered() and not projects.damage:
+    elif not (projects.registered() or projects.damage or unlisted):
         yield Finding("stores", "ok", "There are none yet.")
 
 

@@ -108,7 +108,7 @@ class Reader:
 @contextlib.contextmanager
 def reading(file: Path) -> Iterator[Reader]:
     if not os.path.isfile(file):  # noqa: PTH113 (it never raises)
-        raise _unusable(file, "there is no such file")
+        raise _unusable(file, "it is a folder" if os.path.isdir(file) else "there is no such file")  # noqa: PTH112
     try:
         with zipfile.ZipFile(file) as archive:
             yield Reader(file, archive)

@@ -71,6 +71,7 @@ def _write(context: Context, file: Path, step: "Step") -> Backup:
     from ._archive import EVIDENCE, FORMAT, VERSION, Manifest, Saved, writing
 
     saved, left_out = list[Saved](), [str(context.projects.damage)] if context.projects.damage else []
+    left_out += map(str, context.projects.unlisted().values())
     with writing(file, step) as writer, tempfile.TemporaryDirectory(dir=file.parent, prefix=".covledger-") as scratch:
         for entry in context.projects.registered():
             step(f"copying {entry.repo_key}")

@@ -26,7 +26,8 @@ def choose(context: Context, reference: str | None, known: "Sequence[ProjectEntr
         if entry.id == reference or entry.repo_key == key:
             return entry
     listed = some((f"{each.id} ({each.repo_key})" for each in known), 5) or "none"
-    raise CovledgerError("project-not-found", f"{where} has no project {wanted}.", f"It has: {listed}.", 404)
+    remedy = f"It has: {listed}. A project is known by the path that its repository had."
+    raise CovledgerError("project-not-found", f"{where} has no project {wanted}.", remedy, 404)
 
 
 def require_person(context: Context, command: str) -> None:

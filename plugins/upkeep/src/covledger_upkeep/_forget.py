@@ -22,6 +22,7 @@ class Forgotten:
     repo_key: str
     snapshots: int | None
     """`None` if its store cannot be read."""
+    has_store: bool
     forgetting: str | None
     """Set while it has not been confirmed, and so nothing is deleted."""
     warnings: tuple[str, ...] = ()
@@ -33,7 +34,7 @@ def _forget(context: Context, request: ForgetRequest) -> Answer[Forgotten]:
     require_person(context, "forget")
     projects = context.projects
     known = projects.registered()
-    if request.project is None:
+    if request.project is None or request.project in projects.unlisted():
         # It may have an evidence index and no store, or a store that never opened and so is not listed.
         known.append(projects.entry(context.checkout.key))
     entry = choose(context, request.project, known, str(context.settings.home))
@@ -42,8 +43,9 @@ def _forget(context: Context, request: ForgetRequest) -> Answer[Forgotten]:
             count = len(project.snapshots.all())
     except CovledgerError:
         count = None
+    has_store = entry in projects.registered() or context.settings.project_folder(entry.repo_key).exists()
     if request.forgetting != entry.id:
-        return Answer(Forgotten(entry.id, entry.repo_key, count, entry.id))
+        return Answer(Forgotten(entry.id, entry.repo_key, count, has_store, entry.id))
     context.work(lambda _: projects.forget(entry))
     warnings = ["The plugin evidence is not loaded, so any index and annotations of the project stay."]
     if service := context.optional(Evidence):
@@ -52,18 +54,25 @@ def _forget(context: Context, request: ForgetRequest) -> Answer[Forgotten]:
             warnings = []
         except CovledgerError as error:
             warnings = [f"Its evidence index and annotations stay. {error}"]
-    return Answer(Forgotten(entry.id, entry.repo_key, count, None, tuple(warnings)))
+    return Answer(Forgotten(entry.id, entry.repo_key, count, has_store, None, tuple(warnings)))
 
 
 def _describe(forgotten: Forgotten) -> Iterator[Line]:
     project = f"the project {forgotten.id} at {forgotten.repo_key}"
-    if forgotten.forgetting:
+    if not forgotten.has_store and forgotten.forgetting:
+        yield Styled(
+            "warn", f"{forgotten.repo_key} has no store. This deletes only its evidence index and annotations, if any."
+        )
+    elif not forgotten.has_store:
+        yield f"No history was deleted, since {forgotten.repo_key} has no store."
+        yield "For another project, as of a repository that has moved, give its id from `covledger projects list`."
+    elif forgotten.forgetting:
         store = "store" if forgotten.snapshots is None else plural(forgotten.snapshots, "snapshot")
         yield Styled("warn", f"This deletes {project}: its {store}, runs, commands, evidence index and annotations.")
         yield "The repository is not touched. `covledger backup FILE` saves a copy first."
     else:
         yield f"Forgot {project}."
-        yield from (Styled("warn", warning) for warning in forgotten.warnings)
+    yield from (Styled("warn", warning) for warning in forgotten.warnings)
 
 
 OPERATION = Operation(
