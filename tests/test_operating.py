@@ -42,6 +42,7 @@ def test_the_daemons_log_is_rotated_and_follows_a_move(cli):
         ("plugins disable lc", "lcov"),
         ("call coverage_rev", "coverage_review"),
         ("import lco", "default"),
+        ("mistyped x", ""),
     ],
 )
 def test_bash_completes_and_starts_no_daemon(cli, tmp_path, typed, offered):

@@ -180,6 +180,27 @@ def test_setting_a_provider_aside_sets_aside_those_who_need_it(make_host, repo):
     assert states(host)["top"] == ("set_aside", "no loaded plugin provides the service Value")
 
 
+def test_an_error_lists_absent_plugins_briefly_and_asks_for_no_needless_repair(make_host, repo):
+    provider = plugin("provider", services=[Service(Clock, id)])
+    user = plugin("user", operations=[operation("o", id, needs=(Clock,))])
+    plugins = [provider, user, *map(plugin, "abc")]
+
+    one = make_host(repo, plugins, COVLEDGER_DISABLE="provider").registry.missing()
+    many = make_host(repo, plugins, COVLEDGER_DISABLE="a,b,c,provider").registry.missing()
+
+    assert ("remove provider from" in one, "repair" in one, one.endswith("service: user.")) == (True, False, True)
+    assert many.startswith("These plugins are disabled: provider, a, b, c. `covledger plugins` says how")
+
+
+def test_a_crash_is_laid_to_the_plugin_whose_code_it_was(make_host, repo):
+    guest = plugin("guest")
+    exec("def task(context): 1 / 0", vars(guest))
+    host = make_host(repo, [plugin("caller", operations=[operation("o", guest.task)]), guest])
+
+    with pytest.raises(CovledgerError, match="o failed in the plugin guest: ZeroDivisionError"):
+        host.call("o")
+
+
 def test_events_go_out_only_after_a_commit_and_a_subscriber_cannot_undo_one(make_host, repo):
     seen = []
 

@@ -77,7 +77,8 @@ class Host:
             if full := disk_full(error):
                 raise full from error
             log.exception("The operation %s failed", name)
-            cause = f"{name} failed in the plugin {self.registry.owner(operation)}: {type(error).__name__}: {error}."
+            plugin = self.registry.culprit(error, operation)
+            cause = f"{name} failed in the plugin {plugin}: {type(error).__name__}: {error}."
             raise CovledgerError(
                 "internal", cause, "Please report it, with daemon.log from COVLEDGER_HOME.", 500
             ) from error

@@ -1,5 +1,6 @@
 """The top-level command, which loads no more than the named command needs."""
 
+import os
 import sys
 
 import click
@@ -38,7 +39,9 @@ class _Root(click.Group):
         owners.remember(registry)
         if command := declared_commands(registry).get(cmd_name):
             return command
-        remedy = registry.missing() or f"The commands are: {', '.join(self.list_commands(ctx))}."
+        remedy = f"The commands are: {', '.join(self.list_commands(ctx))}. {registry.missing()}".strip()
+        if any(each.name == cmd_name and each.state == "disabled" for each in registry.plugins()):
+            remedy = f"The plugin {cmd_name} is disabled: {session.settings.enabling(cmd_name)}."
         raise CovledgerError("unknown-command", f"No loaded plugin has the command {quote(cmd_name)}.", remedy)
 
 
@@ -57,7 +60,9 @@ def run() -> None:
     try:
         root_command().main(prog_name="covledger", obj=session)
     except CovledgerError as error:
-        print_error(error, as_json=session.json)
+        # A message would land in the middle of the line that is being typed.
+        if "_COVLEDGER_COMPLETE" not in os.environ:
+            print_error(error, as_json=session.json)
         sys.exit(2)
     except OSError as error:
         from .._store.faults import disk_full

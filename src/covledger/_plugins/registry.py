@@ -19,6 +19,7 @@ from .versions import probably_newer, unknown_to_us
 R = TypeVar("R")
 
 HOST_COMMANDS = ("call", "completion", "daemon", "plugins", "serve")
+_FEW = 3
 
 
 @frozen
@@ -40,6 +41,8 @@ class Registry:
         self._states: dict[Installed, PluginState] = {}
         self._records: dict[Installed, list[Any]] = {}
         self._index: dict[type, dict[str, Any]] = {}
+        self._settings = settings
+        self._lacking: set[str] = set()
         manager = pluggy.PluginManager("covledger")
         manager.add_hookspecs(hookspecs)
         # The group `plugins` is open, so there the host holds only its own commands.
@@ -78,6 +81,17 @@ class Registry:
         """Host only."""
         return next(p.name for p, records in self._records.items() if any(known is record for known in records))
 
+    def culprit(self, error: BaseException, record: object) -> str:
+        """Host only. The plugin whose code ran last before `error`, as one's task does in another's operation."""
+        import traceback
+
+        modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+        homes = {plugin.target.partition(":")[0]: plugin.name for plugin in self._records}
+        found = (
+            name for each in reversed(modules) for home, name in homes.items() if f"{each}.".startswith(f"{home}.")
+        )
+        return next(found, None) or self.owner(record)
+
     def migrations(self) -> dict[str, list[Migration]]:
         """Host only."""
         return {p.name: [r for r in records if type(r) is Migration] for p, records in self._records.items()}
@@ -92,14 +106,24 @@ class Registry:
 
     def missing(self) -> str:
         """For an error about something unknown: the plugins that might have provided it. Empty if all are loaded."""
-        return " ".join(
-            f"The plugin {plugin.name} is disabled: {plugin.reason}."
-            if plugin.state == "disabled"
-            else f"The plugin {plugin.name} is set aside ({plugin.reason}): repair {plugin.package}, then run "
-            "`covledger daemon stop`."
-            for plugin in self._states.values()
-            if plugin.state != "loaded"
+        off = [each for each in self._states.values() if each.state == "disabled"]
+        aside = [each for each in self._states.values() if each.state == "set_aside"]
+        # Apart, since one that the file lists should not drown among the many that the environment does.
+        said = _disabled([each for each in off if self._settings.is_disabled_by_file(each.name)])
+        said += _disabled([each for each in off if not self._settings.is_disabled_by_file(each.name)])
+        # One that only lacks another's service needs no repair of its own.
+        waiting = (
+            [each for each in aside if each.name in self._lacking] if off or len(aside) > len(self._lacking) else []
         )
+        said += [
+            f"The plugin {each.name} is set aside ({each.reason}): repair {each.package}, then run "
+            "`covledger daemon stop`."
+            for each in aside
+            if each not in waiting
+        ]
+        if waiting:
+            said.append(f"Set aside for want of another plugin's service: {', '.join(each.name for each in waiting)}.")
+        return " ".join(said)
 
     def usual_reports(self, root: Path) -> list[str]:
         """The files under the loaded formats' usual names; else under an extra plugin's, for a refusal to name."""
@@ -114,8 +138,16 @@ class Registry:
         provided = {service.protocol for service in self.declared(Service).values()}
         for plugin, records in self._records.items():
             if lacking := [need for r in records for need in getattr(r, "needs", ()) if need not in provided]:
+                self._lacking.add(plugin.name)
                 self.set_aside(plugin.name, f"no loaded plugin provides the service {lacking[0].__name__}")
                 return
+
+
+def _disabled(plugins: list[PluginState]) -> list[str]:
+    if len(plugins) <= _FEW:
+        return [f"The plugin {each.name} is disabled: {each.reason}." for each in plugins]
+    names = ", ".join(each.name for each in plugins)
+    return [f"These plugins are disabled: {names}. `covledger plugins` says how to enable each."]
 
 
 def _reason(plugin: Installed, error: BaseException) -> str:
