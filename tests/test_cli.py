@@ -143,3 +143,10 @@ def test_our_variables_outrank_the_older_names_which_outrank_the_file(cli, tmp_p
 
     assert (health["db_pool_size"], health["http_concurrency"], health["max_report_bytes"]) == (5, 3, 2)
     assert health["common_db_path"] == str(cli.home / "common.duckdb")
+
+
+def test_a_command_whose_plugin_is_set_aside_is_not_offered_as_the_remedy(cli):
+    refused = cli.run("verify", COVLEDGER_DISABLE="runs")
+
+    offered, _, reasons = refused.stderr.partition("The commands are:")[2].partition(".")
+    assert ("review" in offered, "verify" in offered, "The plugin runs is disabled" in reasons) == (True, False, True)

@@ -39,7 +39,9 @@ class _Root(click.Group):
         owners.remember(registry)
         if command := declared_commands(registry).get(cmd_name):
             return command
-        remedy = f"The commands are: {', '.join(self.list_commands(ctx))}. {registry.missing()}".strip()
+        # Not those of `list_commands`, which is quick because it does not ask whether a plugin has its services.
+        names = ", ".join(sorted({*HOST_COMMANDS, *declared_commands(registry)}))
+        remedy = f"The commands are: {names}. {registry.missing()}".strip()
         if any(each.name == cmd_name and each.state == "disabled" for each in registry.plugins()):
             remedy = f"The plugin {cmd_name} is disabled: {session.settings.enabling(cmd_name)}."
         raise CovledgerError("unknown-command", f"No loaded plugin has the command {quote(cmd_name)}.", remedy)
