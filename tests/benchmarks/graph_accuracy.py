@@ -73,7 +73,7 @@ def call_edges(checkout, package, scratch):
     settings = load_settings({"COVLEDGER_HOME": str(scratch / "home"), "COVLEDGER_DISABLE": "history,rules"})
     host = Host(settings, Registry(installed_plugins(), settings), resident=False)
     context = Context(host, str(checkout), "call")
-    scope = Scope.of(settings.home, context.checkout.root)
+    scope = Scope.of(settings.home, context.checkout)
     build(context, scope, 1, 0, lambda *_: None)
     server, edges = Answerer(context, scope), []
 

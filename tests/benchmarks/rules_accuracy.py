@@ -79,7 +79,7 @@ def main(checkout: str) -> int:
     with tempfile.TemporaryDirectory() as home:
         settings = load_settings({"COVLEDGER_HOME": home})
         context = Context(Host(settings, Registry(installed_plugins(), settings), resident=False), str(root), "call")
-        scope = Scope.of(settings.home, context.checkout.root)
+        scope = Scope.of(settings.home, context.checkout)
         build(context, scope, 1, 0, lambda *_: None)
         server = Answerer(context, scope)
         wanted, found = measure(root, lambda *asked: server.tool(Call(), root, *asked).envelope["data"]["data"])

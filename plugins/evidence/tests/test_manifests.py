@@ -45,7 +45,7 @@ def test_coverage_is_joined_only_to_the_text_that_it_measured(make_host, shop):
     assert gaps() == ["coverage_missing"]
     report = shop.write("lcov.info", f"TN:test_half\nSF:cart.py\nDA:8,1\nDA:9,{2**70}\nend_of_record\n")
     host.call("coverage_import", report_path=report)
-    assert gaps() == []
+    assert gaps() == ["coverage_assumed"]
     shop.commit({"test_cart.py": "x = 1\n"})
     assert gaps() == ["coverage_outdated"]
     shop.commit({"cart.py": "def discount():\n    pass\n"})

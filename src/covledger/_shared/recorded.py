@@ -27,6 +27,8 @@ class RecordedSnapshot:
     names_tests: bool
     code: str
     """A digest of all the code that it ran against."""
+    assumed: bool = False
+    """Only file times say which text it measured."""
 
 
 @frozen

@@ -100,6 +100,7 @@ def _snapshots(context: Context, head_code: str) -> list[tuple[Snapshot, Recorde
             run_status=said.run_status,
             names_tests=bool(each.test_count),
             code=code_digest(checkout.source_ids(store.revision(each))),
+            assumed=each.freshness == "assumed",
         )
         found.append((each, described))
     return sorted(found, key=lambda pair: (not pair[1].complete, pair[1].code != head_code))

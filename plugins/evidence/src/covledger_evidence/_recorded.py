@@ -117,4 +117,6 @@ class RecordedShelf:
             )
         if any(each.run_status == "failed" for each in snapshots):
             return "coverage_from_failing_run", "The measuring run failed, so code may have run only in a failing test."
+        if any(each.assumed for each in snapshots):
+            return "coverage_assumed", "That the imported report measured this text is assumed from file times."
         return None
