@@ -157,6 +157,14 @@ def test_a_hang_is_a_failure_that_names_its_test(project):
     assert (answer["gaps"], answer["thin"], answer.get("snapshot_id")) == ([], [], None)
 
 
+def test_the_tests_that_a_crash_left_unrun_are_in_the_total(project):
+    tests = "import os\ndef test_a(): pass\ndef test_b(): os._exit(3)\ndef test_c(): pass\n"
+
+    answer = project({"test_a.py": tests}).verify()
+
+    assert (answer["verdict"], answer["selection"]["ran"], answer["selection"]["total"]) == ("failing", 1, 3)
+
+
 def test_a_source_edited_during_the_run_is_unknown_and_output_files_are_no_change(project):
     writes = "import pathlib, time\ndef test_a():\n    pathlib.Path('out.txt').write_text(str(time.time()))\n"
     bank = project({"lib.py": "x = 1\n", "test_a.py": writes})

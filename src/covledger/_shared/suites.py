@@ -37,11 +37,19 @@ class Failed:
 
 
 @frozen
+class Ended:
+    id: str
+    outcome: str
+    seconds: float
+
+
+@frozen
 class SuiteRun:
     outcome: str
     """As `run_tests` gives it."""
-    results: Sequence[tuple[str, str, float]]
-    """(id, outcome, seconds)"""
+    results: Sequence[Ended]
+    not_run: int
+    """How many selected tests have no result."""
     deselected: Collection[str]
     kept: Collection[str]
     failures: Sequence[Failed]
@@ -52,6 +60,14 @@ class SuiteRun:
     """The runner came to its end, and every selected test has a result."""
     journal: Path
     reports: Sequence[Path]
+
+
+@frozen
+class SuiteHistory:
+    flaky: Collection[str]
+    """Of the tests that ran."""
+    write: Callable[["Session"], None]
+    """Stores their outcomes."""
 
 
 class Suites(Protocol):
@@ -80,5 +96,4 @@ class Suites(Protocol):
         before: "Contents",
         written: frozenset[str],
         runs: Mapping[Suite, Sequence[SuiteRun]],
-    ) -> tuple[Collection[str], Callable[["Session"], None]]:
-        """The tests of these runs that are flaky, and what stores their outcomes."""
+    ) -> SuiteHistory: ...

@@ -81,8 +81,10 @@ from .._shared.runs import Runs as Runs
 from .._shared.runs import RunsForgotten as RunsForgotten
 from .._shared.runs import RunStatus as RunStatus
 from .._shared.runs import Turn as Turn
+from .._shared.suites import Ended as Ended
 from .._shared.suites import Failed as Failed
 from .._shared.suites import Suite as Suite
+from .._shared.suites import SuiteHistory as SuiteHistory
 from .._shared.suites import SuiteRun as SuiteRun
 from .._shared.suites import Suites as Suites
 from .._store.records import SnapshotStored as SnapshotStored

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import time
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 _AUTHOR = {"NAME": "Tests", "EMAIL": "tests@example.invalid"}
@@ -50,12 +50,11 @@ class Repo:
         shutil.copytree(folder, self.path, dirs_exist_ok=True, copy_function=shutil.copyfile)
         return self.commit()
 
-    def link_packages(self, modules: Path, without: Container[str] = ()) -> None:
+    def link_packages(self, modules: Path) -> None:
         """Link a node_modules folder in, package by package, so that the folder itself is the project's own."""
         (self.path / "node_modules").mkdir()
         for package in modules.glob("[!.]*"):
-            if package.name not in without:
-                (self.path / "node_modules" / package.name).symlink_to(package)
+            (self.path / "node_modules" / package.name).symlink_to(package)
         self.commit({".gitignore": "node_modules\n"})
 
     def lcov(self, files: Mapping[str, Mapping[int, int]], name: str = "lcov.info") -> str:

@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from covledger.api import Contents, Context, Runner, Session, is_test
-from covledger.api.services import Failed, Setup, Suite, SuiteRun, Turn
+from covledger.api.services import Ended, Failed, Setup, Suite, SuiteHistory, SuiteRun, Turn
 
 from ._choosing import detect_in, project_files
 from ._failures import BRIEF, Trimmer
@@ -67,7 +67,8 @@ class DetectedSuites:
         tail = [result.output_tail[-400:]] if result.output_tail and not failures else []
         return SuiteRun(
             outcome=result.outcome,
-            results=[(trim.id(entry.id), str(entry.outcome), entry.seconds or 0) for entry in journal.results],
+            results=[Ended(trim.id(entry.id), str(entry.outcome), entry.seconds or 0) for entry in journal.results],
+            not_run=result.summary.not_run or 0,
             deselected=list(map(trim.id, journal.deselected)) if turn.environment.secrets else journal.deselected,
             kept=journal.kept,
             failures=failures,
@@ -85,20 +86,24 @@ class DetectedSuites:
         before: Contents,
         written: frozenset[str],
         runs: Mapping[Suite, Sequence[SuiteRun]],
-    ) -> tuple[list[str], Callable[[Session], None]]:
+    ) -> SuiteHistory:
         histories = []
         for suite, passes in runs.items():
             site = _site(context, turn, suite)
             fingerprint = suite.runner.inspect(site).fingerprint
             setting = Setting(suite.runner.name, str(site.folder), fingerprint, (), turn.environment.digest())
-            seen = [Observed(attempt, *result) for attempt, run in enumerate(passes, 1) for result in run.results]
+            seen = [
+                Observed(attempt, each.id, each.outcome, each.seconds)
+                for attempt, run in enumerate(passes, 1)
+                for each in run.results
+            ]
             histories.append(History(context, turn.run.id, before, written, setting, seen))
 
         def write(session: Session) -> None:
             for history in histories:
                 history.write(session)
 
-        return [id for history in histories for id in history.flaky()], write
+        return SuiteHistory([id for history in histories for id in history.flaky()], write)
 
 
 def _failed(failure: Failure, suite: Suite) -> Failed:

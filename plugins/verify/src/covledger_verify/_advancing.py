@@ -162,7 +162,7 @@ class Bench:
         new.outside = old.outside | self._outside(traces)
         lacking = [
             id
-            for id, _, _ in run.results
+            for id in (each.id for each in run.results)
             if (test := new.tests[id]).outcome == "passed" and test.file and new.unit_of(id) not in traces.units
         ]
         problem = traces.problem or (f"{lacking[0]} left no trace" if lacking else None)

@@ -58,7 +58,7 @@ class Verifier:
             change = finding.result()
         runs = {each.suite: each.runs for each in advances if each.runs}
         written = context.checkout.written_since(contents) if runs else frozenset[str]()
-        flaky, write_history = service.history(context, turn, contents, written, runs)
+        history = service.history(context, turn, contents, written, runs)
         edited = sorted(
             path
             for path in written
@@ -70,13 +70,13 @@ class Verifier:
         snapshot = None if edited else self._snapshot(context, turn, change, advances, now, stored)
         doubts = [f"{some(edited)} changed during the run, so its coverage is not known."] * bool(edited)
         base, standing = self._base(context, change, stored, advances)
-        answer = judge(bench, change, advances, unavailable, now, base, snapshot, flaky, doubts)
+        answer = judge(bench, change, advances, unavailable, now, base, snapshot, history.flaky, doubts)
         self._leave_manifest(context, change, answer, snapshot)
 
         is_commit = not (change.revision.edits or context.checkout.status().edited)
 
         def write(session: Session) -> None:
-            write_history(session)
+            history.write(session)
             for used in standing:
                 self._ledgers.keep_as_commit(session, used)
             for each in advances:
@@ -88,7 +88,7 @@ class Verifier:
         status: RunStatus = (
             "timeout" if any(run.outcome == "timeout" for each in runs.values() for run in each) else "failed"
         )
-        marks = ("flaky",) * bool(flaky) + ("thin",) * bool(answer.thin)
+        marks = ("flaky",) * bool(history.flaky) + ("thin",) * bool(answer.thin)
         stored_answer = msgspec.json.encode(answer).decode()
         return Ending("passed" if answer.verdict == "tested" else status, None, stored_answer, write=write, marks=marks)
 

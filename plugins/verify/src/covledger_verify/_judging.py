@@ -159,14 +159,15 @@ def _doubts(
 
 
 def _selection(advances: Sequence[Advance]) -> Selected:
-    ran = [(each, id) for each in advances for run in each.runs for id, _, _ in run.results]
+    ran = [(each, result.id) for each in advances for run in each.runs for result in run.results]
     carried = sum(
-        len(each.ledger.tests.keys() - {id for run in each.runs for id, _, _ in run.results}) for each in advances
+        len(each.ledger.tests.keys() - {result.id for run in each.runs for result in run.results}) for each in advances
     )
     files = {(each.suite.name, each.ledger.tests[id].file) for each, id in ran}
     reasons = {each.reason for each in advances}
     reason = "; ".join(reasons if len(reasons) < 2 else (f"{each.suite.name}: {each.reason}" for each in advances))
-    return Selected(len(ran), len(ran) + carried, reason or "there is no runner", carried, len(files))
+    total = len(ran) + carried + sum(each.runs[-1].not_run for each in advances if each.runs)
+    return Selected(len(ran), total, reason or "there is no runner", carried, len(files))
 
 
 def _next(answer: Verification) -> str | None:

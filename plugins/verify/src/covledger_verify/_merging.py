@@ -62,11 +62,12 @@ def _merge_tests(old: Ledger, new: Ledger, suite: Suite, run: SuiteRun, traces: 
     """Returns the tests that did not run."""
     carried = {id: test for id, test in old.tests.items() if id in run.kept or test.file in skipped}
     ran: dict[str, Test] = {}
-    for id, outcome, seconds in run.results:
+    for result in run.results:
+        id, outcome = result.id, result.outcome
         unit = traces.units.get(new.unit_of(id))
         # Tests that share an id are one here, which has failed if any has.
         if id not in ran or not (ran[id].has_failed or outcome == "skipped"):
-            ran[id] = Test(unit.file if unit and unit.file else _file_of(id, suite, new), outcome, seconds)
+            ran[id] = Test(unit.file if unit and unit.file else _file_of(id, suite, new), outcome, result.seconds)
     new.tests = carried | ran
     new.deselected = {file: ids for file, ids in old.deselected.items() if file in skipped}
     files: dict[str, str] = {}
