@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 
 import anyio
 from mcp import Client, StdioServerParameters
@@ -105,6 +106,8 @@ def test_all_tools_and_resources_answer_and_leak_nothing(cli, shop, owner):
     owner.run("annotate", body="Checked with zq7@example.org", entity="login", revision="HEAD")
     owner.run("enable")
     entry = owner.run("config")["mcpServers"]["covledger-evidence"]
+    # The client scrubs its server's environment, which would hide that process from our own coverage.
+    entry["env"] = entry.get("env", {}) | {name: value for name, value in os.environ.items() if "COVERAGE_PROC" in name}
 
     async def run():
         async with Client(StdioServerParameters(**entry)) as client:

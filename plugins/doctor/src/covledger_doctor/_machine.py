@@ -55,7 +55,7 @@ def plugins(context: Context, daemon: DaemonState) -> Iterator[Finding]:
     for plugin in states:
         if plugin.state == "set_aside":
             enable = f"Enable the plugin that it needs, or run `covledger plugins disable {plugin.name}`."
-            repair = f"Upgrade or reinstall {plugin.package}, or run `covledger plugins disable {plugin.name}`."
+            repair = f"Install a release of it that works here, or run `covledger plugins disable {plugin.name}`."
             lacks = bool(off) and "provides the service" in str(plugin.reason)
             detail = f"{plugin.name} is set aside: {str(plugin.reason).rstrip('.')}."
             yield Finding("plugins", "warning" if lacks else "problem", detail, enable if lacks else repair)

@@ -43,6 +43,7 @@ def allowed_options(runner: Runner, choice: Choice, words: Sequence[str]) -> tup
         if (option := known.get(name)) is None or (equals and not option.value):
             listed = ", ".join(_usage(each) for each in runner.options) or "none"
             hint = "" if word.startswith("-") else " A selector is an argument of its own, before the flags."
+            hint += " For coverage, use coverage_summary or `covledger test coverage`." * word.startswith("--cov")
             cause = f"extra_args may not hold {quote(word)}."
             raise CovledgerError("flag-refused", cause, f"{runner.name} allows: {listed}.{hint}")
         if option.value and not equals:
