@@ -178,6 +178,17 @@ def test_vanished_ids_and_files_are_dropped_and_more_than_an_argument_holds_run(
     assert again["missing"] == ["test_gone.py::test_a", "test_many.py::test_old"]
 
 
+@pytest.mark.parametrize("version", ["pytest7", "pytest8"])
+def test_a_folder_and_something_in_it_run_each_test_once(project, matrix, version):
+    failing = "def test_a(): assert 0\ndef test_b(): assert 0\n"
+    host = project(dict.fromkeys(["d/test_x.py", "d/[id]/test_y.py"], failing))
+
+    chosen = host.call("run_tests", selector=["d/test_x.py::test_a", "./d/"], python=matrix(version))
+    again = host.call("rerun_failed", python=matrix(version))
+
+    assert (chosen["summary"]["failed"], again["summary"]["failed"], again.get("missing") or []) == (4, 4, [])
+
+
 def test_ids_start_at_the_folder_whatever_pytests_rootdir(project):
     host = project(
         {

@@ -48,6 +48,15 @@ def scope(test: str) -> str:
     return (folder or ".") if name == "conftest.py" and "::" not in test else test
 
 
+def outermost(places: Iterable[str]) -> list[str]:
+    """Given a folder and something in it, pytest 8 runs only the latter, and pytest 7 runs that twice."""
+    named: dict[str, str] = {}
+    for place in places:
+        path, separator, names = place.partition("::")
+        named.setdefault(os.path.relpath(path or ".") + separator + names, place)
+    return [place for name, place in named.items() if named.keys().isdisjoint(set(lineage(name)) - {name})]
+
+
 class Wanted:
     """`job.tests`. pytest is given only their files, because one id that it cannot find makes it run nothing."""
 

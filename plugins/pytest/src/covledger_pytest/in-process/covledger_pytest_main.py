@@ -14,7 +14,7 @@ from _pytest.assertion import rewrite
 from covledger_bytecode import usual_place
 from covledger_causes import headline
 from covledger_pytest_causes import load_failure
-from covledger_pytest_ids import Wanted
+from covledger_pytest_ids import Wanted, outermost
 
 
 class Guard:
@@ -76,6 +76,7 @@ def run(job_file: str, job: covledger_job.Job) -> int:
             return pytest.ExitCode.NO_TESTS_COLLECTED
         places = [] if wanted.is_everything() else places + wanted.places()
         arguments.append("--continue-on-collection-errors")
+    places = outermost(places)
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments, *places]
     # xdist hands these arguments to its workers. A pytest that a test starts gets none of them.
     ours = ["-p", "covledger_pytest_plugin", f"--covledger-job={job_file}", "--color=no"]
