@@ -4,6 +4,7 @@ For a longer search, set OPENAPI_EXAMPLES (for each route) and OPENAPI_SEED.
 """
 
 import collections
+import contextlib
 import os
 import random
 import re
@@ -155,7 +156,9 @@ def test_generated_requests_get_no_500_and_answers_that_fit_the_document(cli, re
         if operation.method.upper() == "GET" or WRITES.fullmatch(operation.path):
             search(operation, schemathesis.GenerationMode.POSITIVE, EXAMPLES)
             if operation.path != "/health":
-                search(operation, schemathesis.GenerationMode.NEGATIVE, EXAMPLES // 4)
+                # Older releases of schemathesis find no invalid request for a route that takes only text.
+                with contextlib.suppress(hypothesis.errors.Unsatisfiable):
+                    search(operation, schemathesis.GenerationMode.NEGATIVE, EXAMPLES // 4)
 
     print(f"Statuses: {dict(total)}. Never 200: {[label for label, count in reached.items() if not count]}")
     assert not faults, "\n\n".join(f"{label}: {failure}\n{sent}" for (label, failure), sent in faults.items())
