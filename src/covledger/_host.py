@@ -58,6 +58,7 @@ class Host:
         if operation.command and operation.command.local:
             remedy = f"Run `covledger {operation.command.name}`."
             raise CovledgerError("unknown-operation", f"{name} is a command only.", remedy, 404)
+        self.readers.note_call()
         shape = shape_of(operation.input)
         if isinstance(arguments, dict) and arguments.get("repo_path") is not None:
             repo = Shape("string").parse(arguments["repo_path"], "repo_path")

@@ -1,12 +1,14 @@
 """Reading large reports in their own process, so that a parse neither stalls the daemon nor stays in its memory."""
 
 import gc
+import math
 import os
 import pickle
 import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from pathlib import Path
 
 from attrs import evolve
@@ -23,6 +25,7 @@ from .opening import is_compressed
 from .reading import Job
 
 _SMALL_BYTES = 1 << 19
+_BUSY_CALLS, _BUSY_SECONDS = 4, 0.5
 
 
 class Readers:
@@ -32,6 +35,11 @@ class Readers:
         self._keeps_spare = False
         self._spare: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
+        self._calls = deque([-math.inf] * _BUSY_CALLS, _BUSY_CALLS)
+
+    def note_call(self) -> None:
+        """While calls come thick, a worker takes one core and not two, so that they need not queue behind it."""
+        self._calls.append(time.monotonic())
 
     def keep_spare(self) -> None:
         """From now on have a worker waiting, so that an import does not wait for Python to start."""
@@ -45,8 +53,9 @@ class Readers:
         paths = [report.path for report in job.reports]
         if sum(path.stat().st_size for path in paths) < _SMALL_BYTES and not any(map(is_compressed, paths)):
             return _afresh(job, root, declared_commit, witness)
+        quiet = time.monotonic() - self._calls[0] > _BUSY_SECONDS
         try:
-            request = pickle.dumps((evolve(job, may_fork=True), root, declared_commit, witness))
+            request = pickle.dumps((evolve(job, may_fork=quiet), root, declared_commit, witness))
         except (pickle.PicklingError, AttributeError):
             # A format declared with a lambda cannot be named to another process.
             return _afresh(job, root, declared_commit, witness)

@@ -151,6 +151,8 @@ async def _run(
         gc.freeze()
         # Parsing a source makes objects by the hundred thousand, and hardly a cycle.
         gc.set_threshold(50_000)
+        # A short call gives up the interpreter dozens of times, and beside a long one waits this long to get it back.
+        sys.setswitchinterval(0.0001)
         name = f"[{lease.host}]" if ":" in lease.host else lease.host
         log.info(
             "covledger %s is listening on http://%s:%d%s",
