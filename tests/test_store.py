@@ -94,6 +94,28 @@ def test_a_snapshot_reads_the_same_after_a_restart(make_host, repo):
     assert everything(host) == everything(make_host(repo))
 
 
+def test_a_much_used_store_is_opened_anew_and_its_users_notice_nothing(make_host, repo, store):
+    database, written = make_host(repo).context().project.database, itertools.count()
+    with database.write() as session:
+        session.rows("CREATE TABLE kept (n BIGINT)")
+        session.rows("SET GLOBAL pivot_limit = 7")
+    deadline = time.monotonic() + 30
+
+    def use_until_renewed(writes):
+        while time.monotonic() < deadline:
+            with database.write() if writes else database.read() as session:
+                if writes:
+                    session.rows("INSERT INTO kept VALUES (?)", next(written))
+                if session.rows("SELECT current_setting('pivot_limit')") != [(7,)]:
+                    return True
+        return False
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(use_until_renewed, [True, False, False])) == [True] * 3
+    with database.read() as session:
+        assert session.rows("SELECT count(*) FROM kept") == [(next(written),)]
+
+
 @pytest.mark.usefixtures("quick_daemon")
 def test_killing_the_daemon_during_imports_loses_nothing_acknowledged_and_leaves_no_half(cli, repo):
     rng, acknowledged = random.Random(0), []

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import itertools
 import os
 import queue
 import shutil
@@ -19,7 +20,7 @@ from .._errors import CovledgerError, busy
 from .._settings import Settings
 from .faults import storage_failed
 
-_LOG_BYTES = 1 << 20
+_LOG_BYTES, _RENEWAL_SESSIONS = 1 << 20, 500
 CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -91,7 +92,7 @@ class Database:
         self.deliver: Callable[[object], None] = lambda event: None
         """Host only."""
         self._settings, self._release = settings, release
-        self._gate = threading.Lock()
+        self._gate, self._renewing, self._sessions = threading.Lock(), threading.Lock(), itertools.count(1)
         self._checkpoint_due = self._closing = self._invalid = False
         self._idle: queue.LifoQueue[duckdb.DuckDBPyConnection] = queue.LifoQueue()
         self._unhurried: set[duckdb.DuckDBPyConnection] = set()
@@ -127,6 +128,8 @@ class Database:
             raise self._explain(error) from error
         finally:
             self._idle.put(cursor)
+            if next(self._sessions) % _RENEWAL_SESSIONS == 0:
+                later(self._renew)
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Session]:
@@ -177,12 +180,13 @@ class Database:
         """Host only. A connection outside the pool, with no deadline. Never during `rewrite`."""
         self._revive()
         try:
-            with self._connection.cursor() as cursor:
-                self._unhurried.add(cursor)
-                try:
+            with self._renewing:
+                self._unhurried.add(cursor := self._connection.cursor())
+            try:
+                with cursor:
                     yield Session(cursor)
-                finally:
-                    self._unhurried.discard(cursor)
+            finally:
+                self._unhurried.discard(cursor)
         except duckdb.Error as error:
             raise self._failed(error) from error
 
@@ -259,9 +263,9 @@ class Database:
                 raise
 
     @contextlib.contextmanager
-    def _disconnected(self) -> Iterator[None]:
+    def _disconnected(self, wait_ms: int | None = None) -> Iterator[None]:
         """With the gate held."""
-        deadline, patience = time.monotonic() + self._settings.db_acquire_timeout_ms / 1000, 0.05
+        deadline, patience = time.monotonic() + (wait_ms or self._settings.db_acquire_timeout_ms) / 1000, 0.05
         held: list[duckdb.DuckDBPyConnection] = []
         while len(held) < len(self._cursors):
             try:
@@ -299,6 +303,14 @@ class Database:
                     cursor.execute("CHECKPOINT")
             except duckdb.Error as error:
                 self._failed(error)
+
+    def _renew(self) -> None:
+        """Until it is closed, DuckDB keeps each block that it has read, and kilobytes for each filtered query."""
+        with self._gate, self._renewing:
+            # Opening a file that has been removed would make an empty one.
+            if not (self._closing or self._unhurried) and self.path.exists():
+                with contextlib.suppress(CovledgerError, duckdb.Error), self._disconnected(wait_ms=200):
+                    pass
 
     def _explain(self, error: duckdb.Error) -> CovledgerError:
         if isinstance(error, duckdb.InterruptException):
