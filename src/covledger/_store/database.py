@@ -115,6 +115,8 @@ class Database:
     def _borrowed(self) -> Iterator[Session]:
         if self._closing:
             raise busy(f"{self.path} has just been closed.")
+        with self._renewing:
+            pass  # Or a stream of readers would never leave the pool whole.
         try:
             cursor = self._idle.get(timeout=self._settings.db_acquire_timeout_ms / 1000)
         except queue.Empty:
@@ -128,7 +130,7 @@ class Database:
             raise self._explain(error) from error
         finally:
             self._idle.put(cursor)
-            if next(self._sessions) % _RENEWAL_SESSIONS == 0:
+            if next(self._sessions) == _RENEWAL_SESSIONS:
                 later(self._renew)
 
     @contextlib.contextmanager
@@ -307,6 +309,7 @@ class Database:
     def _renew(self) -> None:
         """Until it is closed, DuckDB keeps each block that it has read, and kilobytes for each filtered query."""
         with self._gate, self._renewing:
+            self._sessions = itertools.count(1)
             # Opening a file that has been removed would make an empty one.
             if not (self._closing or self._unhurried) and self.path.exists():
                 with contextlib.suppress(CovledgerError, duckdb.Error), self._disconnected(wait_ms=200):
