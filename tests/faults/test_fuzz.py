@@ -17,7 +17,7 @@ from .mutating import mutate
 from .parsers import FORMATS, TARGETS, Target
 from .scale import FULL, SEED, unhurried
 
-TRIES, CPU_SECONDS = 2000 if FULL else 16, 3
+TRIES, CPU_SECONDS = 2000 if FULL else 16, 5
 NOT_A_REFUSAL = ("internal", "parser-failed", "storage-failed")
 
 

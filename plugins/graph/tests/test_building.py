@@ -97,6 +97,18 @@ def test_bad_files_are_gaps(indexed):
     assert {"kept", "hidden", "empty.py"} & {node["label"] for node in found["nodes"]} == {"kept", "empty.py"}
 
 
+def test_a_file_that_stalls_its_grammar_costs_only_itself(indexed, monkeypatch):
+    monkeypatch.setattr("covledger_graph._parsing._SECONDS", 2)
+    graph = indexed(
+        {"slow.go": "package a\nfunc f() {\n\tif " + "[]" * 100_000 + "\n}\n", "a.py": "def kept(): pass\n"}
+    )
+
+    found = graph.ask("graph_query", limit=100)
+
+    assert "slow.go" in dict(gap.split(": ", 1) for gap in found["gaps"])["parse_error"]
+    assert {"kept", "f"} & {node["label"] for node in found["nodes"]} == {"kept"}
+
+
 def test_files_past_the_limit_are_counted_and_come_back(indexed, repo, monkeypatch):
     monkeypatch.setattr("covledger_graph._trees.MOST_FILES", 2)
     graph = indexed(dict.fromkeys(("a.py", "b.py", "c.py"), "x = 1\n"))

@@ -2,12 +2,14 @@
 
 import io
 import re
+import time
 import tokenize
 from collections.abc import Iterator
 
 from attrs import frozen
 
 _MOST_CHARACTERS = 2_000_000
+_SPACES = re.compile(r"[^\S\n]{41,}")
 _STRUCTURE = re.compile(r"(?:[\s{}()\[\];,:]|\b(?:else|try|finally|do|default|begin|end|ensure)\b)*")
 _ENDS_OPEN = re.compile(r"(?:[,=*/%&|.?<\\]|(?<!\+)\+|(?<!-)-|[=-]>)$")
 _STARTS_OPEN = re.compile(r"[.?:&|*/%=,<>]|\+(?!\+)|-(?!-)")
@@ -23,7 +25,7 @@ class Statements:
 
 
 def find_statements(path: str, lines: list[str]) -> Statements | None:
-    """`None` for a language that cannot be read."""
+    """`None` for a language or a text that cannot be read."""
     text = "\n".join(lines).replace("\r", " ") + "\n"
     if len(text) > _MOST_CHARACTERS:
         return None
@@ -55,17 +57,25 @@ def _code_lines(path: str, text: str) -> tuple[list[str], set[int]] | None:
     name = re.sub(r"\.[cm]([jt]s)$", r".\1", path)
     if (lexer := find_lexer_class_for_filename(name)) is None:
         return None
-    code, in_string = [""], set()
-    for _, kind, value in lexer(stripnl=False).get_tokens_unprocessed(text):
+    # The C lexers take seconds over one long run of white space, so they are shown none.
+    lines = _SPACES.sub(" " * 40, text).split("\n")
+    shown = [number for number, line in enumerate(lines, 1) if number == 1 or (lines[number - 2] + line).strip()]
+    tokens = lexer(stripnl=False).get_tokens_unprocessed("".join(f"{lines[number - 1]}\n" for number in shown))
+    code, in_string, numbers, number = [list[str]() for _ in lines], set(), iter(shown[1:]), 1
+    # Several times what code takes. On some repetitive text, a lexer would take minutes.
+    deadline = time.thread_time() + 1 + len(text) / 100_000
+    for count, (_, kind, value) in enumerate(tokens):
+        if count % 16 == 0 and time.thread_time() > deadline:
+            return None
         is_string = is_token_subtype(kind, String)
         is_prose = is_token_subtype(kind, Comment) or is_token_subtype(kind, String.Doc)
         for index, part in enumerate(value.split("\n")):
             if index:
-                code.append("")
-                in_string |= {len(code)} if is_string else set()
+                number = next(numbers, number)
+                in_string |= {number} if is_string else set()
             if part and not is_prose:
-                code[-1] += "s" if is_string else part
-    return [line.strip() for line in code], in_string
+                code[number - 1].append("s" if is_string else part)
+    return ["".join(parts).strip() for parts in code], in_string
 
 
 def _by_punctuation(code: list[str], in_string: set[int]) -> Iterator[tuple[int, int]]:

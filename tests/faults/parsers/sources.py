@@ -29,7 +29,8 @@ def _analyse(suffix):
                 failures.append(error)
 
         parsers = Parsers(context.registry.declared(Language).values(), redact, [SimpleNamespace(name="r", run=run)])
-        parsers.one(Task(f"a.{suffix}", "", data, ("r",)))
+        # tree-sitter can take minutes over longer nonsense. A worker is killed for that; this process cannot be.
+        parsers.one(Task(f"a.{suffix}", "", data[:4000], ("r",)))
         for failure in failures:
             raise failure
         find_statements(f"a.{suffix}", decode(data).split("\n"))
@@ -37,8 +38,13 @@ def _analyse(suffix):
     return analyse
 
 
+_HARD = {
+    "c": [b"int fits(char *a)\n{\n}\n\n    if (strlen(text) > 7)"],
+    "cpp": [b"in" + b" " * 9000 + b"`", b"in" + b"\n" * 9000 + b"`"],
+    "java": [b"void l" + b"[null]" * 16_000],
+}
 for _suffix in ("py", "js", "ts", "go", "rs", "java", "c", "cpp"):
-    target(f"{_suffix} source", _sources(_suffix), weight=0.5)(_analyse(_suffix))
+    target(f"{_suffix} source", _sources(_suffix), *_HARD.get(_suffix, ()), weight=0.5)(_analyse(_suffix))
 
 
 @target("python edits", _sources("py"))
@@ -62,7 +68,7 @@ describe.each([[1], [2]])('%s ${x}', () => {
 """
 
 
-@target("javascript tests", [_SPEC], b"/* " * 30_000, b'"\\' * 50_000, b" a" + b"():" * 30_000)
+@target("javascript tests", [_SPEC], b"/* " * 30_000, b'"\\' * 50_000, b" a" + b"():" * 30_000, b"=/" + b"[/]" * 30_000)
 def _javascript_tests(bench, data):
     from covledger_verify import _thin_javascript
 

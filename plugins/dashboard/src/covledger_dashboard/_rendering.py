@@ -29,7 +29,7 @@ _CLASSES = {
     Name.Decorator: "f",
     Name.Builtin: "n",
 }
-_MOST_COLOURED = 200_000
+_MOST_COLOURED, _LONGEST_COLOURED = 200_000, 2000
 
 
 @functools.cache
@@ -45,14 +45,16 @@ def _lexer(suffix: str) -> Lexer | None:
 
 @functools.lru_cache(256)
 def _coloured(text: str, suffix: str) -> list[Markup]:
-    lexer, lines = _lexer(suffix) if len(text) < _MOST_COLOURED else None, [""]
+    plain = text.split("\n")
+    # A lexer's time can grow with the square of a line's length.
+    quick = len(text) < _MOST_COLOURED and max(map(len, plain)) < _LONGEST_COLOURED
+    lexer, lines = _lexer(suffix) if quick else None, [""]
     for _, token, value in lexer.get_tokens_unprocessed(text) if lexer else ():
         name = _class_of(token)
         for at, piece in enumerate(value.split("\n")):
             lines += [""] * bool(at)
             safe = str(escape(piece))
             lines[-1] += f'<span class="{name}">{safe}</span>' if name and piece.strip() else safe
-    plain = text.split("\n")
     return [Markup(line) for line in lines] if len(lines) == len(plain) else [escape(line) for line in plain]
 
 

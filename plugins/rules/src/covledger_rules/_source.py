@@ -96,7 +96,8 @@ class Source:
         ends = span.end_line > span.line or _LINE_END.match(self.text if self._script else self.bare, span.end_byte)
         alone = not before.strip() and bool(ends) and not (self._script and block == node)
         column = len(decode(before).encode("utf-16-le")) // 2 if self._script and span.column < 2000 else span.column
-        opening = self.span(block) if block and not self._script and self.text[block.start_byte] == ord("{") else None
+        braced = block and not self._script and self.text.startswith(b"{", block.start_byte)
+        opening = self.span(block) if block and braced else None
         end_line = span.end_line if last_row is None else last_row + 1
         return Point(
             span.line, column, min(end_line, span.line + 50), alone, (opening.line, opening.column) if opening else None

@@ -12,8 +12,8 @@ from ._thin_outline import FAILING, OFF, Definition, Outline, Written, words
 _TOKEN = re.compile(
     r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|(?<!\\)"(?:[^"\\\n]|\\.)*+"|(?<![\w\\])'(?:[^'\\\n]|\\.)*+'|[\w$]+|=>|\S"""
 )
-_LONGEST_HEADING = 500
-_REGEX = re.compile(r"/(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,500}+\]){1,2000}+/")
+_LONGEST_HEADING, _LONGEST_REGEX = 500, 1000
+_REGEX = re.compile(r"/(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/")
 _BEFORE_REGEX = frozenset([*"(,=:[!&|?;{", "=>", "return"])
 _IN_TEMPLATE = re.compile(r"\\[\s\S]|`|\$\{|[{}]")
 _CALLER = re.compile(r"([xf]?)(it|test|describe|suite)")
@@ -92,8 +92,9 @@ class _File:
                 continue
             if found[0] == "`":
                 position = _template_end(text, start)
-            elif found[0] == "/" and self._token(-1) in _BEFORE_REGEX and (regex := _REGEX.match(text, start)):
-                position = regex.end()
+            elif found[0] == "/" and self._token(-1) in _BEFORE_REGEX:
+                regex = _REGEX.match(text, start, start + _LONGEST_REGEX)
+                position = regex.end() if regex else position
             elif found[0] in ("(", "[", "{"):
                 opened.append(len(self._tokens))
             elif found[0] in (")", "]", "}"):
