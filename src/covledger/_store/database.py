@@ -308,6 +308,8 @@ class Database:
 
     def _renew(self) -> None:
         """Until it is closed, DuckDB keeps each block that it has read, and kilobytes for each filtered query."""
+        if not self._closing:
+            self._checkpoint()  # Closing would do it too, but with the readers waiting.
         with self._gate, self._renewing:
             self._sessions = itertools.count(1)
             # Opening a file that has been removed would make an empty one.
