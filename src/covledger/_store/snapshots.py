@@ -176,6 +176,14 @@ class Snapshots:
 
         return self._files.get(snapshot.id, read)
 
+    def dropped(self, old: Snapshot, new: Snapshot) -> list[str]:
+        """The paths that have lines in `old` and that `new` lacks, sorted. Much quicker than reading both lists."""
+        versions = "SELECT version FROM snapshot_files WHERE snapshot = ?"
+        paths = f"SELECT path FROM file_versions WHERE id IN ({versions} EXCEPT {versions})"
+        asked = f"{paths} AND total_lines > 0 EXCEPT {paths} ORDER BY path"
+        with self._database.read() as session:
+            return [path for (path,) in session.rows(asked, old.number, new.number, new.number, old.number)]
+
     def file_history(self, path: str) -> Mapping[int, StoredFile]:
         """`Snapshot.number` -> the file, for each snapshot that measured `path`."""
         with self._database.read() as session:

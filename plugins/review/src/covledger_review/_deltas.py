@@ -119,8 +119,7 @@ def _scope_problem(context: Context, old: Snapshot, new: Snapshot) -> str | None
         if not snapshot.comparable:
             return f"The scopes differ: snapshot {snapshot.id} did not measure the whole project."
     store, excluded = context.project.snapshots, context.options.excluder()
-    measured = store.files(new)
-    missing = [path for path, file in store.files(old).items() if path not in measured and file.totals.total_lines]
+    missing = store.dropped(old, new)
     present = context.checkout.source_ids(store.revision(new)) if missing else {}
     if missing := [path for path in missing if path in present and not excluded(path)]:
         return f"The scopes differ: snapshot {old.id} measured {some(missing)}, and {new.id} did not."
