@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -11,11 +12,15 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(tmp_path_factory):
     """Not for the session: Playwright's event loop would stop other tests from running their own."""
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     need(program and AXE.exists(), "Chromium, and `npm install` in tests/e2e/node")
-    with sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=QUIET) as launched:
+    # Chromium writes settings outside its profile too.
+    env = os.environ | dict.fromkeys(
+        ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"), str(tmp_path_factory.mktemp("chromium"))
+    )
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=QUIET, env=env) as launched:
         yield launched
 
 

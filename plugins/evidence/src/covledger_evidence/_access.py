@@ -124,7 +124,7 @@ def connected(database: Path, mode: str) -> Iterator[sqlite3.Connection]:
     if mode == "rwc":
         database.parent.mkdir(mode=0o700, exist_ok=True)
     try:
-        with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode={mode}", 3, uri=True)) as connection:
+        with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode={mode}", timeout=3, uri=True)) as connection:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > _VERSION:
                 cause = f"{database} was written by a newer covledger. It was left untouched."
