@@ -125,6 +125,12 @@ class Checkout:
 
         return read_contents(self.again())
 
+    def ignored(self) -> Mapping[str, str]:
+        """The ignored files that a test may read, such as `.env`, each with a value that changes when it is written."""
+        from .contents import read_ignored
+
+        return read_ignored(self)
+
     def written_since(self, before: "Contents") -> frozenset[str]:
         """The files that have been added, removed or written since then."""
         from .contents import written_since

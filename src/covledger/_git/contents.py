@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +22,7 @@ from .revisions import Revision
 if TYPE_CHECKING:
     from .checkout import Checkout
 
-_MOST_HASHED = 5000
+_MOST_HASHED, _MOST_IGNORED = 5000, 20_000
 # What tools leave behind, and a repository has merely not ignored.
 _LEFTOVER = re.compile(
     r"(?:^|/)(?:__pycache__|node_modules|site-packages|\.(?:\w+_cache|hypothesis|nyc_output|tox|nox|venv))/"
@@ -48,14 +49,43 @@ class Contents:
 
 
 def written_since(checkout: "Checkout", before: Contents) -> frozenset[str]:
-    """By their times too, since an edit may have been undone."""
+    """By their times too, since an edit may have been undone, even with its modification time."""
     root, written = os.fsencode(checkout.root) + b"/", set(before.differences(checkout.contents()))
     for path in before.ids:
         with contextlib.suppress(OSError):
             about = os.lstat(root + disk_name(checkout.root, path))
-            if stat.S_ISREG(about.st_mode) and before.taken_ns < about.st_mtime_ns <= time.time_ns():
+            if stat.S_ISREG(about.st_mode) and before.taken_ns < about.st_ctime_ns <= time.time_ns():
                 written.add(path)
     return frozenset(written)
+
+
+def read_ignored(checkout: "Checkout") -> dict[str, str]:
+    """Without caches and installed packages. A folder too large to walk gets a value that equals no other."""
+    if not checkout.has_git:
+        return {}
+    asked = ["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"]
+    left, found = deque(git_output(checkout.root, asked).split(b"\0")[:-1]), dict[str, str]()
+    root = os.fsencode(checkout.root) + b"/"
+    while left:
+        name = left.popleft().rstrip(b"/")
+        path, file = decode(name), Path(os.fsdecode(root + name))
+        with contextlib.suppress(OSError):
+            about = file.stat()
+            if not stat.S_ISDIR(about.st_mode):
+                if not _LEFTOVER.search(path):
+                    found[path] = f"{about.st_size} {about.st_mtime_ns}"
+            elif file.is_symlink() or _LEFTOVER.search(f"{path}/") or _is_set_apart(file):
+                continue
+            elif len(found) + len(left) > _MOST_IGNORED:
+                found[f"{path}/"] = str(time.time_ns())
+            else:
+                left.extend(name + b"/" + os.fsencode(each.name) for each in file.iterdir())
+    return found
+
+
+def _is_set_apart(folder: Path) -> bool:
+    """A Python environment, a tool's cache or another checkout."""
+    return any(os.path.lexists(folder / name) for name in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git"))
 
 
 def read_contents(checkout: "Checkout") -> Contents:

@@ -5,7 +5,7 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from .._errors import CovledgerError
 
@@ -77,6 +77,19 @@ class Site(Protocol):
 
 
 @frozen
+class Step:
+    """Another part of the project's own test command, such as a linter before the runner, or a second runner."""
+
+    command: str
+    """As the project wrote it."""
+    argv: tuple[str, ...] | None = None
+    """How to run it, if it only reads and checks. Without this it is not run, and so prevents `tested`."""
+    folder: Path | None = None
+    """Where it starts, if not in the site's folder."""
+    variables: Mapping[str, str] = Factory(dict)
+
+
+@frozen
 class Setup:
     interpreter: str
     """Its path and why it was chosen, such as "/srv/app/.venv/bin/python (project venv)"."""
@@ -85,11 +98,15 @@ class Setup:
     versions: Mapping[str, str | None]
     """Of the interpreter, the runner and its coverage tool. `None` for one that is not installed."""
     fingerprint: str
-    """Changes when the interpreter or the installed packages do."""
+    """Changes when the interpreter or the installed packages do, and not with where they or the checkout are."""
     problem: CovledgerError | None = None
     """Why no test can run."""
     coverage_problem: CovledgerError | None = None
     """Why coverage cannot be measured."""
+    steps: tuple[Step, ...] = ()
+    """What else the project's test command does that can fail on a change."""
+    packages: Mapping[str, str] = Factory(dict)
+    """The installed packages' versions, to name what has changed when `fingerprint` has."""
 
 
 class TestJob(Protocol):

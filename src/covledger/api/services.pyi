@@ -70,6 +70,7 @@ from .._shared.runners import Detection as Detection
 from .._shared.runners import RunnerOption as RunnerOption
 from .._shared.runners import Setup as Setup
 from .._shared.runners import Site as Site
+from .._shared.runners import Step as Step
 from .._shared.runners import TestJob as TestJob
 from .._shared.runners import TestsRan as TestsRan
 from .._shared.runs import Commands as Commands
