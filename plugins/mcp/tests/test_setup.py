@@ -34,11 +34,31 @@ def test_each_client_gets_its_format_and_nothing_is_written(cli, make_repo, tmp_
     done = cli.run("setup", client, "-C", str(folder), "--toolset=coverage", "--allow-env=A", COVLEDGER_HOME=str(home))
 
     server = (tomllib if client == "codex" else json).loads(done.stdout)[table]["covledger"]
-    arguments = ["connect", "--repo", str(folder), "--toolset", "coverage", "--allow-env", "A"]
+    named = ["--repo", "${workspaceFolder}"] if client in ("cursor", "vscode") else []
+    arguments = ["connect", *named, "--toolset", "coverage", "--allow-env", "A"]
     assert [server["command"], *server["args"]] == [*cli.argv, *arguments]
     assert (done.code, server.get("type"), server["env"]["COVLEDGER_HOME"]) == (0, kind, str(home))
     assert str(folder / file) in done.stderr
     assert (home.exists(), list(folder.iterdir())) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("client", "project"), [("claude", "${CLAUDE_PROJECT_DIR:-.}"), ("cursor", "${workspaceFolder}"), ("codex", ".")]
+)
+def test_a_program_or_a_limit_inside_the_checkout_is_named_from_the_open_folder(cli, repo, client, project):
+    script = Path(sys.executable).with_name("covledger")
+    need(script.exists(), "the covledger script")
+    (repo.path / "bin").mkdir()
+    (repo.path / "bin/covledger").symlink_to(script)
+    cli.argv = [str(repo.path / "bin/covledger")]
+
+    printed = cli.run("setup", client, "--dir", ".").stdout
+
+    assert str(repo.path) not in printed
+    assert (f'"{project}/bin/covledger"' in printed, f'"--dir", "{project}"' in " ".join(printed.split())) == (
+        True,
+        True,
+    )
 
 
 def test_the_printed_command_serves_from_anywhere(cli):
@@ -60,12 +80,15 @@ def test_the_http_form_is_accepted_by_the_daemon(cli, make_repo):
     server = tomllib.loads(printed.stdout)["mcp_servers"]["covledger"]
     url = urllib.parse.urlsplit(server["url"])
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "project_context"}}
+    call["params"]["arguments"] = {"repo_path": str(folder)}
 
     answer = cli.http("POST", f"{url.path}?{url.query}", call, server["http_headers"]).json()
+    editors = cli.run("setup", "vscode", "--http").json()["servers"]["covledger"]["headers"]
 
     assert server["url"] == f"http://127.0.0.1:{port}/mcp/?toolset=coverage"
     assert answer["result"]["structuredContent"]["context"]["checkout_path"] == str(folder)
     assert cli.token not in printed.stderr
+    assert (list(server["http_headers"]), editors["x-coverage-mcp-repo"]) == (["Authorization"], "${workspaceFolder}")
 
 
 @pytest.mark.parametrize(

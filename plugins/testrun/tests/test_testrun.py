@@ -1,6 +1,7 @@
 """What holds for every runner, shown with a scripted one and with pytest."""
 
 import json
+import shutil
 import sys
 import types
 
@@ -336,3 +337,16 @@ def test_the_command_line_runs_real_tests_and_exits_by_their_outcome(cli, repo):
     assert cli.run("test", "-C", str(repo.path), "list", "--filter", "BAD").stdout.endswith("\n  test_a.py::test_bad\n")
     assert cli.run("test", "--", "-p", "x").code == 2
     assert repo.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_the_text_names_the_checkout_while_there_are_several(host, repo, tmp_path):
+    def said(tool, **arguments):
+        return host.reply(tool, **arguments).text
+
+    assert "Checkout:" not in said("run_tests")
+    repo.git("worktree", "add", "--quiet", str(linked := tmp_path.resolve() / "linked"))
+    for tool in ("run_tests", "rerun_failed", "list_tests"):
+        assert f"\nCheckout: {repo.path}\n" in said(tool)
+    assert f"\nCheckout: {linked}\n" in said("run_tests", repo_path=str(linked))
+    shutil.rmtree(linked)
+    assert "Checkout:" not in said("run_tests")

@@ -56,6 +56,10 @@ class Checkout:
         """The same checkout, with nothing remembered."""
         return Checkout(self._place)
 
+    def has_siblings(self) -> bool:
+        """Whether the repository has other worktrees, so that an answer must say which one it is about."""
+        return self._place.has_siblings()
+
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """`compute()`, or its earlier result if nothing in the checkout or its refs has changed since."""
         if key not in self._memo:

@@ -18,6 +18,10 @@ class GitFolders:
     """Shared by linked worktrees."""
     hash_name: str
 
+    @property
+    def is_linked(self) -> bool:
+        return self.own.resolve() != self.common
+
 
 @frozen
 class Place:
@@ -31,6 +35,28 @@ class Place:
         if isinstance(self.git, CovledgerError):
             return str(self.root)
         return str(self.git.common.parent if self.git.common.name == ".git" else self.git.common)
+
+    def has_siblings(self) -> bool:
+        if isinstance(self.git, CovledgerError):
+            return False
+        return self.git.is_linked or any(map(_leads_to_worktree, self.git.common.glob("worktrees/*/gitdir")))
+
+
+def _leads_to_worktree(pointer: Path) -> bool:
+    """Git keeps the entry of a deleted worktree until it is pruned."""
+    try:
+        return (pointer.parent / os.fsdecode(pointer.read_bytes().removesuffix(b"\n"))).exists()
+    except (OSError, ValueError):
+        return False
+
+
+@frozen
+class Worktree:
+    root: Path
+    repository: str
+    """The same for every worktree of one repository."""
+    is_linked: bool
+    """Made by `git worktree add`."""
 
 
 _found: Cache[Place] = Cache(64)
@@ -57,6 +83,15 @@ def find_place(folder: str | Path) -> Place:
             return Place(root, error)
     cause = f"{start} is not in a git repository with a working tree, so its changes are unknown."
     return Place(start, CovledgerError("no-git", cause, "Run `git init`, or name a checkout with --repo."))
+
+
+def find_worktree(folder: str | Path) -> Worktree | None:
+    """The git checkout that holds `folder`, if any."""
+    try:
+        place = find_place(folder)
+    except (CovledgerError, OSError):
+        return None
+    return Worktree(place.root, place.key, place.git.is_linked) if isinstance(place.git, GitFolders) else None
 
 
 def _ask_git(root: Path) -> Place:

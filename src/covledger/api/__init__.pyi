@@ -42,6 +42,8 @@ from .._errors import invalid_argument as invalid_argument
 from .._errors import mixed_selectors as mixed_selectors
 from .._git.checkout import Checkout as Checkout
 from .._git.contents import Contents as Contents
+from .._git.places import Worktree as Worktree
+from .._git.places import find_worktree as find_worktree
 from .._git.revisions import FileChange as FileChange
 from .._git.revisions import Revision as Revision
 from .._operations.budget import Budget as Budget

@@ -7,11 +7,17 @@ import socket
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 from covledger.api import Client, CovledgerError
 
+from ._places import Workplace
+from ._roots import INPUT_REQUIRED, QUESTION, Roots, folders, has_roots
+
+REPO_HEADER = "x-coverage-mcp-repo"
+_CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _PARSE_ERROR, _INVALID_REQUEST, _SERVER_ERROR = -32700, -32600, -32000
 _MOST_AT_ONCE = 64
@@ -44,12 +50,15 @@ class Bridge:
         self._pending: dict[str, _Exchange] = {}
         self._slots = threading.Semaphore(_MOST_AT_ONCE)
         self._output = threading.Lock()
+        self._roots = Roots(self._write)
+        self._workplace = Workplace(client.repo, pinned=client.repo != str(Path.cwd()))
 
     def run(self) -> int:
         self._client.attach()
         for line in sys.stdin.buffer:
             if line.strip():
                 self._accept(line)
+        self._roots.close()
         # A script that pipes its requests in still gets every answer.
         for _ in range(_MOST_AT_ONCE):
             self._slots.acquire()
@@ -62,13 +71,17 @@ class Bridge:
             self._fail(None, _PARSE_ERROR, f"The line is not JSON: {error}.")
             return
         if not isinstance(message, dict) or not isinstance(message.get("method"), str):
-            if not (isinstance(message, dict) and message.keys() & {"result", "error"}):
+            if isinstance(message, dict) and message.keys() & {"result", "error"}:
+                self._roots.hear(message)
+            else:
                 id = message.get("id") if isinstance(message, dict) else None
                 self._fail(id, _INVALID_REQUEST, "A message must be one JSON object with a string `method`.")
             return
-        params = message["params"] if isinstance(message.get("params"), dict) else {}
+        params = _member(message, "params")
         if "id" not in message:
-            # The server keeps no session, so a cancellation is the only notification that means anything.
+            # The server keeps no session, so no notification goes to it.
+            if message["method"] == "notifications/roots/list_changed":
+                self._roots.changed()
             cancels = message["method"] == "notifications/cancelled"
             if cancels and (exchange := self._pending.get(json.dumps(params.get("requestId")))):
                 exchange.cancel()
@@ -78,12 +91,18 @@ class Bridge:
         forward = threading.Thread(target=self._forward, args=(line, message, params, exchange), daemon=True)
         forward.start()
         if message["method"] == "initialize":
+            self._roots.offered = has_roots(params.get("capabilities"))
             # Later requests carry the version that this one settles.
             forward.join()
 
     def _forward(self, line: bytes, message: dict[str, Any], params: dict[str, Any], exchange: _Exchange) -> None:
         try:
-            headers = self._headers(message["method"], params)
+            if (roots := self._roots_for(message["method"], params)) is None:
+                self._write({"jsonrpc": "2.0", "id": message["id"], "result": INPUT_REQUIRED})
+                return
+            if exchange.cancelled:
+                return
+            headers = self._headers(message["method"], params) | {REPO_HEADER: self._workplace.folder(roots)}
             with contextlib.closing(self._client.send(self._path, line, headers)) as connection:
                 exchange.sent(connection)
                 try:
@@ -97,8 +116,16 @@ class Bridge:
             self._pending.pop(json.dumps(message["id"]), None)
             self._slots.release()
 
+    def _roots_for(self, method: str, params: dict[str, Any]) -> list[Path] | None:
+        """`None` if the client must repeat the request with its roots."""
+        if method not in ("tools/call", "resources/read") or _member(params, "arguments").get("repo_path"):
+            return []
+        if not has_roots(_member(params, "_meta").get(_CAPABILITIES_KEY)):
+            return self._roots.current()
+        return folders(_member(params, "inputResponses").get(QUESTION)) if "inputResponses" in params else None
+
     def _headers(self, method: str, params: dict[str, Any]) -> dict[str, str]:
-        meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
+        meta = _member(params, "_meta")
         wanted = {
             "Accept": "application/json, text/event-stream",
             "MCP-Protocol-Version": meta.get(_VERSION_KEY, None if method == "initialize" else self._version),
@@ -133,6 +160,10 @@ class Bridge:
         with self._output, contextlib.suppress(BrokenPipeError):
             sys.stdout.buffer.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
             sys.stdout.buffer.flush()
+
+
+def _member(parent: dict[str, Any], name: str) -> dict[str, Any]:
+    return found if isinstance(found := parent.get(name), dict) else {}
 
 
 def _payloads(response: http.client.HTTPResponse) -> Iterator[bytes]:

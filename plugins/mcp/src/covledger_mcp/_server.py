@@ -17,6 +17,10 @@ from covledger.api import SCHEMA_REVISION, CovledgerError, Gateway, Operation, R
 _Request = ServerRequestContext[Any]
 
 _OPENING = "covledger says whether a change is tested, from measured coverage, and never claims more than it measured."
+_WORKTREES = (
+    "If you work in a git worktree, or have changed folder since this server started, give every call repo_path: that "
+    "checkout's absolute path. Otherwise the answer may be about another checkout."
+)
 _CLOSING = (
     "Every result is {context, data, page}, and its text says the same in short. When page.next_cursor is set, items "
     "were left out: repeat the call with `cursor`, or raise the limits. An error gives its cause, remedy and [code]; "
@@ -30,7 +34,7 @@ def build_server(gateway: Gateway) -> Server[Any]:
     server: Server[Any] = Server(
         "covledger",
         version=gateway.version,
-        instructions="\n".join([_OPENING, *(f"- {step}" for step in steps), _CLOSING]),
+        instructions="\n".join([_OPENING, _WORKTREES, *(f"- {step}" for step in steps), _CLOSING]),
         get_tool_input_schema=handlers.input_schema,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,

@@ -1,4 +1,4 @@
-"""`covledger setup`: a client's configuration, to paste."""
+"""`covledger setup`: a client's configuration, to paste. Teams commit it, so it holds no checkout's own path."""
 
 import json
 import os
@@ -10,9 +10,12 @@ from urllib.parse import urlencode
 
 from attrs import fields, frozen
 
-from covledger.api import Client, invalid_argument, own_command, quote
+from covledger.api import Client, find_worktree, invalid_argument, own_command, quote
+
+from ._bridge import REPO_HEADER
 
 _Server = dict[str, str | list[str] | dict[str, str]]
+_WORKSPACE = "${workspaceFolder}"
 
 
 @frozen
@@ -23,12 +26,14 @@ class _Format:
     typed: bool
     """Whether an entry names its transport."""
     headers: str = "headers"
+    project: str = _WORKSPACE
+    """How the file says "the folder that is open"."""
 
 
 _FORMATS = {
-    "claude": _Format(".mcp.json", "mcpServers", typed=True),
+    "claude": _Format(".mcp.json", "mcpServers", typed=True, project="${CLAUDE_PROJECT_DIR:-.}"),
     "cursor": _Format(".cursor/mcp.json", "mcpServers", typed=False),
-    "codex": _Format(".codex/config.toml", "mcp_servers", typed=False, headers="http_headers"),
+    "codex": _Format(".codex/config.toml", "mcp_servers", typed=False, headers="http_headers", project="."),
     "vscode": _Format(".vscode/mcp.json", "servers", typed=True),
 }
 
@@ -39,7 +44,7 @@ def print_setup(client: Client, name: str, toolsets: Sequence[str], *, http: boo
         raise invalid_argument(cause, f"The toolsets are: {', '.join(sorted(known))}.")
     form = _FORMATS[name]
     server: _Server = {"type": "http" if http else "stdio"} if form.typed else {}
-    server |= _direct(client, toolsets, form) if http else _launched(client, toolsets)
+    server |= _direct(client, toolsets, form) if http else _launched(client, toolsets, form)
     if form.file.endswith(".toml"):
         lines = [f"[{form.table}.covledger]", *(f"{key} = {_toml(value)}" for key, value in server.items())]
     else:
@@ -56,16 +61,29 @@ def _limits(client: Client) -> list[str]:
     return [word for pair in named for word in pair] + ["--inherit-env"] * settings.inherit_env
 
 
-def _launched(client: Client, toolsets: Sequence[str]) -> _Server:
-    program, *arguments = own_command()
-    arguments += ["connect", "--repo", client.repo, *(word for name in toolsets for word in ("--toolset", name))]
-    server: _Server = {"command": program, "args": arguments + _limits(client)}
+def _portable(word: str, client: Client, form: _Format) -> str:
+    """A path inside the checkout, as each worktree's own."""
+    worktree = find_worktree(client.repo)
+    if not Path(os.path.normpath(word)).is_relative_to(worktree.root if worktree else client.repo):
+        return word
+    relative = os.path.relpath(word, client.repo)
+    return form.project if relative == os.curdir else f"{form.project}/{relative}"
+
+
+def _launched(client: Client, toolsets: Sequence[str], form: _Format) -> _Server:
+    words = [*own_command(), "connect"]
+    # An editor may start a server in any folder. The others' `connect` finds the project by itself.
+    if form.project == _WORKSPACE:
+        words += ["--repo", _WORKSPACE]
+    words += [*(word for name in toolsets for word in ("--toolset", name)), *_limits(client)]
+    program, *arguments = (_portable(word, client, form) for word in words)
+    server: _Server = {"command": program, "args": arguments}
     # An editor does not start it from this shell, and with other settings it would not share this shell's daemon.
     names = {each.name for each in fields(type(client.settings))} - {"allow_env", "dir", "inherit_env"} | {"disable"}
     variables = sorted(f"{prefix}_{name.upper()}" for name in names for prefix in ("COVLEDGER", "COVERAGE_MCP"))
     env = {name: os.environ[name] for name in variables if os.environ.get(name)}
     if "COVLEDGER_HOME" in env:
-        env["COVLEDGER_HOME"] = str(client.settings.home)
+        env["COVLEDGER_HOME"] = _portable(str(client.settings.home), client, form)
     return server | ({"env": env} if env else {})
 
 
@@ -74,7 +92,10 @@ def _direct(client: Client, toolsets: Sequence[str], form: _Format) -> _Server:
         cause = "--http needs the daemon's token and port, which are settled when it starts."
         raise invalid_argument(cause, "Run `covledger daemon start`, then this again.")
     query = f"?{urlencode({'toolset': ','.join(toolsets)})}" if toolsets else ""
-    return {"url": f"{found[0]}/mcp/{query}", form.headers: found[1]}
+    headers = {name: value for name, value in found[1].items() if name != REPO_HEADER}
+    if form.project == _WORKSPACE:
+        headers[REPO_HEADER] = _WORKSPACE
+    return {"url": f"{found[0]}/mcp/{query}", form.headers: headers}
 
 
 def _toml(value: str | list[str] | Mapping[str, str]) -> str:
@@ -92,11 +113,15 @@ def _advice(client: Client, name: str, server: _Server) -> Iterator[str]:
     if "url" in server:
         yield "It holds your token, which lets anyone on this machine run commands as you. Do not commit it."
         yield "The client does not start the daemon: keep it up with `covledger daemon start`."
+        if form.project != _WORKSPACE:
+            yield "This client cannot name its folder over HTTP, so each call must give repo_path."
         if not client.settings.port:
             yield "The port is 0, so this address lasts only until the daemon stops."
         if limits := _limits(client):
             yield f"Over HTTP, tests run with the daemon's settings. Give `covledger serve` {shlex.join(limits)}."
     elif "/archive-v" in own_command()[0]:
         yield "This covledger is in uv's cache, which may be cleared. `uv tool install` gives it a lasting path."
-    if name != "codex" and "${" in json.dumps(server):
+    elif server["command"] != own_command()[0]:
+        yield "This covledger is inside the checkout, so each worktree needs its own. `uv tool install` serves all."
+    if name != "codex" and "${" in json.dumps(server).replace(form.project, ""):
         yield "A path here has `${`, which the client will take for a variable. Rename that folder."

@@ -45,6 +45,8 @@ class TestAnswer:
     output_tail: str | None = None
     slowest: tuple[Slow, ...] = ()
     tool: str = field(metadata=TEXT_ONLY)
+    checkout: str | None = field(default=None, metadata=TEXT_ONLY)
+    """If the repository has several."""
 
     def nested(self) -> "Nested":
         return Nested(self)
@@ -109,6 +111,7 @@ def show(context: Context, run: Run, cursor: str | None, *, in_status: bool = Fa
             output_tail=result.output_tail,
             slowest=result.slowest,
             tool=plan.tool,
+            checkout=run.order.checkout_path if context.checkout.has_siblings() else None,
         )
 
     budget = Budget(5000, 60_000, cursor, run.id)

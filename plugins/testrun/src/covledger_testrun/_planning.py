@@ -39,7 +39,8 @@ def answer(tool: str, context: Context, request: Request) -> Answer[TestAnswer]:
     last = runs.find(_series("run_tests", choice.folder), limit=20)
     plan = _rerun(request, last) if tool == "rerun_failed" else _plan(tool, context, request, choice, last)
     if isinstance(plan, TestAnswer):
-        return Answer(plan, exit_code=0 if plan.outcome == "no_tests" else 1)
+        checkout = str(context.checkout.root) if context.checkout.has_siblings() else None
+        return Answer(evolve(plan, checkout=checkout), exit_code=0 if plan.outcome == "no_tests" else 1)
     if (runner := context.registry.declared(Runner).get(plan.runner)) is None:
         raise undetected(context, choice.folder)
     context.project.require(runner)

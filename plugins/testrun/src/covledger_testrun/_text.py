@@ -67,6 +67,8 @@ def _lines(answer: TestAnswer, detail: _Detail) -> Iterator[Line]:
         return some([clip(id, detail.name) for id in ids], 3 if detail.frames > 2 else 1)
 
     yield _headline(answer)
+    if answer.checkout:
+        yield f"Checkout: {answer.checkout}"
     if answer.running_when_stopped:
         yield Styled("bad", f"Running then: {names([answer.running_when_stopped, *(answer.also_running or ())])}")
     for problem in answer.problems:
