@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -13,18 +12,10 @@ from attrs import field, frozen
 from ._cancellation import cancellation
 from ._errors import CovledgerError
 from ._settings import Settings, in_ci
+from ._variables import BASICS, is_noise, is_of_a_run, is_secret, is_vital
 
-# Where programs are and how they speak; nothing that grants access, or that makes a program load code.
-_BASICS = """
-    PATH HOME USER LOGNAME SHELL TMPDIR TEMP TMP TZ LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY
-    LC_NUMERIC LC_TIME CI XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION
-    NVM_DIR VOLTA_HOME JAVA_HOME CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOROOT GOPATH DOTNET_ROOT
-    GOCACHE GOMODCACHE SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE APPDATA LOCALAPPDATA PROGRAMDATA
-"""
-_SECRET_NAME = "(?i)key|token|secret|pass|credential|auth|cookie|private|webhook|dsn|_(?:ur[il]|pwd|pat)$"
-_SHORTEST_SECRET, _WORD = 8, "[a-z]{,12}"
-_SALT = os.urandom(32)
 _POLL_SECONDS, _CLOSING_SECONDS = 0.1, 2
+_KEY_WITHOUT_A_HOME, _making_key = os.urandom(32), threading.Lock()
 
 
 @frozen
@@ -35,18 +26,41 @@ class Environment:
     confirm: bool = False
     """A command runs only once a person has approved it."""
     admitted: Mapping[str, str] = field(factory=dict, repr=False)
-    """What --allow-env and --inherit-env let in. Never store or log it."""
+    """All else that the tests get. Never store or log it."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """Those of its values to blank out of whatever a run prints, longest first."""
+    withheld: tuple[str, ...] = ()
+    """The caller's variables that the tests do not get, but for those of --withhold-env."""
+    vital: tuple[str, ...] = ()
+    """Those of `withheld` that stop a run which wants them."""
+    home: str = ""
+    """Host only. Where the key of `stamps` is kept."""
 
     @classmethod
-    def here(cls, settings: Settings, environ: Mapping[str, str] = os.environ) -> "Environment":
-        basics = {name: environ[name] for name in _BASICS.split() if name in environ}
-        names = environ if settings.inherit_env else settings.allow_env
-        admitted = {name: environ[name] for name in names if name in environ and name not in basics}
-        secrets = {value for name, value in admitted.items() if _is_secret(name, value, name in settings.allow_env)}
-        longest_first = tuple(sorted(secrets, key=len, reverse=True))
-        return cls(basics, settings.dir, settings.approval == "confirm", admitted, longest_first)
+    def here(cls, settings: Settings, environ: Mapping[str, str] = os.environ, *, typed: bool = False) -> "Environment":
+        """With `typed`, that of a command line, whose tests get what the bare runner would."""
+        has = {
+            name: value for name, value in environ.items() if not (name in settings.withhold_env or is_of_a_run(name))
+        }
+        whole = settings.inherit_env or (typed and not settings.clean_env)
+        basics = {name: value for name, value in has.items() if name in BASICS}
+        admitted = {name: has[name] for name in has if name not in BASICS and (whole or name in settings.allow_env)}
+        secrets = {
+            value
+            for name, value in admitted.items()
+            if is_secret(name, value, allowed_by_name=name in settings.allow_env)
+        }
+        withheld = tuple(sorted(has.keys() - basics.keys() - admitted.keys()))
+        return cls(
+            basics,
+            settings.dir,
+            settings.approval == "confirm",
+            admitted,
+            tuple(sorted(secrets, key=len, reverse=True)),
+            withheld,
+            vital=() if typed else tuple(name for name in withheld if is_vital(name, has[name])),
+            home=str(settings.home),
+        )
 
     @property
     def is_ci(self) -> bool:
@@ -56,13 +70,22 @@ class Environment:
     def variables(self) -> dict[str, str]:
         return {**self.basics, **self.admitted}
 
-    def digest(self) -> str:
-        """Equal for equal variables. Nothing can be guessed from it: with admitted ones, it lasts one process."""
+    def stamps(self) -> dict[str, str]:
+        """A keyed digest of each variable's value, without a session's noise such as SHLVL. It outlasts the process."""
         import hmac
 
-        return hmac.digest(
-            _SALT if self.admitted else b"", ascii(sorted(self.variables.items())).encode(), "sha256"
-        ).hex()
+        key = _stamp_key(Path(self.home)) if self.home else _KEY_WITHOUT_A_HOME
+        return {
+            name: hmac.digest(key, ascii((name, value)).encode(), "sha256").hex()[:12]
+            for name, value in self.variables.items()
+            if not is_noise(name)
+        }
+
+    def digest(self) -> str:
+        """Equal for equal `stamps`."""
+        import hashlib
+
+        return hashlib.sha256(ascii(sorted(self.stamps().items())).encode()).hexdigest()
 
     def require_inside(self, folder: Path) -> None:
         if self.dirs and not any(Path(os.path.realpath(folder)).is_relative_to(each) for each in self.dirs):
@@ -70,12 +93,13 @@ class Environment:
             raise CovledgerError("outside-sandbox", cause, "Whoever starts covledger can add it with --dir.", 403)
 
 
-def _is_secret(name: str, value: str, named: bool) -> bool:
-    """Blanking a path or a plain word would garble ordinary output."""
-    if len(value) < _SHORTEST_SECRET or (value.startswith("/") and os.path.exists(value.partition(":")[0])):  # noqa: PTH110
-        return False
-    has_password = re.search(r"://[^/\s]*:[^/\s]*@", value)
-    return bool(has_password or re.search(_SECRET_NAME, name) or (named and not re.fullmatch(_WORD, value)))
+def _stamp_key(home: Path) -> bytes:
+    file = home / "variables.key"
+    with _making_key:
+        if not (file.exists() and file.stat().st_size):
+            file.touch(0o600)
+            file.write_bytes(os.urandom(32))
+        return file.read_bytes()
 
 
 class Caller:

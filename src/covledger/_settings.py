@@ -65,9 +65,9 @@ class Settings:
     approval: str = "agent"
     """`agent`, or `confirm`: a person must approve each command."""
     inherit_env: bool = False
-    """All variables reach the tests."""
+    """All variables reach the tests over MCP and REST too, as they do on the command line."""
     allow_env: tuple[str, ...] = ()
-    """Variables that reach the tests. Comma-separated in the environment."""
+    """Variables that reach the tests besides the short list. Comma-separated in the environment."""
     dir: tuple[str, ...] = ()
     """Absolute paths: tests run only inside these. Separated like `PATH` in the environment."""
     disabled_by_file: frozenset[str] = frozenset()
@@ -76,6 +76,10 @@ class Settings:
     """Host only."""
     only: frozenset[str] | None = None
     """Host only. If given, no other plugin loads."""
+    clean_env: bool = False
+    """On the command line too, tests get only the short list of variables."""
+    withhold_env: tuple[str, ...] = ()
+    """Variables that tests knowingly go without. Comma-separated in the environment."""
 
     def is_disabled(self, plugin: str) -> bool:
         """Host only."""
@@ -122,7 +126,8 @@ class Settings:
 
 
 NUMBERS: Mapping[str, tuple[int, int]] = {f.name: f.metadata["range"] for f in fields(Settings) if f.metadata}
-NAMES = ("daemon", "host", *NUMBERS, "compaction_enabled", "approval", "inherit_env", "allow_env", "dir")
+_OF_THE_CALLER = ("inherit_env", "clean_env", "allow_env", "withhold_env", "dir")
+NAMES = ("daemon", "host", *NUMBERS, "compaction_enabled", "approval", *_OF_THE_CALLER)
 
 
 def in_ci(environ: Mapping[str, str] = os.environ) -> bool:
@@ -146,6 +151,8 @@ def load_settings(environ: Mapping[str, str] = os.environ, flags: Mapping[str, o
         sources.append((f"{name} in {file}", config.pop(name, None)))
         if given := next((source for source in sources if source[1] is not None), None):
             values[name] = _checked(name, *given)
+    if (flags or {}).get("clean_env"):
+        values["inherit_env"] = False
     disable, only = (_plugin_names(config, name, file) for name in ("disable", "only"))
     if config:
         known = ", ".join(("disable", "only", *NAMES))
@@ -195,11 +202,11 @@ def _checked(name: str, source: str, value: object) -> object:
         if value not in ("agent", "confirm"):
             raise _invalid(f"{source} is {quote(value)}.", "Use agent or confirm.")
         return value
-    if name in ("daemon", "compaction_enabled", "inherit_env"):
+    if name in ("daemon", "compaction_enabled", "inherit_env", "clean_env"):
         if (word := str(value).lower()) not in ("true", "1", "false", "0"):
             raise _invalid(f"{source} is {quote(value)}.", "Use true or false.")
         return word in ("true", "1")
-    if name in ("allow_env", "dir"):
+    if name in ("allow_env", "withhold_env", "dir"):
         return _checked_list(name, source, value)
     least, most = NUMBERS[name]
     digits = isinstance(value, str) and value.isascii() and value.strip().isdigit() and len(value) < 20
@@ -213,7 +220,7 @@ def _checked_list(name: str, source: str, value: object) -> tuple[str, ...]:
     words = value.split(os.pathsep if name == "dir" else ",") if isinstance(value, str) else value
     if not isinstance(words, list | tuple) or not all(isinstance(word, str) and word.strip() for word in words):
         raise _invalid(f"{source} is {quote(value)}.", "Give a list of names.")
-    if name == "allow_env":
+    if name != "dir":
         if any("=" in word for word in words):
             raise _invalid(f"{source} holds a `=`.", "Give only the name; the value comes from the environment.")
         return tuple(word.strip() for word in words)

@@ -60,8 +60,8 @@ def test_each_caller_gets_its_own_environment_and_no_secret(cli, repo, connect, 
 @pytest.mark.usefixtures("quick_daemon")
 def test_direct_callers_get_what_the_operator_configured_and_cannot_widen_it(cli, repo, make_repo, tmp_path):
     (cli.home / "config.toml").write_text(f'allow_env = ["WANTED"]\ndir = ["{repo.path}"]\n')
-    cli.run("daemon", "start", WANTED="yes", OTHER="no")
-    register(cli, f"echo $WANTED$OTHER > {tmp_path}/seen")
+    cli.run("daemon", "start", WANTED="yes", OTHER_TOKEN="no")
+    register(cli, f"echo $WANTED$OTHER_TOKEN > {tmp_path}/seen")
     forged = base64.b64encode(json.dumps(["guess", False, {"basics": {}}]).encode()).decode()
     elsewhere = {"path": str(make_repo().path)}
 

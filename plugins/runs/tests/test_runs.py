@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from covledger.api import CovledgerError
+from covledger.api import CovledgerError, Environment
 from covledger.testing import is_alive, wait_until
 from covledger_runs._capture import Capture
+from covledger_runs._secrets.concealing import Concealer
 
 
 @pytest.fixture
@@ -268,7 +269,8 @@ def test_the_context_shows_ten_active_runs_and_says_that_there_are_more(make_hos
 )
 def test_a_capture_is_the_same_however_its_stream_is_cut(tmp_path_factory, pieces, step):
     stream, file = b"".join(pieces), tmp_path_factory.getbasetemp() / f"capture{time.time_ns()}"
-    capture, clean = Capture(file, 1024, ["secret-value"]), stream.replace(b"secret-value", b"***")
+    concealer = Concealer(Environment({}, secrets=("secret-value",)))
+    capture, clean = Capture(file, 1024, concealer), stream.replace(b"secret-value", b"***")
 
     for at in range(0, len(stream), step):
         capture.write(stream[at : at + step])

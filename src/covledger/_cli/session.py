@@ -46,10 +46,10 @@ class Session:
     def registry(self, *only: type) -> Registry:
         return Registry(self.plugins, self.settings, only or None)
 
-    def client(self, *, must_wait: bool = False) -> "Client":
+    def client(self, *, must_wait: bool = False, typed: bool = False) -> "Client":
         from .._daemon.client import Client
 
-        return Client(self.folder(), self.settings, self.plugins, must_wait=must_wait)
+        return Client(self.folder(), self.settings, self.plugins, must_wait=must_wait, typed=typed)
 
     def folder(self) -> str:
         folder = str(self.repo.resolve())
@@ -77,11 +77,11 @@ class Session:
 
                     gc.enable()
                     host = held.enter_context(contextlib.closing(Host(self.settings, self.registry())))
-                    caller = Caller(Environment.here(self.settings), None, must_wait=True, report=progress)
+                    caller = Caller(Environment.here(self.settings, typed=True), None, must_wait=True, report=progress)
                     return host.call(operation, arguments, self.folder(), "cli" if own_command else "call", caller)
             if time.monotonic() > deadline:
                 raise busy(f"Another command has held {self.settings.home} for {_LEASE_WAIT_SECONDS} s.")
-        return self.client(must_wait=self.in_process).call(
+        return self.client(must_wait=self.in_process, typed=True).call(
             operation, arguments, own_command=own_command, progress=progress
         )
 
@@ -124,8 +124,10 @@ def common_options(
         ),
         option("json", "--json", is_flag=True, help="Print JSON."),
         option("in_process", "--no-daemon/--daemon", help=daemon, hidden=not calls),
-        setting("allow_env", "Let this variable reach the tests. May be repeated.", multiple=True, metavar="NAME"),
-        setting("inherit_env", "Let the whole environment reach the tests.", is_flag=True),
+        setting("clean_env", "On the command line too, give the tests only a short list of variables.", is_flag=True),
+        setting("allow_env", "Add this variable to the short list. May be repeated.", multiple=True, metavar="NAME"),
+        setting("withhold_env", "Run the tests without this variable. May be repeated.", multiple=True, metavar="NAME"),
+        setting("inherit_env", "Over MCP and REST too, give the tests the whole environment.", is_flag=True),
         setting(
             "dir",
             "Run tests only inside this folder. May be repeated.",

@@ -24,10 +24,18 @@ if TYPE_CHECKING:
 class Client:
     """Safe to share between threads."""
 
-    def __init__(self, repo: str, settings: Settings, plugins: Sequence[Installed], *, must_wait: bool = False) -> None:
+    def __init__(
+        self,
+        repo: str,
+        settings: Settings,
+        plugins: Sequence[Installed],
+        *,
+        must_wait: bool = False,
+        typed: bool = False,
+    ) -> None:
         """Host only."""
         self.repo = repo
-        self._environment, self._must_wait = Environment.here(settings), must_wait
+        self._environment, self._must_wait = Environment.here(settings, typed=typed), must_wait
         self._settings, self._plugins = settings, plugins
         self._presence = clients_lock(settings.home)
         self._attached: tuple[Lease, dict[str, str]] | None = None

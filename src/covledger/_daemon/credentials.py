@@ -6,14 +6,16 @@ It carries the lease's secret, so that a direct HTTP caller cannot widen what th
 import base64
 import json
 
-from attrs import asdict, evolve
+from attrs import asdict
 
 from .._caller import Environment
 from .._errors import CovledgerError
 
 
 def write_caller(environment: Environment, must_wait: bool, secret: str) -> str:
-    return base64.b64encode(json.dumps([secret, must_wait, asdict(environment)]).encode()).decode()
+    # Unescaped, since an environment may be megabytes long.
+    text = json.dumps([secret, must_wait, asdict(environment)], ensure_ascii=False)
+    return base64.b64encode(text.encode(errors="surrogatepass")).decode()
 
 
 def read_caller(header: bytes, secret: str) -> tuple[Environment, bool]:
@@ -22,8 +24,8 @@ def read_caller(header: bytes, secret: str) -> tuple[Environment, bool]:
     try:
         given, must_wait, fields = json.loads(base64.b64decode(header))
         if hmac.compare_digest(given, secret):
-            sent = Environment(**fields)
-            return evolve(sent, dirs=tuple(sent.dirs), secrets=tuple(sent.secrets)), bool(must_wait)
+            lists = {name: tuple(fields[name]) for name in ("dirs", "secrets", "withheld", "vital") if name in fields}
+            return Environment(**{**fields, **lists}), bool(must_wait)
     except (ValueError, TypeError, RecursionError):
         pass
     remedy = "Leave the header out; the operator's settings then apply."

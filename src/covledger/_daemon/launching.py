@@ -175,7 +175,7 @@ def _spawn(settings: Settings) -> "subprocess.Popen[bytes]":
     import subprocess
 
     # What this caller lets into its tests is not for other callers of the daemon.
-    own = ("COVLEDGER_ALLOW_ENV", "COVLEDGER_INHERIT_ENV", "COVLEDGER_RUN")
+    own = ("COVLEDGER_ALLOW_ENV", "COVLEDGER_INHERIT_ENV", "COVLEDGER_WITHHOLD_ENV", "COVLEDGER_RUN")
     env = {name: value for name, value in os.environ.items() if name not in own}
     env["COVLEDGER_HOME"] = str(settings.home)
     if env.get("PYTHONPATH"):

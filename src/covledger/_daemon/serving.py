@@ -134,7 +134,7 @@ async def _run(
         ws="none",
         # A caller's whole environment may come in a header.
         http="h11",
-        h11_max_incomplete_event_size=4 << 20,
+        h11_max_incomplete_event_size=32 << 20,
         log_config=None,
         access_log=False,
         proxy_headers=False,

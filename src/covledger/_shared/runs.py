@@ -1,6 +1,7 @@
 """The queue of runs, and what a plugin implements to put its own kind of run through it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -79,6 +80,16 @@ class Run:
         )
 
 
+class Lookups(Protocol):
+    """What the programs of a run have asked their environment for."""
+
+    def names(self) -> frozenset[str]:
+        """Set or not. One that any shell may have counts only if the project's own code asked."""
+
+    def notes(self) -> list[str]:
+        """About the variables that were wanted and withheld."""
+
+
 class Turn(Protocol):
     """A run that is being executed."""
 
@@ -110,6 +121,22 @@ class Turn(Protocol):
 
     def conceal(self, text: str) -> str:
         """Text without the caller's secrets, fit to store."""
+
+    def conceal_id(self, id: str) -> str:
+        """A test's id without the caller's secrets, and still unlike any other."""
+
+    def reveal(self, id: str) -> str:
+        """The reverse of `conceal_id`, for a runner."""
+
+    def remove_secrets(self, cache: Path, spared: Collection[str] = ()) -> None:
+        """Delete the files of a cache that hold a secret, but for those in the folders that match a `spared` glob."""
+
+    def watch(self, context: "Context", command: str = "", *, always: bool = False) -> AbstractContextManager[Lookups]:
+        """Hold the programs that are executed meanwhile to the caller's variables.
+
+        It raises `variable-withheld` if the project or the shell `command` names a vital one, and `execute` does when a
+        program looks one up. With nothing withheld, look-ups are recorded only if `always`.
+        """
 
 
 @frozen
@@ -160,8 +187,21 @@ class Runs(Protocol):
     def wait(self, context: "Context", id: str, *, own: bool = False) -> Run:
         """The run when it ends, or when the caller can wait no longer. An `own` run is cancelled if the caller goes."""
 
+    def cancel(self, id: str) -> Run:
+        """Stop it, and wait a few seconds for its end. It raises for a run that has ended."""
+
     def describe(self, context: "Context", run: Run, *, detailed: bool = False, brief: bool = False) -> "Section":
         """Its status, as `run_review` gives it."""
+
+
+class Variables(Protocol):
+    """Which variables a project depends on."""
+
+    def named(self, context: "Context", names: Collection[str]) -> list[str]:
+        """Those of `names` that the checkout's code or configuration names."""
+
+    def native(self, suffixes: Collection[str], names: Collection[str]) -> list[str]:
+        """Those of `names` that the toolchain for files with these suffixes reads unseen."""
 
 
 class Commands(Protocol):

@@ -60,6 +60,10 @@ class SuiteRun:
     """The runner came to its end, and every selected test has a result."""
     journal: Path
     reports: Sequence[Path]
+    looked_up: Collection[str] = ()
+    """The variables that were looked up on the project's behalf, set or not."""
+    conceal_id: Callable[[str], str] = str
+    """Turns an id of the journal's traces into the one that `results` has, and that may be stored."""
 
 
 @frozen
@@ -87,7 +91,19 @@ class Suites(Protocol):
         mode: Literal["run", "coverage", "trace"],
         skip: Collection[str] = (),
         shaped: Collection[str] = (),
-    ) -> SuiteRun: ...
+    ) -> SuiteRun:
+        """It raises `variable-withheld` if the project wants a variable that the tests must not go without."""
+
+    def stamps(self, context: "Context", turn: "Turn") -> Mapping[str, str]:
+        """A keyed digest of each variable that the tests get, without PATH and a session's noise. It may be stored.
+
+        An unusual locale adds entries of its own, whose names start with "the ".
+        """
+
+    def used(
+        self, context: "Context", suite: Suite, names: Collection[str], looked_up: Collection[str]
+    ) -> Sequence[str]:
+        """Those of `names`, which are keys of `stamps`, that the suite's results can depend on."""
 
     def history(
         self,

@@ -103,3 +103,5 @@ from .._text import quote as quote
 from .._text import some as some
 from .._text import source_lines as source_lines
 from .._text import strip_escapes as strip_escapes
+from .._variables import is_ambient_variable as is_ambient_variable
+from .._variables import secret_parts as secret_parts

@@ -76,12 +76,14 @@ from .._shared.runners import TestsRan as TestsRan
 from .._shared.runs import Commands as Commands
 from .._shared.runs import Ending as Ending
 from .._shared.runs import Executor as Executor
+from .._shared.runs import Lookups as Lookups
 from .._shared.runs import Order as Order
 from .._shared.runs import Run as Run
 from .._shared.runs import Runs as Runs
 from .._shared.runs import RunsForgotten as RunsForgotten
 from .._shared.runs import RunStatus as RunStatus
 from .._shared.runs import Turn as Turn
+from .._shared.runs import Variables as Variables
 from .._shared.suites import Ended as Ended
 from .._shared.suites import Failed as Failed
 from .._shared.suites import Suite as Suite

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from .._caller import Caller, Environment
 from .._coverage import packing
@@ -38,8 +38,8 @@ class ScratchHost:
         self.repo = repo
         self.registry = host.registry
         self._host = host
-        self.environment = Environment.here(host.settings)
-        """The caller's, for the tests that later calls run."""
+        self.environment = evolve(Environment.here(host.settings), withheld=(), vital=())
+        """The caller's, for the tests that later calls run. What else this process has plays no part."""
 
     def reply(self, operation: str, /, *, as_command: bool = False, **arguments: object) -> Reply:
         """An operation's envelope and text, `as_command` for a person's own. A refusal raises `CovledgerError`."""

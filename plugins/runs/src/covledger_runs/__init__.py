@@ -7,7 +7,7 @@ from covledger.api import Migration, Operation, Service, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
-    from covledger.api.services import Runs
+    from covledger.api.services import Runs, Variables
 
 
 @hookimpl
@@ -19,9 +19,16 @@ def covledger_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Runs
+    from covledger.api.services import Runs, Variables
 
     yield Service(Runs, _open_queue, resumes=True)
+    yield Service(Variables, _variables_of)
+
+
+def _variables_of(_: "Project") -> "Variables":
+    from ._variables.naming import ProjectVariables
+
+    return ProjectVariables()
 
 
 def _open_queue(project: "Project") -> "Runs":

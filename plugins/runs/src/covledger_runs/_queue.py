@@ -24,7 +24,7 @@ log = logging.getLogger("covledger")
 _MOST_ACTIVE, _CANCEL_SECONDS = 1000, 5
 _DIED = "The daemon died during the run, which may have had effects, so it was not started again."
 _RESTORED = "It had not ended when the backup was taken, so it was not started again."
-_VALUES_LOST = "The daemon stopped, and the values of --allow-env and --inherit-env are never stored. Run it again."
+_VALUES_LOST = "The daemon stopped, and the values of the caller's variables are never stored. Run it again."
 
 
 @define
@@ -48,7 +48,7 @@ class Queue:
 
     def _recover(self) -> None:
         with self._database.read() as session:
-            left = _table.unfinished(session)
+            left = _table.unfinished(session, str(self._project.settings.home))
         self._jobs = {run.id: _Job(run, environment or Environment({})) for run, environment in left}
         for run, environment in left:
             if not self._project.was_busy:
@@ -211,7 +211,7 @@ class Queue:
         if run.status == "queued" or run.started_at is None:
             return f"queued behind {plural(len(self.active()) - 1, 'run')}" if len(self._jobs) > 1 else "queued"
         job, seconds = self._jobs.get(run.id), (datetime.now(UTC) - run.started_at).total_seconds()
-        detail = job.turn.progress() if job and job.turn else ""
+        detail = job.turn.conceal(job.turn.progress()) if job and job.turn else ""
         return f"running for {seconds:.0f} s{detail and ': ' + detail}"
 
     def wait(self, context: Context, id: str, *, own: bool = False) -> Run:

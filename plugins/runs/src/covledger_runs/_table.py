@@ -47,7 +47,9 @@ _CHANGING = [field.name for field in fields(Run)[2:]]
 
 
 def insert(session: "Session", run: Run, environment: Environment) -> None:
-    kept = json.dumps([environment.basics, environment.dirs, bool(environment.admitted)])
+    kept = json.dumps(
+        [environment.basics, environment.dirs, bool(environment.admitted), environment.withheld, environment.vital]
+    )
     row = (run.id, *astuple(run.order, recurse=False), *astuple(run, recurse=False)[2:], kept)
     session.rows(f"INSERT INTO runs SELECT {', '.join('?' * len(row))}, coalesce(max(number), 0) + 1 FROM runs", *row)
 
@@ -65,12 +67,14 @@ def select(session: "Session", limit: int | None = None, **equal: str | None) ->
     return [_run(row) for row in rows]
 
 
-def unfinished(session: "Session") -> list[tuple[Run, Environment | None]]:
+def unfinished(session: "Session", home: str) -> list[tuple[Run, Environment | None]]:
     """Oldest first, each with its environment unless part of that was never stored."""
     found = []
     for row in session.rows("FROM runs WHERE ended_at IS NULL ORDER BY number"):
-        basics, dirs, had_more = json.loads(row[-2])
-        found.append((_run(row), None if had_more else Environment(basics, tuple(dirs))))
+        basics, dirs, had_more, *names = json.loads(row[-2])
+        withheld, vital = names or ((), ())
+        environment = Environment(basics, tuple(dirs), withheld=tuple(withheld), vital=tuple(vital), home=home)
+        found.append((_run(row), None if had_more else environment))
     return found
 
 

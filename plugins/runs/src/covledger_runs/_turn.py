@@ -5,15 +5,18 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from covledger.api import Environment, Exit, Project, strip_escapes
+from covledger.api import Context, Environment, Exit, Project, strip_escapes
 from covledger.api.services import Run
 
-from ._capture import HIDDEN, Capture
+from ._capture import Capture
 from ._logs import STREAMS, log_folder
+from ._secrets.concealing import Concealer
+from ._secrets.sweeping import remove_secrets
 from ._tee import Tee
+from ._variables.watching import Watch
 
 
 def remove_scratch(run: Run) -> None:
@@ -30,6 +33,8 @@ class ActiveTurn:
         self.progress: Callable[[], str] = lambda: ""
         self._project, self._cancelled, self._started = project, cancelled, time.monotonic()
         self._captures: list[Capture] = []
+        self._concealer = Concealer(environment)
+        self._watch: Watch | None = None
 
     def open(self, held: contextlib.ExitStack) -> None:
         folder, most = log_folder(self._project, self.run.id), self._project.settings.run_log_max_bytes
@@ -37,9 +42,7 @@ class ActiveTurn:
         self.scratch.mkdir(mode=0o700)
         held.callback(remove_scratch, self.run)
         for stream in STREAMS:
-            capture = Capture(
-                folder / f"{stream}.log", min(most, self.run.order.log_bytes or most), self.environment.secrets
-            )
+            capture = Capture(folder / f"{stream}.log", min(most, self.run.order.log_bytes or most), self._concealer)
             self._captures.append(held.enter_context(contextlib.closing(capture)))
 
     @property
@@ -61,19 +64,33 @@ class ActiveTurn:
         stdout.recent = stderr.recent = b""
         one_at_a_time = threading.Lock()
         tees = [Tee(each.write, output, one_at_a_time) for each in self._captures] if output else []
+        variables, watch = {**self.environment.variables, **env}, self._watch
         exit = self._project.supervisor.run(
             argv,
             cwd=cwd,
-            env={**self.environment.variables, **env},
+            env=watch.hooked(variables) if watch else variables,
             mark=self.run.id,
             stdout=(tees[0] if tees else stdout).write,
             stderr=(tees[1] if tees else stderr).write,
             seconds=seconds,
-            cancelled=self._cancelled,
+            cancelled=lambda: self._cancelled() or bool(watch and watch.has_tripped()),
         )
         for tee in tees:
             tee.finish()
+        for capture in self._captures:
+            capture.flush()
+        if watch:
+            watch.raise_if_tripped()
         return exit
+
+    @contextlib.contextmanager
+    def watch(self, context: Context, command: str = "", *, always: bool = False) -> Iterator[Watch]:
+        watch = Watch(context, self.environment, Path(tempfile.mkdtemp(dir=self.scratch)), command)
+        self._watch = watch if always or watch.is_needed else None
+        try:
+            yield watch
+        finally:
+            self._watch = None
 
     def cancelled(self) -> bool:
         return self._cancelled()
@@ -83,7 +100,14 @@ class ActiveTurn:
         return list(filter(None, ends))
 
     def conceal(self, text: str) -> str:
-        for secret in self.environment.secrets:
-            # Tracebacks show a string by its repr.
-            text = text.replace(secret, HIDDEN).replace(repr(secret)[1:-1], HIDDEN)
-        return text
+        return self._concealer.text(text)
+
+    def conceal_id(self, id: str) -> str:
+        return self._concealer.id(id)
+
+    def reveal(self, id: str) -> str:
+        return self._concealer.reveal(id)
+
+    def remove_secrets(self, cache: Path, spared: Collection[str] = ()) -> None:
+        if self.environment.secrets:
+            remove_secrets(self._concealer, cache, spared)

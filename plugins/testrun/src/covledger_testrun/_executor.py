@@ -46,7 +46,7 @@ class TestRuns:
             if turn.cancelled() or self._project.supervisor.closing.is_set():
                 return Ending("cancelled" if turn.cancelled() else "interrupted", None)
             raise setup.problem
-        trim = Trimmer(site.root, site.folder, turn.conceal, FULL if plan.mode == "explain" else BRIEF)
+        trim = Trimmer(site.root, site.folder, turn.conceal, turn.conceal_id, FULL if plan.mode == "explain" else BRIEF)
         before, results, seen = context.checkout.contents(), list[Result](), list[Observed]()
         for attempt in range(1, plan.attempts + 1):
             job = Job(site, plan, turn, attempt)
@@ -54,8 +54,10 @@ class TestRuns:
             turn.progress = (
                 journal.progress if plan.attempts == 1 else lambda: f"{len(results)} of {plan.attempts} runs done"
             )
-            ran = runner.run(job)
-            results.append(judge(plan, journal.refresh(), ran.exit, turn.output_tails(), trim))
+            with turn.watch(context) as lookups:
+                ran = runner.run(job)
+            judged = judge(plan, journal.refresh(), ran.exit, turn.output_tails(), trim)
+            results.append(evolve(judged, notes=(*lookups.notes(), *judged.notes)))
             seen += [Observed(attempt, trim.id(e.id), str(e.outcome), e.seconds) for e in journal.results]
             if results[-1].outcome in ("cancelled", "interrupted") or not (journal.began or attempt > 1):
                 break

@@ -32,15 +32,12 @@ class Trimmer:
     root: Path
     folder: Path
     conceal: Callable[[str], str]
+    id: Callable[[str], str]
+    """Conceals a test's id."""
     limits: Limits
 
     def text(self, text: str | None, limit: int) -> str | None:
         return clip(self.conceal(strip_escapes(text or "")).strip("\n").rstrip(), limit) or None
-
-    def id(self, id: str) -> str:
-        """Only its parameters are concealed, so that the rest still names a test."""
-        name, bracket, parameters = id.partition("[")
-        return name + bracket + self.conceal(parameters)
 
     def failure(self, entry: Entry, kind: Literal["failure", "error", "collection_error"]) -> Failure:
         first, *others = entry.causes or (RawCause(),)

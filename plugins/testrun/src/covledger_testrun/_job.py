@@ -16,6 +16,7 @@ from ._records import Plan
 
 T = TypeVar("T")
 _MOST_CAPTURED = 16 << 20
+_MADE_FROM_SOURCES = ("bytecode", "coverage-*", "tmp*")
 
 
 class ProjectSite:
@@ -63,8 +64,10 @@ class ProjectSite:
 
 class Job:
     def __init__(self, site: ProjectSite, plan: Plan, turn: Turn, attempt: int) -> None:
-        self.site, self.mode, self.options = site, plan.mode, plan.options
-        self.selectors, self.tests, self.skip, self.shaped = plan.selectors, plan.tests, plan.skip, plan.shaped
+        self.site, self.mode, self.shaped = site, plan.mode, plan.shaped
+        self.options = tuple((name, value and turn.reveal(value)) for name, value in plan.options)
+        self.selectors, self.tests = (tuple(map(turn.reveal, ids)) for ids in (plan.selectors, plan.tests))
+        self.skip = frozenset(map(turn.reveal, plan.skip))
         self.scratch, self.journal = (turn.scratch / f"{name}-{attempt}" for name in ("scratch", "journal"))
         self.scratch.mkdir()
         self.journal.mkdir()
@@ -80,7 +83,10 @@ class Job:
     ) -> Exit:
         timeout = self._turn.run.order.timeout_seconds
         left = None if timeout is None else self._started + timeout - time.monotonic()
-        return self._turn.execute(argv, env or {}, cwd or self.site.folder, left, output=output)
+        try:
+            return self._turn.execute(argv, env or {}, cwd or self.site.folder, left, output=output)
+        finally:
+            self._turn.remove_secrets(self.site.cache, _MADE_FROM_SOURCES)
 
     def record(self, event: str, **fields: object) -> None:
         with (self.journal / "plugin.jsonl").open("a", encoding="utf-8") as file:

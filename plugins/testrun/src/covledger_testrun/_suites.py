@@ -8,6 +8,7 @@ from typing import Literal
 from covledger.api import Contents, Context, Runner, Session, is_test
 from covledger.api.services import Ended, Failed, Setup, Suite, SuiteHistory, SuiteRun, Turn
 
+from . import _stamps
 from ._choosing import detect_in, project_files
 from ._failures import BRIEF, Trimmer
 from ._history import History, Observed, Setting
@@ -56,9 +57,10 @@ class DetectedSuites:
         site = _site(context, turn, suite)
         plan = Plan("", suite.runner.name, "", str(site.folder), mode, skip=frozenset(skip), shaped=frozenset(shaped))
         job = Job(site, plan, turn, len(list(turn.scratch.iterdir())))
-        journal, trim = Journal(job.journal), Trimmer(site.root, site.folder, turn.conceal, BRIEF)
+        journal, trim = Journal(job.journal), Trimmer(site.root, site.folder, turn.conceal, turn.conceal_id, BRIEF)
         turn.progress = journal.progress
-        ran = suite.runner.run(job)
+        with turn.watch(context, always=True) as lookups:
+            ran = suite.runner.run(job)
         result = judge(plan, journal.refresh(), ran.exit, turn.output_tails(), trim)
         failures = [_failed(each, suite) for each in (*result.collection_errors, *result.failures)]
         if result.outcome in ("timeout", "crashed"):
@@ -70,14 +72,22 @@ class DetectedSuites:
             results=[Ended(trim.id(entry.id), str(entry.outcome), entry.seconds or 0) for entry in journal.results],
             not_run=result.summary.not_run or 0,
             deselected=list(map(trim.id, journal.deselected)) if turn.environment.secrets else journal.deselected,
-            kept=journal.kept,
+            kept=list(map(trim.id, journal.kept)) if turn.environment.secrets else journal.kept,
             failures=failures,
             problems=(*result.problems, *tail),
-            notes=result.notes,
+            notes=(*lookups.notes(), *result.notes),
             whole=journal.finished and result.outcome not in STOPPED_SHORT and not result.summary.not_run,
             journal=job.journal,
             reports=ran.reports,
+            looked_up=lookups.names(),
+            conceal_id=trim.id,
         )
+
+    def stamps(self, context: Context, turn: Turn) -> Mapping[str, str]:
+        return _stamps.stamps(turn.environment)
+
+    def used(self, context: Context, suite: Suite, names: Collection[str], looked_up: Collection[str]) -> list[str]:
+        return _stamps.used(context, suite, names, looked_up)
 
     def history(
         self,

@@ -1,0 +1,1 @@
+"""Keeping the values of the caller's variables out of what is stored or answered."""

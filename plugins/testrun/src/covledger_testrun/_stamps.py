@@ -1,0 +1,37 @@
+"""The variables that a suite's results depend on."""
+
+import re
+from collections.abc import Collection
+
+from covledger.api import Context, Environment
+from covledger.api.services import Suite, Variables
+
+_LANGUAGE, _ENCODING = "the locale's language", "the locale's encoding"
+
+
+def stamps(environment: Environment) -> dict[str, str]:
+    """A terminal sets LANG and cron does not, yet both mostly get English in UTF-8. Only a departure counts."""
+    found, variables = environment.stamps(), environment.variables
+    found.pop("PATH", None)
+
+    def decisive(category: str) -> str:
+        return next((name for name in ("LC_ALL", category, "LANG") if variables.get(name)), "")
+
+    speaks, encodes = decisive("LC_MESSAGES"), decisive("LC_CTYPE")
+    if speaks and not re.match(r"(?:C|POSIX|en_US)\b", variables[speaks]):
+        found[_LANGUAGE] = found[speaks]
+    if encodes and not re.search(r"(?i)utf-?8|^(?:C|POSIX)$", variables[encodes]):
+        found[_ENCODING] = found[encodes]
+    return found
+
+
+def used(context: Context, suite: Suite, names: Collection[str], looked_up: Collection[str]) -> list[str]:
+    variables, suffixes = context.project.service(Variables), suite.runner.suffixes
+    # Python takes its language from the locale only in `setlocale`, which counts as naming it.
+    known = {_ENCODING, *looked_up, *variables.native(suffixes, names)}
+    if ".py" not in suffixes:
+        known.add(_LANGUAGE)
+    known.update(variables.named(context, [name for name in names if name not in known]))
+    # A name may be that of a family, as for settings that nest.
+    families = tuple(name.removesuffix("*") for name in looked_up if name.endswith("*"))
+    return sorted(name for name in names if name in known or name.upper().startswith(families))
