@@ -70,8 +70,11 @@ def measure(link, addresses):
             times = []
             for _ in range(2):
                 started = time.perf_counter()
-                assert page.goto(base + address).status == 200, page.inner_text("main")
+                page.goto(base + address)
+                page.wait_for_function("() => Boolean(document.querySelector('main'))")
                 times.append(time.perf_counter() - started)
+                assert page.get_attribute("main", "data-revision"), page.inner_text("main")
+                page.goto("about:blank")
             yield name, *times
 
 

@@ -1,10 +1,12 @@
 """MCP, REST and the command line, with every standard plugin and the official clients."""
 
+import hmac
 import json
 import os
 import re
 import shutil
 import subprocess
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
@@ -184,15 +186,29 @@ def test_a_large_answer_stays_small_by_default(cli, repo, connect):
     assert "Left out: gaps 7495" in result["content"][0]["text"]
 
 
+def signed_in_page(link):
+    """What the dashboard's script does with the link."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def read(address, data=None):
+        with opener.open(urllib.parse.urljoin(link, address), data) as response:
+            return response.read().decode()
+
+    given, instance = json.loads(read(link, b"")), json.loads(read("/health"))["instance_id"]
+    until, secret = given["key"].encode().split(b".")
+    opener.addheaders = [
+        ("x-covledger-browser", f"{until.decode()}.{hmac.digest(secret, instance.encode(), 'sha256').hex()}")
+    ]
+    return read(given["next"])
+
+
 def test_the_demo_opens_a_dashboard_and_leaves_nothing_behind(cli, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
 
     with cli.start("demo", "--dashboard", BROWSER="true", TMPDIR=str(scratch)) as demo:
         try:
             link = next(line for line in demo.stdout if line.startswith(b"http")).decode().strip()
-            browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
-            with browser.open(link) as page:
-                text = page.read().decode()
+            text = signed_in_page(link)
         finally:
             demo.terminate()
             demo.communicate()

@@ -32,11 +32,17 @@ class Visitor:
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.goto(link)
+        self.page.wait_for_selector("main")
         self.base = self.page.url.rpartition("/")[0]
 
     def open(self, page):
-        assert self.page.goto(f"{self.base}/{page}").status == 200, self.text
+        self.page.goto(f"{self.base}/{page}")
+        assert not any(refusal in self.text for refusal in ("This cannot be shown", "Sign in from")), self.text
         return self.text
+
+    def follow(self, selector):
+        with self.page.expect_navigation():
+            self.page.click(selector)
 
     @property
     def text(self):

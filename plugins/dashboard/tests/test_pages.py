@@ -85,7 +85,7 @@ def test_every_page_shows_its_data_as_text_and_is_accessible(cli, repo, visit):
         assert person.page.locator("img[src=x], .top b").count() == 0
         faults += person.faults()
     person.open("history?suite=verify")
-    person.page.click("text=Compare any two")
+    person.follow("text=Compare any two")
 
     assert "regressed shop/tax.py:6" in person.text
     assert faults + person.faults() == []
@@ -105,7 +105,7 @@ def test_keys_sorting_filtering_and_zoom(cli, repo, visit):
     expect(names).to_have_text(["a.py"])
     expect(page.locator("#filter")).to_be_focused()
     names.locator("a").click()
-    page.wait_for_load_state()
+    page.wait_for_selector("#L1")
     for key, line in (("j", 2), ("j", 7), ("j", 7), ("k", 2), ("n", 3)):
         page.keyboard.press(key)
         expect(page.locator(f"#L{line} a")).to_be_focused()
@@ -135,7 +135,7 @@ def test_a_held_command_is_approved_appears_live_and_is_cancelled(cli, repo, vis
     assert by_an_agent.status == 403
     expect(page.locator(".held")).to_contain_text("sleep 60", timeout=20_000)
     assert person.faults() == []
-    page.click("button:text('Approve')")
+    person.follow("button:text('Approve')")
     expect(page.locator("#live")).to_have_text("Live")
     post(cli, "/api/runs/profiled", command_ref="slow")
     page.click("#queue button:text('Cancel')")
@@ -159,16 +159,16 @@ def test_settings_change_the_policy_and_evidence_access(cli, repo, visit):
     person.open("settings")
 
     person.page.fill("[name=compaction_after_days]", "7")
-    person.page.click("text=Save policy")
-    person.page.click("text=Compact now")
-    person.page.click("button:text('Enable')")
+    person.follow("text=Save policy")
+    person.follow("text=Compact now")
+    person.follow("button:text('Enable')")
     person.page.click("text=Copy configuration")
 
     assert cli.http("GET", "/api/projects/project").json()["data"]["compaction"]["compaction_after_days"] == 7
     printed = cli.run("evidence", "config")
     assert "Access is enabled" in printed.stderr
     assert person.page.evaluate("navigator.clipboard.readText()") == printed.stdout
-    person.page.click("button:text('Disable')")
+    person.follow("button:text('Disable')")
     assert "Access is off" in cli.run("evidence", "config").stderr
 
 

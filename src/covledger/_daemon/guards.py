@@ -5,6 +5,7 @@ import hmac
 import json
 import re
 from collections.abc import Awaitable, Callable
+from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -12,8 +13,8 @@ from .._errors import CovledgerError
 from .._plugins.declarations import Mount
 from .._settings import Settings
 from .._text import quote
-from .browsers import SIGN_IN_PATH, Browsers, refuse_other_pages
-from .lease import PLUGINS_HEADER
+from .browsers import SIGN_IN_PATH, Browsers, opens_document, refuse_other_pages
+from .lease import PLUGINS_HEADER, Lease
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -23,6 +24,7 @@ _LOOPBACK = rb"(?:127\.0\.0\.1|localhost|\[::1\])"
 _HOST = re.compile(rb"(?:%b|testserver)(?::[0-9]{1,5})?|::1" % _LOOPBACK, re.IGNORECASE)
 _ORIGIN = re.compile(rb"http://%b(?::([0-9]{1,5}))?" % _LOOPBACK, re.IGNORECASE)
 _OWN_PAGE = re.compile(r"/(?!/)[\w./?=&%+~-]*", re.ASCII)
+_HTML = b"content-type", b"text/html; charset=utf-8"
 _HEADERS = {
     b"cache-control": b"no-store",
     b"x-content-type-options": b"nosniff",
@@ -41,10 +43,10 @@ _HEADERS = {
 class Guards:
     """ASGI middleware. `token` is `None` for an open port."""
 
-    def __init__(self, app: Any, settings: Settings, port: int, token: str | None, plugins_digest: str) -> None:
-        self._app, self._settings, self._port = app, settings, port
+    def __init__(self, app: Any, settings: Settings, lease: Lease, token: str | None, plugins_digest: str) -> None:
+        self._app, self._settings, self._port = app, settings, lease.port
         self._token, self._plugins = token, plugins_digest.encode()
-        self._browsers = Browsers(token, port) if token else None
+        self._browsers = Browsers(token, lease) if token else None
         self.mounts: list[Mount] = []
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -94,7 +96,7 @@ class Guards:
             if not found or int(found[1] or 80) != self._port:
                 cause = f"A page at {quote(origin)} may not call the daemon."
                 raise CovledgerError("untrusted-origin", cause, "Call it from a program, or its own pages.", 403)
-        refuse_other_pages(scope["method"], headers)
+        refuse_other_pages(scope["method"], scope["query_string"], headers)
         if not self._is_admitted(scope, headers):
             remedy = "Send `Authorization: Bearer` with the content of the file `token` in COVLEDGER_HOME."
             raise CovledgerError("unauthorized", "The request has no valid token.", remedy, 401)
@@ -115,18 +117,28 @@ class Guards:
         scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
         if scheme:
             return scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), str(self._token).encode())
-        # A browser names the Origin of whatever may change something.
-        return self._browsers.is_signed_in(headers) and (scope["method"] in ("GET", "HEAD") or b"origin" in headers)
+        return self._signed_out_page(path) is not None and self._browsers.is_signed_in(headers)
+
+    def _signed_out_page(self, path: str) -> Callable[[], str] | None:
+        """If that path is one for browsers."""
+        for mount in self.mounts:
+            if mount.signed_out and any(fnmatchcase(path, pattern) for pattern in mount.pages):
+                return mount.signed_out
+        return None
 
     async def _sign_in(self, scope: Message, send: Send) -> None:
-        """After a bad code, the page that it leads to says what to do."""
+        """The link gives a page, whose script posts the code. After a bad code, the next page says what to do."""
         asked = dict(parse_qsl(scope["query_string"].decode(errors="replace")))
-        page = asked.get("next", "/")
-        headers = [(b"location", page.encode() if _OWN_PAGE.fullmatch(page) else b"/"), (b"content-length", b"0")]
-        if cookie := self._browsers and self._browsers.cookie_for(asked.get("code", "")):
-            headers.append((b"set-cookie", cookie))
-        await send({"type": "http.response.start", "status": 303, "headers": headers})
-        await send({"type": "http.response.body", "body": b""})
+        following = asked["next"] if _OWN_PAGE.fullmatch(asked.get("next", "")) else "/"
+        if self._browsers and scope["method"] == "POST":
+            key = self._browsers.key_for(asked.get("code", ""))
+            # Otherwise any page could have its own address opened as if from ours.
+            answer = {"key": key, "next": following if key else "/"}
+            await _respond(send, 200, json.dumps(answer), (b"content-type", b"application/json"))
+        elif self._browsers and (page := self._signed_out_page("/")):
+            await _respond(send, 200, page(), _HTML)
+        else:
+            await _respond(send, 303, "", (b"location", following.encode()))
 
     async def _read_body(self, receive: Receive) -> bytes:
         body, seconds = bytearray(), self._settings.http_request_timeout_seconds
@@ -147,14 +159,17 @@ class Guards:
         return CovledgerError("body-too-large", cause, "Send less, or raise COVLEDGER_HTTP_MAX_BODY_BYTES.")
 
     async def _refuse(self, error: CovledgerError, scope: Message, receive: Receive, send: Send) -> None:
-        body, kind = json.dumps(error.to_json()).encode(), b"application/json"
-        reads_pages = scope["path"] == "/" or b"text/html" in dict(scope["headers"]).get(b"accept", b"")
-        for page in filter(None, (each.signed_out for each in self.mounts if reads_pages and error.status == 401)):
-            body, kind = page().encode(), b"text/html; charset=utf-8"
-        headers = [(b"content-type", kind), (b"content-length", b"%d" % len(body))]
-        headers += [(b"www-authenticate", b"Bearer")] if error.status == 401 else []
-        await send({"type": "http.response.start", "status": error.status, "headers": headers})
-        await send({"type": "http.response.body", "body": body, "more_body": True})
+        asked = dict(scope["headers"])
+        status, body, headers = error.status, json.dumps(error.to_json()), [(b"content-type", b"application/json")]
+        reads_pages = scope["path"] == "/" or b"text/html" in asked.get(b"accept", b"")
+        if status == 401 and reads_pages and (page := self._signed_out_page(scope["path"])):
+            body, headers = page(), [_HTML]
+            if opens_document(scope["method"], asked):
+                # Nothing has been refused yet: no browser can show its key when it opens an address.
+                status = 200
+        if status == 401:
+            headers.append((b"www-authenticate", b"Bearer"))
+        await _respond(send, status, body, *headers, more=True)
         # Closing on unread data resets the connection, and the sender would never see the refusal.
         try:
             async with asyncio.timeout(1):
@@ -163,3 +178,10 @@ class Guards:
         except TimeoutError:
             pass
         await send({"type": "http.response.body", "body": b""})
+
+
+async def _respond(send: Send, status: int, text: str, *headers: tuple[bytes, bytes], more: bool = False) -> None:
+    body = text.encode()
+    length = b"content-length", b"%d" % len(body)
+    await send({"type": "http.response.start", "status": status, "headers": [*headers, length]})
+    await send({"type": "http.response.body", "body": body, "more_body": more})

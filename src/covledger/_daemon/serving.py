@@ -126,7 +126,7 @@ async def _run(
 
     loop, gateway = asyncio.get_running_loop(), Gateway(host, lease.handoff_token)
     app = build_app(host, gateway, lease, plugins, stop, auth=bool(token))
-    guarded = Guards(app, host.settings, lease.port, token, plugins_digest(plugins))
+    guarded = Guards(app, host.settings, lease, token, plugins_digest(plugins))
     config = uvicorn.Config(
         guarded,
         interface="asgi3",

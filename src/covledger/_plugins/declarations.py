@@ -181,7 +181,9 @@ class Mount:
     public: tuple[str, ...] = ()
     """The paths of static files, which need no token."""
     signed_out: Callable[[], str] | None = None
-    """The page for a browser that has not signed in."""
+    """The page for a browser that shows no key. Its script signs in, and fetches the real page with the key."""
+    pages: tuple[str, ...] = ("*",)
+    """With `signed_out`: globs of the paths that a browser's key opens."""
 
 
 @frozen

@@ -134,5 +134,8 @@ def mount(gateway: Gateway) -> Mount:
         return Stream(events(gateway, entered), media_type="text/event-stream")
 
     return Mount(
-        [static, entrance, page, act, stream], public=tuple(files), signed_out=functools.partial(_render, "signed_out")
+        [static, entrance, page, act, stream],
+        public=tuple(files),
+        signed_out=functools.partial(_render, "signed_out"),
+        pages=("/", "/graph", "/p/*", "/api/dashboard/events"),
     )

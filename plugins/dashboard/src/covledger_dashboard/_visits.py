@@ -17,7 +17,7 @@ class Visit:
         }
         self.repo = self.asked.get("repo_path") or project_id or gateway.selected_repo(scope)
         self.project: Json = None
-        # An agent sends the token. What only a person may do needs a browser, which sends the cookie.
+        # An agent sends the token. What only a person may do needs a browser, which signs with its own key.
         headers = dict(scope["headers"])
         self._is_person = b"authorization" not in headers and (scope["method"] == "GET" or b"origin" in headers)
 

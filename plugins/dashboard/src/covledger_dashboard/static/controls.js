@@ -1,4 +1,4 @@
-// Sorting, filtering, moving between gaps, zooming and copying. Every page reads without them.
+// Sorting, filtering, moving between gaps, zooming and copying.
 import { load } from "./live.js";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
@@ -112,4 +112,3 @@ document.addEventListener("swapped", () => {
   all("[data-sorts]").forEach(sort);
   scale();
 });
-document.querySelector(".source .chosen")?.scrollIntoView({ block: "center" });

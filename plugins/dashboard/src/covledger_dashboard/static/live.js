@@ -1,4 +1,8 @@
 // Replacing the page's content in place, and doing so when the daemon says that it has changed.
+import { say } from "./pages.js";
+import { ask, isPage, parse } from "./requests.js";
+
+const RETRY_MS = 3000;
 const main = () => document.getElementById("main");
 let loading = null;
 
@@ -6,9 +10,10 @@ export async function load(url) {
   loading?.abort();
   const own = (loading = new AbortController());
   try {
-    const text = await (await fetch(url, { signal: own.signal, headers: { accept: "text/html" } })).text();
-    const fresh = new DOMParser().parseFromString(text, "text/html").getElementById("main");
-    if (fresh) swap(fresh);
+    const response = await ask(url, { signal: own.signal });
+    const fresh = (await parse(response)).getElementById("main");
+    if (fresh && isPage(response)) swap(fresh);
+    if (response.status === 401) say("Signed out");
   } catch (error) {
     if (error.name !== "AbortError") say("Offline");
   } finally {
@@ -38,11 +43,6 @@ function follow() {
   if (rest) load(rest.dataset.then);
 }
 
-function say(text) {
-  const live = document.getElementById("live");
-  if (live) live.textContent = live.dataset.state = text;
-}
-
 let stream = null, behind = false;
 
 async function catchUp() {
@@ -52,27 +52,41 @@ async function catchUp() {
   await load(location.href);
 }
 
-function listen() {
-  stream?.close();
-  stream = null;
+// An EventSource cannot send a header.
+async function* events(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", read; !(read = await reader.read()).done; ) {
+    const whole = (rest + read.value).split("\n\n");
+    rest = whole.pop();
+    for (const [, name, data] of whole.join("\n").matchAll(/^event: (.*)\ndata: (.*)$/gm)) yield [name, JSON.parse(data)];
+  }
+}
+
+async function listen() {
+  stream?.abort();
   if (!main().dataset.events) return;
   if (document.hidden) return say("Paused");
-  stream = new EventSource(main().dataset.events);
-  for (const name of ["ready", "refresh"]) {
-    stream.addEventListener(name, (event) => {
-      say("Live");
-      behind = JSON.parse(event.data).revision !== main().dataset.revision;
+  const { signal } = (stream = new AbortController());
+  try {
+    const response = await ask(main().dataset.events, { signal });
+    if (response.status === 401) return say("Signed out");
+    for await (const [name, data] of events(response)) {
+      say(name === "dashboard-error" ? "Retrying" : "Live");
+      if (data.revision) behind = data.revision !== main().dataset.revision;
       catchUp();
-    });
+    }
+  } catch {
+    // The daemon has gone, or the page has stopped listening.
   }
-  stream.addEventListener("dashboard-error", () => say("Retrying"));
-  stream.onerror = () => say("Offline");
+  if (signal.aborted) return;
+  say("Offline");
+  setTimeout(() => signal.aborted || listen(), RETRY_MS);
 }
 
 document.addEventListener("visibilitychange", listen);
 document.addEventListener("input", (event) => event.target.form?.classList.add("edited"));
 document.addEventListener("swapped", () => setTimeout(catchUp));
-addEventListener("pagehide", () => stream?.close());
+addEventListener("pagehide", () => stream?.abort());
 addEventListener("pageshow", (event) => event.persisted && listen());
 listen();
 follow();
