@@ -92,9 +92,8 @@ def is_secret(name: str, value: str, *, allowed_by_name: bool) -> bool:
         return True
     if allowed_by_name and len(value) >= 8 and not re.fullmatch(r"[a-z]{,12}|[a-z_]+(?:\.[a-z_]+)+", value):
         return True
-    if is_ambient_variable(name):
-        return False
-    return bool(_random_parts(value) or re.search("://[^/]*@", value) or _is_like_a_password(value))
+    looks_secret = _random_parts(value) or re.search("://[^/]*@", value) or _is_like_a_password(value)
+    return bool(looks_secret) and not is_ambient_variable(name)
 
 
 def secret_parts(secret: str) -> list[str]:

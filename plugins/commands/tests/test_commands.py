@@ -150,7 +150,6 @@ def test_an_unchanged_dirty_tree_reuses_its_run_and_any_change_does_not(host, re
     repo.git("update-index", "--assume-unchanged", "hidden.txt")
     register(host, f"mkdir -p __pycache__; date +%N > __pycache__/a.pyc; {writes()}", artifact_paths=REPORT)
     first = run(host)
-    repo.write("ignored", "x")
     repo.write("a.py", (repo.path / "a.py").read_text())
 
     again = run(host)
@@ -160,6 +159,8 @@ def test_an_unchanged_dirty_tree_reuses_its_run_and_any_change_does_not(host, re
         lambda: repo.write("a.py", "x = 1\nz = 9\n"),
         lambda: repo.write("data.txt", "two\n"),
         lambda: repo.write("new.json", "{}"),
+        lambda: repo.write("ignored", "x"),
+        lambda: repo.write("ignored", "y"),
         lambda: (repo.path / "b.py").chmod(0o755),
         lambda: (repo.path / "b.py").unlink(),
         lambda: repo.write("vendor/lib.py", "a = 2\n"),

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from covledger.api import Contents, Context, Environment, Provenance, Service, clip
+from attrs import evolve
+
+from covledger.api import Context, Provenance, Service, clip
 from covledger.api.services import Checks, Ending, Run, Runs, RunStatus, Section, Turn
 
 from ._artifacts import fingerprint, import_reports, inspect
@@ -14,7 +16,8 @@ from ._cases import review_case
 from ._catalogue import ArtifactSpec
 from ._checks import Watch
 from ._composing import compose, is_inventory
-from ._records import Result, encode, request_of
+from ._records import Result, encode, request_of, result_of
+from ._reuse import Inputs
 from ._status import artifact_warnings, describe
 
 if TYPE_CHECKING:
@@ -27,19 +30,8 @@ def artifact_paths(cwd: str, specs: Sequence[ArtifactSpec]) -> list[Path]:
     return [Path(os.path.normpath(Path(cwd) / spec.path)) for spec in specs]
 
 
-def _is_output(context: Context, contents: Contents, artifacts: Sequence[Path]) -> Callable[[str], bool]:
-    root = context.checkout.root
-    inside = [path.relative_to(root).as_posix() for path in artifacts if path.is_relative_to(root)]
-    folders = tuple(f"{path}/" for path in inside)
-    return lambda path: (
-        path in inside or (path.startswith(folders) and (path in contents.untracked or path not in contents.ids))
-    )
-
-
-def state(context: Context, contents: Contents, artifacts: Sequence[Path], environment: Environment) -> str:
-    """A digest of the working tree without the run's own output, of its commit and branch, and of the environment."""
-    status, tree = context.checkout.status(), contents.digest(_is_output(context, contents, artifacts))
-    return hashlib.sha256(ascii((tree, status.head, status.branch, environment.digest())).encode()).hexdigest()
+def _digest(paths: Sequence[str]) -> str:
+    return hashlib.sha256(ascii(paths).encode()).hexdigest()[:16]
 
 
 class CommandRuns:
@@ -49,11 +41,12 @@ class CommandRuns:
     def execute(self, turn: Turn) -> Ending:
         request, order = request_of(turn.run), turn.run.order
         context, paths = self._project.context(order.checkout_path), artifact_paths(order.cwd, request.artifacts)
-        contents, before = context.checkout.contents(), [fingerprint(path) for path in paths]
+        inputs = Inputs.now(context, paths, turn.environment)
+        contents, before = inputs.contents, [fingerprint(path) for path in paths]
         checks = self._project.optional(Checks) if any(spec.checks_manifest for spec in request.artifacts) else None
         watches = [Watch.begin(checks, *each) for each in zip(request.artifacts, paths, strict=True)]
-        started_in = state(context, contents, paths, turn.environment)
-        exit = turn.execute([request.shell, "-c", order.command], {}, Path(order.cwd))
+        with turn.watch(context, order.command) as lookups:
+            exit = turn.execute([request.shell, "-c", order.command], {}, Path(order.cwd))
         status: RunStatus = exit.stopped or ("failed" if exit.code else "passed")
         found = [
             inspect(spec, path, was, completed=not exit.stopped, is_input=is_inventory(spec, request.artifacts))
@@ -84,14 +77,30 @@ class CommandRuns:
                 *artifact_warnings([each for each in artifacts if each.coverage_format]),
             ]
             review = review_case(context, turn.run, base, measured=bool(measured), problems=problems)
-        written = context.checkout.written_since(contents)
-        steady = status == "passed" and all(map(_is_output(context, contents, paths), written))
+        # What the run has left among the ignored files is part of what the next call compares.
+        ignored = context.checkout.ignored()
+        doubtful = tuple(sorted(inputs.doubtful(ignored)))
+        steady = (
+            status == "passed"
+            and all(map(inputs.is_output, context.checkout.written_since(contents)))
+            and self._rewrote_before(turn.run, doubtful)
+        )
+        state = evolve(inputs, ignored=ignored).digest() if steady else None
         ends = [[clip(line.rstrip(), 200) for line in end.split("\n") if line.strip()] for end in turn.output_tails()]
         tail = () if status == "passed" else tuple(line for end in ends for line in end[-_TAIL_LINES:])
-        result = Result(artifacts, combined, tail, started_in if steady else None, composite, refusal, review)
+        result = Result(
+            artifacts, combined, tail, state, composite, refusal, review, tuple(lookups.notes()), _digest(doubtful)
+        )
         is_full = request.execution.mode == "full"
         marks = ("thin",) * any(is_full and each.checks and each.checks.short_count for each in artifacts)
         return Ending(status, exit.code, encode(result), marks=marks)
+
+    def _rewrote_before(self, run: Run, paths: Sequence[str]) -> bool:
+        """If the run before changed the same files, they are the command's own output."""
+        if not paths:
+            return True
+        earlier = self._project.service(Runs).find(run.order.series, case=run.order.case, limit=2)
+        return any(result.rewritten == _digest(paths) for result in map(result_of, earlier) if result)
 
     def describe(self, context: Context, run: Run, detailed: bool) -> Section:
         return describe(context, run, detailed)

@@ -39,6 +39,9 @@ class Result:
     composite_snapshot_id: str | None = None
     composite_error: str | None = None
     review: KeptReview | None = None
+    notes: tuple[str, ...] = ()
+    rewritten: str | None = None
+    """A digest of the names of the ignored code and settings that changed during the run."""
 
     @property
     def delivered(self) -> bool:

@@ -35,6 +35,8 @@ from ._shell import check_placeholder
 
 Detailed = Annotated[bool, Arg("Add the command's text, folder, artifacts and approval.")]
 
+_SHORTEST_SECRET = 8
+
 
 @frozen
 class RegisterRequest:
@@ -101,6 +103,10 @@ def _register(context: Context, request: RegisterRequest) -> Answer[Summary]:
     if not request.human_approved:
         raise invalid_argument("human_approved must be true.", "Show a person the exact command, and ask them first.")
     check_placeholder(request.command)
+    for name, value in context.environment.admitted.items():
+        if len(value) >= _SHORTEST_SECRET and value in context.environment.secrets and value in request.command:
+            cause = f"The command holds the value of {name}, and its text would be stored."
+            raise invalid_argument(cause, f"Write ${name} in it, inside single quotes so that your shell leaves it.")
     caller, project = context.checkout, context.project
     folder = Path(os.path.realpath(caller.root / (request.cwd or "")))
     context.environment.require_inside(folder)

@@ -31,8 +31,9 @@ from covledger.api.services import Order, Run, Runs
 from ._artifacts import Artifact, fingerprint
 from ._cases import FixedBase, check_base
 from ._catalogue import Catalogue, Registration, how_to_approve
-from ._executor import SERVICE, artifact_paths, state
+from ._executor import SERVICE, artifact_paths
 from ._records import Execution, Request, encode, result_of
+from ._reuse import Inputs
 from ._shell import with_arguments
 
 _LONGEST_KEY, _LONGEST_COMMAND = 200, 120_000
@@ -158,7 +159,7 @@ def _unchanged(context: Context, order: Order) -> Run | None:
         if (
             result
             and result.delivered
-            and result.state == state(context, context.checkout.contents(), paths, context.environment)
+            and result.state == Inputs.now(context, paths, context.environment).digest()
             and all(each.ingest_status in (None, "ingested") for each in result.artifacts)
             and all(each.checks.status in ("counted", "no_baseline") for each in result.artifacts if each.checks)
             and all(each.fingerprint == fingerprint(Path(each.path)) for each in result.artifacts)

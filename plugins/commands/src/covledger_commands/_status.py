@@ -39,7 +39,7 @@ def describe(context: Context, run: Run, detailed: bool) -> Section:
     request, stored = request_of(run), result_of(run)
     result, is_subset = stored or _NO_RESULT, request.execution.mode == "incremental"
     ingest = summarise(result.artifacts, result.combined_snapshot_id) if stored else _not_ingested(run, request)
-    warnings = list(artifact_warnings(result.artifacts))
+    warnings = [*result.notes, *artifact_warnings(result.artifacts)]
     if result.composite_error:
         warnings.append(f"There is no composite: {result.composite_error}")
 

@@ -17,6 +17,7 @@ from covledger.api.services import Ending, Executor, Order, Run, RunsForgotten, 
 
 from . import _table
 from ._logs import log_folder
+from ._secrets.orders import concealed
 from ._status import describe
 from ._turn import ActiveTurn, remove_scratch
 
@@ -31,6 +32,8 @@ _VALUES_LOST = "The daemon stopped, and the values of the caller's variables are
 class _Job:
     run: Run
     environment: Environment
+    order: Order
+    """As it was given. That of `run` has the caller's secrets concealed."""
     offered: bool = False
     """Whether this process means to execute it."""
     turn: ActiveTurn | None = None
@@ -49,7 +52,7 @@ class Queue:
     def _recover(self) -> None:
         with self._database.read() as session:
             left = _table.unfinished(session, str(self._project.settings.home))
-        self._jobs = {run.id: _Job(run, environment or Environment({})) for run, environment in left}
+        self._jobs = {run.id: _Job(run, environment or Environment({}), run.order) for run, environment in left}
         for run, environment in left:
             if not self._project.was_busy:
                 self._finish(self._jobs[run.id], Ending("interrupted", None, error=_RESTORED))
@@ -76,18 +79,18 @@ class Queue:
                     return self.get(same[0].id), False
             if len(self._jobs) >= _MOST_ACTIVE:
                 raise CovledgerError("busy", f"{_MOST_ACTIVE} runs are waiting already.", "Cancel some, or wait.", 503)
-            run = Run(secrets.token_hex(8), order, "queued", datetime.now(UTC))
+            run = Run(secrets.token_hex(8), concealed(order, environment), "queued", datetime.now(UTC))
             self._project.set_busy(True)
             try:
-                contextvars.Context().run(self._insert, run, environment)
+                contextvars.Context().run(self._insert, _Job(run, environment, order))
             finally:
                 self._project.set_busy(bool(self._jobs))
             return run, True
 
-    def _insert(self, run: Run, environment: Environment) -> None:
+    def _insert(self, job: _Job) -> None:
         with self._database.write() as session:
-            _table.insert(session, run, environment)
-        job = self._jobs[run.id] = _Job(run, environment)
+            _table.insert(session, job.run, job.environment)
+        self._jobs[job.run.id] = job
         self._offer(job)
 
     def _offer(self, job: _Job) -> None:
@@ -104,7 +107,7 @@ class Queue:
             with contextlib.ExitStack() as held:
                 context = self._project.context(job.run.order.checkout_path)
                 status = context.checkout.status()
-                turn.run = self._save(job, branch=status.branch, commit_sha=status.head)
+                turn.run = evolve(self._save(job, branch=status.branch, commit_sha=status.head), order=job.order)
                 turn.open(held)
                 if (executor := self._executor(context, job.run)) is None:
                     cause = f"No loaded plugin executes {job.run.order.name}."

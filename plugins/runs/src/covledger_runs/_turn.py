@@ -65,10 +65,12 @@ class ActiveTurn:
         one_at_a_time = threading.Lock()
         tees = [Tee(each.write, output, one_at_a_time) for each in self._captures] if output else []
         variables, watch = {**self.environment.variables, **env}, self._watch
+        if watch:
+            argv, variables = watch.hooked(argv, variables)
         exit = self._project.supervisor.run(
             argv,
             cwd=cwd,
-            env=watch.hooked(variables) if watch else variables,
+            env=variables,
             mark=self.run.id,
             stdout=(tees[0] if tees else stdout).write,
             stderr=(tees[1] if tees else stderr).write,

@@ -1,7 +1,8 @@
 """Each test's outcomes, from which flakiness is known without a rerun."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import astuple, frozen
@@ -72,14 +73,19 @@ class History:
         seen: Sequence[Observed],
     ) -> None:
         self._project, self._run_id, self._seen = context.project, run_id, seen
-        tree = before.digest()
+        # The run's own outputs among the ignored files are no condition of it, nor do they set the next run apart.
+        ignored = context.checkout.ignored()
+        inputs = {
+            path: ignored[path] for path in ignored if not _is_newer(context.checkout.root / path, before.taken_ns)
+        }
+        tree = _digest(before, inputs)
         after = context.checkout.contents() if written else before
         with self._project.database.read() as session:
             self._tree = next(iter(session.rows("SELECT same_as FROM test_trees WHERE digest = ?", tree)), [tree])[0]
         steady = written <= before.untracked | after.untracked and not any(map(is_code, written))
         conditions = ascii((self._tree, astuple(setting)))
         self._conditions = hashlib.sha256(conditions.encode()).hexdigest()[:32] if steady else None
-        self._left = after.digest() if steady and written else None
+        self._left = _digest(after, ignored) if steady and (written or inputs != ignored) else None
 
     def flaky(self) -> list[str]:
         """This run's tests that have both passed and failed under its conditions."""
@@ -106,6 +112,17 @@ class History:
         )
         if self._left:
             session.rows("INSERT INTO test_trees VALUES (?, ?, ?)", self._run_id, self._left, self._tree)
+
+
+def _digest(contents: "Contents", ignored: Mapping[str, str]) -> str:
+    return hashlib.sha256(ascii((contents.digest(), sorted(ignored.items()))).encode()).hexdigest()
+
+
+def _is_newer(file: Path, than_ns: int) -> bool:
+    try:
+        return file.is_file() and file.stat().st_mtime_ns > than_ns
+    except OSError:
+        return True
 
 
 @frozen

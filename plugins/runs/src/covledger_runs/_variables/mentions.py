@@ -51,12 +51,16 @@ def in_code(text: str, *, is_python: bool) -> set[str]:
 
 
 def in_configuration(text: str) -> set[str]:
-    """Shell scripts and commands too. A variable that the text sets for itself is its own."""
+    """Shell scripts and commands too. A variable that the text sets for itself is its own.
+
+    `PYTHONPATH=` and `NODE_OPTIONS=` among the names say that it sets those, which is how our hooks are loaded.
+    """
     code = _COMMENT.sub("\n", "\n" + text)
     own = {name for name, value in _ASSIGNED.findall(code) if not re.search(rf"\$[{{(]?{name}\b", value)}
     expanded = {"".join(groups) for groups in _EXPANDED.findall(code)} - own - set(_BOUND.findall(code))
     read = {*_READ.findall(code), *(first or second for first, second in _PROPERTY.findall(code))}
-    return expanded | read | unseen.of_libraries(code)
+    overwritten = {f"{name}=" for name in re.findall(r"\b(PYTHONPATH|NODE_OPTIONS) ?:?=", code)}
+    return expanded | read | overwritten | unseen.of_libraries(code)
 
 
 def in_dotenv(text: str) -> set[str]:

@@ -1,4 +1,4 @@
-"""Putting hooks into a run's Python and Node processes, and reading what they record.
+"""Holding a run to its variables: by a search before it starts, and by what hooks in its processes record.
 
 The hooks find a folder through COVLEDGER_LOOKUPS. Its `plan` has the checkout's path, the vital names, and the names
 that Python and that Node read at their start, with a zero byte between the four and a space between names. They append
@@ -6,27 +6,26 @@ that Python and that Node read at their start, with a zero byte between the four
 `stop` and never return, so that not even a parent process can go on; the daemon then ends the run.
 """
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from covledger.api import Context, CovledgerError, Environment, is_ambient_variable
 
-from . import mentions, unseen
+from . import hooking, mentions, unseen
 from .naming import among, named_in
 
-_HOOKS = Path(__file__).with_name("in-process")
 _MOST_NAMED = 8
 
 
 class Watch:
     def __init__(self, context: Context, environment: Environment, folder: Path, command: str) -> None:
-        self._environment, self._folder = environment, folder
+        self._environment, self._folder, self._command = environment, folder, command
         wanted = [name for name in environment.withheld if not is_ambient_variable(name)]
         self.is_needed = bool(environment.withheld)
         in_files = named_in(context.checkout) if wanted else {}
-        self._in_command = among(wanted, mentions.in_configuration(command) | unseen.of_programs(command))
+        in_command = mentions.in_configuration(command) | unseen.of_programs(command)
+        self._in_command = among(wanted, in_command)
         # With --clean-env nothing is vital, and a note takes the place of the stop.
         self._named = [] if environment.vital else among(wanted, in_files)
         if vital := among(environment.vital, self._in_command):
@@ -37,15 +36,13 @@ class Watch:
         at_start = (among(environment.withheld, unseen.AT_START[each]) for each in ("python", "node"))
         plan = [str(context.checkout.root), *map(" ".join, (environment.vital, *at_start))]
         (folder / "plan").write_bytes(os.fsencode("\0".join(plan)))
+        if command and wanted:
+            overwritten = [name.removesuffix("=") for name in (*in_command, *in_files) if name.endswith("=")]
+            hooking.write_shims(folder, overwritten, environment.variables.get("PATH"))
 
-    def hooked(self, variables: Mapping[str, str]) -> dict[str, str]:
-        preload = f"--require {json.dumps(str(_HOOKS / 'covledger_lookups.cjs'), ensure_ascii=False)}"
-        return {
-            **variables,
-            "COVLEDGER_LOOKUPS": str(self._folder),
-            "PYTHONPATH": os.pathsep.join(filter(None, [str(_HOOKS), variables.get("PYTHONPATH")])),
-            "NODE_OPTIONS": " ".join(filter(None, [preload, variables.get("NODE_OPTIONS")])),
-        }
+    def hooked(self, argv: Sequence[str], variables: Mapping[str, str]) -> tuple[Sequence[str], dict[str, str]]:
+        argv = [hooking.keeping_hooks(word) if word == self._command else word for word in argv]
+        return argv, hooking.hooked(variables, self._folder)
 
     def has_tripped(self) -> bool:
         return bool(self._environment.vital and self._lines("stop"))

@@ -1,7 +1,7 @@
 // Records the variables that this process or thread looks up, and halts it at one that it must not go without.
 // `watching.py` describes the files.
 'use strict';
-const { appendFileSync, readFileSync } = require('node:fs');
+const { appendFileSync, existsSync, readFileSync } = require('node:fs');
 
 // They ask how to print and where they run.
 const RUNNER =
@@ -135,6 +135,8 @@ function start() {
   const [, names, , atStart] = plan.map((field) => field.split(' ').filter(Boolean));
   vital = new Set(names);
   for (const name of atStart) record(name, false, 'library');
+  const shims = `${folder}/shims:`;
+  if (existsSync(`${folder}/shims`) && !process.env.PATH?.includes(shims)) process.env.PATH = shims + process.env.PATH;
   process.env = watched(process.env);
   // Jest gives each test file a copy of `process`, on the same prototype, and then assigns it a copy of the variables.
   Object.defineProperty(Object.getPrototypeOf(process), 'env', {
