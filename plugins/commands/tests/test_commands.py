@@ -283,6 +283,7 @@ def test_a_command_runs_in_the_worktree_that_asks(host, repo, tmp_path):
     assert printed(host) == f"{repo.path}/sub\n"
     assert printed(host, repo_path=str(linked)) == f"{linked}/sub\n"
     assert printed(host, "pinned") == f"{linked}\n"
+    assert f"\nCheckout: {linked}" in host.reply("run_test", command_ref="pinned", wait=True).text
 
 
 BAD_REGISTRATIONS = [

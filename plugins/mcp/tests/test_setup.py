@@ -30,12 +30,13 @@ HELLO = {
 )
 def test_each_client_gets_its_format_and_nothing_is_written(cli, make_repo, tmp_path, client, file, table, kind):
     folder, home = make_repo(ODD, init=False).path, tmp_path / "unmade"
+    flags = "--toolset=coverage", "--allow-env=A", "--withhold-env=B"
 
-    done = cli.run("setup", client, "-C", str(folder), "--toolset=coverage", "--allow-env=A", COVLEDGER_HOME=str(home))
+    done = cli.run("setup", client, "-C", str(folder), *flags, COVLEDGER_HOME=str(home))
 
     server = (tomllib if client == "codex" else json).loads(done.stdout)[table]["covledger"]
     named = ["--repo", "${workspaceFolder}"] if client in ("cursor", "vscode") else []
-    arguments = ["connect", *named, "--toolset", "coverage", "--allow-env", "A"]
+    arguments = ["connect", *named, "--toolset", "coverage", "--allow-env", "A", "--withhold-env", "B"]
     assert [server["command"], *server["args"]] == [*cli.argv, *arguments]
     assert (done.code, server.get("type"), server["env"]["COVLEDGER_HOME"]) == (0, kind, str(home))
     assert str(folder / file) in done.stderr

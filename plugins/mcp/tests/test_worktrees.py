@@ -58,7 +58,7 @@ def test_the_bridge_follows_its_client_among_worktrees(cli, repo, make_repo, tmp
         with connected(cli, folder, *flags, **env) as call:
             assert (call(), call(repo_path=str(main)), call.questions) == (str(expected), str(main), 0)
 
-    with connected(cli, tmp_path, "--repo", main, capabilities=roots) as call:
+    with connected(cli, main, "--repo", main, capabilities=roots) as call:
         odd = [7, {"uri": "https://example.invalid/"}, {"uri": "file:///%00"}, tmp_path / "gone"]
         moves = ([linked, main], [nested], [other, linked], [other], odd)
         assert [call(each) for each in moves] == [str(each) for each in (main, nested, linked, main, main)]

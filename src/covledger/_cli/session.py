@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from .._operations.replies import Reply
 
 _LEASE_WAIT_SECONDS = 600
+_HERE = Path()
 
 
 class Session:
     def __init__(self) -> None:
-        self.repo = Path()
+        self.repo = _HERE
         self.json = False
         self.flags: dict[str, object] = {}
         """Settings given as options."""
@@ -49,7 +50,8 @@ class Session:
     def client(self, *, must_wait: bool = False, typed: bool = False) -> "Client":
         from .._daemon.client import Client
 
-        return Client(self.folder(), self.settings, self.plugins, must_wait=must_wait, typed=typed)
+        named = self.repo is not _HERE
+        return Client(self.folder(), self.settings, self.plugins, must_wait=must_wait, typed=typed, repo_is_named=named)
 
     def folder(self) -> str:
         folder = str(self.repo.resolve())

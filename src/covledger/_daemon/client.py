@@ -32,9 +32,12 @@ class Client:
         *,
         must_wait: bool = False,
         typed: bool = False,
+        repo_is_named: bool = False,
     ) -> None:
         """Host only."""
         self.repo = repo
+        self.repo_is_named = repo_is_named
+        """By --repo. Otherwise it is the current folder."""
         self._environment, self._must_wait = Environment.here(settings, typed=typed), must_wait
         self._settings, self._plugins = settings, plugins
         self._presence = clients_lock(settings.home)

@@ -26,7 +26,7 @@ from .lease import CALLER_HEADER, REPO_HEADER
 if TYPE_CHECKING:
     from .._host import Host
 
-_REPO_PATH = {"type": "string", "description": "Another checkout's absolute path."}
+_REPO_PATH = {"type": "string", "description": "The absolute path of the checkout or git worktree that you work in."}
 
 
 class Gateway:

@@ -43,7 +43,8 @@ def describe(context: Context, run: Run, detailed: bool) -> Section:
     if result.composite_error:
         warnings.append(f"There is no composite: {result.composite_error}")
 
-    text: list[Line] = [Styled("dim", f"  | {line}") for line in result.output_tail]
+    text: list[Line] = [f"Checkout: {run.order.checkout_path}"] if context.checkout.has_siblings() else []
+    text += [Styled("dim", f"  | {line}") for line in result.output_tail]
     if result.output_tail:
         more = f"`covledger runs logs {run.id} TEXT`" if is_person(context) else "run_review with view logs"
         text.append(Styled("dim", f"{more} searches the whole output."))

@@ -51,7 +51,7 @@ class Bridge:
         self._slots = threading.Semaphore(_MOST_AT_ONCE)
         self._output = threading.Lock()
         self._roots = Roots(self._write)
-        self._workplace = Workplace(client.repo, pinned=client.repo != str(Path.cwd()))
+        self._workplace = Workplace(client.repo, pinned=client.repo_is_named)
 
     def run(self) -> int:
         self._client.attach()

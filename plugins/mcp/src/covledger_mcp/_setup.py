@@ -57,7 +57,8 @@ def print_setup(client: Client, name: str, toolsets: Sequence[str], *, http: boo
 
 def _limits(client: Client) -> list[str]:
     settings = client.settings
-    named = [("--allow-env", name) for name in settings.allow_env] + [("--dir", folder) for folder in settings.dir]
+    lists = {"--allow-env": settings.allow_env, "--withhold-env": settings.withhold_env, "--dir": settings.dir}
+    named = [(flag, value) for flag, values in lists.items() for value in values]
     return [word for pair in named for word in pair] + ["--inherit-env"] * settings.inherit_env
 
 
@@ -79,7 +80,8 @@ def _launched(client: Client, toolsets: Sequence[str], form: _Format) -> _Server
     program, *arguments = (_portable(word, client, form) for word in words)
     server: _Server = {"command": program, "args": arguments}
     # An editor does not start it from this shell, and with other settings it would not share this shell's daemon.
-    names = {each.name for each in fields(type(client.settings))} - {"allow_env", "dir", "inherit_env"} | {"disable"}
+    flagged = {"allow_env", "withhold_env", "dir", "inherit_env"}
+    names = {each.name for each in fields(type(client.settings))} - flagged | {"disable"}
     variables = sorted(f"{prefix}_{name.upper()}" for name in names for prefix in ("COVLEDGER", "COVERAGE_MCP"))
     env = {name: os.environ[name] for name in variables if os.environ.get(name)}
     if "COVLEDGER_HOME" in env:
