@@ -1,7 +1,7 @@
-"""Measure `covledger verify` on three real projects, and exit 1 if a target is missed.
+"""Measure `covledger verify` on five real projects, and exit 1 if a target is missed.
 
   prepare  clones and installs the projects, seeds edits, and caches the bare runner's verdict on each
-  select   missed failures, coverage after a selected run, and the selection beside testmon and `vitest related`
+  select   verdicts beside the bare runner's, what --quick misses, its coverage, and the times to failing and to tested
   cost     the time with nothing changed, the size of an answer, and the first run beside pytest-cov
 
 Example: selection.py prepare --work ~/selection && selection.py select --work ~/selection
@@ -10,21 +10,25 @@ Example: selection.py prepare --work ~/selection && selection.py select --work ~
 import argparse
 import compileall
 import importlib.util
+import os
 import sys
 import traceback
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
+from run import BIN
+from selection_checkout import Python
 from selection_cost import cost
 from selection_edits import seed
-from selection_projects import PROJECTS, Python
+from selection_projects import PROJECTS
 from selection_select import select
 
 
 def prepare(project, options):
     project.set_up(dict(options.source).get(project.name))
-    clean = project.bare()
+    clean = project.bare(timeout=300)
     if clean.status != 0:
         raise RuntimeError(f"the clean suite fails\n{clean.out[-2000:]}{clean.err[-2000:]}")
     if isinstance(project, Python):
@@ -64,6 +68,17 @@ def rows(project, options):
         yield False, traceback.format_exc()
 
 
+def report(project, options):
+    """Prints a project's rows as they come, and returns those that have a target."""
+    print(f"{project}\n", end="", flush=True)
+    targets = []
+    for met, text in rows(project, options):
+        print(f"{MARKS[met]:6}  {project.name:9}  {text}\n", end="", flush=True)  # One write, as projects take turns.
+        if met is not None:
+            targets.append((met, f"{project.name}: {text.strip().splitlines()[-1]}"))
+    return targets
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("stage", choices=STAGES)
@@ -73,7 +88,17 @@ def main():
     )
     parser.add_argument("--only", action="append", choices=PROJECTS)
     parser.add_argument("--limit", type=int, metavar="N", help="select: only each project's first N edits.")
-    parser.add_argument("--peer-every", type=int, default=1, metavar="N", help="select: run testmon on every Nth edit.")
+    parser.add_argument(
+        "--covledger", type=os.path.abspath, metavar="PATH", help="The command to measure. Default: this Python's."
+    )
+    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="How many projects run at a time.")
+    parser.add_argument(
+        "--sample",
+        type=float,
+        default=0.25,
+        metavar="SHARE",
+        help="select: the edits to time, and to compare with --full.",
+    )
     parser.add_argument("--edit", action="append", metavar="ID", help="select: replay this edit and print the answer.")
     parser.add_argument("--rounds", type=int, default=3, help="cost: how many first runs to time.")
     options = parser.parse_args()
@@ -83,18 +108,19 @@ def main():
         if unknown := [each for each in options.edit if each not in owners]:
             parser.error(f"no such edit: {', '.join(unknown)}")
         projects = list(dict.fromkeys(owners[each] for each in options.edit))
-    if options.stage != "prepare":
+    if options.covledger is None and options.stage != "prepare":
+        options.covledger = BIN / "covledger"
         compile_covledger()
-    table = []
-    for project in projects:
-        print(project, flush=True)
-        for met, text in rows(project, options):
-            print(f"{MARKS[met]:6}  {text}", flush=True)
-            table += [] if met is None else [(met, f"{project.name}: {text.strip().splitlines()[-1]}")]
+    # With one job it stays in this thread, where Ctrl-C reaches it.
+    with ThreadPoolExecutor(options.jobs) as pool:
+        reports = (pool.map if options.jobs > 1 else map)(lambda project: report(project, options), projects)
+        table = [row for targets in reports for row in targets]
     if options.stage != "cost" and len(projects) == len(PROJECTS) and not (options.limit or options.edit):
         edits = [edit for project in projects for edit in project.edits()]
         failing = sum(edit["fails"] for edit in edits)
-        table.append((len(edits) > 150 and failing >= 100, f"{len(edits)} edits, {failing} of which fail the full run"))
+        table.append(
+            (len(edits) >= 400 and failing >= 200, f"{len(edits)} edits, {failing} of which fail the full run")
+        )
     print("", *(f"{MARKS[met]:6}  {text}" for met, text in table), sep="\n")
     sys.exit(not all(met for met, _ in table))
 

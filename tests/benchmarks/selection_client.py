@@ -4,8 +4,8 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass
 
-from run import BIN, Daemon
-from selection_projects import TIMEOUT, UNSET, execute
+from run import Daemon
+from selection_checkout import UNSET, execute
 
 FULL_TIMEOUT = 300
 
@@ -30,16 +30,21 @@ class Answer:
 
 
 class Client(Daemon):
-    def __init__(self, project):
+    def __init__(self, project, program):
         super().__init__(project)
+        self._program = program
         self.env = {name: value for name, value in self.env.items() if name not in UNSET}
 
-    def command(self, *arguments, timeout=FULL_TIMEOUT):
-        return execute([BIN / "covledger", *arguments], self.workload.path, self.env, timeout + 60)
+    def run(self, *arguments):
+        if (done := self.command(*arguments)).status != 0:
+            raise RuntimeError(f"covledger {' '.join(arguments)} failed\n{done.err}")
+        return done.out
 
-    def verify(self, full=False):
-        timeout = FULL_TIMEOUT if full else TIMEOUT
-        arguments = ["--base", "HEAD", "--json", "--timeout", str(timeout), *(["--full"] if full else [])]
+    def command(self, *arguments, timeout=FULL_TIMEOUT):
+        return execute([self._program, *arguments], self.workload.path, self.env, timeout + 60)
+
+    def verify(self, *flags, timeout=FULL_TIMEOUT):
+        arguments = ["--base", "HEAD", "--json", "--timeout", str(timeout), *flags]
         done = self.command("verify", *arguments, timeout=timeout)
         try:
             data = json.loads(done.out)["data"]
@@ -53,7 +58,7 @@ class Client(Daemon):
 
     def baseline(self):
         """A full run of the clean commit. No figure means anything unless it ran the tests and they passed."""
-        answer = self.verify(full=True)
+        answer = self.verify("--full")
         if answer.verdict == "failing" or not answer.selection.get("ran"):
             raise RuntimeError(f"verify --full on the clean commit: {answer}")
         return answer

@@ -3,16 +3,21 @@
 import ast
 import itertools
 import json
-import math
 import random
 import re
 from collections import defaultdict
 from pathlib import Path
 
-from selection_projects import Python
+from selection_checkout import TIMEOUT, Python
 
-KINDS = ("operator", "constant", "deletion", "module", "operator", "deletion", "fixture", "constant")
-FAILING_SHARE = 0.68
+FAILING_SHARE = 0.5
+MOST_TRIES = 3
+TEMPLATE_CHANGES = (
+    (r"\{% if ", "{% if not "),
+    (r"\{\{ *", "{{ other_"),
+    (r"\{% (url|include) '", r"{% \1 'other_"),
+    (r">(\w[\w ]*)<", r">XX\1<"),
+)
 SWAPS = {"==": "!=", "!=": "==", "<": ">=", ">": "<=", "<=": ">", ">=": "<", "+": "-", "-": "+", "*": "+"}
 SWAPS |= {"and": "or", "or": "and", "is": "is not", "is not": "is", "in": "not in", "not in": "in"}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -20,14 +25,19 @@ SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return, ast.Ra
 
 
 def applied(project, edit):
+    if edit["line"] is None:
+        return {edit["path"]: edit["new"]}
     lines = project.read(edit["path"]).split("\n")
     lines[edit["line"] - 1 : edit["line"]] = [] if edit["new"] is None else [edit["new"]]
     return {edit["path"]: "\n".join(lines)}
 
 
 def describe(edit):
-    new = "deleted" if edit["new"] is None else f"-> {edit['new'].strip()[:70]}"
-    return f"{edit['id']} ({edit['kind']}) {edit['path']}:{edit['line']}: {edit['old'].strip()[:70]} {new}"
+    start = f"{edit['id']} ({edit['kind']}) {edit['path']}"
+    if edit["line"] is None:
+        return f"{start}: {edit['new'].splitlines()[-1].strip()}"
+    new = "deleted" if edit["new"] is None else f"-> {' '.join(edit['new'].split())[:100]}"
+    return f"{start}:{edit['line']}: {edit['old'].strip()[:70]} {new}"
 
 
 def python_changes(node, lines):
@@ -95,53 +105,104 @@ def valid(project, edit):
     return True
 
 
+def leak_candidates(project, executed, rng):
+    """A line that changes shared state, put before a statement that runs. It can break tests that never reach it."""
+    for path in sorted(executed):
+        lines = project.read(path).split("\n")
+        for node, line, functions in python_nodes(ast.parse(project.read(path))):
+            if functions and isinstance(node, SIMPLE) and line in executed[path]:
+                new = f"{lines[line - 1][: node.col_offset]}{rng.choice(project.leaks)}\n{lines[line - 1]}"
+                yield {"path": path, "line": line, "new": new, "kind": "state"}
+
+
+def wider_fixtures(project):
+    for path in project.git("ls-files", f"{project.tests}/*.py").splitlines():
+        for line, old in enumerate(project.read(path).split("\n"), 1):
+            if re.fullmatch(r'@pytest\.fixture(\((scope="function")?\))?', old):
+                yield {"path": path, "line": line, "new": '@pytest.fixture(scope="session")', "kind": "fixture"}
+
+
+def application_candidates(project):
+    """Edits to what coverage does not show: templates, the list of middleware, and new migrations."""
+    for path in project.git("ls-files", *project.templates).splitlines() if project.templates else []:
+        for line, old in enumerate(project.read(path).split("\n"), 1):
+            for pattern, replacement in TEMPLATE_CHANGES:
+                if (new := re.sub(pattern, replacement, old, count=1)) != old:
+                    yield {"path": path, "line": line, "new": new, "kind": "template"}
+    if path := project.middleware_list:
+        for line, old in enumerate(project.read(path).split("\n"), 1):
+            if old.endswith('Middleware",'):
+                yield {"path": path, "line": line, "new": None, "kind": "middleware"}
+    for path, text in project.new_migrations():
+        yield {"path": path, "line": None, "new": text, "kind": "new migration"}
+
+
+def kind_of(project, edit):
+    if edit["path"].startswith(project.tests):
+        return "fixture"
+    for kind, start in project.areas:
+        if edit["path"].startswith(start):
+            return kind
+    return edit["kind"] if edit["inside"] else "module"
+
+
 def pools(project):
     """The candidates of each kind, in their seeded order."""
     rng, executed, found = random.Random(project.name), project.executed(), defaultdict(list)
-    for edit in (python_candidates if isinstance(project, Python) else script_candidates)(project, executed):
+    python = isinstance(project, Python)
+    for edit in (python_candidates if python else script_candidates)(project, executed):
         ran = edit["path"].endswith(".json") or edit["statement"] in executed[edit["path"]]
-        if ran or rng.random() < 0.25:
-            kind = "fixture" if edit["path"].startswith(project.tests) else edit["kind"] if edit["inside"] else "module"
-            found[kind].append({**edit, "kind": kind, "executed": ran})
+        if ran or rng.random() < 0.1:
+            kind = kind_of(project, edit)
+            found[kind].append({"path": edit["path"], "line": edit["line"], "new": edit["new"], "kind": kind})
+    if python:
+        for edit in (*leak_candidates(project, executed, rng), *application_candidates(project)):
+            found[edit["kind"]].append(edit)
     for pool in found.values():
         rng.shuffle(pool)
     # Files take turns, or one long table of cases would crowd out conftest.py.
     turns = defaultdict(itertools.count)
     found["fixture"].sort(key=lambda edit: (next(turns[edit["path"]]), "conftest" not in edit["path"]))
+    if python:
+        found["fixture"][:0] = list(wider_fixtures(project))[:3]
     return {kind: (edit for edit in pool if valid(project, edit)) for kind, pool in found.items()}
 
 
-def enough_pass(project, edits, kind):
-    """Only an edit that fails can show a missed failure, so every kind needs its share of those."""
-    most = project.count - math.ceil(project.count * FAILING_SHARE)
-    passing = [edit["kind"] for edit in edits if not edit["fails"]]
-    return len(passing) >= most or passing.count(kind) >= most * KINDS.count(kind) / len(KINDS)
+def wanted(project, state, edit):
+    """Only an edit that fails can show a missed failure, so a few that pass are passed over for each one kept."""
+    if edit["hangs"]:
+        return sum(each["hangs"] for each in state["edits"]) < project.hanging
+    alike = [each["fails"] for each in state["edits"] if each["kind"] == edit["kind"]]
+    tries = sum(each["id"] == edit["id"] for each in state["passed_over"]) + 1
+    return (
+        edit["fails"] or edit["line"] is None or tries >= MOST_TRIES or sum(alike) >= FAILING_SHARE * (len(alike) + 1)
+    )
 
 
 def seed(project):
     """Fill the project's cache. An interrupted run goes on where it stopped."""
     state = json.loads(project.cache.read_text()) if project.cache.exists() else {"edits": [], "passed_over": []}
-    edits, related = state["edits"], {}
+    edits = state["edits"]
     if len(edits) >= project.count:
         return state
     candidates = pools(project)
     seen = {(edit["path"], edit["line"]) for edit in edits + state["passed_over"]}
     while len(edits) < project.count:
-        either = itertools.chain(candidates[KINDS[len(edits) % len(KINDS)]], *candidates.values())
+        either = itertools.chain(candidates[project.kinds[len(edits) % len(project.kinds)]], *candidates.values())
         edit = next(edit for edit in either if (edit["path"], edit["line"]) not in seen)
         seen.add((edit["path"], edit["line"]))
-        edit["old"] = project.read(edit["path"]).split("\n")[edit["line"] - 1]
+        edit["old"] = project.read(edit["path"]).split("\n")[edit["line"] - 1] if edit["line"] else ""
+        edit["id"] = f"{project.name}-{len(edits) + 1}"
         with project.changed(applied(project, edit)):
             status = project.bare().status
-        edit |= {"id": f"{project.name}-{len(edits) + 1}", "fails": status != 0, "hangs": status is None}
-        if not edit["fails"] and enough_pass(project, edits, edit["kind"]):
-            state["passed_over"].append(edit)
-        else:
-            if not isinstance(project, Python):
-                if edit["path"] not in related:  # It follows imports, which no edit changes.
-                    related[edit["path"]] = project.related(edit["path"])
-                edit["related"] = related[edit["path"]]
+            edit["hangs"] = status is None
+            if edit["hangs"] and wanted(project, state, edit):  # It may have been a busy machine.
+                status = project.bare(3 * TIMEOUT).status
+        edit |= {"fails": status != 0, "hangs": status is None}
+        if wanted(project, state, edit):
             edits.append(edit)
             print("hangs " if edit["hangs"] else "fails " if edit["fails"] else "passes", describe(edit), flush=True)
+        else:
+            state["passed_over"].append(edit)
         project.cache.write_text(json.dumps(state, indent=1))
     return state

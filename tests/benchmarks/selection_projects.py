@@ -1,184 +1,38 @@
-"""The real projects of the selection benchmark: their copies, their bare runners and the peers. No covledger here."""
+"""The real projects of the selection benchmark, each with what adapts it and the edits that suit it."""
 
-import contextlib
-import fcntl
 import json
-import os
 import re
 import shutil
-import signal
-import subprocess
-import sys
-import time
-from dataclasses import dataclass
 
-TIMEOUT = 30
-# A developer's shell has none of these, and each changes what a runner does or which one is found.
-UNSET = ("CI", "PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "VIRTUAL_ENV", "PYTEST_ADDOPTS")
-ENV = {name: value for name, value in os.environ.items() if name not in UNSET}
-
-
-@dataclass
-class Done:
-    status: int | None  # None after a time-out.
-    out: str
-    err: str
-    seconds: float
-
-
-def execute(argv, cwd, env=ENV, timeout=TIMEOUT):
-    started, pipe = time.perf_counter(), subprocess.PIPE
-    streams = {"stdin": subprocess.DEVNULL, "stdout": pipe, "stderr": pipe, "text": True, "errors": "replace"}
-    with subprocess.Popen(argv, cwd=cwd, env=env, start_new_session=True, **streams) as child:
-        try:
-            out, err = child.communicate(timeout=timeout)
-        except subprocess.TimeoutExpired:
-            return Done(None, "", "timed out", timeout)
-        finally:
-            if child.returncode is None:
-                os.killpg(child.pid, signal.SIGKILL)  # The group, since an edit can leave a worker spinning.
-    return Done(child.returncode, out, err, time.perf_counter() - started)
-
-
-class Project:
-    name = repository = commit = note = ""
-    sources = tests = ""
-    count = 0
-
-    def __init__(self, work):
-        self.folder = work / self.name
-        self.path = self.folder / "checkout"
-        self.cache = self.folder / "edits.json"
-
-    def __str__(self):
-        return f"{self.repository} at {self.commit[:8]}: {self.note}"
-
-    def must(self, *argv, env=ENV):
-        done = execute(argv, self.path, env, timeout=900)
-        if done.status != 0:
-            raise RuntimeError(f"{self.name}: {' '.join(map(str, argv))} failed\n{done.out[-2000:]}{done.err[-2000:]}")
-        return done.out
-
-    def git(self, *arguments):
-        who = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "commit.gpgsign=false"]
-        return self.must("git", *who, *arguments)
-
-    @contextlib.contextmanager
-    def held(self):
-        """Two stages in one checkout would test each other's edits."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with (self.folder / "lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                print(f"{self.name}: waiting for another stage to finish", flush=True)
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            if (self.folder / "ready").exists():
-                for path in self.git("diff", "--name-only").splitlines():  # Left by an interrupted stage.
-                    self.write(path, self.git("show", f"HEAD:{path}"))
-            yield
-
-    def set_up(self, source):
-        if (self.folder / "ready").exists():
-            return
-        shutil.rmtree(self.path, ignore_errors=True)
-        self.path.mkdir()
-        self.git("clone", "-q", "--no-checkout", source or f"https://github.com/{self.repository}", ".")
-        self.git("checkout", "-q", "-B", "main", self.commit)
-        self.git("remote", "remove", "origin")
-        (self.path / ".git/info").mkdir(exist_ok=True)
-        (self.path / ".git/info/exclude").write_text(".venv/\n.coverage\n.coverage.*\n")
-        self.adapt()
-        self.git("commit", "-qam", "Adapt the suite for the benchmark")
-        self.install()
-        (self.folder / "ready").touch()
-
-    def read(self, path):
-        return (self.path / path).read_text(encoding="utf-8")
-
-    def write(self, path, text):
-        file = self.path / path
-        file.write_text(text, encoding="utf-8")
-        # Python trusts bytecode whose source has the same size and the same whole second.
-        for stale in file.parent.glob(f"__pycache__/{file.stem}.*.pyc"):
-            stale.unlink()
-
-    @contextlib.contextmanager
-    def changed(self, texts):
-        before = {path: self.read(path) for path in texts}
-        try:
-            for path, text in texts.items():
-                self.write(path, text)
-            yield
-        finally:
-            for path, text in before.items():
-                self.write(path, text)
-
-    def edits(self):
-        return json.loads(self.cache.read_text())["edits"] if self.cache.exists() else []
-
-
-class Python(Project):
-    needs = ()
-
-    def pytest(self, *arguments):
-        return [self.path / ".venv/bin/python", "-m", "pytest", "-q", *arguments]
-
-    def install(self):
-        packages = ["-e", ".", "pytest>=9,<10", "pytest-cov>=7,<8", "pytest-testmon>=2.2,<3", *self.needs]
-        if uv := shutil.which("uv"):
-            self.must(uv, "venv", "-q", "--python", sys.executable, ".venv")
-            self.must(uv, "pip", "install", "-q", "--compile-bytecode", "--python", ".venv/bin/python", *packages)
-        else:
-            self.must(sys.executable, "-m", "venv", ".venv")
-            self.must(self.path / ".venv/bin/python", "-m", "pip", "install", "-q", *packages)
-
-    def bare(self):
-        return execute(self.pytest("-x", "--tb=no"), self.path)
-
-    def executed(self):
-        report = self.folder / "coverage.json"
-        self.must(*self.pytest(f"--cov={self.sources}", f"--cov={self.tests}", f"--cov-report=json:{report}"))
-        files = json.loads(report.read_text())["files"]
-        return {path: set(file["executed_lines"]) for path, file in files.items() if file["executed_lines"]}
-
-    def record_testmon(self):
-        for name in ("testmon", "testmon-clean"):
-            shutil.rmtree(self.folder / name, ignore_errors=True)
-        (self.folder / "testmon").mkdir()
-        first = self._testmon(timeout=300)
-        shutil.copytree(self.folder / "testmon", self.folder / "testmon-clean")
-        again = self.testmon()
-        if first["status"] != 0 or again["status"] not in (0, 5) or again["ran"] > first["ran"] / 10:
-            raise RuntimeError(f"{self.name}: testmon does not select: first {first}, with nothing changed {again}")
-
-    def testmon(self):
-        shutil.rmtree(self.folder / "testmon")
-        shutil.copytree(self.folder / "testmon-clean", self.folder / "testmon")
-        return self._testmon(TIMEOUT)
-
-    def _testmon(self, timeout):
-        env = {**ENV, "TESTMON_DATAFILE": str(self.folder / "testmon/data")}
-        done = execute(self.pytest("--testmon", "--testmon-forceselect"), self.path, env, timeout)
-        summary = "".join(re.findall(r"(?m)^.* in \d+\.\d+s.*$", done.out)[-1:])
-        ran = sum(map(int, re.findall(r"(\d+) (?:passed|failed|skipped|xfailed|xpassed|error)", summary)))
-        return {"status": done.status, "ran": ran, "seconds": done.seconds}
+from selection_checkout import TIMEOUT, Project, Python, execute
 
 
 class Click(Python):
     name, repository, commit = "click", "pallets/click", "2c8cd3ac958a7eb316d67f2d316c27086c4c0369"
-    sources, tests, count = "src", "tests", 66
+    sources, tests, count = "src", "tests", 63
+    kinds = (*Project.kinds, "state")
+    leaks = (
+        "import click as shared; shared.UsageError.exit_code = 3",
+        "import click as shared; shared.Argument.param_type_name = 'parameter'",
+        "import click.formatting as shared; shared.FORCED_WIDTH = 30",
+    )
     slow = ("test_stream_lifecycle.py", "test_termui.py", "test_utils/test_echo_via_pager.py")
     note = f"a quick part of the suite, without the stress and pager tests' files ({', '.join(slow)})"
 
     def adapt(self):
         ignored = " ".join(f"--ignore=tests/{name}" for name in self.slow)
-        self.write("pyproject.toml", self.read("pyproject.toml").replace("-m 'not stress'\"\n", f'{ignored}"\n'))
+        self.replace("pyproject.toml", "-m 'not stress'\"\n", f'{ignored}"\n')
 
 
 class TinyDB(Python):
     name, repository, commit = "tinydb", "msiemens/tinydb", "2283a2b556d5ef361b61bae8ed89c0ce0730d7c8"
-    sources, tests, count, needs = "tinydb", "tests", 60, ("pyyaml",)
+    sources, tests, count, hanging, needs = "tinydb", "tests", 126, 1, (*Python.needs, "pyyaml")
+    kinds = (*Project.kinds, "state")
+    leaks = (
+        "import tinydb as shared; shared.TinyDB.default_table_name = 'other'",
+        "import tinydb.table as shared; shared.Table.default_query_cache_capacity = 1",
+        "import tinydb.middlewares as shared; shared.CachingMiddleware.WRITE_CACHE_SIZE = 1",
+    )
     note = "the whole suite, without the --cov options in pytest.ini, which testmon cannot run under"
 
     def adapt(self):
@@ -187,7 +41,7 @@ class TinyDB(Python):
 
 class Ufo(Project):
     name, repository, commit = "ufo", "unjs/ufo", "11308c0bb5cb4a4bc3bfcbdc5c03177b097423e6"
-    sources, tests, count = "src", "test", 30
+    sources, tests, count = "src", "test", 72
     note = "the test script is a plain `vitest run`, without the lint step and --typecheck, installed by npm"
 
     def vitest(self, *arguments):
@@ -204,8 +58,8 @@ class Ufo(Project):
     def install(self):
         self.must("npm", "install", "--no-package-lock", "--no-audit", "--no-fund", "--legacy-peer-deps")
 
-    def bare(self):
-        return execute(self.vitest("run", "--bail=1"), self.path)
+    def bare(self, timeout=TIMEOUT):
+        return execute(self.vitest("run", "--bail=1"), self.path, timeout=timeout)
 
     def executed(self):
         reports = self.folder / "coverage"
@@ -217,11 +71,95 @@ class Ufo(Project):
             found[re.search("SF:(.*)", section)[1]] = set(map(int, re.findall(r"(?m)^DA:(\d+),[1-9]", section)))
         return found
 
-    def related(self, path):
-        """How many test files vitest's own selection runs for a change to this file."""
-        report = self.folder / "related.json"
-        self.must(*self.vitest("related", path, "--run", "--reporter=json", f"--outputFile={report}"))
-        return len(json.loads(report.read_text())["testResults"])
+
+class Linkding(Python):
+    name, repository, commit = "linkding", "sissbruecker/linkding", "cf0cc32090124cd59ce2a616092edf4a4e00f317"
+    sources, tests, count = "bookmarks", "bookmarks/tests", 72
+    note = "Django on SQLite: a quick part of the suite, with a cheap password hash and no network"
+    needs = ("-r", "requirements.txt", "pytest-django>=4.11,<5", "pytest-socket>=0.7,<1")
+    kept = (
+        *("auth_proxy_support", "auto_tagging", "bookmark_search_model", "exporter", "feeds", "health_view", "layout"),
+        *("linkding_middleware", "login_view", "pagination_tag", "root_view", "tags_service", "toasts_view"),
+    )
+    kinds = (
+        *("template", "migration", "middleware", "operator", "state", "new migration"),
+        *("template", "migration", "deletion", "module", "fixture", "constant"),
+    )
+    areas = (("migration", "bookmarks/migrations/"), ("middleware", "bookmarks/middlewares.py"))
+    middleware_list = "siteroot/settings/base.py"
+    templates = tuple(
+        f"bookmarks/templates/{name}.html"
+        for name in ("bookmarks/layout", "bookmarks/nav_menu", "bookmarks/pagination", "registration/login")
+    )
+    leaks = (
+        "import bookmarks.middlewares as shared; shared.standard_profile.enable_favicons = False",
+        "import bookmarks.templatetags.pagination as shared; shared.NUM_ADJACENT_PAGES = 3",
+        "import django.conf as shared; shared.settings.LOGIN_URL = '/other'",
+    )
+    operations = (
+        'migrations.RemoveField("bookmark", "notes")',
+        'migrations.AddIndex("bookmark", models.Index(fields=["url"], name="by_url"))',
+        'migrations.AddField("toast", "level", models.IntegerField(default=0))',
+        'migrations.AddField("tag", "color", models.TextField(null=True))',
+        'migrations.AlterUniqueTogether("toast", {("owner",)})',
+        'migrations.RenameField("feedtoken", "created", "made")',
+        "migrations.RunPython(migrations.RunPython.noop)",
+    )
+
+    def adapt(self):
+        for file in (self.path / self.tests).glob("test_*.py"):
+            if file.stem.removeprefix("test_") not in self.kept:
+                file.unlink()
+        shutil.rmtree(self.path / "bookmarks/e2e")
+        # It follows a redirect to a page that asks the network for the newest release.
+        self.replace(f"{self.tests}/test_toasts_view.py", "def test_acknowledge_toast_should_redirect", "def redirect")
+        (self.path / "data").mkdir()
+        # Only a server needs these, and two of them need a compiler.
+        self.write("requirements.txt", re.sub(r"(?m)^(uwsgi|psycopg2|supervisor).*", "", self.read("requirements.txt")))
+        hashers = 'PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]'
+        self.replace("siteroot/settings/dev.py", "DEBUG = True", f"DEBUG = False\n{hashers}")
+        self.replace("pytest.ini", "[pytest]", "[pytest]\naddopts = --disable-socket")
+
+    def new_migrations(self):
+        head = "from django.db import migrations, models\n\n\nclass Migration(migrations.Migration):\n"
+        after = '    dependencies = [("bookmarks", "0042_userprofile_custom_css_hash")]\n'
+        return [
+            (f"bookmarks/migrations/0043_step_{number}.py", f"{head}{after}    operations = [{operation}]\n")
+            for number, operation in enumerate(self.operations, 1)
+        ]
 
 
-PROJECTS = {each.name: each for each in (Click, TinyDB, Ufo)}
+class Microblog(Python):
+    name, repository, commit = "microblog", "miguelgrinberg/microblog-api", "e250d7115b47010ff0e7051d5868485fff4e32fb"
+    sources, tests, count = "api", "tests", 72
+    note = "Flask with SQLAlchemy on SQLite: the whole suite, with a cheap password hash and no network"
+    needs = ("-r", "requirements.txt", "pytest-socket>=0.7,<1")
+    # No test renders a template or runs a migration here, so those edits can only show false alarms.
+    kinds = (*(*Project.kinds, "middleware", "state", "middleware") * 2, "template", "new migration")
+    areas = (("middleware", "api/auth.py"), ("middleware", "api/errors.py"))
+    templates = ("api/templates",)
+    leaks = (
+        "import config as shared; shared.Config.ACCESS_TOKEN_MINUTES = 0",
+        "import config as shared; shared.Config.PASSWORD_RESET_URL = 'http://localhost/other'",
+        "import config as shared; shared.Config.REFRESH_TOKEN_IN_COOKIE = False",
+    )
+    operations = (
+        "drop_column('users', 'about_me')",
+        "drop_table('tokens')",
+        "create_index('by_body', 'posts', ['body'])",
+    )
+
+    def adapt(self):
+        self.replace("api/models.py", "_password_hash(password)", "_password_hash(password, 'pbkdf2:sha256:1')")
+        self.write("pytest.ini", "[pytest]\naddopts = --disable-socket\n")
+
+    def new_migrations(self):
+        head = "from alembic import op\n\nrevision = 'step'\ndown_revision = '5adf634a5e8b'\n\n\n"
+        return [
+            (f"migrations/versions/step_{number}.py", f"{head}def upgrade(engine_name):\n    op.{operation}\n")
+            for number, operation in enumerate(self.operations, 1)
+        ]
+
+
+# The slowest first, so that two at a time end together.
+PROJECTS = {each.name: each for each in (Linkding, Microblog, Click, TinyDB, Ufo)}
