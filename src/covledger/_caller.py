@@ -33,6 +33,8 @@ class Environment:
     """The caller's variables that the tests do not get, but for those of --withhold-env."""
     vital: tuple[str, ...] = ()
     """Those of `withheld` that stop a run which wants them."""
+    knowing: bool = False
+    """A person chose the short list for this command, so nothing is vital."""
     home: str = ""
     """Host only. Where the key of `stamps` is kept."""
 
@@ -59,6 +61,7 @@ class Environment:
             tuple(sorted(secrets, key=len, reverse=True)),
             withheld,
             vital=() if typed else tuple(name for name in withheld if is_vital(name, has[name])),
+            knowing=typed,
             home=str(settings.home),
         )
 

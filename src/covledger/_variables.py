@@ -12,13 +12,13 @@ _BASICS = """
 """
 BASICS = frozenset(_BASICS.split())
 
-# They tell a process that it is part of one of our runs. A run inside that run has its own.
-_OF_A_RUN = "COVLEDGER_(?:RUN|TRACE|MEASURE|UNIT|PLAN|JS|CHILD|LOOKUPS)"
+# They tell a process that it is part of a run of ours or of coverage.py's. A run inside that run has its own.
+_OF_A_RUN = "COVLEDGER_(?:RUN|TRACE|MEASURE|UNIT|PLAN|JS|CHILD|LOOKUPS)|COVERAGE_PROCESS_CONFIG"
 
 # They differ from one terminal, login or agent to the next.
 _NOISE = """
-    _ _P9K_.* __.* SHLVL PWD OLDPWD PS[0-4] PROMPT(_COMMAND)? RPROMPT HIST(FILE|SIZE|FILESIZE|CONTROL|TIMEFORMAT) MAIL
-    TERM TERM_(PROGRAM.*|SESSION_ID|FEATURES) TERMINFO.* TERMCAP COLORTERM COLORFGBG LS_?COLORS GPG_TTY TTY STY WINDOW
+    _ _P9K_.* __.* SHLVL PWD OLDPWD PS[0-4] PROMPT_COMMAND RPROMPT HIST(FILE|SIZE|FILESIZE|CONTROL|TIMEFORMAT)
+    TERM TERM_(PROGRAM.*|SESSION_ID|FEATURES) TERMINFO.* TERMCAP COLORTERM COLORFGBG LS_?COLORS GPG_TTY STY
     WINDOWID WINDOWPATH TMUX.* ZELLIJ.* ITERM_.* LC_TERMINAL.* KITTY_.* WEZTERM_.* ALACRITTY_.* GHOSTTY_.* KONSOLE_.*
     WARP_.* WT_(SESSION|PROFILE_ID) VTE_VERSION TERMINAL_EMULATOR TERMINATOR_.* STARSHIP_.* ATUIN_.* P9K_.* DIRENV_.*
     SSH_(AUTH_SOCK|AGENT_.*|CLIENT|CONNECTION|TTY|ASKPASS.*) GPG_AGENT_INFO XAUTHORITY DBUS_.* SESSION_MANAGER
@@ -31,7 +31,7 @@ _NOISE = """
 """
 # They say how a machine or its user likes things done, and many libraries ask for them in passing.
 _HABITS = """
-    COLUMNS LINES DISPLAY WAYLAND_DISPLAY EDITOR VISUAL BROWSER (MAN)?PAGER LESS.* MANPATH INFOPATH HOSTNAME HOSTTYPE
+    COLUMNS LINES DISPLAY WAYLAND_DISPLAY EDITOR VISUAL BROWSER (MAN)?PAGER MANPATH INFOPATH HOSTNAME HOSTTYPE
     OSTYPE MACHTYPE USERNAME LNAME (NO|FORCE)_(COLOR|HYPERLINK|TTY) CLICOLOR.* PY_COLORS LC_.* XDG_.* GTK.* GDK_.* QT_.*
     ZSH.* ZDOTDIR BASH_.* (?i:(https?|ftp|all|no|grpc)_proxy) SSL_CERT_(FILE|DIR) (REQUESTS|CURL|AWS)_CA_BUNDLE
     NODE_(EXTRA_CA_CERTS|USE_.*|NO_WARNINGS|REPL_.*|DISABLE_COLORS|COMPILE_CACHE|VERSION) NODE INIT_CWD COLOR
@@ -42,14 +42,19 @@ _HABITS = """
     GIT_(EDITOR|PAGER|ASKPASS|TERMINAL_PROMPT|SSH.*|SSL_.*|EXEC_PATH|OPTIONAL_LOCKS|CONFIG_.*|AUTHOR_.*|COMMITTER_.*)
     GH_PAGER DEBIAN_FRONTEND CLAUDE_.* (DY)?LD_(LIBRARY_PATH|PRELOAD|FALLBACK_LIBRARY_PATH) CODESPACES? CODESPACE_.*
     GITHUB_(ACTION.*|ACTOR.*|.*REF.*|SHA|RUN_.*|WORK.*|JOB|ENV|PATH|OUTPUT|STEP_SUMMARY|EVENT_.*|REPOSITORY.*|SERVER_URL)
-    RUNNER_(OS|ARCH|NAME|TEMP|TOOL_CACHE) GITLAB_CI CI_.* BUILD_(ID|NUMBER)
+    RUNNER_(OS|ARCH|NAME|TEMP|TOOL_CACHE) GITLAB_CI CI_.* BUILD_(ID|NUMBER) CIRCLECI BUILDKITE TF_BUILD
+    CIRRUS_CI TEAMCITY_VERSION
+    LESS([A-Z]{4,}|_.*)? PROMPT MAIL TTY WINDOW TERMINAL UID GID SNAP(_.*)? PYCHARM_.* JPY_.* NODE_DEBUG
+    _PYTHON_SYSCONFIGDATA_NAME .*_CA_CERTS(_FILE)? GRPC_DEFAULT_SSL_ROOTS_FILE_PATH (OMP|MKL|OPENBLAS)_NUM_THREADS
 """
 
 _KEY_WORD = r"(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE|CODE)|CREDENTIAL)S?\d*|(?<![A-Z])(?:PASS|PWD?|PAT|AUTH|SALT)"
 _KEY_NAME = rf"(?i)(?:{_KEY_WORD}|COOKIE|WEBHOOK)(?![A-Z])"
 # As in TOKEN_URL and AUTH_MODE: it is about a key, and is none.
-_ABOUT_A_KEY = r"""(?ix)(?:^|_)(?:UR[IL]S?|DSN|HOST|PORT|ENDPOINT|DOMAIN|MODE|TYPE|METHOD|BACKEND|PROVIDER|ENABLED
-    |DISABLED|REQUIRED|TTL|TIMEOUT|EXPIRY|LIMIT|LENGTH|SIZE|PREFIX|NAME|TABLE|BUCKET|DB|DATABASE|STORE|DIR|MODEL|ALGORITHM)$"""
+_ABOUT_A_KEY = r"""(?ix)^(?:USE|SKIP|ENABLE|DISABLE|REQUIRE|NO|MAX|MIN|NUM)_
+    |(?:^|_)(?:UR[IL]S?|DSN|HOST|PORT|ENDPOINT|DOMAIN|MODE|TYPE|METHOD|BACKEND|PROVIDER
+    |ENABLED|DISABLED|REQUIRED|TTL|TIMEOUT|EXPIRY|LIMIT|LENGTH|SIZE|PREFIX|NAME|TABLE|BUCKET|DB|DATABASE|STORE|DIR
+    |MODEL|ALGORITHM|PATH|USER|USERNAME|REGION|SCHEMA|QUEUE|ISSUER|AUDIENCE)$"""
 _PLACE = r"(?i)^[a-z][\w+.:-]*://|\b(?:host|server|dbname|data\ source)="
 _PASSWORDS = (r"://[^/\s:]*:([^/\s]+)@", r"(?i)(?:password|passwd|pwd|secret|token|key|sig)=([^\s;&]+)")
 _STOCK_WORDS = "password|postgres|postgresql|changeme|localhost|development|production|disabled|required|undefined"
@@ -69,6 +74,8 @@ def is_noise(name: str) -> bool:
 
 def is_ambient_variable(name: str) -> bool:
     """Whether any shell or agent may have set it, whatever the project."""
+    if re.search(r"(?i)(?:^|_)(?:DB|DATABASE|DSN)(?:_|$)", name):
+        return False
     return name in BASICS or is_noise(name) or bool(re.fullmatch(_words(_HABITS), name))
 
 
@@ -88,7 +95,9 @@ def is_secret(name: str, value: str, *, allowed_by_name: bool) -> bool:
     """Whether to blank it out of output. Blanking a path or a plain word would garble ordinary text."""
     if _is_path(value) or _is_plain(value):
         return False
-    if _passwords(value) or (re.search(_KEY_NAME, name) and not re.search(_ABOUT_A_KEY, name)):
+    if _passwords(value) or ("WEBHOOK" in name and "://" in value):
+        return True
+    if re.search(_KEY_NAME, name) and not re.search(_ABOUT_A_KEY, name):
         return True
     if allowed_by_name and len(value) >= 8 and not re.fullmatch(r"[a-z]{,12}|[a-z_]+(?:\.[a-z_]+)+", value):
         return True
@@ -126,10 +135,12 @@ def _is_like_a_password(value: str) -> bool:
 
 
 def _random_parts(value: str) -> list[str]:
-    """Words that change between digits, capitals and small letters more often than names do."""
+    """Words that are longer than names are, or that change more often between digits, capitals and small letters."""
 
     def is_random(word: str) -> bool:
         turns = len(re.findall(r"(?=[a-zA-Z]\d|\d[a-zA-Z]|[a-z][A-Z])", word[:200]))
-        return turns >= 4 and turns * 6 >= min(len(word), 200)
+        spacing = 6 if re.search(r"\d", word) else 4
+        is_unbroken = re.search(r"[a-z\d]{16}|[A-Z\d]{16}", word)
+        return bool(is_unbroken) or (turns >= 4 and turns * spacing >= min(len(word), 200))
 
     return [word for word in re.findall(r"[\w+-]{8,}", value) if is_random(word)]

@@ -59,6 +59,8 @@ NAMINGS = [
     ("PORT", "server.ts", "listen(process.env.PORT ?? 80)"),
     ("PORT", "main.go", 'var port = os.Getenv("PORT")'),
     ("STAGE", "test.sh", 'STAGE="${STAGE:-dev}"'),
+    ("STAGE", "bin/test", "#!/bin/sh\necho $STAGE"),
+    ("CI_DB", "db.py", 'os.getenv("CI_DB")'),
     ("PGDATABASE", "requirements.txt", "psycopg[binary]"),
     ("TOKEN_URL", "auth.py", 'os.getenv("TOKEN_URL")'),
 ]
@@ -77,15 +79,22 @@ def test_a_withheld_variable_that_the_project_names_stops_the_run_before_it_star
     assert not (repo.path / "ran").exists()
 
 
+def test_a_quoted_name_counts_once_some_code_reads_a_copy_of_the_environment(host, repo):
+    repo.commit({"db.py": 'URL = setting("DB_URL")\n', "settings.py": "import os\nsetting = dict(os.environ).get\n"})
+    calling(host, {"DB_URL": "scratch"})
+
+    assert "db.py names" in run(host, "true")["error"]
+
+
 def test_a_desktops_variables_and_mere_words_stop_nothing(host, repo):
     calling(host, DESKTOP | {"DATABASE_URL": "pg://scratch", "NODE_OPTIONS": "--max-old-space-size=4096"})
     code = 'import os\nDEBUG, NAME = "DEBUG", {"NAME": 1}\n# os.environ["DATABASE_URL"]\n'
     repo.commit(
         {
             "size.py": "import shutil\nshutil.get_terminal_size()\n",
-            "app.py": code
-            + 'os.environ["DATABASE_URL"] = "mine"\nos.environ["DATABASE_URL"] = str(dict(os.environ))\n',
+            "app.py": code + 'os.environ["DATABASE_URL"] = "mine"\n',
             "app.js": "const NAME = 1; console.log(`${NAME}`, levels.DEBUG, process.env.TERM);\n",
+            "labels.py": 'LABEL = "DATABASE_URL"\n',
             "release.sh": 'NAME=shop\necho "$NAME $PWD"\n',
             "README.md": 'Set $DATABASE_URL, or os.environ["NAME"].\n',
             ".env.example": "DATABASE_URL=\n",

@@ -47,9 +47,8 @@ _CHANGING = [field.name for field in fields(Run)[2:]]
 
 
 def insert(session: "Session", run: Run, environment: Environment) -> None:
-    kept = json.dumps(
-        [environment.basics, environment.dirs, bool(environment.admitted), environment.withheld, environment.vital]
-    )
+    withholding = environment.withheld, environment.vital, environment.knowing
+    kept = json.dumps([environment.basics, environment.dirs, bool(environment.admitted), *withholding])
     row = (run.id, *astuple(run.order, recurse=False), *astuple(run, recurse=False)[2:], kept)
     session.rows(f"INSERT INTO runs SELECT {', '.join('?' * len(row))}, coalesce(max(number), 0) + 1 FROM runs", *row)
 
@@ -71,9 +70,11 @@ def unfinished(session: "Session", home: str) -> list[tuple[Run, Environment | N
     """Oldest first, each with its environment unless part of that was never stored."""
     found = []
     for row in session.rows("FROM runs WHERE ended_at IS NULL ORDER BY number"):
-        basics, dirs, had_more, *names = json.loads(row[-2])
-        withheld, vital = names or ((), ())
-        environment = Environment(basics, tuple(dirs), withheld=tuple(withheld), vital=tuple(vital), home=home)
+        basics, dirs, had_more, *withholding = json.loads(row[-2])
+        withheld, vital, knowing = withholding or ((), (), False)
+        environment = Environment(
+            basics, tuple(dirs), withheld=tuple(withheld), vital=tuple(vital), knowing=knowing, home=home
+        )
         found.append((_run(row), None if had_more else environment))
     return found
 

@@ -33,9 +33,10 @@ class Finder:
         self.wholes = list(dict.fromkeys([*(form for secret in secrets for form in spellings(secret)), *parts]))
         indexed = [part[:_LONGEST_INDEXED] + part[_LONGEST_INDEXED:][-_LONGEST_INDEXED:] for part in parts]
         self._pieces = {part[at : at + PIECE] for part in indexed for at in range(len(part) - PIECE + 1)}
-        self._quads = {piece[at : at + 4] for piece in self._pieces for at in (0, 4)}
-        self._quads |= {part[at : at + 4] for part in indexed if len(part) >= PIECE for at in range(len(part) - 3)}
-        self._numbers = dict(zip(memoryview(b"".join(self._quads)).cast("I"), self._quads, strict=True))
+        quads = {part[at : at + 4] for part in indexed if len(part) >= PIECE for at in range(len(part) - 3)}
+        self._numbers = dict(zip(memoryview(b"".join(quads)).cast("I"), quads, strict=True))
+        ends = (end for whole in self.wholes for end in (whole[:_LONGEST_INDEXED], whole[-_LONGEST_INDEXED:]))
+        self._triples = {end[at : at + _SHORTEST_END] for end in ends for at in range(len(end) - _SHORTEST_END + 1)}
 
     def spans(self, data: bytes) -> list[Span]:
         """In order, and not overlapping."""
@@ -73,6 +74,10 @@ class Finder:
             left, right = ellipsis.span()
             if data[left - 1 : left] == b"\n":
                 left -= 1
+            if self._triples.isdisjoint(
+                (data[max(left - _SHORTEST_END, 0) : left], data[right : right + _SHORTEST_END])
+            ):
+                continue
             for whole in self.wholes:
                 start = start_of_beginning(data, left, whole, _SHORTEST_END)
                 if start < left and (data.endswith(_QUOTES, 0, start) or not _WORDS.fullmatch(data, start, left)):

@@ -6,10 +6,16 @@ from collections.abc import Iterator
 
 from . import unseen
 
+PERHAPS = "?"
+"""Before a name that counts only if some code reads variables by a computed name. Alone: this code does."""
 _NAME = r"[A-Za-z_]\w*"
 _COMMENT = re.compile(r"\n[ \t]*(?:#|//|/?\* ).*")
 # No one writes "DATABASE_URL" by chance, but "DEBUG" and "NAME" need more.
 _QUOTED = re.compile(r"""["']([A-Z][A-Z\d]*(?:_+[A-Z\d]+)+)["'](?!\s*:|\]\s*=[^=])""")
+_COMPUTED = re.compile(
+    r"""environ(?!\w|\[["']|\.\w+\(\s*["'])|process\.env(?!\.|\[["'])"""
+    r"""|(?:[gG]etenv|LookupEnv|env::var|EnvironmentVariable|ENV\.fetch)\((?!\s*["'])|ENV\[(?!["'])"""
+)
 _ONLY_SET = re.compile(r"(?:setenv|delenv|stubEnv|putenv|Setenv|set_var|environ\.pop)\(\s*$")
 _READ = re.compile(
     rf"""(?:environb?|[eE]nv|ENV|EnvironmentVariable)(?:(?:\.|::)(?!pop)\w+)?!?[(\[]\s*b?["']({_NAME})["'](?!\]\s*=[^=])"""
@@ -32,8 +38,12 @@ _DEFAULTED = re.compile(rf"^\s*(?:export\s+)?({_NAME})\s*=", re.MULTILINE)
 def in_code(text: str, *, is_python: bool) -> set[str]:
     code = _COMMENT.sub("\n", "\n" + text)
     names = unseen.of_libraries(code)
-    names |= {each[1] for each in _QUOTED.finditer(code) if not _is_only_set(code, each.start())}
-    if "env" in code or "Env" in code or "ENV" in code:
+    is_about_variables = any(word in code for word in ("env", "Env", "ENV", "BaseSettings"))
+    doubt = "" if is_about_variables else PERHAPS
+    names |= {doubt + each[1] for each in _QUOTED.finditer(code) if not _is_only_set(code, each.start())}
+    if is_about_variables:
+        if _COMPUTED.search(code):
+            names.add(PERHAPS)
         names |= {each[1] for each in _READ.finditer(code) if not _is_only_set(code, each.start(1) - 1)}
         names |= {f"{prefix}_*" for prefix in _PREFIX_OPTION.findall(code)}
     if "environ" in code or "getenv" in code or "process.env" in code:

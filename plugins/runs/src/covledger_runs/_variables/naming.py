@@ -7,7 +7,7 @@ import stat
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from covledger.api import Cache, Checkout, Context, is_code
+from covledger.api import Cache, Checkout, Context, is_ambient_variable, is_code
 
 from . import mentions, unseen
 
@@ -31,7 +31,9 @@ class ProjectVariables:
         return among(names, named_in(context.checkout)) if names else []
 
     def native(self, suffixes: Collection[str], names: Collection[str]) -> list[str]:
-        return among(names, unseen.of_toolchain(suffixes))
+        read = unseen.of_toolchain(suffixes)
+        # PYTHON* does not mean the likes of PYTHONSTARTUP.
+        return [name for name in among(names, read) if name in read or not is_ambient_variable(name)]
 
 
 def among(names: Iterable[str], mentioned: Collection[str]) -> list[str]:
@@ -45,6 +47,8 @@ def named_in(checkout: Checkout) -> dict[str, str]:
     for path in sorted(paths | _dotenv_files(checkout.root, paths)):
         for name in _of_file(checkout.root, path):
             found.setdefault(name, path)
+    if found.pop(mentions.PERHAPS, None):
+        return {name.removeprefix(mentions.PERHAPS): path for name, path in found.items()}
     return found
 
 
@@ -63,15 +67,21 @@ def _dotenv_files(root: Path, paths: Collection[str]) -> set[str]:
 def _of_file(root: Path, path: str) -> frozenset[str]:
     name, file = posixpath.basename(path), f"{root}/{path}"
     is_dotenv, is_configuration = _DOTENV.fullmatch(name), _CONFIGURATION.fullmatch(name)
-    if not (is_dotenv or is_configuration or is_code(path)) or _NOT_THE_TESTS.search(path):
+    may_be_a_script = "." not in name and not is_configuration
+    if not (is_dotenv or is_configuration or may_be_a_script or is_code(path)) or _NOT_THE_TESTS.search(path):
         return frozenset()
 
     def read() -> frozenset[str]:
         text = Path(file).read_text("utf-8", "replace")
         if is_dotenv:
             return frozenset(mentions.in_dotenv(text))
-        if is_configuration:
+        if may_be_a_script and not text.startswith("#!"):
+            return frozenset()
+        if name.endswith("sh") or (may_be_a_script and re.match(r"#!.*sh\b", text)):
             return frozenset(mentions.in_configuration(text))
+        if is_configuration:
+            # A Makefile's $(USER) is not the tests'.
+            return frozenset(each for each in mentions.in_configuration(text) if not is_ambient_variable(each))
         return frozenset(mentions.in_code(text, is_python=name.endswith(".py")))
 
     try:

@@ -23,11 +23,10 @@ class Watch:
         self._environment, self._folder, self._command = environment, folder, command
         wanted = [name for name in environment.withheld if not is_ambient_variable(name)]
         self.is_needed = bool(environment.withheld)
-        in_files = named_in(context.checkout) if wanted else {}
+        in_files = named_in(context.checkout) if environment.vital or (wanted and environment.knowing) else {}
         in_command = mentions.in_configuration(command) | unseen.of_programs(command)
         self._in_command = among(wanted, in_command)
-        # With --clean-env nothing is vital, and a note takes the place of the stop.
-        self._named = [] if environment.vital else among(wanted, in_files)
+        self._named = among(wanted, in_files) if environment.knowing else []
         if vital := among(environment.vital, self._in_command):
             raise _withheld(vital, "the command uses")
         if vital := among(environment.vital, in_files):
@@ -63,7 +62,7 @@ class Watch:
         wanted = among(self._environment.withheld, {*self.names(), *self._in_command, *self._named, *unseen.LOADER})
         if not wanted:
             return []
-        return [f"The tests ran without {_listed(wanted)}, which they use and covledger withheld. {_choices(wanted)}"]
+        return [f"The tests ran without {_listed(wanted)}, which covledger withheld. {_choices(wanted)}"]
 
     def _lines(self, name: str) -> list[str]:
         try:
