@@ -180,6 +180,20 @@ def test_a_failure_outside_the_tests_gives_its_reason(project, files, reason):
     assert reason in answer["problems"][-1]
 
 
+def test_only_a_reporter_that_can_fail_the_run_is_kept(project, repo):
+    files = {
+        "a.test.js": "test('a', () => {});",
+        "strict.js": "module.exports = class { getLastError() { return new Error('too few tests'); } };",
+        "writer.js": "module.exports = class { onRunComplete() { require('fs').writeFileSync('out.xml', ''); } };",
+    }
+
+    answer = project(files, jest={"reporters": ["default", "./strict.js", "./writer.js"], "transform": {}}).call(
+        "run_tests"
+    )
+
+    assert (answer["outcome"], repo.git("status", "--porcelain")) == ("error", "")
+
+
 def test_a_test_runner_other_than_circus_is_kept(project):
     runner = """module.exports = async () => ({
         ...require('@jest/test-result').createEmptyTestResult(),

@@ -161,6 +161,20 @@ def test_a_failure_before_the_tests_gives_its_reason(project, repo, files, reaso
     assert not list(repo.path.glob("node_modules/.*"))
 
 
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "reporters: ['default', ['junit', { outputFile: 'out.xml' }], { onTestRunEnd() { process.exitCode = 1; } }]",
+        "onConsoleLog(text) { throw new Error(text); }",
+    ],
+)
+def test_a_reporter_or_listener_that_can_fail_the_run_is_kept(project, repo, setting):
+    configuration = f"export default {{ test: {{ globals: true, {setting} }} }};"
+    host = project({"vitest.config.mjs": configuration, "a.test.js": "test('a', () => console.log('noise'));"})
+
+    assert (host.call("run_tests")["outcome"], repo.git("status", "--porcelain")) == ("error", "")
+
+
 def test_type_tests_count(project, repo):
     host = project(
         {

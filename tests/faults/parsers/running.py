@@ -24,7 +24,7 @@ def _trace(bench, data):
 
 
 def _job(folder):
-    site = SimpleNamespace(root=Path("/repo"), folder=Path("/repo"))
+    site = SimpleNamespace(root=Path("/repo"), folder=Path("/repo"), files=lambda: ["cart.js"])
     return SimpleNamespace(
         site=site, scratch=folder, journal=folder, tests=["a.js::b"], selectors=["a.js"], record=lambda event, **_: None
     )
@@ -43,7 +43,7 @@ def _node_reads(bench, data):
     from covledger_testrun._node._tracing import write_traces
 
     (folder := bench.scratch(data, "reads.log").parent).joinpath("plan.json").touch()
-    write_traces(_job(folder), ["cart.test.js"])
+    write_traces(_job(folder), ["cart.test.js"], {})
 
 
 @target("run log", [b"\x1b[31m1 failed\x1b[0m\r\nok\n\x1b]8;;link\x07error\n"])
@@ -67,10 +67,11 @@ _TANGLE = json.dumps({"scripts": dict.fromkeys(["test", *"abcdefghijklmn"], "run
 
 @target("package.json", [_PACKAGE], _TANGLE, b"[" * 5000)
 def _package(bench, data):
-    from covledger_testrun._node import _packages, _script
+    from covledger_testrun._node import _packages, _script, _steps
 
     folder = bench.scratch(data, "package.json").parent
-    _script.read_script(folder, "jest", {}).command("jest"), _packages.install_command(folder, folder, "jest")
+    script, site = _script.read_script(folder, "jest", {}), SimpleNamespace(root=folder, cache=folder, environment={})
+    script.command("jest"), list(_steps.script_steps(site, script)), _packages.install_command(folder, folder, "jest")
 
 
 @target("pytest's settings", [b"[project]\ndependencies = ['pytest']\n  [tool.pytest.ini_options]\n"], b"\n" * 100_000)

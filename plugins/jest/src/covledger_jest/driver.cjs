@@ -1,6 +1,7 @@
 // Runs the project's Jest. Its configuration is adjusted after Jest has resolved it, which flags cannot do without
 // replacing the project's own settings.
 'use strict';
+const { readFileSync } = require('node:fs');
 const { createRequire } = require('node:module');
 const path = require('node:path');
 const shared = require(process.env.COVLEDGER_JS);
@@ -9,6 +10,7 @@ const { state, unitOf } = require('./reporter.cjs');
 const { log, plan, problem } = shared;
 const tracing = plan.trace && require('./tracing.cjs');
 const GRACE_MS = 300;
+const TRANSFORMER = require.resolve('./transformer.cjs');
 
 // Each is found from the package that depends on it, since pnpm hoists nothing.
 const fromJest = createRequire(path.join(plan.runner, 'package.json'));
@@ -45,6 +47,8 @@ function projectNames(configs) {
   return names.map((name, at) => (names.indexOf(name) === names.lastIndexOf(name) ? name : `${name} ${at + 1}`));
 }
 
+const judges = (file = '') => path.isAbsolute(file) && shared.canFailRun(readFileSync(file, 'utf8'));
+
 function adjustGlobal(config) {
   // A part of the suite cannot be expected to reach the thresholds of the whole.
   const whole = !shared.selecting && plan.mode !== 'list' && !plan.options.some(([flag]) => /Projects|Name/.test(flag));
@@ -60,8 +64,8 @@ function adjustGlobal(config) {
     onlyChanged: false,
     onlyFailures: false,
     passWithNoTests: true,
-    reporters: [[require.resolve('./reporter.cjs'), {}]],
-    testResultsProcessor: undefined,
+    reporters: [[require.resolve('./reporter.cjs'), {}], ...(config.reporters ?? []).filter(([file]) => judges(file))],
+    testResultsProcessor: judges(config.testResultsProcessor) ? config.testResultsProcessor : undefined,
     updateSnapshot: 'none',
     verbose: false,
     watch: false,
@@ -78,6 +82,7 @@ function adjustProject(config, project) {
     covledger: { project, testRunner: config.testRunner, runtime: config.runtime },
     ...(tracing && { runtime: require.resolve('./runtime.cjs') }),
     testRunner: require.resolve('./worker.cjs'),
+    transform: config.transform.map(([pattern, file, own]) => [pattern, TRANSFORMER, { file, config: own ?? {} }]),
     transformIgnorePatterns: [...config.transformIgnorePatterns, ...ours],
   });
 }
@@ -93,6 +98,7 @@ function patchJest() {
   let projects = [];
   wrap(fromCore('jest-config'), 'readConfigs', async (read) => {
     const found = await read();
+    tracing?.noteConfiguration(found);
     projects = projectNames(found.configs);
     const configs = found.configs.map((config, at) => adjustProject(config, projects[at]));
     return { ...found, configs, globalConfig: adjustGlobal(found.globalConfig) };

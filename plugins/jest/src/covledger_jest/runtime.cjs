@@ -1,10 +1,11 @@
 // In `trace` mode, Jest's module loader with a record of what each test file loads and reads. It is made before the
 // set-up files run, which is earlier than worker.cjs is called.
 'use strict';
-const { readFileSync } = require('node:fs');
 const { createRequire } = require('node:module');
 const path = require('node:path');
-const { Unit, packages, plan, watching } = require(process.env.COVLEDGER_JS);
+const { Unit, calls, packages, plan, watching } = require(process.env.COVLEDGER_JS);
+const { watchProcess } = require('./isolation.cjs');
+const { typeInputs } = require('./types.cjs');
 
 const JESTS = packages(
   '@jest/(core|reporters|test-sequencer|transform)',
@@ -14,12 +15,11 @@ const JESTS = packages(
 const COMPILERS = packages('@babel', 'gensync', 'ts-jest', 'ts-node', 'typescript');
 const RESOLVERS = ['getModuleID', 'resolveModule', 'resolveModuleFromDirIfExists', 'resolveStubModuleName'];
 const SOURCE = /(?<!\.d)\.[cm]?[jt]sx?$/;
-const IMPORT = /\b(?:from|import|require)\s*\(?\s*['"]([^'"\n]+)['"]/g;
 
+const { intercept, unheard } = calls();
 const watcher = watching();
 const patched = new WeakSet();
-const imports = new Map();
-const state = { transforming: 0, paused: 0 };
+const state = { paused: 0 };
 
 watcher.owner = (caller, how, file) => {
   if (state.paused) return undefined;
@@ -27,79 +27,74 @@ watcher.owner = (caller, how, file) => {
   // Tests load nothing through Node. What is loaded there stays for later test files, as an environment does.
   if (from === 'loader') return null;
   if (JESTS.test(from)) return undefined;
-  if (!state.transforming && (watcher.unit || !COMPILERS.test(from))) return watcher.unit;
-  // A transformer reads its settings once for all test files. ts-jest also lists and reads every source.
+  if (watcher.unit || !COMPILERS.test(from)) return watcher.unit;
+  // For a jest.config.ts, TypeScript lists and reads sources that nothing loads.
   return how === 'readFile' && !SOURCE.test(file) ? null : undefined;
 };
 
-function during(counter, action) {
-  state[counter]++;
+function paused(action) {
+  state.paused++;
   try {
     return action();
   } finally {
-    state[counter]--;
+    state.paused--;
   }
 }
 
+/** The places, other than node_modules, where the configuration has Jest look for a name before or in vain. */
+function placesOf(config, from, name) {
+  const [pattern, targets] = config.moduleNameMapper.find(([each]) => name.match(each)) ?? [];
+  const match = pattern && name.match(pattern);
+  const mapped = [targets ?? []].flat().map((to) => to.replace(/\$(\d+)/g, (_, group) => match[group] ?? ''));
+  const above = (folder) => (watcher.inside(folder) ? [folder, ...above(path.dirname(folder))] : []);
+  const within = (at) => config.moduleDirectories.map((each) => path.resolve(at, each));
+  const folders = above(path.dirname(from)).flatMap(within);
+  return (match ? mapped : [name]).flatMap((each) => {
+    const starts = /^[./]/.test(each) ? [path.dirname(from)] : [...folders, ...(config.modulePaths ?? [])];
+    return starts.map((start) => path.resolve(start, each));
+  });
+}
+
 /** A module that is only resolved, as by `jest.mock` with a factory, must still exist. */
-function watchResolver(resolver) {
+function watchResolver(resolver, config) {
   if (patched.has(resolver)) return;
   patched.add(resolver);
-  const note = (found) => {
-    if (watcher.unit && !state.paused && typeof found === 'string') watcher.read(watcher.unit, found.split(path.delimiter));
-    return found;
-  };
   for (const name of RESOLVERS.flatMap((each) => [each, `${each}Async`])) {
     const own = resolver[name];
     if (!own) continue;
     resolver[name] = (...given) => {
-      // An optional import that fails today would load a file that is added tomorrow.
-      const noteAbsent = (error) => {
-        const [from, wanted] = given.filter((each) => typeof each === 'string');
-        if (/^[./]/.test(wanted)) note(path.resolve(path.dirname(from), wanted));
+      const { unit } = watcher;
+      if (!unit || state.paused) return own.apply(resolver, given);
+      const [from, wanted] = given.filter((each) => typeof each === 'string');
+      // An import that fails today, or is found in a later place, would load a file that is added tomorrow.
+      const note = (found) => {
+        const files = typeof found === 'string' ? found.split(path.delimiter).filter(path.isAbsolute) : [];
+        watcher.read(unit, files);
+        if (wanted && watcher.inside(from) && (found === undefined || files.length)) {
+          const isAbsent = (place) => watcher.inside(place) && !files.some((file) => file.startsWith(place));
+          watcher.note(unit, 'sought', placesOf(config, from, wanted).filter(isAbsent));
+          if (found === undefined && wanted.startsWith('#')) watcher.write(unit, { searches: true });
+        }
+        return found;
+      };
+      const noteFailure = (error) => {
+        note(undefined);
         throw error;
       };
       try {
-        const found = during('paused', () => own.apply(resolver, given));
-        return found?.then ? found.then(note, noteAbsent) : note(found);
+        const found = paused(() => own.apply(resolver, given));
+        return found?.then ? found.then(note, noteFailure) : note(found);
       } catch (error) {
-        return noteAbsent(error);
+        return noteFailure(error);
       }
     };
-  }
-}
-
-function importsOf(file, resolver) {
-  const resolve = (name) => {
-    try {
-      return resolver.resolveStubModuleName(file, name) || resolver.resolveModule(file, name);
-    } catch {
-      return [];
-    }
-  };
-  if (!imports.has(file)) {
-    const names = [...readFileSync(file, 'utf8').matchAll(IMPORT)].map(([, name]) => name);
-    // TypeScript lets `./a.js` stand for `./a.ts`.
-    imports.set(file, names.flatMap((name) => [name, name.replace(/\.[cm]?js$/, '')]).flatMap(resolve));
-  }
-  return imports.get(file);
-}
-
-/** ts-jest checks types and inlines constant enums, so an import that the compiler erases can still fail a test. */
-function addErasedImports(files, resolver) {
-  for (const file of files) {
-    if (!/\.[cm]?tsx?$/.test(file) || !watcher.inside(file)) continue;
-    try {
-      for (const found of importsOf(file, resolver)) files.add(found);
-    } catch {
-      // A test has removed the file that it made.
-    }
   }
 }
 
 const extend = (Base) =>
   class extends Base {
     #finish;
+    #hasLeaked = watchProcess();
 
     constructor(config, environment, resolver, transformer, loaded, coverage, file, ...rest) {
       super(config, environment, resolver, transformer, loaded, coverage, file, ...rest);
@@ -107,10 +102,10 @@ const extend = (Base) =>
       if (!patched.has(watcher)) watcher.scripts(null);
       patched.add(watcher);
       watcher.read(null, Object.keys(require.cache));
-      watchResolver(resolver);
-      for (const name of ['transform', 'transformAsync']) {
-        const own = transformer[name].bind(transformer);
-        transformer[name] = (...given) => during('transforming', () => own(...given));
+      watchResolver(resolver, config);
+      // transformer.cjs accounts for what these read.
+      for (const name of ['transformSource', '_buildTransformResult']) {
+        intercept(transformer, name, (given, call) => unheard(() => call(given)));
       }
       const { id } = new Unit(file, config.covledger.project);
       watcher.unit = id;
@@ -118,11 +113,12 @@ const extend = (Base) =>
       const [files, set] = [new Set(loaded.keys()), loaded.set.bind(loaded)];
       loaded.set = (name, text) => (files.add(name), set(name, text));
       this.#finish = () => {
-        const typed = config.transform.some(([, transform]) => /ts-jest|jest-preset-angular/.test(transform));
-        if (typed) during('paused', () => addErasedImports(files, resolver));
         files.add(path.join(path.dirname(file), '__snapshots__', `${path.basename(file)}.snap`));
-        watcher.read(id, files);
-        watcher.write(id, { complete: true });
+        watcher.read(id, [...files, ...typeInputs([...files])]);
+        // Nobody knows where a resolver of the project's own looks, and a new `a.ios.js` may take the place of `a.js`.
+        const variants = config.haste.defaultPlatform || config.moduleFileExtensions.some((each) => each.includes('.'));
+        watcher.write(id, { searches: Boolean(config.resolver || variants) });
+        watcher.complete(id);
         watcher.unit = null;
       };
     }
@@ -131,6 +127,7 @@ const extend = (Base) =>
       this.#finish?.();
       this.#finish = undefined;
       super.teardown();
+      if (this.#hasLeaked()) watcher.write(null, { unisolated: true });
     }
   };
 

@@ -1,6 +1,8 @@
 // In Jest's main process, in `trace` mode: converts each test file's coverage apart, in place of the merged report.
 'use strict';
 const shared = require(process.env.COVLEDGER_JS);
+const { refresh } = require('./inputs.cjs');
+const { sharesState } = require('./isolation.cjs');
 const { state } = require('./runtime.cjs');
 
 const { Shapes, signatureOf } = shared.shapes();
@@ -47,9 +49,22 @@ function traceCoverage(CoverageReporter) {
   };
 }
 
-function finish() {
-  watcher.read(null, Object.keys(require.cache));
-  watcher.write(null, { complete: true });
+function noteConfiguration({ globalConfig, configs }) {
+  const threshold = globalConfig.collectCoverage && Object.keys(globalConfig.coverageThreshold ?? {}).length > 0;
+  watcher.write(null, { threshold: Boolean(threshold), unisolated: sharesState(globalConfig, configs) });
 }
 
-module.exports = { contexts, finish, traceCoverage };
+/** With those of earlier runs, since a result from the cache reads nothing. */
+function transformInputs() {
+  const suffixes = { read: '', probe: '', '/': '/', tree: '/**/' };
+  // A module that a plugin only resolved is read by the test files that load it.
+  const matters = ({ kind, exists }) => kind in suffixes && !(kind === 'probe' && exists());
+  return refresh().filter(matters).map(({ kind, name }) => name + suffixes[kind]);
+}
+
+function finish() {
+  watcher.read(null, [...Object.keys(require.cache), ...transformInputs()]);
+  watcher.complete(null);
+}
+
+module.exports = { contexts, finish, noteConfiguration, traceCoverage };

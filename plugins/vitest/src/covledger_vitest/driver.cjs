@@ -14,6 +14,19 @@ let tracer;
 const began = Date.now();
 const manifest = require(path.join(plan.runner, 'package.json'));
 
+/** Whether the project itself turns coverage on, which the resolved configuration no longer says once we have. */
+const own = { coverage: undefined };
+
+function observe(config) {
+  const test = (config.test ??= {});
+  own.coverage ??= test.coverage?.enabled;
+  // Vitest's own reporters have plain names.
+  const isCustom = (each) => typeof each !== 'string' || /[./]/.test(each);
+  test.reporters = ['dot', ...[test.reporters ?? []].flat().filter((each) => isCustom([each].flat()[0]))];
+}
+
+const observer = { name: 'covledger', config: { order: 'pre', handler: observe } };
+
 function entry(name) {
   let target = manifest.exports[name];
   while (typeof target === 'object') target = target.import ?? target.default;
@@ -25,19 +38,24 @@ function parseArguments(parseCLI) {
   const { filter, options } = parseCLI(['vitest', 'run', ...words]);
   const flags = plan.options.map(([flag, value]) => (value === null ? flag : `${flag}=${value}`));
   const given = parseCLI(['vitest', 'run', ...flags]).options;
-  // The last two would run less than was asked for, and still pass.
-  const dropped = ['outputFile', 'update', 'standalone', 'mergeReports', 'inspect', 'inspectBrk', 'changed', 'related'];
+  const dropped = ['reporter', 'outputFile', 'update', 'standalone', 'mergeReports', 'inspect', 'inspectBrk'];
+  // These would run less than was asked for, and still pass.
+  dropped.push('changed', 'related');
   for (const name of shared.selecting || plan.trace ? [...dropped, 'shard'] : dropped) delete options[name];
   // What Vitest's own command does between parsing and starting.
   if (options.exclude) options.cliExclude = [options.exclude].flat();
   delete options.exclude;
   if (typeof options.typecheck?.only === 'boolean') options.typecheck.enabled ??= true;
 
-  const forced = { run: true, watch: false, ui: false, open: false, api: false, reporter: ['dot'] };
+  // This cache goes by a module's own text, and misses what a plugin puts into it.
+  options.experimental = { ...options.experimental, fsModuleCache: false };
+
+  const forced = { run: true, watch: false, ui: false, open: false, api: false };
   if (plan.mode === 'coverage' || plan.trace) forced.coverage = { ...options.coverage, enabled: true };
   if (given.sequence) given.sequence = { ...options.sequence, ...given.sequence };
   // Vitest 3 refuses a maximum below its default minimum.
   if (given.maxWorkers) given.minWorkers = 1;
+  own.coverage = options.coverage?.enabled;
   return { filter: shared.selecting ? [] : filter, options: { ...options, ...given, ...forced } };
 }
 
@@ -47,7 +65,12 @@ function hookWorkers(project, at) {
   const quote = (file) => JSON.stringify(file.split(path.sep).join('/'));
   const exported = /\bTestRunner\b/.test(fs.readFileSync(entry('.'), 'utf8'));
   const [name, home] = exported ? ['TestRunner', 'vitest'] : ['VitestTestRunner', 'vitest/runners'];
-  const settings = { project: projectName(project), strict: config.snapshotOptions.updateSnapshot === 'none' };
+  const listener = String(project.vitest.config.onConsoleLog);
+  const settings = {
+    project: projectName(project),
+    strict: config.snapshotOptions.updateSnapshot === 'none',
+    heard: /\bthrow\b/.test(listener) || shared.canFailRun(listener),
+  };
   const worker = quote(require.resolve('./worker.cjs'));
   const source = [
     config.runner ? `import Base from ${quote(config.runner)};` : `import { ${name} as Base } from '${home}';`,
@@ -72,17 +95,23 @@ function removeViteTemp(roots) {
   }
 }
 
+const isFunction = (value) => typeof value === 'function';
+
 function adjust(vitest) {
   const hadThresholds = configureCoverage(vitest);
   const onInit = () => {
     addUnloadedSources(vitest, hadThresholds);
     if (plan.trace) tracer = new (require('./tracing.cjs').Tracer)(vitest);
   };
-  vitest.reporters = [new Reporter(onInit)];
+  const judges = (each) => shared.canFailRun([each.constructor, ...Object.values(each).filter(isFunction)].join('\n'));
+  vitest.reporters = [new Reporter(vitest, onInit), ...vitest.reporters.slice(1).filter(judges)];
   vitest.cache.results.setConfig(vitest.config.root, { dir: plan.cache });
   vitest.projects.forEach((project, at) => project.config.browser?.enabled || hookWorkers(project, at));
-  for (const { config } of [vitest, ...vitest.projects]) config.snapshotOptions.updateSnapshot = 'none';
-  session?.configure(vitest);
+  for (const { config } of [vitest, ...vitest.projects]) {
+    config.snapshotOptions.updateSnapshot = 'none';
+    if (config.experimental) config.experimental.fsModuleCache = false;
+  }
+  session?.configure(vitest, { threshold: Boolean(own.coverage) && hadThresholds });
 
   const { specifications, logger } = vitest;
   const search = specifications.getRelevantTestSpecifications.bind(specifications);
@@ -130,7 +159,8 @@ async function main() {
   try {
     const { createVitest, parseCLI } = await import(pathToFileURL(entry('./node')));
     const { filter, options } = parseArguments(parseCLI);
-    vitest = await createVitest('test', options, { cacheDir: plan.cache });
+    // Vite's caches go by the lock file, and miss an edit of a linked package.
+    vitest = await createVitest('test', options, { cacheDir: path.join(plan.scratch, 'vite'), plugins: [observer] });
     removeViteTemp([vitest, ...vitest.projects].map(({ config }) => config.root));
     adjust(vitest);
     await runTests(vitest, filter);

@@ -1,6 +1,7 @@
 // In `trace` mode: what each test file loaded through Vite, and what belongs to the whole session.
 'use strict';
 const { existsSync, readFileSync } = require('node:fs');
+const { isBuiltin } = require('node:module');
 const path = require('node:path');
 const { packages, plan, watching } = require(process.env.COVLEDGER_JS);
 
@@ -10,6 +11,8 @@ const VITESTS = packages(
   '@babel|gensync|(ast-)?v8-to-istanbul|istanbul-lib-source-maps',
 );
 const SOURCE = /\.[cm]?[jt]sx?$/;
+const STYLE = /\.(p?css|s[ac]ss|less|styl(us)?)$/;
+const VARIABLE_IMPORT = /\bimport\s*\(\s*`(\.[^`$]*\/)[^`$/]*\$/g;
 const GLOB = /import\.meta\.glob\b[^(]*\(\s*(\[[^]*?['"`]\s*,?\s*\]|(['"`]).*?\2)(\s*,\s*\{[^}]*\bbase\b)?/g;
 
 const watcher = watching();
@@ -21,13 +24,15 @@ function finishUnit(id, { moduleCache, evaluatedModules, moduleExecutionInfo, co
   const cached = (moduleCache ?? evaluatedModules.idToModuleMap).keys();
   const earlier = (watcher.executions ??= new WeakSet());
   const executed = [...(moduleExecutionInfo ?? [])].filter(([, run]) => !earlier.has(run) && earlier.add(run));
+  // A setting may put test files in one worker in a way that `sharesWorkers` does not know.
+  if ((watcher.first ??= id) !== id) watcher.write(null, { unisolated: true });
   watcher.scripts(id);
-  if (!config.pool.startsWith('vm')) watcher.read(id, watcher.everything());
+  if (watcher.first !== id && !config.pool.startsWith('vm')) watcher.read(id, watcher.everything());
   watcher.read(id, [...cached, ...executed.map(([name]) => name)].map(fileOf));
-  watcher.write(id, { complete: true });
+  watcher.complete(id);
 }
 
-/** The trees that a source's `import.meta.glob` calls search. An alias or a `base` could lead anywhere. */
+/** The trees that a source's `import.meta.glob` and variable imports search. An alias or `base` could lead anywhere. */
 function globbed(file, root) {
   let text;
   try {
@@ -35,20 +40,22 @@ function globbed(file, root) {
   } catch {
     return [];
   }
-  return [...text.matchAll(GLOB)].flatMap(([, patterns, , based]) =>
+  const imported = [...text.matchAll(VARIABLE_IMPORT)].map(([, at]) => `${path.resolve(path.dirname(file), at)}/**/`);
+  const searched = [...text.matchAll(GLOB)].flatMap(([, patterns, , based]) =>
     [...patterns.matchAll(/(['"`])([^!].*?)\1\s*(?:,|\]|$)/g)].map(([, , pattern]) => {
       if (based || !/^\.{0,2}\//.test(pattern)) return `${plan.trace.root}/**/`;
       const fixed = pattern.replace(/[*?[{(!@+].*/, '').replace(/[^/]*$/, '');
       return `${path.resolve(path.join(pattern.startsWith('/') ? root : path.dirname(file), fixed))}/**/`;
     }),
   );
+  return [...imported, ...searched];
 }
 
 function readsByUnit() {
   const units = new Map();
   for (const line of readFileSync(plan.trace.log, 'utf8').split('\n')) {
     if (!line.endsWith(']}')) continue;
-    const { unit, reads } = JSON.parse(line);
+    const { unit, reads = [] } = JSON.parse(line);
     if (!units.has(unit)) units.set(unit, new Set());
     for (const file of reads) units.get(unit).add(file);
   }
@@ -69,7 +76,10 @@ function noteAbsentImports(project) {
   const note = (url, importer) => {
     const starts = url.startsWith('.') && importer ? [path.dirname(importer)] : ['', project.config.root];
     const files = starts.map((start) => fileOf(path.join(start, url)));
-    if (/^[./]/.test(url) && !files.some(existsSync)) watcher.read(null, files);
+    const absent = files.filter((file) => watcher.inside(file) && !existsSync(file));
+    if (/^[./]/.test(url)) watcher.note(null, 'sought', absent);
+    // An alias could lead anywhere.
+    else if (!isBuiltin(url) && watcher.inside(fileOf(importer ?? ''))) watcher.write(null, { searches: true });
   };
   const [owner, name] = project.vitenode ? [project.vitenode, 'resolveId'] : [project, '_fetcher'];
   const find = owner[name]?.bind(owner);
@@ -82,6 +92,13 @@ function noteAbsentImports(project) {
       if (!found) note(url, importer);
     }
   };
+}
+
+/** The vm pools give each test file a context of its own, but one process's built-in modules and addons. */
+function sharesWorkers({ isolate, pool, poolOptions, browser }) {
+  const own = poolOptions?.[pool] ?? {};
+  if (isolate === false || own.isolate === false || own.singleFork || own.singleThread) return true;
+  return browser?.enabled ? browser.isolate === false : !['forks', 'threads'].includes(pool);
 }
 
 /** In the main process, from before the configuration loads. */
@@ -97,7 +114,12 @@ class Session {
     };
   }
 
-  configure(vitest) {
+  configure(vitest, { threshold }) {
+    const configs = [vitest, ...vitest.projects].map(({ config }) => config);
+    // What the optimizer bundles is read in native code, and may be a package of the checkout.
+    const optimizers = configs.flatMap(({ deps }) => Object.values(deps?.optimizer ?? {}));
+    const opaque = optimizers.some((each) => each?.enabled && each.include?.length);
+    watcher.write(null, { threshold, opaque, unisolated: configs.some(sharesWorkers) });
     vitest.projects.forEach(noteAbsentImports);
     const early = `--require=${require.resolve('./early.cjs')}`;
     for (const { config } of [vitest, ...vitest.projects]) {
@@ -117,7 +139,7 @@ class Session {
     this.#attribute(vitest);
     await shape();
     watcher.owner = owner;
-    watcher.write(null, { complete: true });
+    watcher.complete(null);
   }
 
   #attribute(vitest) {
@@ -136,7 +158,7 @@ class Session {
     const compiled = modules.filter(({ node }) => node.transformResult ?? node.ssrTransformResult);
     const own = compiled.filter(({ file }) => watcher.inside(file));
     const others = own.filter(({ node, file }) => !claimed.has(file) && !ofTests.has(node));
-    const known = new Set(modules.map(({ file }) => file));
+    const known = new Set(compiled.map(({ file }) => file));
     const session = [
       ...[...reachable(others.map(({ node }) => node))].map(({ file }) => file),
       ...[...this.#data].filter((file) => !known.has(file) && !claimed.has(file)),
@@ -148,9 +170,11 @@ class Session {
     ];
     units.set(null, new Set(session.filter(Boolean).map(fileOf)));
     watcher.read(null, units.get(null));
-    for (const { file, root } of own) {
-      const trees = globbed(file, root);
-      if (trees.length) for (const [unit, files] of units) if (files.has(file)) watcher.read(unit, trees);
+    for (const { node, file, root } of own) {
+      // A style sheet's `@import` is copied into it, and never loaded.
+      const inlined = STYLE.test(file) ? [...reachable([node])].filter((each) => each.file) : [];
+      const more = [...globbed(file, root), ...inlined.map((each) => fileOf(each.file))];
+      if (more.length) for (const [unit, files] of units) if (files.has(file)) watcher.read(unit, more);
     }
     watcher.scripts(null);
   }

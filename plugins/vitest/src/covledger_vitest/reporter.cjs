@@ -7,8 +7,15 @@ const { Tasks } = require('./tasks.cjs');
 const projectName = (project) => (project.isRootProject() && project.vitest.projects.length === 1 ? '' : project.name);
 
 class Reporter {
-  constructor(onInit) {
-    this.onInit = onInit;
+  constructor(vitest, onInit) {
+    Object.assign(this, { vitest, onInit });
+  }
+
+  /** Workers send output only if this listener can fail the run. Vitest leaves it to its reporters to call it. */
+  onUserConsoleLog({ content, type, taskId }) {
+    const { config, state } = this.vitest;
+    const task = state.idMap.get(taskId);
+    config.onConsoleLog?.(content, type, task && state.getReportedEntity(task));
   }
 
   onTestRunEnd(modules, errors) {

@@ -10,11 +10,13 @@ const ancestry = (task) => (task ? [task, ...ancestry(task.suite)] : []);
 const isIdle = (task) => ancestry(task).some(({ mode }) => mode === 'skip' || mode === 'todo');
 
 /** Vitest would send all of it to the main process, which in Vitest 3 takes most of a minute for 100 MB. */
-function divertConsole(console, output) {
+function divertConsole(console, output, heard) {
   for (const name of ['stdout', 'stderr']) {
     const stream = console[`_${name}`];
     // With disableConsoleIntercept, it is the process's own.
-    if (stream && stream !== process[name]) stream.write = (text) => output.add(name, String(text));
+    if (!stream || stream === process[name]) continue;
+    const send = heard && Object.getPrototypeOf(stream).write.bind(stream);
+    stream.write = (text) => (output.add(name, String(text)), send && send(text));
   }
 }
 
@@ -27,8 +29,11 @@ function skipOthers(suite, chosen) {
   if (suite.tasks.length && !suite.tasks.some(({ mode }) => mode === 'run' || mode === 'queued')) suite.mode = 'skip';
 }
 
-/** `strict` says that the project itself forbids writing snapshots, so that obsolete ones fail as it expects. */
-exports.extend = (Base, scope, { project, strict }) =>
+/**
+ * `strict` says that the project itself forbids writing snapshots, so that obsolete ones fail as it expects.
+ * `heard` says that its `onConsoleLog` can fail the run.
+ */
+exports.extend = (Base, scope, { project, strict, heard }) =>
   class extends Base {
     #tasks;
     #unfocused;
@@ -37,7 +42,7 @@ exports.extend = (Base, scope, { project, strict }) =>
     async onCollectStart(file) {
       [this.#tasks, this.#unfocused, this.#focused] = [new Tasks(), new Set(), false];
       new Unit(file.filepath, project).log('opened');
-      divertConsole(scope.console, this.#tasks.output);
+      divertConsole(scope.console, this.#tasks.output, heard);
       await super.onCollectStart?.(file);
     }
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from covledger.api import CovledgerError
 from covledger.api.services import Detection, NodeTool, Setup, Site
 
+from ._installed import survey
 from ._packages import Package, find_package, install_command, manifest, requires, up_to
 from ._script import read_script
+from ._steps import script_steps
 
-# What npm, pnpm and Yarn rewrite at each install.
-_RECEIPTS = ("", ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 # Anything smaller is a version manager's shim, whose answer can change while the file does not.
 _REAL_NODE_BYTES = 20_000_000
 _versions: dict[tuple[str, int], str] = {}
@@ -60,15 +60,16 @@ def inspect(site: Site, tool: NodeTool) -> Setup:
         )
         coverage_problem = CovledgerError("coverage-unavailable", cause, f"Run `{command}` in {script.folder}.")
 
-    receipts = [at / "node_modules" / name for at in up_to(site.root, script.folder) for name in _RECEIPTS]
-    state = (node, versions, runner, [_stamp(receipt) for receipt in receipts])
+    installed = survey(site, script.folder)
     return Setup(
         interpreter=interpreter,
         command=script.command(tool.package),
         versions=versions,
-        fingerprint=hashlib.sha256(repr(state).encode()).hexdigest(),
+        fingerprint=hashlib.sha256(repr((sorted(versions.items()), installed.digest)).encode()).hexdigest(),
         problem=_problem(site, tool, script.folder, node, version, runner),
         coverage_problem=coverage_problem,
+        steps=tuple(script_steps(site, script)),
+        packages=installed.versions,
     )
 
 
@@ -107,11 +108,3 @@ def _version(site: Site, node: str) -> str | None:
     if status.st_size > _REAL_NODE_BYTES:
         _versions[key] = version
     return version
-
-
-def _stamp(path: Path) -> object:
-    try:
-        # A folder's time also moves when a tool makes a cache in it.
-        return sorted(entry.name for entry in path.glob("[!.]*")) if path.is_dir() else path.stat().st_mtime_ns
-    except OSError:
-        return None

@@ -1,26 +1,52 @@
-"""Reads the `test` script for how it starts the runner. No part of the script is executed."""
+"""Reads the `test` script for how it starts the runner, and for what else it does. No part of it is executed."""
 
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 
-from attrs import Factory, define
+from attrs import Factory, define, evolve, frozen
 
-from ._packages import section
+from ._packages import section, up_to
+from ._shell import Phrase, expand, matches, phrases
 
-_WORD = re.compile(r"""(?:[^\s"'\\&|;]|\\.|"(?:[^"\\]|\\.)*"|'[^']*'|(?<=>)&)+|[&|;\n]+""")
-_PIECE = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|([^"'\\]+)""")
-_VARIABLE = re.compile(r"\\([\"$\\`])|\$(\w+)|\$\{(\w+)(?::?-([^}]{0,1000}+))?\}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_REDIRECTION = re.compile(r"\d?[<>]++(.*)")
-_MOST_FOLLOWED, _LONGEST_WORD = 200, 1 << 17
+_MOST_FOLLOWED = 200
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
-_SEQUENCERS = ("run-s", "run-p", "npm-run-all")
+_SEQUENCERS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
+_QUIET = ("-s", "--silent", "--if-present", "--no-install", "--yes")
 # Words before a program that change nothing about how it runs here.
-_TRANSPARENT = (*_MANAGERS, "cross-env", "env", "npx", "pnpx", "bunx", "exec", "run", "--", "--no-install", "--yes")
+_TRANSPARENT = (*_MANAGERS, *_QUIET, "cross-env", "env", "npx", "pnpx", "bunx", "exec", "run", "run-script", "--")
+_WRAPPERS = ("node", "c8", "nyc", "dotenv", "env-cmd")
+_RUNS_NO_TEST = {"--clearCache", "--showConfig", "--listTests", "--version", "--help"}
+
+
+@frozen
+class Command:
+    """A command of the script that names no further script."""
+
+    text: str
+    words: tuple[str, ...]
+    """From the program on, expanded."""
+    variables: Mapping[str, str]
+    folder: Path
+    certain: bool = True
+    """`words` say all that it does, and it always runs."""
+    redirected: bool = False
+    decisive: bool = True
+    """The script fails if it does."""
+
+
+@frozen
+class Start:
+    """How a command starts a runner."""
+
+    wrapper: tuple[str, ...]
+    node_flags: tuple[str, ...]
+    arguments: tuple[str, ...]
 
 
 @define
@@ -28,11 +54,11 @@ class Script:
     folder: Path
     """Where the runner starts."""
     found: bool = False
-    variables: dict[str, str] = Factory(dict)
-    node_flags: list[str] = Factory(list)
-    arguments: list[str] = Factory(list)
-    left_out: list[str] = Factory(list)
-    """The script's other commands."""
+    variables: Mapping[str, str] = Factory(dict)
+    node_flags: Sequence[str] = ()
+    arguments: Sequence[str] = ()
+    others: list[Command] = Factory(list)
+    """The script's other commands, and a wrapper around the runner."""
 
     def command(self, package: str) -> tuple[str, ...]:
         variables = [f"{name}={value}" for name, value in self.variables.items()]
@@ -41,109 +67,137 @@ class Script:
 
 
 def read_script(folder: Path, package: str, environment: Mapping[str, str]) -> Script:
-    reader = _Reader(package, section(folder, "scripts"), {**environment, "PWD": str(folder)}, Script(folder))
-    reader.follow("test", [], {}, folder, ())
-    return reader.script
+    script = Script(folder)
+    for command in _Reader(environment).follow("test", Command("", (), {}, folder), ()):
+        if script.found or not (start := start_of(package, command.words)):
+            script.others.append(command)
+            continue
+        if start.wrapper:
+            script.others.append(evolve(command, text=shlex.join(start.wrapper), words=start.wrapper))
+        script.found, script.folder, script.variables = True, command.folder, command.variables
+        script.node_flags, script.arguments = start.node_flags, start.arguments
+    return script
+
+
+def start_of(package: str, words: tuple[str, ...]) -> Start | None:
+    name = re.compile(rf"(.*/)?{re.escape(package)}(\.[cm]?js)?")
+    at = next((at for at, word in enumerate(words) if name.fullmatch(word)), None)
+    # `rimraf .cache/jest` and `echo jest` only mention it.
+    if at is None or (at and words[0] not in _WRAPPERS and words[at - 1] != "--") or runs_no_test(words[at:]):
+        return None
+    if "node" in words[:at]:
+        node = words.index("node")
+        return Start(words[:node], words[node + 1 : at], words[at + 1 :])
+    return Start(words[:at], (), words[at + 1 :])
+
+
+def runs_no_test(words: Sequence[str]) -> bool:
+    return not _RUNS_NO_TEST.isdisjoint(words)
+
+
+def variables_for(root: Path, folder: Path, own: Mapping[str, str], environment: Mapping[str, str]) -> dict[str, str]:
+    """What a command with the variables `own` gets over `environment`."""
+    # As under `npm test`, it can call the programs that the project's packages bring.
+    programs = [str(at / "node_modules" / ".bin") for at in up_to(root, folder)]
+    variables = {**own, "PATH": os.pathsep.join([*programs, own.get("PATH", environment.get("PATH", ""))])}
+    inherited = environment.get("NODE_OPTIONS", "")
+    if "NODE_OPTIONS" in own and inherited not in own["NODE_OPTIONS"]:
+        variables["NODE_OPTIONS"] = f"{inherited} {own['NODE_OPTIONS']}"
+    return variables
 
 
 @define
 class _Reader:
-    package: str
-    scripts: Mapping[str, str]
     environment: Mapping[str, str]
-    script: Script
     followed: int = 0
 
-    def follow(
-        self, name: str, extra: list[str], variables: dict[str, str], folder: Path, callers: tuple[str, ...]
-    ) -> None:
-        # Scripts that name each other by patterns can be followed in more orders than there is time for.
+    def follow(self, name: str, call: Command, callers: tuple[tuple[Path, str], ...]) -> Iterator[Command]:
+        """The commands of a script and of those before and after it. `call.words` are added to its last."""
+        scripts, callers = section(call.folder, "scripts"), (*callers, (call.folder, name))
         self.followed += 1
-        if self.followed > _MOST_FOLLOWED:
-            return
-        if f"pre{name}" in self.scripts:
-            self.script.left_out.append(self.scripts[f"pre{name}"])
-        commands = list(_commands(self.scripts.get(name, "")))
-        for raw in commands:
-            words = [_expand(word, {**self.environment, **variables}) for word in raw]
+        for each in (f"pre{name}", name, f"post{name}"):
+            yield from self._read(scripts.get(each, ""), call if each == name else evolve(call, words=()), callers)
+
+    def _read(self, text: str, call: Command, callers: tuple[tuple[Path, str], ...]) -> Iterator[Command]:
+        folder, variables, certain, strict = call.folder, dict(call.variables), call.certain, False
+        written = list(phrases(text))
+        for at, phrase in enumerate(written):
+            known = {**self.environment, "PWD": str(folder), **variables}
+            words = [each for word in phrase.words for each in matches(word, folder) or [expand(word, known)]]
+            extra = call.words if phrase is written[-1] else ()
+            # After a subshell or a condition, nobody knows where a command runs, or whether.
+            certain &= not phrase.needs_shell and words[0] not in ("if", "for", "while", "case", "{", "!", "[", "test")
             if words[0] == "cd" and len(words) == 2 and os.path.isdir(folder / words[1]):  # noqa: PTH112 (it never raises)
                 folder = Path(os.path.normpath(folder / words[1]))
-            elif words[0] == "export":
-                variables = variables | _assignments(words)
-            elif not self._take(words + (extra if raw is commands[-1] else []), variables, folder, (*callers, name)):
-                self.script.left_out.append(" ".join(raw))
-        if f"post{name}" in self.scripts:
-            self.script.left_out.append(self.scripts[f"post{name}"])
+            elif words[0] == "export" or (all(map(_ASSIGNMENT.fullmatch, words)) and not phrase.needs_shell):
+                variables |= _assignments(words)
+            elif words[0] == "set":
+                strict |= any(re.fullmatch(r"-\w*e\w*", word) for word in words)
+            else:
+                certain &= words[0] not in ("cd", "pushd", "source", ".")
+                start = next((at for at, word in enumerate(words) if not _is_prefix(word)), 0)
+                command = Command(
+                    " ".join([*phrase.words, *map(shlex.quote, extra)]),
+                    (*words[start:], *extra),
+                    variables | _assignments(words[:start]),
+                    folder,
+                    certain=certain and not (at and written[at - 1].then in ("|", "||")),
+                    redirected=phrase.redirected,
+                    decisive=call.decisive and _is_decisive(written[at:], strict=strict),
+                )
+                yield from self._resolve(words[:start], command, callers)
 
-    def _take(self, words: list[str], variables: dict[str, str], folder: Path, callers: tuple[str, ...]) -> bool:
-        """Whether this command is the first to start the runner, itself or through other scripts."""
-        if self.script.found:
-            return False
-        start = next((at for at, word in enumerate(words) if not _is_prefix(word)), len(words))
-        prefix, rest = words[:start], words[start:]
-        variables = variables | _assignments(prefix)
-        if not rest:
-            return False
-        if called := [name for name in self._called(prefix, rest) if name not in callers]:
-            extra = [] if rest[0] in _SEQUENCERS else [word for word in rest[1:] if word != "--"]
-            before = len(self.script.left_out)
-            for name in called:
-                self.follow(name, extra, variables, folder, callers)
-            if not self.script.found:
-                del self.script.left_out[before:]
-            return self.script.found
-        at = next((at for at, word in enumerate(rest) if self._is_runner(word)), None)
-        # `rimraf .cache/jest` and `echo jest` only mention it.
-        if at is None or (at and rest[0] not in ("node", "c8", "nyc", "dotenv", "env-cmd") and rest[at - 1] != "--"):
-            return False
-        wrapper = rest[:at]
-        if "node" in wrapper:
-            self.script.node_flags = wrapper[wrapper.index("node") + 1 :]
-            wrapper = wrapper[: wrapper.index("node")]
-        if wrapper:
-            self.script.left_out.append(shlex.join(wrapper))
-        self.script.found, self.script.folder = True, folder
-        self.script.variables, self.script.arguments = variables, rest[at + 1 :]
-        return True
+    def _resolve(self, prefix: list[str], command: Command, callers: tuple[tuple[Path, str], ...]) -> Iterator[Command]:
+        names, extra = _called(prefix, command.words, section(command.folder, "scripts"))
+        # Scripts that name each other by patterns can be followed in more orders than there is time for.
+        if not names or self.followed > _MOST_FOLLOWED or any((command.folder, name) in callers for name in names):
+            yield command
+            return
+        for name in names:
+            yield from self.follow(name, evolve(command, words=extra), callers)
 
-    def _called(self, prefix: list[str], rest: list[str]) -> list[str]:
-        if rest[0] in _SEQUENCERS:
-            return [name for pattern in rest[1:] for name in self.scripts if fnmatchcase(name, pattern)]
-        by_manager = "exec" not in prefix and any(word in _MANAGERS for word in prefix)
-        return [rest[0]] if by_manager and rest[0] in self.scripts else []
 
-    def _is_runner(self, word: str) -> bool:
-        return re.fullmatch(rf"(.*/)?{re.escape(self.package)}(\.[cm]?js)?", word) is not None
+def _called(prefix: list[str], words: tuple[str, ...], scripts: Mapping[str, str]) -> tuple[list[str], tuple[str, ...]]:
+    """The scripts of this package that a command runs, and the arguments that it passes on."""
+    if words[0] in _SEQUENCERS:
+        found = [[name for name in scripts if _fits(name, word)] for word in words[1:] if not word.startswith("-")]
+        return [name for names in found for name in names] if all(found) else [], ()
+    if words[:2] == ("node", "--run") and len(words) > 2:
+        prefix, words = ["npm"], words[2:]
+    if words[0] not in scripts or "exec" in prefix or not any(word in _MANAGERS for word in prefix):
+        return [], ()
+    rest = [word for word in words[1:] if word not in _QUIET]
+    own = rest[: rest.index("--")] if "--" in rest else rest
+    # Such as `--workspaces` or `--prefix`, which run the scripts of other packages.
+    if "npm" in prefix and any(re.match(r"-w|--(ws|workspace|prefix)", word) for word in own):
+        return [], ()
+    if "npm" in prefix:
+        # npm keeps the flags before `--` for itself.
+        rest = [word for word in own if not word.startswith("-")] + rest[len(own) :]
+    return [words[0]], tuple(word for word in rest if word != "--")
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """As for npm-run-all, only `**` goes past a colon."""
+    return fnmatchcase(name, pattern) and ("**" in pattern or name.count(":") == pattern.count(":"))
+
+
+def _is_decisive(rest: Sequence[Phrase], *, strict: bool) -> bool:
+    """Whether the failure of the first of these commands is that of the script."""
+    if rest[0].then == "|":
+        return strict
+    for phrase, following in pairwise(rest):
+        if phrase.then == "||":
+            return following.words[0] not in ("true", ":", "echo") and following.words != ["exit", "0"]
+        if phrase.then == ";":
+            # It may keep the status for later, as in `status=$?`.
+            return strict or any("$?" in word for word in following.words)
+    return True
 
 
 def _is_prefix(word: str) -> bool:
-    return word in _TRANSPARENT or word in ("-s", "--silent") or _ASSIGNMENT.fullmatch(word) is not None
+    return word in _TRANSPARENT or _ASSIGNMENT.fullmatch(word) is not None
 
 
-def _assignments(words: list[str]) -> dict[str, str]:
+def _assignments(words: Sequence[str]) -> dict[str, str]:
     return {found[1]: found[2] for word in words if (found := _ASSIGNMENT.fullmatch(word))}
-
-
-def _commands(text: str) -> Iterator[list[str]]:
-    """Each command's words, still quoted, without its redirections."""
-    command: list[str] = []
-    words = iter([*_WORD.findall(text), ";"])
-    for word in words:
-        if word[0] in "&|;\n":
-            if command:
-                yield command
-            command = []
-        elif redirection := _REDIRECTION.fullmatch(word):
-            if not redirection[1]:
-                next(words, None)
-        else:
-            command.append(word)
-
-
-def _expand(word: str, variables: Mapping[str, str]) -> str:
-    def value(found: re.Match[str]) -> str:
-        return found[1] or variables.get(found[2] or found[3]) or found[4] or ""
-
-    pieces = _PIECE.findall(word)
-    parts = (single + escaped + _VARIABLE.sub(value, double + bare) for single, double, escaped, bare in pieces)
-    return "".join(parts)[:_LONGEST_WORD]

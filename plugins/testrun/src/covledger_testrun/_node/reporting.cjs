@@ -176,8 +176,13 @@ function sourceGlobs(root) {
   return folders.map((folder) => `${folder}/**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}`);
 }
 
+/** Whether a reporter's code can make the run fail. Any other only prints, writes or uploads, and is not run. */
+const canFailRun = (code) =>
+  plan.mode !== 'list' && /getLastError|exitCode\s*=[^=]|process\.exit\(|\.success\s*=[^=]/.test(code);
+
 const NOT_SOURCES = ['**/*.d.*ts', '**/*.{test,spec,test-d,bench,stories}.*', '**/__{tests,mocks,fixtures}__/**'];
 
+const calls = () => require('./calls.cjs');
 // For `trace` mode alone.
 const watching = () => require('./watching.cjs').watch(plan.trace);
 /** Matches the files of installed packages. Each name is a pattern. */
@@ -188,6 +193,8 @@ module.exports = {
   NOT_SOURCES,
   Output,
   Unit,
+  calls,
+  canFailRun,
   cause,
   log,
   packages,

@@ -1,75 +1,52 @@
-// Notes the files that this process reads and the children that it starts, in the log that _tracing.py reads.
+// Notes what this thread reads, writes, starts and connects to, in the log that _tracing.py reads.
 // Children load it too, through child.cjs, so it must not depend on the plan.
 'use strict';
-const children = require('node:child_process');
-const fs = require('node:fs');
+const { openSync, realpathSync, writeSync } = require('node:fs');
 const { syncBuiltinESMExports } = require('node:module');
-const { basename, resolve, sep } = require('node:path');
+const net = require('node:net');
+const { basename, dirname, join, resolve, sep } = require('node:path');
 const { fileURLToPath } = require('node:url');
 const threads = require('node:worker_threads');
 
 // Taken now, since a test may replace any of them.
-const { openSync, writeSync } = fs;
+const { now } = Date;
 const { stringify } = JSON;
-const { apply, construct } = Reflect;
-const { randomUUID } = require('node:crypto');
-const cwd = process.cwd.bind(process);
 
 const KEY = Symbol.for('covledger.watcher');
-const PRELOAD = `--require ${stringify(require.resolve('./child.cjs'))}`;
-const READERS = 'access copyFile cp createReadStream exists glob lstat open openAsBlob opendir readdir readFile stat';
 const INSTALLED = /[\\/]node_modules([\\/]|$)/;
-const PASSES_ON = /^node:|[\\/]node_modules[\\/](graceful-fs|tinyexec)[\\/]/;
-const RUNS_NO_CODE = /^(echo|false|hostname|kill|pgrep|ps|pwd|sleep|true|uname|which|whoami)( [\w ,./=-]*)?$/;
+const RUNNERS =
+  /^loader$|[\\/]node_modules[\\/](@jest|jest-[\w-]+|@vitest|vitest|vite|vite-node|source-map-support)[\\/]/;
+// Node's own modules that open files without node:fs.
+const NATIVE = /^NativeModule (sqlite|wasi)$/;
 
-/** Who called, past Node and this file. It is `loader` when Node itself is loading a module. */
-function caller() {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  Object.assign(Error, { prepareStackTrace: (_, sites) => sites, stackTraceLimit: 16 });
-  const sites = new Error().stack;
-  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  // The first two are this function and the `owner` that asks.
-  for (const site of Array.isArray(sites) ? sites.slice(2) : []) {
-    const file = site.getFileName();
-    if (file?.startsWith('node:internal/modules/')) return 'loader';
-    if (file && file !== __filename && !PASSES_ON.test(file)) return file;
-  }
-  return '';
-}
-
-/** A proxy keeps the function's name, length and properties, which promisify and automocks go by. */
-function intercept(owner, name, around) {
-  if (typeof owner[name] !== 'function') return;
-  owner[name] = new Proxy(owner[name], { apply: (own, self, given) => around(given, (all) => apply(own, self, all)) });
-}
-
-// What follows the path: `/` for a listing, `/**/` for the listings of a tree, and `/**` for its files too.
-function extent(name, options) {
-  if (name === 'cp') return '/**';
-  if (name === 'glob') return '/**/';
-  return name.endsWith('dir') ? (options?.recursive ? '/**/' : '/') : '';
-}
+const isUnder = (folder, file) => (file + sep).startsWith(folder + sep);
 
 class Watcher {
   /** The unit that is running. `null` is the session. */
   unit = null;
   /** (caller, how, file) -> whose a read is, or `undefined` for nobody's. `how` is a reader's name, or `spawn`. */
   owner = () => this.unit;
+  #calls = require('./calls.cjs');
   #seen = new Map();
+  #folders = new Map();
   #unwritten = '';
   #descriptor;
   #lastScript = 0;
 
-  constructor({ root, log }) {
-    Object.assign(this, { root, log });
+  /**
+   * `also` holds the folders in node_modules that count as the checkout's. `common` holds those outside it in which
+   * test files could leave something for one another, and `ours` the run's own among them.
+   */
+  constructor({ root, log, also, common, ours }, unit) {
+    Object.assign(this, { unit, settings: { root, log, also, common, ours } });
     this.#descriptor = openSync(log, 'a');
-    for (const name of READERS.split(' ')) {
-      const note = (given, call) => (this.#noteCall(name, given), call(given));
-      for (const [owner, each] of [[fs, name], [fs, `${name}Sync`], [fs.promises, name]]) intercept(owner, each, note);
-    }
-    this.#watchChildren();
-    this.#watchThreads();
+    this.#calls.listen((call) => this.#noteCall(call));
+    new (require('./children.cjs').Children)(this).watch();
+    this.#watchSockets();
+    this.#calls.intercept(process, 'dlopen', (given, call) => (this.read(this.unit, [given[1]]), call(given)));
     syncBuiltinESMExports();
+    const files = process.execArgv.join('\0').matchAll(/--(?:env-file(?:-if-exists)?|[\w-]*config-file)[=\0]([^\0]+)/g);
+    this.read(unit, [...files].map(([, file]) => resolve(file)));
   }
 
   /** At once, so that a child which is killed has left its record. */
@@ -84,19 +61,41 @@ class Watcher {
   }
 
   inside(file) {
-    return (file + sep).startsWith(this.root + sep) && !INSTALLED.test(file.slice(this.root.length));
+    const { root, also } = this.settings;
+    if (!isUnder(root, file)) return false;
+    return !INSTALLED.test(file.slice(root.length)) || also.some((folder) => isUnder(folder, file));
+  }
+
+  /** Logs those of `values` that are new for the unit. */
+  note(unit, key, values) {
+    const name = `${key} ${unit}`;
+    if (!this.#seen.has(name)) this.#seen.set(name, new Set());
+    const seen = this.#seen.get(name);
+    const fresh = values.filter((value) => !seen.has(value) && seen.add(value));
+    if (fresh.length) this.write(unit, { [key]: fresh });
   }
 
   read(unit, files) {
-    if (!this.#seen.has(unit)) this.#seen.set(unit, new Set());
-    const seen = this.#seen.get(unit);
-    const reads = [...files].filter((file) => !seen.has(file) && this.inside(file) && seen.add(file));
-    if (reads.length) this.write(unit, { reads });
+    const all = [...files];
+    // The session's addons are the runner's own resolvers and compilers.
+    if (unit && all.some((file) => file.endsWith('.node'))) this.#noteNative(unit);
+    this.note(unit, 'reads', all.filter((file) => this.inside(file)));
   }
 
-  /** All that this process has noted, for any unit. */
+  /** All that this process has read in the checkout, for any unit. */
   everything() {
-    return [...this.#seen.values()].flatMap((files) => [...files]);
+    const read = [...this.#seen].filter(([name]) => /^(reads|opened) /.test(name));
+    return read.flatMap(([, files]) => [...files]).filter((file) => this.inside(file));
+  }
+
+  /** Says that the unit's record is whole. */
+  complete(unit) {
+    this.checkNative(unit);
+    this.write(unit, { complete: true, at: now() / 1000 });
+  }
+
+  checkNative(unit) {
+    if (process.moduleLoadList.some((name) => NATIVE.test(name))) this.#noteNative(unit);
   }
 
   /** Notes V8's scripts since the last call, as Node may load an ES module without node:fs. `keep` goes on noting. */
@@ -114,94 +113,64 @@ class Watcher {
     if (!keep) session.disconnect();
   }
 
-  #noteCall(name, [target, options]) {
-    try {
-      if (name === 'glob') target = options?.cwd ?? '.';
-      if (typeof target === 'number' || (name === 'open' && /^[wa]x?$/.test(options))) return;
-      const file = resolve(cwd(), target.href ? fileURLToPath(target.href) : String(target));
-      if (!this.inside(file)) return;
-      const unit = this.owner(caller, name, file);
-      if (unit !== undefined) this.read(unit, [file + extent(name, options)]);
-    } catch {
-      // It is no path, and Node will say so.
+  #noteNative(unit) {
+    this.write(unit, { native: true });
+  }
+
+  /** Follows a linked folder, such as a workspace's package in node_modules. */
+  #real(file, isFolder) {
+    if (this.inside(file)) return file;
+    const folder = isFolder ? file : dirname(file);
+    if (!this.#folders.has(folder)) {
+      try {
+        this.#folders.set(folder, realpathSync.native(folder));
+      } catch {
+        return folder === dirname(folder) ? file : join(this.#real(dirname(file), true), basename(file));
+      }
+    }
+    return isFolder ? this.#folders.get(folder) : join(this.#folders.get(folder), basename(file));
+  }
+
+  #isCommon(file) {
+    const { root, common, ours } = this.settings;
+    if (isUnder(file, root) || common.includes(file) || ours.some((folder) => isUnder(folder, file))) return false;
+    // Of node_modules, only folders such as `.cache` are written to.
+    if (INSTALLED.test(file)) return isUnder(root, file) && /node_modules[\\/]\.(?!pnpm|bin|bun|store)/.test(file);
+    return common.some((folder) => isUnder(folder, file));
+  }
+
+  #noteCall({ kind, how, file: named, extent }) {
+    const { caller } = this.#calls;
+    const file = this.#real(named, extent !== '');
+    const inside = this.inside(file);
+    if (!inside && !(this.unit && this.#isCommon(file))) return;
+    if (kind === 'make' || kind === 'write') {
+      this.note(this.unit, kind === 'make' ? 'made' : 'wrote', [file + extent]);
+    } else if (inside || !RUNNERS.test(caller())) {
+      const unit = this.owner(caller, how, file);
+      if (unit !== undefined) this.note(unit, 'opened', [file + extent]);
     }
   }
 
-  /** Logs a child, and returns the variables that make it report back. A runner's own workers get none. */
-  #announce(words, nodeOptions) {
-    const unit = this.owner(caller, 'spawn', '');
-    if (unit === undefined) return undefined;
-    const [program, ...rest] = words.map(String);
-    const command = rest[0] === '-c' ? rest[1] : basename(program);
-    const child = randomUUID();
-    this.write(unit, { spawned: child, harmless: RUNS_NO_CODE.test(command) });
-    // Node's permission model would refuse to load child.cjs.
-    if (/--(experimental-)?permission/.test(`${words} ${nodeOptions}`)) return undefined;
-    const COVLEDGER_CHILD = stringify({ root: this.root, log: this.log, unit, child, nodeOptions });
-    return { COVLEDGER_CHILD, NODE_OPTIONS: `${PRELOAD} ${nodeOptions ?? ''}` };
-  }
-
-  /** A program that could not be started ran nothing. */
-  #excuse(added) {
-    const { unit, child } = JSON.parse(added.COVLEDGER_CHILD);
-    this.write(unit, { arrived: child });
-  }
-
-  #watchChildren() {
-    const { prototype } = children.ChildProcess;
-    const watcher = this;
-    prototype.spawn = new Proxy(prototype.spawn, {
-      apply(spawn, child, [options]) {
-        const pairs = options?.envPairs;
-        const own = pairs?.find((pair) => pair.startsWith('NODE_OPTIONS='));
-        const added = pairs && watcher.#announce([options.file, ...options.args.slice(1)], own?.slice(13));
-        if (!added) return apply(spawn, child, [options]);
-        const envPairs = [...pairs.filter((pair) => pair !== own), ...Object.entries(added).map((at) => at.join('='))];
-        const result = apply(spawn, child, [{ ...options, envPairs }]);
-        if (child.pid === undefined) watcher.#excuse(added);
-        return result;
-      },
+  /** A server that the unit did not start may run the project's code, or hold what other test files put there. */
+  #watchSockets() {
+    const { intercept } = this.#calls;
+    const note = (unit, key, at) => unit && this.note(unit, key, [String(at?.path ?? at?.port ?? at)]);
+    intercept(net.Socket.prototype, 'connect', (given, call) => {
+      note(this.unit, 'connects', given.flat()[0]);
+      return call(given);
     });
-    for (const name of ['spawnSync', 'execFileSync', 'execSync']) {
-      intercept(children, name, (given, call) => {
-        const listed = name !== 'execSync' && (Array.isArray(given[1]) || given[1] == null);
-        const [before, options] = listed ? [[given[0], given[1] ?? []], given[2]] : [[given[0]], given[1]];
-        if (typeof given[0] !== 'string' || typeof (options ?? {}) !== 'object') return call(given);
-        const env = {};
-        // Node passes on inherited properties too.
-        for (const key in options?.env || process.env) env[key] = (options?.env || process.env)[key];
-        const shell = name === 'execSync' || options?.shell;
-        const added = this.#announce(shell ? ['sh', '-c', before.flat().join(' ')] : before.flat(), env.NODE_OPTIONS);
-        const result = call(added ? [...before, { ...options, env: { ...env, ...added } }] : given);
-        if (added && result?.error?.code === 'ENOENT') this.#excuse(added);
-        return result;
-      });
-    }
-  }
-
-  #watchThreads() {
-    threads.Worker = new Proxy(threads.Worker, {
-      construct: (Worker, given, target) => {
-        const [file, options] = given;
-        const env = options?.env ?? process.env;
-        const added = this.#announce(['thread'], env.NODE_OPTIONS);
-        if (!added || env === threads.SHARE_ENV) return construct(Worker, given, target);
-        try {
-          // A thread with variables of its own does not inherit Node's flags.
-          const execArgv = options?.execArgv ?? process.execArgv;
-          return construct(Worker, [file, { ...options, execArgv, env: { ...env, ...added } }], target);
-        } catch (error) {
-          if (error.code !== 'ERR_WORKER_INVALID_EXEC_ARGV') throw error;
-          return construct(Worker, given, target);
-        }
-      },
+    intercept(net.Server.prototype, 'listen', (given, call, server) => {
+      const { unit } = this;
+      server.prependOnceListener('listening', () => note(unit, 'listens', server.address()));
+      return call(given);
     });
   }
 }
 
 /** The one watcher of this thread. Vitest's vm pools load this file again for each test file. */
-function watch(settings) {
-  if (!threads[KEY]) Object.defineProperty(threads, KEY, { value: new Watcher(settings) });
+function watch(settings, unit = null) {
+  if (!threads[KEY]) Object.defineProperty(threads, KEY, { value: new Watcher(settings, unit) });
   return threads[KEY];
 }
 

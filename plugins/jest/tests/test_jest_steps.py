@@ -1,0 +1,125 @@
+"""What else the test script does, and what identifies an install."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from attrs import evolve
+
+from covledger.api.services import Suites
+
+INSTALLED = ("eslint", "prettier", "biome", "tsc", "webpack")
+
+
+def setup_of(host):
+    context = host.context()
+    suites = context.service(Suites)
+    (suite,) = suites.find(context, ["package.json"])
+    return suites.inspect(context, suite)
+
+
+@pytest.fixture
+def steps(project, repo):
+    """`steps(script, **other_scripts)` gives the steps of that test script."""
+    host = project({"src/a.js": "", "src/deep/b.js": "", "web/package.json": '{"scripts": {"test": "mocha"}}'})
+    for name in INSTALLED:
+        repo.write(f"node_modules/.bin/{name}", "#!/bin/sh\n")
+        (repo.path / "node_modules" / ".bin" / name).chmod(0o755)
+
+    def read(script, **others):
+        repo.write("package.json", json.dumps({"scripts": {"test": script, **others}, "jest": {}}))
+        return setup_of(host).steps
+
+    read.host = host
+    return read
+
+
+def test_only_what_surely_just_checks_can_be_run(steps):
+    cases = {
+        "eslint . && jest && prettier --check . && biome ci": dict.fromkeys(
+            ["eslint .", "prettier --check .", "biome ci"], True
+        ),
+        "npm run -s lint && jest": {"eslint src": True},
+        "npm run lint -- --fix && jest": {"eslint src --fix": False},
+        "prettier -cw . && prettier . && biome check --write && jest": dict.fromkeys(
+            ["prettier -cw .", "prettier .", "biome check --write"], False
+        ),
+        "tsc --noEmit && tsc && tsc -b --noEmit && jest": {
+            "tsc --noEmit": True,
+            "tsc": False,
+            "tsc -b --noEmit": False,
+        },
+        "xo && webpack && ./eslint && jest": {"xo": False, "webpack": False, "./eslint": False},
+        "eslint $(git ls-files) && jest": {"eslint $(git ls-files)": False},
+        "jest unit && jest e2e && jest -u": {"jest e2e": True, "jest -u": False},
+        "jest --clearCache && rimraf coverage && mkdir -p out && echo go && jest | tee log": {},
+        "echo A=1 > .env && jest": {"echo A=1": False},
+        'echo "Error: no test specified" && exit 1': {},
+        "eslint . || true; eslint src; jest": {},
+        "set -e; eslint src; jest": {"eslint src": True},
+        "c8 jest": {},
+        "c8 --check-coverage jest": {"c8 --check-coverage": False},
+        "dotenv -e .env -- jest": {"dotenv -e .env --": False},
+        "react-scripts test": {"react-scripts test": False},
+        "jest && npm test --workspaces": {"npm test --workspaces": False},
+        "jest && npm run lint -w web && pnpm -r lint": {"npm run lint -w web": False, "pnpm -r lint": False},
+        "jest && cd web && npm test": {"mocha": False},
+        "run-s build 'lin*' && jest": {"tsc -p .": False, "webpack": False, "eslint src": True},
+    }
+    others = {"lint": "eslint src", "lint:fix": "eslint --fix", "prebuild": "tsc -p .", "build": "webpack"}
+
+    found = {script: {step.command: bool(step.argv) for step in steps(script, **others)} for script in cases}
+
+    assert found == cases
+
+
+def test_a_step_has_its_folder_variables_and_expanded_words(steps, repo):
+    host = steps.host
+    host.environment = evolve(host.environment, basics={**host.environment.basics, "NODE_OPTIONS": "--no-warnings"})
+
+    (step,) = steps("jest", posttest="cd src && NODE_OPTIONS=--title=a eslint **/*.js '*.js'")
+
+    programs = repo.path / "node_modules" / ".bin"
+    assert (step.argv, step.folder) == ((str(programs / "eslint"), "deep/b.js", "*.js"), repo.path / "src")
+    assert step.variables["NODE_OPTIONS"] == "--no-warnings --title=a"
+    assert str(programs) in step.variables["PATH"].split(os.pathsep)
+
+
+def test_a_second_start_of_jest_checks_and_writes_nothing(steps, repo):
+    repo.write("e2e/a.test.js", "test('new', () => expect(1).toMatchSnapshot());")
+    (step,) = steps("jest unit && jest e2e --watchAll --coverage --json --outputFile out.json --transform={}")
+    before = repo.git("status", "--porcelain", "-uall")
+
+    ran = subprocess.run(step.argv, cwd=step.folder, capture_output=True, text=True, timeout=120, check=False)
+
+    assert (ran.returncode, "not written" in ran.stderr) == (1, True)
+    assert repo.git("status", "--porcelain", "-uall") == before
+
+
+def test_the_fingerprint_goes_by_what_is_installed_and_not_by_where_or_when(project, repo, make_host, tmp_path):
+    own = {"lib/package.json": '{"name": "lib", "version": "1.0.0"}', "lib/index.js": "1"}
+    host = project(own, dependencies={"lib": "file:lib"})
+    shutil.copytree(repo.path / "lib", repo.path / "node_modules" / "lib")
+    first = setup_of(host)
+    assert first.packages["lib"] == "1.0.0"
+
+    (shell := tmp_path / "shell").mkdir()
+    (shell / "node").symlink_to(shutil.which("node"))
+    moved = shutil.copytree(repo.path, tmp_path / "elsewhere", symlinks=True, copy_function=shutil.copy)
+    other = make_host(type(repo)(Path(moved)))
+    other.environment = evolve(other.environment, basics={"PATH": f"{shell}{os.pathsep}{os.environ['PATH']}"})
+    assert setup_of(other).fingerprint == first.fingerprint
+
+    seen = {first.fingerprint}
+    for path, text in {
+        "lib/index.js": "2",
+        "@new/one/package.json": '{"version": "1.0.0"}',
+        "lib/node_modules/inner/package.json": '{"version": "1.0.0"}',
+        ".package-lock.json": '{"packages": {"node_modules/@new/one": {"integrity": "other"}}}',
+    }.items():
+        repo.write(f"node_modules/{path}", text)
+        seen.add(setup_of(host).fingerprint)
+    assert len(seen) == 5
