@@ -22,6 +22,8 @@ class Options:
     review_from: float = _REVIEW_FROM
     block_from: float = _BLOCK_FROM
     """Thresholds of the risk score."""
+    not_run: tuple[tuple[str, str], ...] = ()
+    """(a folder, a pattern or a step of the test command, why `verify` may do without running it)"""
 
     @staticmethod
     def read(file: Path) -> "Options":
@@ -79,12 +81,16 @@ def _parse(name: str, data: bytes) -> Options:
         raise refuse('path_map must map report prefixes to folders, such as { "/app" = "services/api" }')
     if branch is not None and not isinstance(branch, str):
         raise refuse('default_branch must be a name, such as "trunk"')
+    not_run = table.pop("not_run", {})
+    if not isinstance(not_run, dict) or not all(isinstance(why, str) and why.strip() for why in not_run.values()):
+        raise refuse('not_run must give a reason for each entry, such as { "api/" = "its own CI job runs go test" }')
     if (thresholds := _thresholds(table.pop("thresholds", {}))) is None:
         usual = f"{{ review = {_REVIEW_FROM}, block = {_BLOCK_FROM} }}"
         raise refuse(f"thresholds must be such as {usual}, above 0 and in that order")
-    known = "exclude, path_map, default_branch and thresholds"
+    known = "exclude, path_map, default_branch, thresholds and not_run"
     ignored = f"{name} sets {some(table)}, which is ignored: only {known} apply there."
-    options = Options(tuple(exclude), tuple(path_map.items()), branch, (ignored,) if table else (), *thresholds)
+    warnings = (ignored,) if table else ()
+    options = Options(tuple(exclude), tuple(path_map.items()), branch, warnings, *thresholds, tuple(not_run.items()))
     try:
         options.excluder()
     except ValueError as error:

@@ -6,13 +6,26 @@ import pytest
 from covledger.api.services import Outcomes
 
 QUICK = "[pytest]\naddopts = --disable-plugin-autoload\n"
+WATCHER = """
+import os
+def pytest_runtest_setup(item):
+    with open({log!r}, "a") as log:
+        print(os.getpid(), item.name, file=log)
+"""
+SLOW = """
+import os, time
+def test_slow():
+    if not os.path.exists({slept!r}):
+        os.mkdir({slept!r})
+        time.sleep(1.1)
+"""
 
 
 class Project:
     """A committed project, whose files can be edited and put back."""
 
-    def __init__(self, host, repo):
-        self.host, self.repo = host, repo
+    def __init__(self, host, repo, log):
+        self.host, self.repo, self.log = host, repo, log
 
     def edit(self, path, old, new):
         text = (self.repo.path / path).read_text()
@@ -27,26 +40,46 @@ class Project:
         self.repo.git("clean", "-fdq")
 
     def verify(self, **arguments):
-        return self.host.call("verify_change", **{"base": "HEAD", **arguments})
+        answer = self.host.call("verify_change", **{"base": "HEAD", **arguments})
+        while answer.get("pending"):
+            answer = self.host.call("verify_change", run_id=answer["run_id"], repo_path=arguments.get("repo_path"))
+        return answer
 
     def return_to_base(self):
         """Forget all runs but the first too, or their failures would run again."""
         self.undo()
         with self.host.context().project.database.write() as session:
             session.rows("DELETE FROM ledgers WHERE number > 1")
+            session.rows("DELETE FROM standings")
 
     def ran(self, answer, outcome=None):
         found = self.host.context().service(Outcomes).of_run(answer["run_id"])
         ids = (each.test_id for each in found if outcome in (None, each.outcome))
         return sorted(id.rpartition("::")[2].rpartition(".")[2] for id in ids)
 
+    def processes(self):
+        """For each pytest process since the last call, the names of the tests that it ran. It needs `watched`."""
+        found = {}
+        for line in self.log.read_text().splitlines():
+            process, name = line.split(" ", 1)
+            found.setdefault(process, set()).add(name)
+        self.log.write_text("")
+        return list(map(sorted, found.values()))
+
     def lcov(self):
         return self.host.call("snapshot_export")["text"]
 
 
 @pytest.fixture
-def project(make_host, repo):
-    def make(files, plugins=None):
+def project(make_host, repo, tmp_path):
+    def make(files, plugins=None, *, watched=False, slow=False, **settings):
+        """With `slow`, the suite has a test that is recorded as too slow to run without need."""
+        log, slept = tmp_path / "started.log", tmp_path / "slept"
+        log.touch()
+        if watched or slow:
+            files = files | {"conftest.py": WATCHER.format(log=str(log))}
+        if slow:
+            files = files | {"test_slow.py": SLOW.format(slept=str(slept))}
         repo.commit(
             {
                 path: textwrap.dedent(text).lstrip("\n")
@@ -54,7 +87,7 @@ def project(make_host, repo):
                 if text is not None
             }
         )
-        return Project(make_host(repo, plugins), repo)
+        return Project(make_host(repo, plugins, **settings), repo, log)
 
     return make
 

@@ -106,13 +106,13 @@ def test_a_test_file_runs_when_anything_that_it_loaded_or_read_changes(shop, run
 
     made.edit("bin/word.mjs", "hello", "bye")
     made.edit("src/__mocks__/mail.js", "kept", "lost")
-    answer = made.verify()
+    answer = made.verify(quick=True)
     assert (made.ran(answer), failed(answer)) == (["child", "mock", "thread"], ["child", "mock"])
 
     made.undo()
     made.edit("data/rate.txt", "7", "8")
     made.edit("bin/size.cjs", "4", "5")
-    answer = made.verify()
+    answer = made.verify(quick=True)
     assert (answer["verdict"], failed(answer)) == ("failing", ["data", "thread"])
     assert not {"cart", "tax"}.intersection(made.ran(answer))
     assert made.repo.git("status", "--porcelain").split() == ["M", "bin/size.cjs", "M", "data/rate.txt"]
@@ -126,7 +126,7 @@ def test_coverage_after_a_selected_run_equals_a_full_runs(shop, runner, version)
     made.edit("src/cart.js", "    return amount - 1;", "    const off = 2;\n    return amount - off;")
     made.edit("cart.test.js", "total(5) + tax(5)", "tax(5) + total(5)")
     made.write("src/fresh.js", "(function fresh() {\n  return 1;\n})();\n")
-    answer = made.verify()
+    answer = made.verify(quick=True)
     assert (answer["verdict"], made.ran(answer)) == ("untested", ["cart"])
     assert {gap["path"] for gap in answer["gaps"]} == {"src/cart.js", "src/fresh.js"}
     selected = made.lcov()
@@ -146,7 +146,7 @@ def test_a_program_that_leaves_no_record_runs_after_any_change(shop):
     made.verify(full=True)
 
     made.edit("src/unused.js", "0", "1")
-    answer = made.verify()
+    answer = made.verify(quick=True)
     assert (made.ran(answer), failed(answer)) == (["unseen"], ["unseen"])
 
 
@@ -158,4 +158,4 @@ def test_a_new_file_fails_the_test_that_looked_for_it_in_vain(shop, runner, vers
     assert not made.verify(full=True)["failures"]
 
     made.write("src/local.js", "console.log(1);\n")
-    assert failed(made.verify()) == ["optional"]
+    assert failed(made.verify(quick=True)) == ["optional"]

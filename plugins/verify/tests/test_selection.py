@@ -84,17 +84,18 @@ def rounds():
 
 
 def test_a_breaking_edit_runs_the_test_that_fails_and_few_others(project, shop_files):
-    shop = project(shop_files)
-    every = shop.ran(shop.verify())
+    shop = project(shop_files, watched=True)
+    shop.verify()
+    [every] = shop.processes()
 
     for together in rounds():
         edits, failing, ran = zip(*together, strict=True)
         for edit in edits:
             shop.edit(*edit)
-        answer = shop.verify()
+        answer = shop.verify(quick=True)
         assert answer["verdict"] == "failing", edits
         assert set(failing) <= set(shop.ran(answer, "failed")), edits
-        assert shop.ran(answer) == sorted(test for tests in ran for test in tests or every), edits
+        assert shop.processes()[0] == sorted(test for tests in ran for test in tests or every), edits
         shop.return_to_base()
 
 
@@ -115,7 +116,9 @@ def test_coverage_after_a_series_of_selected_runs_equals_a_full_runs(project, sh
     ]
     for edit in edits:
         shop.edit(*edit)
-        answer = shop.verify()
+        # Each edit is committed first, so that no gap makes more tests run.
+        shop.repo.commit()
+        answer = shop.verify(quick=True)
         assert answer["selection"]["ran"] <= 5, answer["selection"]
     carried, snapshot = shop.lcov(), shop.host.call("snapshot_latest")
 
@@ -154,7 +157,7 @@ def test_what_cannot_be_attributed_runs_everything_and_says_why(project, shop_fi
         (lambda: shop.edit("pytest.ini", "autoload", "autoload -q"), "pytest.ini is configuration"),
         (lambda: shop.write("requirements.txt", "pytest"), "a list of dependencies"),
         (lambda: shop.write("local.py", "x = 1"), "which git does not list"),
-        (lambda: shop.host.environment.basics.update(TZ="Asia/Tokyo"), "the environment changed"),
+        (lambda: shop.host.environment.basics.update(TZ="Asia/Tokyo"), "the variable TZ changed"),
         (lambda: shop.edit(CART, "RATE = 2", "RATE = 2\nprint(RATE)"), "runs when shop/cart.py is imported"),
     ]:
         change()
@@ -162,16 +165,16 @@ def test_what_cannot_be_attributed_runs_everything_and_says_why(project, shop_fi
         assert (ran, said in why) == (1, True), why
 
 
-def test_the_last_failures_run_again_and_stand_while_nothing_changes(project, cart_files):
+def test_the_last_failures_always_run_again(project, cart_files):
     shop = project(cart_files)
     shop.edit(CART, "amount -= 1", "amount -= 2")
     shop.verify()
 
-    again = shop.verify()
+    again = shop.verify(quick=True)
     shop.edit(CART, "return 1", "return 2 - 1")
 
-    assert (again["verdict"], again["selection"]["ran"], len(again["failures"])) == ("failing", 0, 1)
-    assert shop.ran(shop.verify()) == ["test_box", "test_coupon"]
+    assert (again["verdict"], again["selection"]["ran"], len(again["failures"])) == ("failing", 1, 1)
+    assert shop.ran(shop.verify(quick=True)) == ["test_box", "test_coupon"]
 
 
 def test_after_an_edit_to_data_is_undone_the_commits_ledger_is_used(project, cart_files):
@@ -182,7 +185,7 @@ def test_after_an_edit_to_data_is_undone_the_commits_ledger_is_used(project, car
     shop.undo()
     shop.edit(CART, "return 1", "return 2 - 1")
 
-    assert shop.ran(shop.verify()) == ["test_box"]
+    assert shop.ran(shop.verify(quick=True)) == ["test_box"]
 
 
 def test_a_child_that_cannot_be_traced_always_runs(project):
@@ -193,13 +196,13 @@ def test_a_child_that_cannot_be_traced_always_runs(project):
         def test_other():
             pass
     """
-    shop = project({"lib.py": "def f():\n    return 1\n", "test_a.py": child})
+    shop = project({"lib.py": "def f():\n    return 1\n", "test_a.py": child}, watched=True)
     shop.verify()
     shop.edit("lib.py", "return 1", "raise OSError")
 
-    answer = shop.verify()
+    answer = shop.verify(quick=True)
 
-    assert (answer["verdict"], shop.ran(answer)) == ("failing", ["test_child"])
+    assert (answer["verdict"], shop.processes()[1]) == ("failing", ["test_child"])
 
 
 def test_a_broken_file_and_its_repair_lose_no_test(project, cart_files):
@@ -216,14 +219,18 @@ def test_a_broken_file_and_its_repair_lose_no_test(project, cart_files):
 
 
 def test_selection_works_under_xdist(project, shop_files):
-    shop = project(shop_files | {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload -p xdist -n 2 -x\n"})
+    shop = project(
+        shop_files | {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload -p xdist -n 2 -x\n"}, watched=True
+    )
     shop.verify()
+    shop.processes()
     shop.edit(*BREAKING["a shared fixture"][0])
     shop.edit(*BREAKING["a subprocess"][0])
 
-    answer = shop.verify()
+    answer = shop.verify(quick=True)
 
-    assert (answer["failure_count"], shop.ran(answer)) == (2, ["test_child", "test_first", "test_second"])
+    workers = shop.processes()[:2]
+    assert (answer["failure_count"], sorted(sum(workers, []))) == (2, ["test_child", "test_first", "test_second"])  # noqa: RUF017
 
 
 def test_unittest_selects_by_test_and_by_shared_fixture(project):
@@ -257,11 +264,11 @@ def test_unittest_selects_by_test_and_by_shared_fixture(project):
     shop.verify()
 
     shop.edit("lib.py", "return 2", "return 1 + 1")
-    passing = shop.verify()
+    passing = shop.verify(quick=True)
     shop.edit("lib.py", "return 1\n", "return 3\n")
-    failing = shop.verify()
+    failing = shop.verify(quick=True)
 
-    assert (passing["verdict"], shop.ran(passing), passing["selection"]["total"]) == ("tested", ["test_three"], 4)
+    assert (passing["verdict"], shop.ran(passing), passing["selection"]["total"]) == ("unconfirmed", ["test_three"], 4)
     assert (shop.ran(failing), failing["failures"][0]["changed_lines"]) == (
         ["test_one", "test_two"],
         [{"path": "lib.py", "ranges": [[2, 2]]}],
@@ -291,14 +298,10 @@ def test_a_linked_worktree_tests_its_own_sources_with_the_main_environment(proje
 
 
 @pytest.mark.parametrize("environment", ["pytest7", "pytest9"])
-def test_other_pythons_select_alike_and_count_as_coverage_py_does(project, shop_files, tmp_path, environment):
+def test_other_pythons_select_alike_and_count_as_coverage_py_does(project, shop_files, environment):
     python = ROOT / ".venv" / "matrix" / environment / "bin" / "python"
     need(python.exists(), f"the environment {environment}, which scripts/pythons.py makes")
-    shop = project(shop_files | {"pytest.ini": "[pytest]\n"})
-    if environment == "pytest9":
-        # With greenlets about, coverage.py as a whole does the tracing.
-        (tmp_path / "greenlet.py").touch()
-        shop.host.environment.basics["PYTHONPATH"] = str(tmp_path)
+    shop = project(shop_files | {"pytest.ini": "[pytest]\n"}, watched=True)
     shop.verify(python=str(python))
     shop.edit(
         CART,
@@ -306,10 +309,11 @@ def test_other_pythons_select_alike_and_count_as_coverage_py_does(project, shop_
         "        with open('prices.txt'):\n            if amount:\n                amount -= 1\n",
     )
 
-    answer = shop.verify(python=str(python))
+    answer = shop.verify(python=str(python), quick=True)
 
+    first = shop.processes()[1]
     theirs = shop.host.call("coverage_summary", python=str(python))
-    assert (answer["verdict"], shop.ran(answer)) == ("untested", ["test_coupon"])
+    assert (answer["verdict"], first) == ("untested", ["test_coupon"])
     assert answer["coverage"] == {key: theirs[key] for key in answer["coverage"]}
 
 

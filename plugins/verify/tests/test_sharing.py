@@ -27,14 +27,14 @@ IDLE = {"test_idle.py": "def test_idle(): pass\n"}
 
 def test_state_that_one_test_fills_selects_the_tests_that_read_it(project):
     files = {f"{name}.py": LOAD * ("load" in text) + text for name, text in KEEPERS.items()}
-    shop = project(files | {f"test_{name}.py": TWO.format(name) for name in KEEPERS} | IDLE)
+    shop = project(files | {f"test_{name}.py": TWO.format(name) for name in KEEPERS} | IDLE, watched=True)
     shop.verify()
     for name in files:
         shop.edit(name, "return 1", "return 2")
 
-    answer = shop.verify()
+    shop.verify(quick=True)
 
-    assert set(shop.ran(answer)) == {"test_fills", *(f"test_{name}" for name in KEEPERS)}
+    assert set(shop.processes()[1]) == {"test_fills", *(f"test_{name}" for name in KEEPERS)}
 
 
 REGISTRY = {
@@ -66,7 +66,7 @@ def test_an_edit_that_acts_at_a_distance_fails(project, repo):
     def failed(*edits):
         for edit in edits:
             shop.edit(*edit)
-        answer = shop.verify()
+        answer = shop.verify(quick=True)
         shop.return_to_base()
         return [each["id"].rpartition("::")[2] for each in answer["failures"]]
 
@@ -108,12 +108,13 @@ def test_the_users_of_a_fixture_run_together_only_if_one_alters_it(project, runn
 
     def after(old, new):
         shop.edit("basket.py", old, new)
-        answer = shop.verify()
-        return answer["selection"]["ran"], [each["id"][-6:] for each in answer["failures"]]
+        answer = shop.verify(quick=True)
+        return answer["selection"]["ran"], shop.ran(answer, "failed")
 
     assert after("return len(items)", "return len(items) + 0") == (1, [])
-    assert after("return len(items) + 0", "return items.append(0) or 0") == (2, ["_empty"])
-    assert after("append(1)", "append(2)") == (4, ["filled", "_empty"])
+    # Only running the other user of its fixture shows this one.
+    assert after("return len(items) + 0", "return items.append(0) or 0")[1] == ["test_empty"]
+    assert after("append(1)", "append(2)") == (4, ["test_empty", "test_filled"])
 
 
 def test_doctests_and_the_users_of_background_work_are_selected(project):
@@ -134,7 +135,7 @@ def test_doctests_and_the_users_of_background_work_are_selected(project):
     shop.edit("rates.py", "1", "2")
     shop.edit("slow.py", "1", "2")
 
-    failed = {each["id"] for each in shop.verify()["failures"]}
+    failed = {each["id"] for each in shop.verify(quick=True)["failures"]}
 
     assert failed == {"test_rates.txt::test_rates.txt", "test_slow.py::test_reads"}
 

@@ -130,7 +130,7 @@ def test_a_test_that_fails_at_the_base_fails_again_once_its_fix_is_undone(projec
     bank.undo()
     bank.edit(FEES, "return amount", "return +amount")
 
-    answer = bank.verify()
+    answer = bank.verify(quick=True)
 
     assert (answer["verdict"], bank.ran(answer)) == ("failing", ["test_rate", "test_refund"])
 
@@ -240,6 +240,6 @@ def test_the_command_keeps_its_ledger_between_processes(repo, cli):
     assert cli.run("verify", "--base", "HEAD", CI="true").stdout.startswith("No change since")
     repo.write(RATES, BANK[RATES].replace("+", "-"))
 
-    done = cli.run("verify", CI="true")
+    done = cli.run("verify", "--quick", CI="true")
 
     assert (done.code, "Ran 2 of 4 tests" in done.stdout) == (1, True)

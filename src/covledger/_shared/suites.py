@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .._operations.context import Context
     from .._plugins.declarations import Runner
     from .._store.database import Session
-    from .runners import Setup
+    from .runners import Setup, Step
     from .runs import Turn
 
 
@@ -91,8 +91,19 @@ class Suites(Protocol):
         mode: Literal["run", "coverage", "trace"],
         skip: Collection[str] = (),
         shaped: Collection[str] = (),
+        *,
+        tests: Sequence[str] = (),
+        former: Mapping[str, bytes] | None = None,
+        spared: Collection[str] = (),
+        doing: str = "",
     ) -> SuiteRun:
-        """It raises `variable-withheld` if the project wants a variable that the tests must not go without."""
+        """The arguments are those of an exhaustive `TestJob`. `doing` goes before its progress.
+
+        It raises `variable-withheld` if the project wants a variable that the tests must not go without.
+        """
+
+    def run_step(self, context: "Context", turn: "Turn", suite: Suite, step: "Step") -> str | None:
+        """Run one that has an `argv`, and say how it failed if it did."""
 
     def stamps(self, context: "Context", turn: "Turn") -> Mapping[str, str]:
         """A keyed digest of each variable that the tests get, without PATH and a session's noise. It may be stored.

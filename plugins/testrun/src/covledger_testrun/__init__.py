@@ -12,9 +12,10 @@ if TYPE_CHECKING:
 
 @hookimpl
 def covledger_migrations() -> Iterator[Migration]:
-    from ._history import CREATE
+    from . import _history, _unresolved
 
-    yield Migration("outcomes", CREATE)
+    yield Migration("outcomes", _history.CREATE)
+    yield Migration("unresolved", _unresolved.CREATE)
 
 
 @hookimpl
@@ -22,8 +23,10 @@ def covledger_subscribers() -> Iterator[Subscriber]:
     from covledger.api.services import RunsForgotten
 
     from ._history import forget
+    from ._unresolved import forget_unresolved
 
     yield Subscriber("forget-outcomes", RunsForgotten, forget)
+    yield Subscriber("forget-unresolved", RunsForgotten, forget_unresolved)
 
 
 @hookimpl

@@ -68,6 +68,8 @@ class Job:
         self.options = tuple((name, value and turn.reveal(value)) for name, value in plan.options)
         self.selectors, self.tests = (tuple(map(turn.reveal, ids)) for ids in (plan.selectors, plan.tests))
         self.skip = frozenset(map(turn.reveal, plan.skip))
+        self.exhaustive, self.spared = False, frozenset[str]()
+        self.former: Mapping[str, bytes] = {}
         self.scratch, self.journal = (turn.scratch / f"{name}-{attempt}" for name in ("scratch", "journal"))
         self.scratch.mkdir()
         self.journal.mkdir()

@@ -17,6 +17,7 @@ from ._executor import SERVICE
 from ._job import ProjectSite
 from ._records import STOPPED_SHORT, Counts, Plan
 from ._requests import CoverageRequest, FlakyRequest, ListRequest, OneTestRequest, Request, RunRequest
+from ._unresolved import unresolved_under
 
 _LOG_BYTES = 128 << 10
 _folders: Cache[str | None] = Cache(1000)
@@ -37,20 +38,23 @@ def answer(tool: str, context: Context, request: Request) -> Answer[TestAnswer]:
             raise CovledgerError("invalid-cursor", "There is no earlier run to go on with.", "Start without a cursor.")
         return show(context, earlier[0], request.cursor)
     last = runs.find(_series("run_tests", choice.folder), limit=20)
-    plan = _rerun(request, last) if tool == "rerun_failed" else _plan(tool, context, request, choice, last)
+    if tool == "rerun_failed":
+        plan = _rerun_verified(context, request, choice.folder, last) or _rerun(request, last)
+    else:
+        plan = _plan(tool, context, request, choice, last)
     if isinstance(plan, TestAnswer):
         checkout = str(context.checkout.root) if context.checkout.has_siblings() else None
         return Answer(evolve(plan, checkout=checkout), exit_code=0 if plan.outcome == "no_tests" else 1)
     if (runner := context.registry.declared(Runner).get(plan.runner)) is None:
         raise undetected(context, choice.folder)
     context.project.require(runner)
-    setup = runner.inspect(ProjectSite(context, choice.folder, context.environment, plan.python))
+    setup = runner.inspect(ProjectSite(context, Path(plan.folder), context.environment, plan.python))
     if problem := setup.problem or (setup.coverage_problem if plan.mode == "coverage" else None):
         raise problem
     words = [*setup.command, *(word for option in plan.options for word in option if word), *plan.selectors]
     order = Order(
         executor=SERVICE.name,
-        series=_series(tool, choice.folder),
+        series=_series(tool, Path(plan.folder)),
         name=tool,
         command=shlex.join(words) + (f" ({plural(len(plan.tests), 'test')})" if plan.tests else ""),
         checkout_path=str(context.checkout.root),
@@ -124,6 +128,23 @@ def _one_test(tool: str, context: Context, request: OneTestRequest, choice: Choi
     return evolve(plan, attempts=request.n) if isinstance(request, FlakyRequest) else evolve(plan, mode="explain")
 
 
+def _rerun_verified(context: Context, request: Request, folder: Path, last: Sequence[Run]) -> Plan | TestAnswer | None:
+    """The failures of a verification, unless their suite has been run here since."""
+    runs = context.project.service(Runs)
+    for each in unresolved_under(context.project, folder, context.checkout.root):
+        since = runs.get(each.run_id).queued_at
+        later = [run for run in runs.find(_series("run_tests", Path(each.folder)), limit=20) if run.queued_at > since]
+        is_overtaken = any(plan_of(run).runner == each.runner and result_of(run).summary.total for run in later)
+        if is_overtaken or request.runner not in (None, each.runner):
+            continue
+        plan = Plan("rerun_failed", each.runner, "", each.folder, python=request.python or each.python)
+        if each.ids:
+            return evolve(plan, tests=tuple(each.ids))
+        if not last:
+            return _nothing_to_rerun(plan, f"No test failed in the last verification ({each.run_id}).", clean=True)
+    return None
+
+
 def _rerun(request: Request, last: Sequence[Run]) -> Plan | TestAnswer:
     ended = [run for run in last if run.result and request.runner in (None, plan_of(run).runner)]
     # A run that came to no test says nothing about the failures before it.
@@ -137,7 +158,11 @@ def _rerun(request: Request, last: Sequence[Run]) -> Plan | TestAnswer:
     if result.unresolved:
         again = evolve(plan, tool="rerun_failed", mode="run", selectors=(), tests=result.unresolved, shown=())
         return evolve(again, python=request.python or plan.python, notes=notes)
-    clean = result.outcome in ("passed", "no_tests")
+    note = f"The last run ({ended[0].id}) ended as {result.outcome}, and no test failed in it."
+    return _nothing_to_rerun(plan, note, clean=result.outcome in ("passed", "no_tests"))
+
+
+def _nothing_to_rerun(plan: Plan, note: str, *, clean: bool) -> TestAnswer:
     return TestAnswer(
         outcome="no_tests" if clean else "error",
         run_id=None,
@@ -146,6 +171,6 @@ def _rerun(request: Request, last: Sequence[Run]) -> Plan | TestAnswer:
         runner=plan.runner,
         interpreter=plan.interpreter,
         path=plan.folder,
-        notes=(f"The last run ({ended[0].id}) ended as {result.outcome}, and no test failed in it.",),
+        notes=(note,),
         tool="rerun_failed",
     )

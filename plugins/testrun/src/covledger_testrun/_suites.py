@@ -5,17 +5,20 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
-from covledger.api import Contents, Context, Runner, Session, is_test
-from covledger.api.services import Ended, Failed, Setup, Suite, SuiteHistory, SuiteRun, Turn
+from attrs import evolve
+
+from covledger.api import Contents, Context, Runner, Session, clip, is_test
+from covledger.api.services import Ended, Failed, Setup, Step, Suite, SuiteHistory, SuiteRun, Turn
 
 from . import _stamps
 from ._choosing import detect_in, project_files
 from ._failures import BRIEF, Trimmer
 from ._history import History, Observed, Setting
 from ._job import Job, ProjectSite
-from ._journal import Journal
+from ._journal import FAILING, Journal
 from ._judging import judge
 from ._records import STOPPED_SHORT, Failure, Plan
+from ._unresolved import Unresolved
 
 _NO_PROJECTS = re.compile(r"(?:^|/)(?:\.[^/]*|examples?|samples?|fixtures?|templates?|docs?|vendor|third_party)/")
 _MOST_FOLDERS = 200
@@ -53,12 +56,18 @@ class DetectedSuites:
         mode: Literal["run", "coverage", "trace"],
         skip: Collection[str] = (),
         shaped: Collection[str] = (),
+        *,
+        tests: Sequence[str] = (),
+        former: Mapping[str, bytes] | None = None,
+        spared: Collection[str] = (),
+        doing: str = "",
     ) -> SuiteRun:
         site = _site(context, turn, suite)
         plan = Plan("", suite.runner.name, "", str(site.folder), mode, skip=frozenset(skip), shaped=frozenset(shaped))
-        job = Job(site, plan, turn, len(list(turn.scratch.iterdir())))
+        job = Job(site, evolve(plan, tests=tuple(tests)), turn, len(list(turn.scratch.iterdir())))
+        job.exhaustive, job.former, job.spared = True, former or {}, frozenset(map(turn.reveal, spared))
         journal, trim = Journal(job.journal), Trimmer(site.root, site.folder, turn.conceal, turn.conceal_id, BRIEF)
-        turn.progress = journal.progress
+        turn.progress = lambda: f"{doing}, {journal.progress()}" if doing else journal.progress()
         with turn.watch(context, always=True) as lookups:
             ran = suite.runner.run(job)
         result = judge(plan, journal.refresh(), ran.exit, turn.output_tails(), trim)
@@ -83,6 +92,18 @@ class DetectedSuites:
             conceal_id=trim.id,
         )
 
+    def run_step(self, context: Context, turn: Turn, suite: Suite, step: Step) -> str | None:
+        assert step.argv
+        turn.progress = lambda: f"`{step.command}`"
+        folder = step.folder or context.checkout.root / suite.folder
+        with turn.watch(context):
+            exit = turn.execute(step.argv, step.variables, folder, turn.run.order.timeout_seconds)
+        if exit.code == 0:
+            return None
+        how = f"was stopped ({exit.stopped})" if exit.stopped else f"exited with status {exit.code}"
+        said = clip(turn.conceal("\n".join(turn.output_tails())).replace(f"{context.checkout.root}/", ""), 400)
+        return f"`{step.command}`, a step of the test command, {how}. {said}".strip()
+
     def stamps(self, context: Context, turn: Turn) -> Mapping[str, str]:
         return _stamps.stamps(turn.environment)
 
@@ -97,7 +118,7 @@ class DetectedSuites:
         written: frozenset[str],
         runs: Mapping[Suite, Sequence[SuiteRun]],
     ) -> SuiteHistory:
-        histories = []
+        histories, unresolved = list[History](), list[Unresolved]()
         for suite, passes in runs.items():
             site = _site(context, turn, suite)
             fingerprint = suite.runner.inspect(site).fingerprint
@@ -108,10 +129,14 @@ class DetectedSuites:
                 for each in run.results
             ]
             histories.append(History(context, turn.run.id, before, written, setting, seen))
+            failed = [each.test_id for each in seen if each.outcome in FAILING]
+            ids = list(dict.fromkeys([*failed, *(each.id for each in passes[-1].failures)]))
+            unresolved.append(Unresolved(turn.run.id, str(site.folder), suite.runner.name, suite.python, ids))
 
         def write(session: Session) -> None:
-            for history in histories:
+            for history, failures in zip(histories, unresolved, strict=True):
                 history.write(session)
+                failures.write(session)
 
         return SuiteHistory([id for history in histories for id in history.flaky()], write)
 

@@ -1,4 +1,4 @@
-"""The `verify` plugin: says whether a change is tested, running only the tests that it needs."""
+"""The `verify` plugin: says whether a change is tested, running first the tests that it can affect."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,13 @@ CREATE TABLE ledgers (  -- what each test of a suite ran, for one state of a wor
     data BLOB NOT NULL USING COMPRESSION uncompressed  -- a Ledger as MessagePack, in one zstd frame
 )
 """
+_STANDINGS = """
+CREATE TABLE standings (  -- what a checkout's last verification left unsettled in a suite
+    suite VARCHAR NOT NULL,
+    checkout_path VARCHAR NOT NULL,
+    data VARCHAR NOT NULL  -- a Standing as JSON
+)
+"""
 
 
 class Verifications:
@@ -29,6 +36,7 @@ class Verifications:
 @hookimpl
 def covledger_migrations() -> Iterator[Migration]:
     yield Migration("ledgers", _LEDGERS)
+    yield Migration("standings", _STANDINGS)
 
 
 @hookimpl

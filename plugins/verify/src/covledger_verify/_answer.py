@@ -4,8 +4,10 @@ from typing import Literal, final
 
 from attrs import frozen
 
-Verdict = Literal["failing", "untested", "thin", "unknown", "tested"]
-Why = Literal["module_never_imported", "function_never_called", "branch_not_taken", "skipped_test", "not_run"]
+Verdict = Literal["failing", "untested", "thin", "unknown", "unconfirmed", "tested"]
+Why = Literal[
+    "module_never_imported", "function_never_called", "branch_not_taken", "skipped_test", "failing_test", "not_run"
+]
 Ranges = tuple[tuple[int, int], ...]
 
 
@@ -14,6 +16,7 @@ class Plan:
     base: str | None
     full: bool
     python: str | None
+    quick: bool = False
 
 
 @frozen
@@ -35,6 +38,12 @@ class Failing:
     flaky: bool | None = None
     untraced: bool | None = None
     """Its runner does not say what each test ran, so `changed_lines` has only those in its traceback."""
+    whole_only: bool | None = None
+    """It passed when it ran apart from the rest of its suite."""
+    same_as: str | None = None
+    """The first failure with the same cause."""
+    alike: int | None = None
+    """How many more have its cause."""
 
 
 @frozen
@@ -84,15 +93,21 @@ class Verification:
     empty: bool = False
     pending: bool | None = None
     base: str | None = None
+    checkout: str | None = None
+    """The one that was judged, if the repository has several."""
     changed_lines: int = 0
     """Those that can run."""
     untested_lines: int = 0
     failure_count: int = 0
+    """With the old ones."""
+    old_failure_count: int = 0
     not_measured: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     snapshot_id: str | None = None
     coverage: Totals | None = None
     failures: tuple[Failing, ...] = ()
+    old_failures: tuple[Failing, ...] = ()
+    """Those that the stored run of the base has too."""
     gaps: tuple[Gap, ...] = ()
     thin: tuple[ThinTest, ...] = ()
     lost: tuple[Place, ...] = ()

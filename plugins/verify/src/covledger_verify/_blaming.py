@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from covledger.api import FileChange, is_code
 
@@ -37,6 +37,11 @@ def _suspects(change: FileChange, ledger: Ledger) -> Iterator[_Suspect]:
         for line in range(hunk.new_start, hunk.new_start + hunk.new_count):
             inner = [first for first, _, last, _ in regions if first <= line <= last][-1:]
             yield _Suspect(Place(path, ((line, line),)), frozenset([line, firsts.get(line, line), *inner]))
+
+
+def unblamed(failure: Failure) -> Failing:
+    location = f"{failure.frames[-1][0]}:{failure.frames[-1][1]}" if failure.frames else None
+    return Failing(failure.id, failure.kind, failure.message, location, ())
 
 
 class Blamer:
@@ -81,15 +86,11 @@ class Blamer:
         # With something that it ran itself, import-time code is a poor suspect.
         direct = [each for each in ranked if each[0][0] >= 2]
         places = _joined(sorted(direct or ranked, key=lambda each: [-part for part in each[0]]))
-        location = f"{frames[-1][0]}:{frames[-1][1]}" if frames else None
-        return Failing(
-            failure.id,
-            failure.kind,
-            failure.message,
-            location,
-            tuple(places[:_MOST_PLACES]),
-            failure.id in self._flaky or None,
-            ledger.traces is None or None,
+        return evolve(
+            unblamed(failure),
+            changed_lines=tuple(places[:_MOST_PLACES]),
+            flaky=failure.id in self._flaky or None,
+            untraced=ledger.traces is None or None,
         )
 
     def _share(self, suspect: _Suspect) -> float:

@@ -16,6 +16,11 @@ class Change:
     """Without those that the repository excludes."""
 
     @property
+    def paths(self) -> list[str]:
+        named = (path for each in self.files for path in (each.path, each.old_path) if path)
+        return list(dict.fromkeys([*named, *self.revision.others]))
+
+    @property
     def is_empty(self) -> bool:
         return not (self.files or self.revision.others)
 

@@ -1,96 +1,111 @@
-"""One verification on a run thread: advance each suite, store the result, and judge the change."""
+"""One verification on a run thread: set its suites up, have the work done, and store what it found."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import msgspec
-from attrs import evolve
+from attrs import define, evolve
 
-from covledger.api import (
-    Contents,
-    Context,
-    Project,
-    Provenance,
-    Revision,
-    Session,
-    Snapshot,
-    is_code,
-    is_setting,
-    is_test,
-    some,
-)
-from covledger.api.services import Ending, Manifests, Reviewed, Run, RunStatus, Section, Suite, Suites, Turn
+from covledger.api import Context, Project, Provenance, Revision, Session, Snapshot, is_code, is_setting, is_test
+from covledger.api.services import Ending, Manifests, Reviewed, Run, RunStatus, Section, Suite, SuiteRun, Suites, Turn
 
-from ._advancing import Advance, Bench
 from ._answer import Plan, Verification
+from ._attempt import Attempt
+from ._bench import Bench
 from ._change import Change, find_change
 from ._figures import Findings
-from ._judging import Base, judge
+from ._judging import Base, Judge
 from ._ledger import Ledger
 from ._measuring import pack_all
 from ._operation import Nested, show
-from ._selecting import governs_tests
+from ._standing import Standing, read_standings, write_standing
 from ._store import Ledgers, Stored
 from ._text import render
+from ._work import Stopped, Work
+from ._writes import Writes
+
+
+@define
+class UnderWay:
+    bench: Bench
+    attempts: Sequence[Attempt] = ()
+    so_far: Verification | None = None
+    is_superseded: bool = False
+
+    def is_outdated(self, context: Context) -> bool:
+        """Whether the working tree is no longer the one that it tests. Its tests' usual output does not count."""
+        outputs = {path for each in self.attempts for ledger in each.earlier for path in ledger.writes}
+        return not self.bench.contents.differences(context.checkout.contents()) <= outputs
 
 
 class Verifier:
     def __init__(self, project: Project) -> None:
         self._project, self._ledgers = project, Ledgers(project)
+        self.under_way: dict[str, UnderWay] = {}
+        """By run id."""
 
     def execute(self, turn: Turn) -> Ending:
         plan = msgspec.json.decode(turn.run.order.request, type=Plan)
         context = self._project.context(turn.run.order.checkout_path)
-        service, contents, stored = self._project.service(Suites), context.checkout.contents(), self._ledgers.all()
-        suites = [evolve(each, python=plan.python) for each in service.find(context, contents.ids)]
-        bench, advances, unavailable = Bench(context, turn, contents, suites), list[Advance](), dict[Suite, str]()
-        earlier = {suite: self._earlier(context, stored, suite) for suite in suites}
-        with ThreadPoolExecutor(1) as beside:
-            finding = beside.submit(find_change, context, plan.base)
-            for suite in suites:
-                if (setup := service.inspect(context, suite, turn)).problem:
-                    unavailable[suite] = str(setup.problem)
-                else:
-                    advances.append(bench.advance(suite, setup, earlier[suite], full=plan.full))
-                if turn.cancelled() or self._project.supervisor.closing.is_set():
-                    return Ending("cancelled" if turn.cancelled() else "interrupted", None)
-            change = finding.result()
-        runs = {each.suite: each.runs for each in advances if each.runs}
-        written = context.checkout.written_since(contents) if runs else frozenset[str]()
-        history = service.history(context, turn, contents, written, runs)
-        edited = sorted(
-            path
-            for path in written
-            if is_code(path) and (path in contents.ids or any(path in each.ledger.marks for each in advances))
-        )
-        if outputs := {path for path in written if _is_output(path, contents)}:
-            self._accept_outputs(context, advances, outputs)
-        now = Findings([each.ledger for each in advances])
-        snapshot = None if edited else self._snapshot(context, turn, change, advances, now, stored)
-        doubts = [f"{some(edited)} changed during the run, so its coverage is not known."] * bool(edited)
-        base, standing = self._base(context, change, stored, advances)
-        answer = judge(bench, change, advances, unavailable, now, base, snapshot, history.flaky, doubts)
-        self._leave_manifest(context, change, answer, snapshot)
+        with ThreadPoolExecutor(2) as beside:
+            ignored = beside.submit(context.checkout.ignored)
+            contents = context.checkout.contents()
+            change = beside.submit(find_change, context, plan.base)
+            found = self._project.service(Suites).find(context, contents.ids)
+        bench = Bench(context, turn, contents, ignored.result(), [evolve(each, python=plan.python) for each in found])
+        under_way = self.under_way[turn.run.id] = UnderWay(bench)
+        try:
+            return self._verify(under_way, plan, change.result())
+        except Stopped:
+            why = "A verification of a newer working tree took its place." if under_way.is_superseded else None
+            return Ending("cancelled" if turn.cancelled() else "interrupted", None, error=why)
+        finally:
+            del self.under_way[turn.run.id]
 
+    def _verify(self, under_way: UnderWay, plan: Plan, change: Change) -> Ending:
+        bench = under_way.bench
+        context, turn, root = bench.context, bench.turn, str(bench.context.checkout.root)
+        stored, standings = self._ledgers.all(), read_standings(self._project, root)
+        of_base = self._of_base(context, change, stored, bench.suites)
+        attempts, unavailable = list[Attempt](), dict[Suite, str]()
+        for suite in bench.suites:
+            if (setup := bench.service.inspect(context, suite, turn)).problem:
+                unavailable[suite] = str(setup.problem)
+                continue
+            # With no change there is none to clear, so the last failures are checked like any other.
+            base = self._ledgers.load(of_base[suite.name]) if suite.name in of_base and not change.is_empty else None
+            standing = standings.get(suite.name, Standing())
+            attempts.append(Attempt(bench, suite, setup, self._earlier(context, stored, suite), standing, base))
+        under_way.attempts = attempts
+        judge = Judge(bench, change, self._base(change, of_base), plan.quick)
+        work = Work(bench, plan, attempts, unavailable, standings)
+        work.do(judge, lambda so_far: setattr(under_way, "so_far", so_far))
+
+        attempts, writes = work.attempts, work.check_writes()
+        runs = {each.suite: [_as_one(each)] for each in attempts if each.runs}
+        history = bench.service.history(context, turn, bench.contents, writes.written, runs)
+        snapshot = None if writes.edited else self._snapshot(context, turn, change, attempts, stored)
+        answer = judge.judge(attempts, work.unavailable, writes, snapshot, history.flaky)
+        self._leave_manifest(context, change, answer, snapshot)
         is_commit = not (change.revision.edits or context.checkout.status().edited)
 
         def write(session: Session) -> None:
             history.write(session)
-            for used in standing:
+            for used in of_base.values():
                 self._ledgers.keep_as_commit(session, used)
-            for each in advances:
-                if each.is_sound and not edited and not any(each.ledger is known for known in earlier[each.suite][:1]):
-                    self._ledgers.add(
-                        session, each.ledger, str(context.checkout.root), snapshot and snapshot.id, is_commit=is_commit
-                    )
+            for each in attempts:
+                before = standings.get(each.suite.name, Standing())
+                if (standing := evolve(before if writes.edited else each.standing(), strays=writes.strays)) != before:
+                    write_standing(session, root, each.suite.name, standing)
+                if ledger := _to_store(bench, each, writes):
+                    self._ledgers.add(session, ledger, root, snapshot and snapshot.id, is_commit=is_commit)
 
-        status: RunStatus = (
-            "timeout" if any(run.outcome == "timeout" for each in runs.values() for run in each) else "failed"
-        )
-        marks = ("flaky",) * bool(history.flaky) + ("thin",) * bool(answer.thin)
-        stored_answer = msgspec.json.encode(answer).decode()
-        return Ending("passed" if answer.verdict == "tested" else status, None, stored_answer, write=write, marks=marks)
+        status: RunStatus = "passed" if answer.verdict in ("tested", "unconfirmed") else "failed"
+        if any(run.outcome == "timeout" for (run,) in runs.values()):
+            status = "timeout"
+        marks = tuple(mark for mark, found in (("flaky", history.flaky), ("thin", answer.thin)) if found)
+        return Ending(status, None, msgspec.json.encode(answer).decode(), write=write, marks=marks)
 
     def _leave_manifest(
         self, context: Context, change: Change, answer: Verification, snapshot: Snapshot | None
@@ -111,72 +126,64 @@ class Verifier:
             manifests.leave(context, reviewed)
 
     def _earlier(self, context: Context, stored: Sequence[Stored], suite: Suite) -> list[Ledger]:
-        """This checkout's latest ledger, and that of its HEAD, which is nearer after an edit has been undone."""
-        own = [each for each in stored if (each.suite, each.checkout_path) == (suite.name, str(context.checkout.root))]
-        head = context.checkout.source_ids(Revision(context.checkout.status().head)) if own[1:] else None
-        chosen = dict.fromkeys([*own[:1], *islice(self._ledgers.of_files(own, head) if head else (), 1)])
-        return [self._ledgers.load(each) for each in chosen]
+        """This checkout's latest ledger, and those of its HEAD, which are nearer after an edit has been undone.
 
-    def _accept_outputs(self, context: Context, advances: Sequence[Advance], outputs: set[str]) -> None:
-        """What the tests leave behind is no change for the next run."""
-        after = context.checkout.contents().ids
-        for each in advances:
-            ids = {path: id for path, id in each.ledger.ids.items() if path not in outputs}
-            each.ledger = evolve(each.ledger, ids=ids | {path: after[path] for path in outputs if path in after})
+        A new worktree begins with another's.
+        """
+        every = [each for each in stored if each.suite == suite.name]
+        own = [each for each in every if each.checkout_path == str(context.checkout.root)]
+        head = context.checkout.source_ids(Revision(context.checkout.status().head)) if every[1:] else {}
+        of_head = [found for among in (every, own) for found in islice(self._ledgers.of_files(among, head), 1)]
+        return [self._ledgers.load(each) for each in dict.fromkeys([*(own or every)[:1], *of_head])]
 
     def _snapshot(
-        self,
-        context: Context,
-        turn: Turn,
-        change: Change,
-        advances: Sequence[Advance],
-        now: Findings,
-        stored: Sequence[Stored],
+        self, context: Context, turn: Turn, change: Change, attempts: Sequence[Attempt], stored: Sequence[Stored]
     ) -> Snapshot | None:
         store, root = self._project.snapshots, str(context.checkout.root)
         latest = next((each.snapshot_id for each in stored if each.checkout_path == root), None)
-        if latest and not any(each.runs for each in advances) and store.revision(store.get(latest)) == change.revision:
+        if latest and not any(each.runs for each in attempts) and store.revision(store.get(latest)) == change.revision:
             return store.get(latest)
         excluded, present = context.options.excluder(), context.checkout.source_ids(change.revision)
         paths = {
             path
-            for each in advances
+            for each in attempts
             if not each.unmeasured
             for path in each.ledger.shapes
             if path in present and not excluded(path)
         }
-        if not paths or not all(run.whole for each in advances for run in each.runs if run.outcome != "failed"):
+        if not paths or not all(each.is_measured_to_end for each in attempts):
             return None
-        ran = sum(len(run.results) for each in advances for run in each.runs)
+        ran = sum(len(each.results()) for each in attempts)
         provenance = Provenance(
             suite="verify",
-            scope="subset" if any(each.unmeasured for each in advances) else "complete",
+            scope="subset" if any(each.unmeasured for each in attempts) else "complete",
             run_id=turn.run.id,
-            run_status="failed" if any(each.ledger.failures or each.ledger.problems for each in advances) else "passed",
-            carried_tests=max(sum(len(each.ledger.tests) for each in advances) - ran, 0),
+            run_status="failed" if any(each.ledger.failures or each.ledger.problems for each in attempts) else "passed",
+            carried_tests=max(sum(len(each.ledger.tests) for each in attempts) - ran, 0),
         )
-        names = {each.ledger.unit_of(id) for each in advances if each.ledger.traces for id in each.ledger.tests}
-        return store.add(
-            context.gather(change.revision, list(pack_all(now, paths)), names), context.checkout, provenance
-        )
+        names = {each.ledger.unit_of(id) for each in attempts if each.ledger.traces for id in each.ledger.tests}
+        files = list(pack_all(Findings([each.ledger for each in attempts]), paths))
+        return store.add(context.gather(change.revision, files, names), context.checkout, provenance)
 
-    def _base(
-        self, context: Context, change: Change, stored: Sequence[Stored], advances: Sequence[Advance]
-    ) -> tuple[Base, list[Stored]]:
-        """The stored run of the base commit's files, from any worktree, even if it was made before the commit."""
-        files, found = context.checkout.source_ids(change.base), dict[str, tuple[Stored, Ledger]]()
-        for name in (each.suite.name for each in advances):
-            own = [each for each in stored if each.suite == name]
-            for each in islice(self._ledgers.of_files(own, files), 1):
-                found[name] = each, self._ledgers.load(each)
-        snapshots = [each.snapshot_id for each, _ in found.values() if each.snapshot_id]
-        findings = Findings([ledger for _, ledger in found.values()]) if found else None
+    def _of_base(
+        self, context: Context, change: Change, stored: Sequence[Stored], suites: Sequence[Suite]
+    ) -> dict[str, Stored]:
+        """Each suite's run of the base commit's files, from any worktree, even if it was made before the commit."""
+        files = context.checkout.source_ids(change.base)
+        return {
+            suite.name: found
+            for suite in suites
+            for found in islice(self._ledgers.of_files([each for each in stored if each.suite == suite.name], files), 1)
+        }
+
+    def _base(self, change: Change, of_base: Mapping[str, Stored]) -> Base:
         store = self._project.snapshots
+        findings = Findings([self._ledgers.load(each) for each in of_base.values()]) if of_base else None
+        if own := next((each.snapshot_id for each in of_base.values() if each.snapshot_id), None):
+            return Base(findings, store.get(own))
         # Without a run of our own, a snapshot that was saved elsewhere still says what the base covered.
         near = (s for s in store.all(suite="verify") if s.comparable and s.commit_sha == change.base.commit)
-        saved = (s for s in near if store.revision(s) == change.base)
-        snapshot = store.get(snapshots[0]) if snapshots else next(saved, None)
-        return Base(findings, snapshot), [each for each, _ in found.values()]
+        return Base(findings, next((s for s in near if store.revision(s) == change.base), None))
 
     def describe(self, context: Context, run: Run, detailed: bool) -> Section:
         if not run.terminal:
@@ -185,6 +192,17 @@ class Verifier:
         return Section(Nested(answer), list(render(answer)))
 
 
-def _is_output(path: str, before: Contents) -> bool:
-    """Code or settings that appear during a run may be the user's, and no test has been run with them."""
-    return (path in before.untracked or path not in before.ids) and not (is_code(path) or governs_tests(path))
+def _as_one(attempt: Attempt) -> SuiteRun:
+    """A test that failed apart and passed with the rest is not flaky, so only its last result is history."""
+    return evolve(attempt.runs[-1], results=attempt.results())
+
+
+def _to_store(bench: Bench, attempt: Attempt, writes: Writes) -> Ledger | None:
+    if writes.edited:
+        return None
+    if not attempt.is_sound:
+        # An earlier pass of these very files must not be given again.
+        same = next((each for each in attempt.earlier if not bench.changed(each)), None)
+        return same and evolve(same, scope="affected", is_confirmed=False)
+    ledger = writes.accepted_in(attempt.ledger)
+    return None if attempt.earlier and ledger is attempt.earlier[0] else ledger

@@ -42,6 +42,8 @@ class GapFinder:
     base: Findings | None
     idle: Collection[KnownTest]
     """The base's tests that are skipped or deselected now."""
+    failing: Mapping[str, Collection[str]]
+    """Each suite's tests that fail as they did at the base. `coverage` is without them."""
     text: Callable[[str], bytes | None]
     coverage: Callable[[str], tuple[Ledger, FileCoverage] | None]
 
@@ -88,15 +90,19 @@ class GapFinder:
             function = next((each for each in reversed(around) if not each.hits), next(iter(around), None))
             groups.setdefault(function.identity if function else None, (function, []))[1].append(line)
         blank = {line for line, state in states.items() if state == "non_executable"}
-        figures = self.now.figures(ledger, path)
+        figures = self.now.figures(self.now.ledgers[ledger.suite], path)
         for function, lines in groups.values():
+            name = function.name if function and not function.name.startswith("(anonymous") else None
+            missed = [line for line in lines if states[line] == "uncovered"]
+            if failing := sorted(figures.running(missed).intersection(self.failing[ledger.suite])):
+                yield Gap(path, tuple(line_ranges(lines, blank)), name, "failing_test", failing[0])
+                continue
             why: Why = "branch_not_taken" if function is None or function.hits else "function_never_called"
             why = why if is_loaded else "module_never_imported"
             idle = self._idle_test(change, ledger, function, lines, why) if explain else None
             nearest = idle or (self._nearest(ledger, figures, function, lines[0], why) if explain else None)
             # A report with no functions cannot tell an untaken branch from a function that was never called.
             why = why if ledger.traces or functions else "not_run"
-            name = function.name if function and not function.name.startswith("(anonymous") else None
             yield Gap(path, tuple(line_ranges(lines, blank)), name, "skipped_test" if idle else why, nearest)
 
     def _idle_test(

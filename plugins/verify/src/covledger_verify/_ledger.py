@@ -2,11 +2,17 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import compress
+from typing import Literal
 
 from attrs import Factory, define, frozen
 
 Arc = tuple[int, int]
+Scope = Literal["affected", "company", "whole"]
+"""Which tests have run on a tree: those that its change can affect, those around them too, or all in one run."""
+Certainty = Literal["sure", "likely", "doubtful"]
+"""That a failure is the user's. A doubtful one has shown signs of coming of how the tests were run."""
 _BITS = bytes.maketrans(b"01", b"\0\1")
+_SECONDS_TO_LOAD = 0.1
 
 
 def join_arc(start: int, end: int) -> int:
@@ -67,6 +73,9 @@ class Marks:
         arcs = map(split_arc, reversed(self.table))
         return int("".join("01"[start in lines and (end < 0 or end in lines)] for start, end in arcs) or "0", 2)
 
+    def without(self, units: Collection[str]) -> "Marks":
+        return Marks(self.table, {unit: bits for unit, bits in self.units.items() if unit not in units})
+
     def touching(self, mask: int) -> set[str]:
         return {unit for unit, own in self.masks() if own & mask} if mask else set()
 
@@ -86,6 +95,10 @@ class Unit:
     """Of a shared fixture: a test leaves its value changed, so its users may depend on one another."""
     scripted: bool = False
     """It ran Python that is in no module, such as a doctest, which may import and name anything."""
+    blind: str | None = None
+    """Why some of what it ran was not seen."""
+    seconds: float = 0
+    """Without the units inside it. 0 if its runner does not say."""
 
 
 @frozen
@@ -107,6 +120,7 @@ class Failure:
     kind: str
     message: str
     frames: tuple[tuple[str, int], ...]
+    certainty: Certainty = "likely"
 
 
 @frozen
@@ -158,18 +172,28 @@ class Outline:
     """(class, one of its bases)"""
 
 
+@frozen
+class Conditions:
+    """What results depend on besides files."""
+
+    fingerprint: str
+    versions: dict[str, str]
+    """Of the interpreter and the packages."""
+    variables: dict[str, str]
+    """Name -> a digest from which the value cannot be read."""
+    looked_up: frozenset[str] = frozenset()
+
+
 @define
 class Ledger:
     suite: str
-    setting: dict[str, str]
-    """What, besides files, the results depend on: its name for people -> a digest."""
     commit: str | None
     ids: dict[str, str]
     executable: frozenset[str]
     edits: dict[str, bytes]
     """The text of the Python files that differ from the commit."""
     outside: dict[str, str] = Factory(dict)
-    """Files that the tests used and git does not list, by absolute path -> their size and time."""
+    """Files that the tests used and git does not list, from its top if they are in the checkout -> a digest."""
     units: dict[str, Unit] = Factory(dict)
     marks: dict[str, Marks] = Factory(dict)
     shapes: dict[str, tuple[Shape, ...]] = Factory(dict)
@@ -181,6 +205,22 @@ class Ledger:
     problems: tuple[str, ...] = ()
     traces: str | None = None
     """As its runner's. Without it, the marks are all the session's."""
+    conditions: Conditions | None = None
+    """`None` in the ledgers of release 0.1.0, which serve only as a base."""
+    ignored: dict[str, str] = Factory(dict)
+    """The checkout's ignored files, which a test may have consulted unseen."""
+    scope: Scope = "affected"
+    """It stays `whole` through a change, if all that was left out is isolated from it."""
+    is_confirmed: bool = False
+    """All that the project's own test command checks has been checked on this tree."""
+    is_isolated: bool = False
+    """Each test file runs apart from the others."""
+    has_threshold: bool = False
+    """The project holds its coverage to a threshold, which only an untraced run checks."""
+    copies: dict[str, str] = Factory(dict)
+    """A package's folder or file -> the installed copy that the tests loaded in its place."""
+    writes: frozenset[str] = frozenset()
+    """What tests have been seen to write. A folder ends in a slash."""
 
     def unit_of(self, test: str) -> str:
         return test if self.traces == "python" else test.partition("::")[0]
@@ -200,6 +240,19 @@ class Ledger:
             around = tuple(f"{each.id}." for each in self.failures)
             ids.update(id for id in self.tests if id.startswith(around))
         return set(map(self.unit_of, ids))
+
+    def costs(self) -> dict[str, float]:
+        """The seconds that leaving out each test, or the loading of each test file, would save."""
+        if self.traces == "python":
+            costs = {name: unit.seconds for name, unit in self.units.items() if unit.kind == "test"}
+            for name, unit in self.units.items():
+                if unit.kind == "file":
+                    costs[name] = unit.seconds + self.units.get(f"import:{unit.file}", Unit("import")).seconds
+            return costs
+        costs = {}
+        for id, test in self.tests.items():
+            costs[self.unit_of(id)] = costs.get(self.unit_of(id), _SECONDS_TO_LOAD) + test.seconds
+        return costs
 
     def bound_to(self, tests: set[str]) -> set[str]:
         """The other tests that share an altered fixture with these, or with one another in turn."""

@@ -7,7 +7,7 @@ from attrs import evolve
 from covledger.api.services import Suite, SuiteRun
 
 from ._evidence import RAN
-from ._ledger import Failure, Ledger, Marks, Test, Unit, join_arc, split_arc
+from ._ledger import Failure, Ledger, Marks, Outline, Test, Unit, join_arc, split_arc
 from ._python.editing import Edit
 from ._python.following import module_names, with_packages
 from ._selecting import Selection
@@ -23,9 +23,12 @@ def merge(
     traces: Traces,
     skipped: Collection[str],
     lasting: Callable[[str], set[int]],
+    outlines: dict[str, Outline],
 ) -> Ledger:
     """`blank` describes the working tree. `skipped` are the test files that the runner was told to pass over."""
-    new = evolve(blank, marks={})
+    new = evolve(blank, marks={}, outlines=outlines)
+    if blank.conditions and old.conditions:
+        new.conditions = evolve(blank.conditions, looked_up=old.conditions.looked_up.union(run.looked_up))
     carried = _merge_tests(old, new, suite, run, traces, set(skipped))
     new.units = _merge_units(old, new, selection, traces, carried, set(skipped))
     changed = set(selection.changed)
@@ -55,6 +58,9 @@ def merge(
         if (merged := _merge_marks(marks, hits.get(path, {}), renewed, new.units, sticky)).units:
             new.marks[path] = merged
     _drop_unimported(new, traces)
+    new.is_isolated = new.traces == "files" and "unisolated" not in traces.events and (old is blank or old.is_isolated)
+    new.has_threshold = old.has_threshold or "threshold" in traces.events
+    new.copies, new.writes = old.copies | traces.copies, old.writes | traces.writes
     return new
 
 
@@ -68,7 +74,9 @@ def _merge_tests(old: Ledger, new: Ledger, suite: Suite, run: SuiteRun, traces: 
         # Tests that share an id are one here, which has failed if any has.
         if id not in ran or not (ran[id].has_failed or outcome == "skipped"):
             ran[id] = Test(unit.file if unit and unit.file else _file_of(id, suite, new), outcome, result.seconds)
-    new.tests = carried | ran
+    # In the order of the last whole run, which says what may depend on what.
+    every = carried | ran
+    new.tests = {id: every[id] for id in old.tests if id in every} | every
     new.deselected = {file: ids for file, ids in old.deselected.items() if file in skipped}
     files: dict[str, str] = {}
     for id in run.deselected:

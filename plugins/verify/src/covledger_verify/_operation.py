@@ -1,8 +1,9 @@
 """`verify_change`, and `covledger verify`."""
 
+import contextlib
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from attrs import asdict, evolve, frozen
 
@@ -23,13 +24,16 @@ from covledger.api import (
     invalid_argument,
 )
 
+from . import Verifications
 from ._answer import Plan, Selected, Verification
 
 if TYPE_CHECKING:
     from covledger.api.services import Run
 
+    from ._executor import Verifier
+
 _EXECUTOR = "covledger_verify.Verifications"
-_EXIT_CODES = {"tested": 0, "unknown": 2}
+_EXIT_CODES = {"tested": 0, "unconfirmed": 0, "unknown": 2}
 
 
 @frozen
@@ -38,6 +42,7 @@ class Request:
         str | None, Arg("A branch, tag or commit; its merge base is used. Default: the default branch.")
     ] = None
     full: Annotated[bool, Arg("Run every test.")] = False
+    quick: Annotated[bool, Arg("Run only the affected tests. The best verdict is then unconfirmed.")] = False
     timeout: Annotated[float, Arg("Seconds for each runner, after which its processes are killed.", 1, 86400)] = 1800.0
     python: Annotated[str | None, Arg("An interpreter's path, or uv. Default: the project's virtualenv.")] = None
     run_id: Annotated[str | None, Arg("Keep waiting for this earlier run, and start nothing.")] = None
@@ -64,16 +69,19 @@ def _verify(context: Context, request: Request) -> Answer[Verification]:
         for run in runs.find(f"verify:{root}", limit=1):
             return show(context, run, request.cursor)
         raise CovledgerError("invalid-cursor", "There is no earlier run to go on with.", "Start without a cursor.")
+    if request.full and request.quick:
+        raise invalid_argument("full runs every test, and quick as few as it can.", "Give one of them.")
     # A wrong base is refused before any test runs.
     find_base(context, request.base)
+    _supersede(context, f"verify:{root}")
     order = Order(
         executor=_EXECUTOR,
         series=f"verify:{root}",
         name="verify",
-        command="covledger verify" + " --full" * request.full,
+        command="covledger verify" + " --full" * request.full + " --quick" * request.quick,
         checkout_path=root,
         cwd=root,
-        request=json.dumps(asdict(Plan(request.base, request.full, request.python))),
+        request=json.dumps(asdict(Plan(request.base, request.full, request.python, request.quick))),
         timeout_seconds=request.timeout,
         exclusive=(f"verify:{root}",),
         log_bytes=128 << 10,
@@ -81,34 +89,63 @@ def _verify(context: Context, request: Request) -> Answer[Verification]:
     return show(context, runs.wait(context, runs.submit(order, context.environment)[0].id, own=True))
 
 
+def _verifier(context: Context) -> "Verifier":
+    return cast("Verifier", context.project.service(Verifications))
+
+
+def _supersede(context: Context, series: str) -> None:
+    """A run of files that have been edited since can only end as unknown, and may hang until its time-out."""
+    from covledger.api.services import Runs
+
+    runs = context.project.service(Runs)
+    for run in runs.active():
+        under_way = _verifier(context).under_way.get(run.id) if run.order.series == series else None
+        if under_way and under_way.is_outdated(context):
+            under_way.is_superseded = True
+            with contextlib.suppress(CovledgerError):  # It has just ended.
+                runs.cancel(run.id)
+
+
+def _unfinished(context: Context, run: "Run") -> Verification:
+    """With what is known so far."""
+    asked = json.dumps({"run_id": run.id, "repo_path": run.order.checkout_path})
+    known = Verification(
+        verdict="unknown",
+        next="Verify again.",
+        run_id=run.id,
+        selection=Selected(0, 0, f"the run is {run.status}"),
+        reasons=(run.error,) if run.error else (),
+        checkout=run.order.checkout_path if context.checkout.has_siblings() else None,
+    )
+    if run.terminal:
+        return known
+    if under_way := _verifier(context).under_way.get(run.id):
+        known = under_way.so_far or known
+        if progress := under_way.bench.turn.progress():
+            known = evolve(known, notes=(f"Running {progress}.",))
+    return evolve(known, verdict="unknown", pending=True, next=f"Call verify_change with {asked} to keep waiting.")
+
+
 def show(context: Context, run: "Run", cursor: str | None = None) -> Answer[Verification]:
     import msgspec
 
-    if run.result:
-        whole = msgspec.json.decode(run.result, type=Verification)
-    else:
-        asked = json.dumps({"run_id": run.id, "repo_path": run.order.checkout_path})
-        whole = Verification(
-            verdict="unknown",
-            next="Verify again." if run.terminal else f"Call verify_change with {asked} to keep waiting.",
-            run_id=run.id,
-            selection=Selected(0, 0, f"the run is {run.status}"),
-            reasons=(run.error,) if run.error else (),
-            pending=None if run.terminal else True,
-        )
+    whole = msgspec.json.decode(run.result, type=Verification) if run.result else _unfinished(context, run)
     failures, gaps = Listing("failures", whole.failures, 5), Listing("gaps", whole.gaps, 12)
+    old = Listing("old_failures", whole.old_failures, 3)
     thin, lost = Listing("thin", whole.thin, 5), Listing("lost", whole.lost, 10)
 
     def build(window: Window) -> Verification:
         return evolve(
             whole,
             failures=tuple(window(failures)),
+            old_failures=tuple(window(old)),
             gaps=tuple(window(gaps)),
             thin=tuple(window(thin)),
             lost=tuple(window(lost)),
         )
 
-    answer = context.fit(build, Budget(5000, 30_000, cursor, run.id), [failures, gaps, thin, lost], suite="verify")
+    listings = failures, gaps, thin, old, lost
+    answer = context.fit(build, Budget(5000, 30_000, cursor, run.id), listings, suite="verify")
     return evolve(answer, exit_code=_EXIT_CODES.get(whole.verdict, 1))
 
 
@@ -121,10 +158,10 @@ def _render(answer: Verification) -> Iterable[Line]:
 OPERATION = Operation(
     name="verify_change",
     summary=(
-        "Say whether the current change is tested, in one call. It detects the runners, runs only the tests that the "
-        "change can affect, and gives a verdict: failing, untested, thin (tests were skipped or removed), unknown or "
-        "tested; with the failures and the changed lines that they ran, the untested lines, and a next step. Only "
-        "`tested` means tested. If `pending` is true, call again with run_id."
+        "Say whether the current change is tested, in one call. It runs the tests that the change can affect, then the "
+        "rest if all is well, and gives a verdict: failing, untested, thin (tests were skipped or removed), unknown, "
+        "unconfirmed (with quick) or tested; with the failures and the changed lines that they ran, the untested "
+        "lines, and a next step. Only `tested` means tested. If `pending` is true, call again with run_id."
     ),
     input=Request,
     output=Verification,
@@ -143,10 +180,12 @@ OPERATION = Operation(
         (
             Flag("--base", "base", metavar="REF"),
             Flag("--full", "full"),
+            Flag("--quick", "quick"),
             Flag("--timeout", "timeout", metavar="SECONDS"),
             Flag("--python", "python", metavar="PATH"),
             Flag("--cursor", "cursor"),
         ),
-        help="Run the tests that the change needs, and say what is untested. Exits 0 if tested, 2 if unknown, else 1.",
+        help="Run the tests that the change can affect, then the rest, and say what is untested. Exits 0 if tested or "
+        "unconfirmed, 2 if unknown, else 1.",
     ),
 )

@@ -46,6 +46,8 @@ class Selection:
     changed: Collection[str] = ()
     runs: bool = False
     """Whether the runner has anything to do."""
+    reaches: bool = False
+    """Whether the change can alter any result of a suite whose tests share a process."""
 
 
 class Selector:
@@ -90,17 +92,23 @@ class Selector:
             if self._is_python and readers:
                 reading = self._follow.named({name for each in readers for name in self._ledger.units[each].readers})
                 self._affect(self._follow.cache_readers(reading, readers), f"{path} is read")
-        if self.selection.runs or self.selection.units:
-            self._affect(
-                {name for name, unit in self._ledger.units.items() if unit.opaque}, "a process that is not traced runs"
-            )
+            self.selection.reaches |= bool(readers) or exists != existed or not self._is_inert(path)
+        units = self._ledger.units
+        if changed:
+            self._affect({name for name, unit in units.items() if unit.opaque}, "code that is not traced runs")
+            self.selection.reaches |= bool(self.selection.units) or any(unit.spawns for unit in units.values())
         return self.selection
 
-    def complete(self, latest: Ledger) -> None:
+    def _is_inert(self, path: str) -> bool:
+        """Prose and another language's code, which no test can use without being seen to read it."""
+        if path.endswith(self._suite.runner.suffixes):
+            return False
+        return is_prose(path) or any(path.endswith(each.runner.suffixes) for each in self._others)
+
+    def complete(self, last_failures: Collection[str]) -> None:
         """Add the last failures, and the tests that the chosen ones may depend on."""
         # An earlier ledger's own failures would otherwise be carried, and only a run reports one.
-        for ledger in (latest, self._ledger):
-            self.selection.units |= ledger.failing_units()
+        self.selection.units |= {*last_failures, *self._ledger.failing_units()}
         self.selection.units |= self._ledger.bound_to(self.selection.units)
         self.selection.runs |= bool(self.selection.units)
 
@@ -112,7 +120,7 @@ class Selector:
     def _data(self, path: str, readers: set[str], *, is_new_or_gone: bool, exists: bool) -> None:
         units = self._ledger.units
         # A test that checks whether a file exists leaves no trace of that.
-        if exists and _PROSE.search(path) and not is_test(path):
+        if exists and is_prose(path):
             # It may be a new doctest.
             self.selection.runs |= is_new_or_gone
             return
@@ -308,6 +316,10 @@ class Selector:
     def _caches(self, paths: Iterable[str]) -> list[Place]:
         wanted = set(paths)
         return [place for place in self._follow.caches if place[0] in wanted]
+
+
+def is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path)) and not is_test(path)
 
 
 def governs_tests(path: str) -> str | None:

@@ -3,10 +3,11 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
-from attrs import Factory, define, frozen
+from attrs import Factory, define, evolve, frozen
 
 from ._ledger import Shape, Unit
 
@@ -32,6 +33,12 @@ class _Entry:
     opaque: bool = False
     altered: bool = False
     scripted: bool = False
+    blind: str | None = None
+    writes: tuple[str, ...] = ()
+    copies: dict[str, str] = Factory(dict)
+    outcome: str = ""
+    seconds: float = 0
+    since: float | None = None
     at: float = 0
 
 
@@ -45,24 +52,34 @@ class Traces:
     shapes: dict[str, dict[str, Shape]] = Factory(dict)
     used: set[str] = Factory(set)
     """Every file that was loaded or read, by absolute path."""
+    writes: set[str] = Factory(set)
+    unwatched: list[tuple[float, float]] = Factory(list)
+    """From when until when a program ran whose writes are not known."""
+    copies: dict[str, str] = Factory(dict)
+    retries: dict[str, str] = Factory(dict)
+    """A failed test -> what trying it again showed."""
+    events: set[str] = Factory(set)
     problem: str | None = None
 
 
-def read_traces(folder: Path, root: Path) -> Traces:
+def read_traces(folder: Path, root: Path, conceal_id: Callable[[str], str]) -> Traces:
     traces, prefix, entries = Traces(), f"{root}{os.sep}", list[_Entry]()
     decode = msgspec.json.Decoder(_Entry).decode
     for file in sorted(folder.glob("*.trace")):
         for line in filter(bytes.strip, file.read_bytes().split(b"\n")[:-1]):
             try:
-                entries.append(entry := decode(line := _encodable(line)))
+                entry = decode(line := _encodable(line))
+                entries.append(_concealed(entry, conceal_id))
                 if entry.event == "shape" and entry.path.startswith(prefix):
                     shape = msgspec.json.decode(line, type=Shape)
                     traces.shapes.setdefault(entry.path[len(prefix) :], {})[shape.id] = shape
             except (ValueError, RecursionError) as error:
                 traces.problem = f"a trace cannot be read ({error})"
     traces.problem = next((entry.message for entry in entries if entry.event == "failed"), traces.problem)
+    traces.events = {entry.event for entry in entries}
+    traces.retries = {entry.unit: entry.outcome for entry in entries if entry.event == "retry" and entry.unit}
     named = {entry.key: entry.unit for entry in entries if entry.unit and entry.key}
-    ends = {entry.unit: entry.at for entry in entries if entry.unit}
+    ends = {entry.unit: entry.at for entry in entries if entry.unit and entry.event == "trace"}
     for entry in entries:
         if entry.event == "trace":
             name = entry.unit or named.get(entry.key or "", _SESSION)
@@ -74,6 +91,10 @@ def read_traces(folder: Path, root: Path) -> Traces:
     for key in begun - Counter(entry.key for entry in entries if entry.event == "ended"):
         _add(traces, named.get(key or "", _SESSION), _Entry("trace", opaque=True), prefix)
     return traces
+
+
+def _concealed(entry: _Entry, conceal_id: Callable[[str], str]) -> _Entry:
+    return entry if entry.unit is None or (unit := conceal_id(entry.unit)) == entry.unit else evolve(entry, unit=unit)
 
 
 def _encodable(line: bytes) -> bytes:
@@ -97,7 +118,13 @@ def _add(traces: Traces, name: str, entry: _Entry, prefix: str) -> None:
         known.opaque or entry.opaque,
         known.altered or entry.altered,
         known.scripted or entry.scripted,
+        known.blind or entry.blind,
+        known.seconds + entry.seconds,
     )
+    traces.writes.update(path[len(prefix) :] for path in entry.writes if path.startswith(prefix) and path != prefix)
+    traces.copies |= {path[len(prefix) :]: copy for path, copy in entry.copies.items() if path.startswith(prefix)}
+    if entry.since is not None:
+        traces.unwatched.append((entry.since, entry.at))
     traces.used.update(entry.reads, entry.modules)
     for path, arcs in entry.arcs.items():
         if path.startswith(prefix):

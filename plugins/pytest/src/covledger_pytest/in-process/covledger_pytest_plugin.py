@@ -39,10 +39,12 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     if job.mode == "trace":
         import covledger_trace
         from _pytest.assertion.rewrite import AssertionRewritingHook
+        from covledger_pytest_retrying import Retrying
         from covledger_pytest_tracing import Tracing
 
         covledger_trace.lead(AssertionRewritingHook)
         early_config.pluginmanager.register(Tracing(job, ids), "covledger-tracing")
+        early_config.pluginmanager.register(Retrying(job, ids), "covledger-retrying")
     yield
 
 
@@ -55,12 +57,27 @@ def _tame_pytest_cov(config: pytest.Config, job: covledger_job.Job) -> None:
     options = config.known_args_namespace
     if not getattr(options, "cov_source", None):
         return
+    # A change to the threshold runs the whole suite, so a part need not pay for reading it.
+    if job.mode == "trace" and not job.skip and _has_threshold(options):
+        import covledger_trace
+
+        covledger_trace.record("threshold")
     if not _is_ordinary(job):
         # It would displace our own measurement, or hold a few chosen tests to the whole suite's threshold.
         options.cov_source = []
     else:
         options.cov_report = {kind: how for kind, how in options.cov_report.items() if kind.startswith("term")}
         os.environ["COVERAGE_FILE"] = os.path.join(job.scratch, "pytest-cov")
+
+
+def _has_threshold(options: Any) -> bool:
+    if getattr(options, "no_cov", False):
+        return False
+    if options.cov_fail_under is not None:
+        return bool(options.cov_fail_under)
+    import coverage
+
+    return bool(coverage.Coverage(config_file=options.cov_config).config.fail_under)
 
 
 class Options:
@@ -77,10 +94,10 @@ class Options:
                 setattr(option, name, os.path.join(job.scratch, f"pytest-{name}"))
         if getattr(option, "basetemp", None) and os.path.abspath(option.basetemp).startswith(job.folder + os.sep):
             option.basetemp = None
-        if not _is_ordinary(job):
+        if job.exhaustive or not _is_ordinary(job):
             # Neither a listing, nor coverage, nor a test asked for by id may depend on what failed last.
             option.lf = option.stepwise = option.stepwise_skip = option.stepwise_reset = False
-        if job.mode == "trace":
+        if job.exhaustive:
             option.maxfail, option.continue_on_collection_errors = 0, True
             # Nobody reads the console's tracebacks, and they take a tenth of a second each.
             option.tbstyle = "no"

@@ -31,11 +31,15 @@ class Facts:
     def release(self) -> str:
         return ".".join(map(str, self.version))
 
-    def fingerprint(self) -> str:
+    def installed(self) -> list[Path]:
+        """What installers have left in its folders."""
+        folders = filter(os.path.isdir, self.folders)
+        return [Path(each, name) for each in folders for name in sorted(_names(each)) if name.endswith(_INSTALLED)]
+
+    def stamp(self) -> str:
+        """It changes with any install."""
         executable = Path(self.executable)
-        files = [executable, executable.parent.parent / "pyvenv.cfg"]
-        for folder in filter(os.path.isdir, self.folders):
-            files += sorted(Path(folder, name) for name in _names(folder) if name.endswith(_INSTALLED))
+        files = [executable, executable.parent.parent / "pyvenv.cfg", *self.installed()]
         return hashlib.sha256(ascii([self.version, [(str(file), _stamp(file)) for file in files]]).encode()).hexdigest()
 
 
@@ -47,13 +51,13 @@ def probe(site: Site, interpreter: Interpreter, *packages: str) -> Facts:
     # PYTHONPATH may be relative.
     key = (interpreter.path, "PYTHONPATH" in site.environment and site.folder, *map(site.environment.get, _SETTINGS))
     answers = _known.get(key, dict)
-    for asked, (facts, fingerprint) in list(answers.items()):
-        if set(packages) <= set(asked) and facts.fingerprint() == fingerprint:
+    for asked, (facts, stamp) in list(answers.items()):
+        if set(packages) <= set(asked) and facts.stamp() == stamp:
             return facts
     facts = _ask(site, interpreter, packages)
     # A shim, such as pyenv's, may start another interpreter next time.
     if Path(facts.executable) == interpreter.path:
-        answers[packages] = (facts, facts.fingerprint())
+        answers[packages] = (facts, facts.stamp())
     return facts
 
 

@@ -12,6 +12,7 @@ from covledger.api.services import Site, TestJob, TestsRan
 from . import IN_PROCESS, _lending
 from ._bytecode import drop_doubtful
 from ._interpreters import Interpreter, choose
+from ._packages import own_packages
 from ._probing import probe
 from ._sources import project_sources
 
@@ -33,6 +34,9 @@ def run(job: TestJob, main: Path) -> TestsRan:
         "tests": list(job.tests),
         "options": list(job.options),
         "skip": list(job.skip),
+        "exhaustive": job.exhaustive,
+        "former": _write_former(job),
+        "spared": list(job.spared),
         "journal": job.journal,
     }
     job_file = _write(job, "job.json", described)
@@ -78,7 +82,7 @@ def _plan(job: TestJob, interpreter: Interpreter, env: Mapping[str, str]) -> str
     lent = _lending.lend(site.cache) if _lending.version_for(facts) else None
     trial = [str(interpreter.path), "-m", "covledger_arcs", str(lent or "")]
     direct = job.mode == "trace" and _can_trace_directly.get(
-        (facts.fingerprint(), lent), lambda: not site.ask(trial, env).returncode
+        (facts.stamp(), lent), lambda: not site.ask(trial, env).returncode
     )
     fields = {
         "folder": site.folder,
@@ -86,6 +90,7 @@ def _plan(job: TestJob, interpreter: Interpreter, env: Mapping[str, str]) -> str
         "lent": lent,
         "root": site.root,
         "journal": job.journal,
+        "packages": own_packages(site.files()) if job.mode == "trace" else [],
         "direct": direct,
     }
     return _write(job, "plan.json", fields)
@@ -129,6 +134,13 @@ def _measure(
         job.record("problem", message=f"No coverage data: writing the report ended with status {reported.code}.")
         return TestsRan(tested)
     return TestsRan(tested, (report,) if report.exists() else ())
+
+
+def _write_former(job: TestJob) -> dict[str, Path]:
+    files = {path: job.scratch / f"former-{number}" for number, path in enumerate(job.former)}
+    for path, file in files.items():
+        file.write_bytes(job.former[path])
+    return {str(job.site.root / path): file for path, file in files.items()}
 
 
 def _write(job: TestJob, name: str, value: object) -> str:

@@ -8,6 +8,7 @@ from covledger.api.services import Setup, Site
 
 from . import _lending
 from ._interpreters import OWN, Interpreter, choose
+from ._inventory import inventory
 from ._probing import Facts, probe
 
 _OLDEST = {"pytest": 7, "coverage": 6}
@@ -33,7 +34,10 @@ def inspect(site: Site, runner: str) -> Setup:
         versions["coverage"] = f"{lent} (lent by covledger)"
     elif lack := _lack(interpreter, facts, "coverage"):
         coverage_problem = CovledgerError("coverage-unavailable", *lack)
-    return Setup(str(interpreter), command, versions, facts.fingerprint(), problem, coverage_problem)
+    found = inventory(facts, site)
+    return Setup(
+        str(interpreter), command, versions, found.fingerprint, problem, coverage_problem, packages=found.packages
+    )
 
 
 def _lack(interpreter: Interpreter, facts: Facts, package: str) -> tuple[str, str] | None:

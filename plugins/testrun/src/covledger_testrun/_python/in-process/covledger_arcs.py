@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, ModuleSpec, PathFinder
 from typing import Any, cast
 
@@ -13,10 +14,29 @@ import covledger_measure
 from covledger_bytecode import is_installed
 
 _SAMPLE = "<covledger sample>"
+# Kept now, since a test may patch them.
+_hook, _frame = sys.gettrace, sys._getframe
 
 
 def start(plan: covledger_measure.Plan, root: str, *, direct: bool) -> Direct | Collected:
     return Direct(_extension(plan), root) if direct else Collected(plan, root)
+
+
+def _follow_greenlets() -> Any:
+    """In this thread. Each has a stack of its own, and this gives the function that tells the tracer which runs."""
+    try:
+        greenlet = import_module("greenlet")
+        greenlet.settrace(_after_switch)
+    except (ImportError, AttributeError):
+        return None
+    return greenlet.getcurrent
+
+
+def _after_switch(*_: object) -> None:
+    """The tracer picks its stack only at a call or a return, and a switch is neither. Python traces nothing here."""
+    if type(tracer := cast(Any, _hook())).__name__ == "CTracer":
+        tracer(_frame(), "call", None)
+        tracer(_frame(), "return", None)
 
 
 def _extension(plan: covledger_measure.Plan) -> Any:
@@ -39,7 +59,8 @@ class Direct(dict[int, int]):
         self._known: dict[str, object] = {}
         self._tracers: list[object] = []
         """One that is freed switches tracing off, in whichever thread frees it."""
-        self._start()
+        self._greenlet, self._ident, self._thread = _follow_greenlets(), threading.get_ident, threading.get_ident()
+        self._main = self._start()
         # How it packs two lines into a number has changed between versions, so ask it.
         exec(compile("a = 1\nb = 2\n", _SAMPLE, "exec"), {})
         sample = self._data.pop(_SAMPLE)
@@ -59,7 +80,8 @@ class Direct(dict[int, int]):
         tracer.data, tracer.trace_arcs, tracer.file_tracers = self._data, True, {}
         tracer.should_trace, tracer.should_trace_cache = self._decide, self._known
         tracer.warn = tracer.check_include = tracer.disable_plugin = lambda *_, **__: None
-        tracer.should_start_context = tracer.switch_context = tracer.concur_id_func = None
+        tracer.should_start_context = tracer.switch_context = None
+        tracer.concur_id_func = self._greenlet
         if hasattr(type(tracer), "lock_data"):
             tracer.lock_data = tracer.unlock_data = lambda: None
         self._tracers.append(tracer)
@@ -69,11 +91,15 @@ class Direct(dict[int, int]):
         sys.settrace(None)
 
     def resume(self) -> None:
-        self._start()
+        self._main = self._start()
 
     def _in_new_thread(self, frame: Any, event: str, arg: Any) -> Any:
         sys.settrace(None)
-        return self._start()(frame, event, arg)
+        if self._greenlet:
+            _follow_greenlets()
+        # Under gevent a thread is a greenlet, and a new tracer would lose the others' stacks.
+        is_green = self._greenlet and self._ident() == self._thread
+        return (self._main.start() if is_green else self._start())(frame, event, arg)
 
     def _decide(self, name: str, _: object) -> Any:
         is_source = name.endswith(".py") and not is_installed(name) and f"in-process{os.sep}" not in name
@@ -96,14 +122,16 @@ class Collected:
     """coverage.py as a whole, with this in the place of its database."""
 
     def __init__(self, plan: covledger_measure.Plan, root: str) -> None:
-        self._collector = cast(Any, covledger_measure.start_in_folder(plan, everything_in=root)._collector)
+        measurer = covledger_measure.start_in_folder(plan, everything_in=root, greenlets=bool(_follow_greenlets()))
+        self._collector = cast(Any, measurer._collector)
         self._collector.covdata = self
         self._found: dict[str, list[int]] = {}
 
     def pause(self) -> None:
-        """coverage.py cannot be stopped in one frame and started in another."""
+        sys.settrace(None)
 
-    resume = pause
+    def resume(self) -> None:
+        self._collector._start_tracer()
 
     def add_arcs(self, arcs: Mapping[str, Iterable[tuple[int, int]]]) -> None:
         self._found = {file: [(start << 32) + end for start, end in pairs] for file, pairs in arcs.items()}
@@ -123,5 +151,4 @@ if __name__ == "__main__":
     thread = threading.Thread(target=exec, args=(compile("a = 1", _SAMPLE, "exec"), {}))
     thread.start()
     thread.join()
-    # Only coverage.py as a whole knows how to follow greenlets.
-    sys.exit(not trial.take() or PathFinder.find_spec("greenlet") is not None)
+    sys.exit(not trial.take())

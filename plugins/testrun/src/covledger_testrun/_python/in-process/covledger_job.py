@@ -51,6 +51,10 @@ class Job(NamedTuple):
     tests: list[str]
     options: list[tuple[str, str | None]]
     skip: list[str]
+    exhaustive: bool
+    former: dict[str, str]
+    """A changed source -> a file with its earlier text."""
+    spared: list[str]
     journal: Journal
 
 

@@ -83,7 +83,7 @@ def start(plan_file: str) -> None:
         os.register_at_fork(after_in_child=lambda: _mark_unsaved(plan))
 
 
-def start_in_folder(plan: Plan, everything_in: str | None = None) -> Coverage:
+def start_in_folder(plan: Plan, everything_in: str | None = None, *, greenlets: bool = False) -> Coverage:
     """The configuration, its relative paths and its plugins are found from the project's folder."""
     here = os.getcwd()
     os.chdir(plan.folder)
@@ -96,6 +96,7 @@ def start_in_folder(plan: Plan, everything_in: str | None = None) -> Coverage:
             config.run_omit = ["*/site-packages/*", "*/in-process/covledger_*"]
             # sys.monitoring reports each line only the first time, whichever test runs it.
             config.core, config.dynamic_context, config.plugins = "ctrace", None, []
+            config.concurrency = ["thread", "greenlet"] if greenlets else ["thread"]
         measurer.start()
     finally:
         sys.path.pop()

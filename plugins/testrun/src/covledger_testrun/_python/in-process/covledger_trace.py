@@ -15,7 +15,7 @@ import sys
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any, NoReturn
@@ -28,6 +28,8 @@ from covledger_state import picture
 from covledger_watch import Unit, Watcher
 
 _PARENT = "COVLEDGER_UNIT"
+_PLAN = "COVLEDGER_TRACE"
+_STANDARD = os.path.dirname(os.__file__) + os.sep
 _active: Tracer | None = None
 
 
@@ -45,7 +47,9 @@ def _picture_of(read: Callable[[], object]) -> object:
 
 
 class Tracer:
-    def __init__(self, plan: covledger_measure.Plan, root: str, folder: str, *, direct: bool) -> None:
+    def __init__(
+        self, plan: covledger_measure.Plan, root: str, folder: str, packages: list[str], *, direct: bool
+    ) -> None:
         self._root, self._folder, self._journal = root + os.sep, folder, Journal(folder, "trace")
         self._stack = [Unit("session", "session")]
         self._parent: str | None = os.environ.get(_PARENT, _key("session"))
@@ -54,24 +58,74 @@ class Tracer:
         # Kept now, since a test may patch any of them.
         self._environ, self._now, self._ident, self._hook = os.environ, time.time, threading.get_ident, sys.gettrace
         self._thread = self._ident()
-        self._closing = self._closed = self._terminated = False
+        self._closing = self._closed = self._terminated = self._is_tracing = False
+        self._packages, self._clock, self._flushed = packages, time.perf_counter, time.perf_counter()
         self._journal.record("began", key=self._parent)
         self._arcs, self._tracing = covledger_arcs.start(plan, root, direct=direct), self._hook()
-        self._watcher = Watcher(self._root, lambda: self._stack[-1], self._stack[0])
+        self._for_threads = _thread_hook()
+        self._watcher = Watcher(self._root, lambda: self._stack[-1], self._stack[0], self._check_hook)
         # Tracing doubles the time that a runner takes to start, so it waits for the project's first code.
         if _PARENT not in os.environ:
             self._arcs.pause()
-            self._watcher.before_project_code = self._resume
+            self._watcher.before_project_code = self._begin
+        else:
+            self._is_tracing = True
 
-    def _resume(self) -> None:
+    def _begin(self) -> None:
         if self._watcher.before_project_code and self._ident() == self._thread:
             self._watcher.before_project_code = None
-            self._arcs.resume()
-            self._tracing = self._hook()
+            self._resume()
+
+    def _resume(self) -> None:
+        self._is_tracing = False
+        self._arcs.resume()
+        self._tracing, self._is_tracing = self._hook(), True
+
+    def _check_hook(self) -> None:
+        """A debugger, or a test of one, may have taken the trace function. It is asked before each change of that."""
+        is_ours = self._hook() in (self._tracing, self._for_threads) and _thread_hook() == self._for_threads
+        if self._is_tracing and self._ident() == self._thread and not is_ours:
+            self._stack[-1].blind = "it replaced the trace function"
 
     def _flush(self) -> None:
+        unit, now = self._stack[-1], self._clock()
+        unit.seconds, self._flushed = unit.seconds + now - self._flushed, now
         for file, arcs in self._arcs.take().items():
-            self._stack[-1].arcs.setdefault(file, set()).update(arcs)
+            unit.arcs.setdefault(file, set()).update(arcs)
+        self._check_hook()
+        # What has only been cleared is ours to take back, so that the next unit is seen.
+        if unit.blind and self._is_tracing and self._ident() == self._thread:
+            if _thread_hook() is None:
+                threading.settrace(self._for_threads)
+            if self._hook() is None:
+                self._resume()
+
+    @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        """What runs meanwhile is not traced, here or in a child. Only what it writes counts."""
+        self._flush()
+        session, aside = self._stack[0], Unit("aside", "aside")
+        plan, self._is_tracing = self._environ.pop(_PLAN, ""), False
+        self._stack.append(aside)
+        self._watcher.session = aside
+        self._arcs.pause()
+        threading.settrace(None)
+        try:
+            yield
+        finally:
+            self._flush()
+            self._stack.remove(aside)
+            session.writes |= aside.writes
+            self._watcher.session, self._environ[_PLAN] = session, plan
+            threading.settrace(self._for_threads)
+            self._resume()
+
+    @property
+    def _leads(self) -> bool:
+        return self._parent is None and self._stack[-1].kind != "aside"
+
+    def record(self, event: str, **fields: object) -> None:
+        self._journal.record(event, **fields)
 
     def lead(self) -> None:
         if self._parent is not None:
@@ -80,15 +134,15 @@ class Tracer:
             self.watch_imports(SourceFileLoader)
 
     def enter(self, name: str, kind: str, file: str | None) -> None:
-        if self._parent is None:
-            self._resume()
+        if self._leads:
+            self._begin()
             self._flush()
             self._stack.append(Unit(name, kind, file))
             self._environ[_PARENT] = _key(name)
 
     def leave(self, name: str, uses: Iterable[str]) -> None:
         # Fixtures can end out of turn, and a unit that is left open would take others' arcs.
-        while self._parent is None and any(unit.name == name for unit in self._stack):
+        while self._leads and any(unit.name == name for unit in self._stack):
             self._flush()
             unit = self._stack.pop()
             unit.uses.update(uses)
@@ -111,7 +165,8 @@ class Tracer:
             self._write(Unit(name, "shared"), altered=True)
 
     def _write(self, unit: Unit, **more: object) -> None:
-        is_tracing = self._ident() == self._thread and not self._watcher.before_project_code
+        # The runner's own programs, such as its workers, would cover the whole run.
+        is_runner = unit.kind == "session" and self._parent is None
         self._journal.record(
             "trace",
             key=self._parent or _key(unit.name),
@@ -122,8 +177,11 @@ class Tracer:
             readers=list(unit.readers),
             spawns=unit.spawns,
             scripted=unit.scripted,
-            # A debugger, or a test of one, has taken the trace function.
-            opaque=unit.opaque or (is_tracing and self._hook() != self._tracing),
+            opaque=unit.opaque or bool(unit.blind),
+            blind=unit.blind,
+            writes=list(unit.writes),
+            seconds=0 if self._parent else round(unit.seconds, 4),
+            since=None if is_runner else unit.since,
             at=self._now(),
             **more,
         )
@@ -189,9 +247,25 @@ class Tracer:
             loaded = [
                 file for file in files if isinstance(file, str) and not is_installed(file) and "covledger_" not in file
             ]
-            self._write(self._stack[0], modules=loaded)
+            self._write(self._stack[0], modules=loaded, copies=dict(self._copies()))
             if self._parent:
                 self._journal.record("ended", key=self._parent)
+
+    def _copies(self) -> Iterator[tuple[str, str]]:
+        """The project's packages whose names were imported from somewhere else, and from where."""
+        for source in self._packages:
+            module = sys.modules.get(os.path.basename(source).removesuffix(".py"))
+            facts = vars(module) if type(module) is ModuleType else {}
+            if isinstance(place := next(iter(facts.get("__path__") or ()), facts.get("__file__")), str):
+                place = os.path.realpath(place)
+                is_standard = place.startswith(_STANDARD) and "-packages" not in place
+                is_own = place.startswith(self._root) and "build" not in place[len(self._root) :].split(os.sep)
+                if place != self._root + source and not is_standard and (is_installed(place) or not is_own):
+                    yield self._root + source, place
+
+
+def _thread_hook() -> Any:
+    return getattr(threading, "_trace_hook", None)
 
 
 def start(plan_file: str) -> None:
@@ -202,9 +276,9 @@ def start(plan_file: str) -> None:
     except OSError:
         # The run is over, and this process has outlived it.
         return
-    root, folder, direct = fields.pop("root"), fields.pop("journal"), fields.pop("direct")
+    root, folder, packages, direct = map(fields.pop, ("root", "journal", "packages", "direct"))
     try:
-        tracer = _active = Tracer(covledger_measure.Plan(**fields), root, folder, direct=direct)
+        tracer = _active = Tracer(covledger_measure.Plan(**fields), root, folder, packages, direct=direct)
     except Exception as error:
         Journal(folder, "trace").record("failed", message=f"{type(error).__name__}: {error}")
         return
@@ -228,6 +302,16 @@ def lead(*loaders: object) -> None:
         _active.lead()
         for loader in loaders:
             _active.watch_imports(loader)
+
+
+def suspended() -> contextlib.AbstractContextManager[None]:
+    return _active.suspended() if _active else contextlib.nullcontext()
+
+
+def record(event: str, **fields: object) -> None:
+    """Add an entry to the trace."""
+    if _active:
+        _active.record(event, **fields)
 
 
 def enter(name: str, kind: str, file: object = None) -> None:

@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import sys
+import time
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -15,6 +16,8 @@ from covledger_bytecode import is_installed
 _NEEDED = ("COVLEDGER_TRACE", "COVLEDGER_UNIT")
 # They read sources to import them, or to show a line.
 _READS_SOURCES = re.compile(r"importlib|_pytest|coverage|hypothesis|traceback|warnings|logging|unittest|covledger_")
+_LISTS_FOR_ITSELF = re.compile(r"importlib|_pytest|coverage|hypothesis|unittest|pkg_resources|covledger_")
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _WITHOUT_SITE = re.compile(r"(?:python|pypy)[\d.]*\S*\s+(?:-\w+\s+)*-[a-zA-Z]*[IES]|\benv\s+-|PYTHONPATH=")
 _MAY_BE_PYTHON = re.compile(r"python|pypy|(?:^|/)(?:ba|da|z)?sh(?:\s|$)|\bmake\b")
 
@@ -28,18 +31,34 @@ class Unit:
         self.readers: set[str] = set()
         """The project's functions that were under way at a read. One of them may keep what it read."""
         self.spawns = self.opaque = self.scripted = False
+        self.writes: set[str] = set()
+        self.since: float | None = None
+        """When it first started a program."""
+        self.blind: str | None = None
+        self.seconds = 0.0
 
 
 class Watcher:
-    def __init__(self, root: str, current: Callable[[], Unit], session: Unit) -> None:
-        self._root, self._current, self.session = root, current, session
+    def __init__(self, root: str, current: Callable[[], Unit], session: Unit, on_settrace: Callable[[], None]) -> None:
+        self._root, self._current, self.session, self._now = root, current, session, time.time
+        self._made: set[str] = set()
+        """Files that this process wrote from the start, so that reading one depends on no earlier content."""
         self._own = os.path.dirname(__file__)
         self._absolute, self._real, self._decode = os.path.abspath, os.path.realpath, os.fsdecode
         self.before_project_code: Callable[[], None] | None = None
-        handlers: dict[str, Callable[[tuple[Any, ...]], None]] = {
+        handlers: dict[str, Callable[[tuple[Any, ...]], object]] = {
             "open": lambda given: self._open(*given),
             "exec": lambda given: self._execute(given[0].co_filename),
-            "sqlite3.connect": lambda given: self._read(given[0]),
+            "sqlite3.connect": lambda given: self._connect(given[0]),
+            "sys.settrace": lambda given: on_settrace(),
+            "os.rename": lambda given: self._rename(*given),
+            "os.remove": lambda given: self._write(given[0], given[1]),
+            "os.link": lambda given: self._rename(*given),
+            "os.symlink": lambda given: self._write(given[1], given[2]),
+            "os.truncate": lambda given: self._write(given[0]),
+            "os.chmod": lambda given: self._write(given[0], given[2]),
+            "os.utime": lambda given: self._write(given[0], given[3]),
+            "shutil.rmtree": lambda given: self._write(given[0], ending=os.sep),
             "os.listdir": lambda given: self._read(given[0] or ".", os.sep),
             "os.scandir": lambda given: self._read(given[0] or ".", os.sep),
             "subprocess.Popen": lambda given: self._spawn(given[1], given[3], given[2]),
@@ -76,13 +95,39 @@ class Watcher:
         # `os.open` may start from another folder's descriptor, as when a tree is removed.
         if not flags & (os.O_WRONLY | os.O_TRUNC) and (mode or os.path.isfile(path)):
             self._read(path)
+        if flags & _WRITING and (file := self._write(path)) and flags & (os.O_TRUNC | os.O_EXCL):
+            self._made.add(file)
+
+    def _write(self, path: Any, folder_descriptor: int | None = None, ending: str = "") -> str | None:
+        if folder_descriptor not in (None, -1) or (file := self._inside(path)) is None:
+            return None
+        self._current().writes.add(file + ending)
+        return file
+
+    def _rename(self, source: Any, target: Any, source_folder: int, target_folder: int) -> None:
+        ending = os.sep if os.path.isdir(source) else ""
+        self._write(source, source_folder, ending)
+        self._write(target, target_folder, ending)
+
+    def _connect(self, database: Any) -> None:
+        file = self._decode(database).removeprefix("file:").partition("?")[0]
+        if file and file != ":memory:":
+            if os.path.exists(file):
+                self._read(file)
+            for suffix in ("", "-journal", "-wal", "-shm"):
+                self._write(file + suffix)
 
     def _read(self, path: Any, ending: str = "") -> None:
-        if (file := self._inside(path)) is None:
+        if (file := self._inside(path)) is None or file in self._made:
             return
         between, readers = self._callers()
-        unit, is_source = self._current(), bool(ending) or file.endswith(".py")
-        if is_source and (not readers or any(map(_READS_SOURCES.search, between))):
+        unit = self._current()
+        if ending:
+            # The library that lists it decides, as Django does for migrations. The runner is always further up.
+            asker = next((each for each in between if "-packages" in each or _LISTS_FOR_ITSELF.search(each)), None)
+            if _LISTS_FOR_ITSELF.search(asker) if asker else not readers:
+                return
+        elif file.endswith(".py") and (not readers or any(map(_READS_SOURCES.search, between))):
             return
         # A library may keep what it read, such as a template, for tests that never open the file.
         if any("-packages" in each and "covledger_" not in each for each in between) and not (
@@ -114,7 +159,7 @@ class Watcher:
         follows = all(name in variables for name in _NEEDED) and self._own in self._decode(
             variables.get("PYTHONPATH", "")
         )
-        line, unit.spawns = " ".join(words), True
+        line, unit.spawns, unit.since = " ".join(words), True, unit.since or self._now()
         named = [self._inside(os.path.join(self._decode(cwd or ""), word)) for word in line.split()[:50]]
         files = [file for file in named if file and os.path.isfile(file)]
         # Python says for itself what it ran of a script.

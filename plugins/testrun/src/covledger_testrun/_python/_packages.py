@@ -1,0 +1,24 @@
+"""The project's own importable packages, so that a run can tell when the tests import a copy of one instead."""
+
+from collections.abc import Collection
+
+from covledger.api import is_test
+
+
+def own_packages(files: Collection[str]) -> list[str]:
+    """Folders and single modules whose last part is a top-level name, from the checkout's top."""
+    found = set()
+    for path in files:
+        if not path.endswith(".py") or is_test(path):
+            continue
+        folder, _, name = path.rpartition("/")
+        if name == "__init__.py" and folder:
+            outer = folder.rpartition("/")[0]
+            if f"{outer}/__init__.py" not in files:
+                found.add(folder)
+        elif not folder or f"{folder}/pyproject.toml" in files:
+            found.add(path)
+        before, is_under_src, after = f"/{path}".partition("/src/")
+        if is_under_src:
+            found.add(f"{before}/src/{after.partition('/')[0]}"[1:])
+    return sorted(found)

@@ -1,0 +1,111 @@
+"""Where a suite starts from: the nearest ledger that still holds, and the tests that the change since can affect."""
+
+import os
+from collections.abc import Collection, Sequence
+
+from attrs import evolve, frozen
+
+from covledger.api import some
+from covledger.api.services import Suite
+
+from ._bench import Bench, Job
+from ._conditions import outdated
+from ._ledger import Ledger
+from ._selecting import Everything, Selector
+
+# About what it costs to start a runner once more.
+_CHEAP_SECONDS = 0.5
+_MOST = 2 / 3
+
+
+@frozen
+class Start:
+    ledger: Ledger
+    selector: Selector
+    unlisted: str | None
+    """The ignored files that differ from the ledger's, for people."""
+
+    @property
+    def is_reached(self) -> bool:
+        """Whether the results of the tests that are not selected may no longer hold."""
+        return not self.ledger.is_isolated and bool(self.selector.selection.reaches or self.unlisted)
+
+    def carried(self, blank: Ledger) -> Ledger:
+        """The ledger as that of the working tree, with no test run. It is the same object if nothing differs."""
+        old, is_same = self.ledger, not (self.selector.selection.changed or self.unlisted)
+        if is_same and old.commit == blank.commit:
+            return old
+        return evolve(
+            old,
+            commit=blank.commit,
+            ids=blank.ids,
+            executable=blank.executable,
+            edits=blank.edits,
+            ignored=blank.ignored,
+            scope="affected" if self.is_reached else old.scope,
+            is_confirmed=old.is_confirmed and is_same,
+        )
+
+    def job(self, suite: Suite, *, load_all: bool = False) -> Job:
+        """`load_all` imports every test file, as a whole run does."""
+        old, selection = self.ledger, self.selector.selection
+        needed = {*selection.files, *selection.changed}
+        needed.update(test.file for id, test in old.tests.items() if test.file and old.unit_of(id) in selection.units)
+        needed.update(suite.folder + each.partition("::")[0] for each in selection.units)
+        loaded = {unit.file for unit in old.units.values() if unit.kind == "file" and unit.file}
+        files = set() if load_all and old.traces == "python" else loaded - needed
+        skip = {os.path.relpath(file, suite.folder or ".") for file in files}
+        if old.traces == "python":
+            others = (id for id, test in old.tests.items() if test.file not in files and id in old.units)
+            skip.update(id for id in others if id not in selection.units)
+        return Job(old, selection, files, skip, self.selector.lasting)
+
+    def why_whole(self, suite: Suite) -> str | None:
+        """Why leaving tests out would not pay."""
+        costs, job = self.ledger.costs(), self.job(suite)
+        units, running = self.ledger.units, job.selection.units
+        is_loaded = (name for name in costs if name in units and units[name].kind == "file")
+        running = running | {name for name in is_loaded if units[name].file not in job.skipped_files}
+        total, affected = sum(costs.values()), sum(cost for name, cost in costs.items() if name in running)
+        if total - affected < _CHEAP_SECONDS:
+            return "the change can affect them all" if running >= costs.keys() else "the suite is quick"
+        return "the change can affect most of them" if affected > _MOST * total else None
+
+
+def find_start(
+    bench: Bench, suite: Suite, blank: Ledger, earlier: Sequence[Ledger], last_failures: Collection[str]
+) -> Start:
+    """`earlier` has the latest ledger first. If none will do, it raises `Everything` with the nearest one's reason."""
+    reasons = []
+    # The latest stays first among equals.
+    for ledger in sorted(earlier, key=lambda each: _distance(bench, each)) if earlier[1:] else earlier:
+        try:
+            start = _start_from(bench, suite, blank, ledger)
+        except Everything as everything:
+            reasons.append(str(everything))
+            continue
+        start.selector.complete(last_failures)
+        if blank.traces is None and start.selector.selection.runs:
+            raise Everything("the last run failed")
+        return start
+    raise Everything(reasons[0] if reasons else "this is the first run")
+
+
+def _start_from(bench: Bench, suite: Suite, blank: Ledger, ledger: Ledger) -> Start:
+    if why := outdated(bench.context, suite, ledger, blank):
+        raise Everything(why)
+    changed = bench.changed(ledger)
+    if changed and blank.traces is None:
+        raise Everything(f"{suite.runner.name} does not say what each test ran")
+    selector = Selector(ledger, suite, [each for each in bench.suites if each != suite])
+    selector.select(changed, bench.old_texts(ledger, changed).get, bench.text, bench.contents.ids)
+    unlisted = sorted({path for path, _ in ledger.ignored.items() ^ blank.ignored.items()})
+    return Start(ledger, selector, some(unlisted, 2) if unlisted else None)
+
+
+def _distance(bench: Bench, ledger: Ledger) -> tuple[int, ...]:
+    """The files that differ, and the distinct lines of Python among them."""
+    changed = bench.changed(ledger)
+    texts = bench.old_texts(ledger, changed) if len(changed) < 20 else {}
+    sides = ((set(text.split(b"\n")), set((bench.text(path) or b"").split(b"\n"))) for path, text in texts.items())
+    return len(changed), sum(len(old ^ new) for old, new in sides)

@@ -1,0 +1,94 @@
+"""The order of a verification's work: the affected tests, and only if they leave nothing to report, the rest."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from attrs import evolve
+
+from covledger.api import CovledgerError, plural
+from covledger.api.services import Suite
+
+from ._answer import Plan, Verification
+from ._attempt import Attempt
+from ._bench import Bench
+from ._judging import Judge
+from ._standing import Standing
+from ._writes import Writes, find_writes
+
+_REFUSALS = ("variable-withheld", "runner-unavailable", "cannot-start")
+
+
+class Stopped(Exception):
+    """The run was cancelled, or the daemon is stopping."""
+
+
+class Work:
+    def __init__(
+        self,
+        bench: Bench,
+        plan: Plan,
+        attempts: Sequence[Attempt],
+        unavailable: Mapping[Suite, str],
+        standings: Mapping[str, Standing],
+    ) -> None:
+        self._bench, self._plan = bench, plan
+        self.attempts, self.unavailable = list(attempts), dict(unavailable)
+        self._strays = {path for each in standings.values() for path in each.strays}
+        self.writes, self._runs_seen = Writes(), 0
+
+    def do(self, judge: Judge, tell: Callable[[Verification], None]) -> None:
+        """`tell` is given what is known before the rest runs."""
+        plan = self._plan
+        self._each(lambda each: each.begin(full=plan.full, quick=plan.quick))
+        self._each(Attempt.pay_debt)
+        if not self._is_decided() and self._has_partial() and self._judged(judge).gaps:
+            self._each(Attempt.check_gaps)
+        if self._is_decided() or plan.quick or all(each.ledger.is_confirmed for each in self.attempts):
+            return
+        known = "the whole suite has run"
+        if self._has_partial():
+            if (so_far := self._judged(judge)).gaps:
+                return
+            known = _summary(so_far)
+            tell(evolve(so_far, reasons=(f"So far: {known}.", *so_far.reasons)))
+        waived = dict(self._bench.context.options.not_run)
+        self._each(lambda each: each.confirm(known, waived))
+
+    def _each(self, step: Callable[[Attempt], None]) -> None:
+        """Until one fails, but for suites that have not begun: an answer holds the affected tests of all."""
+        turn, closing = self._bench.turn, self._bench.context.project.supervisor.closing
+        for each in list(self.attempts):
+            if each.reason and self._has_new_failure():
+                break
+            try:
+                step(each)
+            except CovledgerError as error:
+                if error.code not in _REFUSALS:
+                    raise
+                self.attempts.remove(each)
+                self.unavailable[each.suite] = str(error)
+            if turn.cancelled() or closing.is_set():
+                raise Stopped
+
+    def _has_new_failure(self) -> bool:
+        return any(each.has_new_failure for each in self.attempts)
+
+    def _has_partial(self) -> bool:
+        return not all(each.is_whole for each in self.attempts)
+
+    def _is_decided(self) -> bool:
+        return self._has_new_failure() or bool(self.check_writes().edited)
+
+    def check_writes(self) -> Writes:
+        runs = sum(len(each.runs) + each.steps_run for each in self.attempts)
+        if runs != self._runs_seen:
+            self.writes, self._runs_seen = find_writes(self._bench, self.attempts, self._strays), runs
+        return self.writes
+
+    def _judged(self, judge: Judge) -> Verification:
+        return judge.judge(self.attempts, self.unavailable, self.writes)
+
+
+def _summary(so_far: Verification) -> str:
+    ran = so_far.selection.ran
+    tests = f"{plural(ran, 'affected test')} ran with no new failure" if ran else "no test is known to be affected"
+    return f"{tests}, and no changed line is untested"

@@ -1,0 +1,90 @@
+"""The files that changed while the tests ran: which are the tests' own output, and which a person's edits."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from attrs import evolve, frozen
+
+from covledger.api import is_code
+
+from ._attempt import Attempt
+from ._bench import Bench
+from ._ledger import Ledger
+from ._selecting import governs_tests
+
+# File times come from a coarser clock than the tests' own.
+_CLOCK_SECONDS = 0.05
+
+
+@frozen
+class Writes:
+    written: frozenset[str] = frozenset()
+    """Of the files that git does not ignore."""
+    edited: tuple[str, ...] = ()
+    """Not by the tests, as far as is known, so no result is of one tree."""
+    strays: frozenset[str] = frozenset()
+    """The edited ones that may be output all the same. If they change during another run, they are."""
+    outputs: Mapping[str, str | None] = {}
+    """What the tests left in untracked data files: path -> its id now."""
+    ignored: Mapping[str, str | None] = {}
+    """The same for ignored files."""
+
+    def accepted_in(self, ledger: Ledger) -> Ledger:
+        """What the tests leave behind is no change for the next run, unless they read what the last one left."""
+        read = {path for unit in ledger.units.values() for path in unit.reads} if self.outputs or self.ignored else ()
+        outputs = {path: id for path, id in self.outputs.items() if path not in read}
+        ignored = {path: id for path, id in self.ignored.items() if path not in read}
+        if not (outputs or ignored):
+            return ledger
+        return evolve(ledger, ids=_updated(ledger.ids, outputs), ignored=_updated(ledger.ignored, ignored))
+
+
+def _updated(ids: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
+    return {path: id for path, id in {**ids, **changes}.items() if id is not None}
+
+
+def find_writes(bench: Bench, attempts: Sequence[Attempt], strays: Collection[str]) -> Writes:
+    """`strays` are those of earlier runs."""
+    checkout, before = bench.context.checkout, bench.contents
+    written, ignored = checkout.written_since(before), checkout.ignored()
+    after = checkout.contents().ids if written else before.ids
+    writers = _Writers(bench, attempts)
+    edited, outputs = list[str](), dict[str, str | None]()
+    for path in sorted(written):
+        is_loose = (path in before.untracked or path not in before.ids) and not (is_code(path) or governs_tests(path))
+        if is_loose and (writers.wrote(path) or writers.may_have_written(path) or path in strays):
+            outputs[path] = after.get(path)
+        elif not writers.wrote(path) or (is_code(path) and before.ids.get(path, after.get(path)) != after.get(path)):
+            edited.append(path)
+    read = {path for each in attempts for unit in each.ledger.units.values() for path in unit.reads}
+    own: dict[str, str | None] = {}
+    for path in sorted({path for path, _ in bench.ignored.items() ^ ignored.items()}):
+        if writers.wrote(path) or writers.may_have_written(path) or path in strays:
+            own[path] = ignored.get(path)
+        elif path in read:
+            edited.append(path)
+    tracked = before.ids.keys() - before.untracked
+    loose = frozenset(path for path in edited if not (path in tracked or is_code(path) or governs_tests(path)))
+    return Writes(written, tuple(edited), loose | (outputs.keys() | own.keys()) & set(strays), outputs, own)
+
+
+class _Writers:
+    def __init__(self, bench: Bench, attempts: Sequence[Attempt]) -> None:
+        self._root = bench.context.checkout.root
+        self._paths = {path for each in attempts for traces in each.traces for path in traces.writes}
+        for each in attempts:
+            # A run without tracing writes what the traced ones did.
+            if len(each.runs) > len(each.traces):
+                self._paths |= each.ledger.writes
+        self._folders = tuple(path for path in self._paths if path.endswith("/"))
+        self._spans = [span for each in attempts for traces in each.traces for span in traces.unwatched]
+
+    def wrote(self, path: str) -> bool:
+        return path in self._paths or path.startswith(self._folders)
+
+    def may_have_written(self, path: str) -> bool:
+        """Whether it was last written while a test had another program running."""
+        try:
+            when = (self._root / path).lstat().st_ctime
+        except OSError:
+            return False
+        return any(since - _CLOCK_SECONDS <= when <= until for since, until in self._spans)
