@@ -73,13 +73,13 @@ def read_ignored(checkout: "Checkout") -> dict[str, str]:
             about = file.stat()
             if not stat.S_ISDIR(about.st_mode):
                 if not _LEFTOVER.search(path):
-                    found[path] = f"{about.st_size} {about.st_mtime_ns}"
+                    found[path] = f"{about.st_size} {about.st_ctime_ns}"
             elif file.is_symlink() or _LEFTOVER.search(f"{path}/") or _is_set_apart(file):
                 continue
-            elif len(found) + len(left) > _MOST_IGNORED:
+            elif len(inside := list(file.iterdir())) + len(found) + len(left) > _MOST_IGNORED:
                 found[f"{path}/"] = str(time.time_ns())
             else:
-                left.extend(name + b"/" + os.fsencode(each.name) for each in file.iterdir())
+                left.extend(name + b"/" + os.fsencode(each.name) for each in inside)
     return found
 
 

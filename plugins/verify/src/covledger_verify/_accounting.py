@@ -1,35 +1,20 @@
 """What could see the change and did not run: a suite, a package's tests, a language's, or a step of a test command."""
 
+import json
 import posixpath
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define
 
-from covledger.api import is_code, is_test
+from covledger.api import is_code
 from covledger.api.services import Suite
 
 from ._attempt import Attempt
 from ._bench import Bench
 from ._change import Change
+from ._projects import Project, Projects, language_of
 from ._selecting import is_prose
-
-_PROJECT = re.compile(
-    r"package\.json|pyproject\.toml|setup\.py|setup\.cfg|pytest\.ini|tox\.ini|manage\.py|go\.mod|Cargo\.toml|pom\.xml"
-    r"|build\.gradle(?:\.kts)?|build\.sbt|Gemfile|composer\.json|mix\.exs|pubspec\.yaml|Package\.swift|CMakeLists\.txt"
-    r"|meson\.build|deno\.jsonc?|.*\.[cf]sproj"
-)
-_NAMED_AS_TEST = re.compile(
-    r"(?:^|/)(?:test_[^/]*|tests?|[^/]*[._-](?:test|tests|spec)|[^/]*\wTests?)\.\w+$|(?:^|/)__tests__/"
-    r"|(?:^|/)test/[^/]*\.[cm]?[jt]s$"
-)
-_NO_TESTS = re.compile(
-    r"(?:^|/)(?:\.[^/]*|examples?|samples?|fixtures?|__fixtures__|test_?data|templates?|docs?|_?vendor|third_party)/"
-)
-_FAMILIES = ("js jsx mjs cjs ts tsx mts cts vue svelte", "c cc cpp cxx h hh hpp", "java kt scala groovy", "ex exs")
-_LANGUAGES = {suffix: family.split()[0] for family in _FAMILIES for suffix in family.split()}
-_WAY_OUT = "Run that yourself, and say so under `not_run` in .covledger.toml"
 
 
 @define
@@ -41,41 +26,31 @@ class Account:
     """The packages whose sources no test can have run, as prefixes of paths."""
 
 
-@frozen
-class _Tests:
-    folder: str
-    language: str
-
-
 def account(bench: Bench, change: Change, attempts: Sequence[Attempt], unavailable: Mapping[Suite, str]) -> Account:
-    found, waivers = Account(), dict(bench.context.options.not_run)
+    found, waivers, projects = Account(), dict(bench.context.options.not_run), Projects(bench.contents.ids)
     changed = [path for path in change.paths if not is_prose(path)]
-    folders = _project_folders(bench.contents.ids)
 
-    def left_out(name: str, what: str, *, could_see: bool) -> None:
+    def left_out(name: str, project: Project, reason: str) -> None:
         if name in waivers:
             found.notes.append(f"Waived: {name} did not run ({waivers[name]}).")
-        elif could_see:
-            found.reasons.append(what)
+        elif any(_could_see(project, path, projects, bench.suites) for path in changed):
+            found.reasons.append(reason)
         else:
             found.notes.append(f"Not run, and out of the change's reach: {name}.")
 
     for suite, problem in unavailable.items():
-        tests = _Tests(suite.folder, _language(suite.runner.suffixes[0]) if suite.runner.suffixes else "")
         if attempts and suite.folder:
-            left_out(suite.folder, problem, could_see=_could_see(tests, changed, folders, bench.suites))
+            left_out(suite.folder, _project(suite), problem)
         else:
             found.reasons.append(problem)
-    for tests, files in _unrun(bench, attempts, unavailable, folders).items() if attempts else ():
-        name = tests.folder if tests.folder else f"*.{tests.language}"
-        what = f"No runner ran the tests of {name}, such as {files[0]}. {_WAY_OUT}, with the key {name}."
-        left_out(name, what, could_see=_could_see(tests, changed, folders, bench.suites))
+    for project, files in _unrun(bench, attempts, unavailable, projects) if attempts else ():
+        name = project.folder or f"*.{project.language}"
+        left_out(name, project, f"No runner ran the tests of {name}, such as {files[0]}. {_way_out(name)}")
     for each in attempts:
         for step in each.setup.steps:
             if step.argv is None or step.command in waivers:
-                what = f"`{step.command}`, a step of the test command, did not run. {_WAY_OUT}, with it as the key."
-                tests = _Tests(each.suite.folder, _language(each.suite.runner.suffixes[0]))
-                left_out(step.command, what, could_see=_could_see(tests, changed, folders, bench.suites))
+                reason = f"`{step.command}`, a step of the test command, did not run. {_way_out(step.command)}"
+                left_out(step.command, _project(each.suite), reason)
         for source, copy in _stale_copies(bench, each, changed):
             found.unseen.append(source)
             found.reasons.append(
@@ -85,68 +60,37 @@ def account(bench: Bench, change: Change, attempts: Sequence[Attempt], unavailab
     return found
 
 
-def _language(path: str) -> str:
-    suffix = path.rpartition(".")[2]
-    return _LANGUAGES.get(suffix, suffix)
+def _way_out(name: str) -> str:
+    return f'To do without, give the reason in .covledger.toml: not_run = {{ {json.dumps(name)} = "…" }}'
 
 
-def _project_folders(paths: Collection[str]) -> set[str]:
-    return {path.rpartition("/")[0] + "/" for path in paths if "/" in path and _PROJECT.fullmatch(_name(path))}
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def _home(path: str, folders: Collection[str]) -> str:
-    """The folder of the innermost project that holds it."""
-    while path := posixpath.dirname(path):
-        if f"{path}/" in folders:
-            return f"{path}/"
-    return ""
+def _project(suite: Suite) -> Project:
+    return Project(suite.folder, language_of(next(iter(suite.runner.suffixes), "")))
 
 
 def _unrun(
-    bench: Bench, attempts: Sequence[Attempt], unavailable: Collection[Suite], folders: Collection[str]
-) -> dict[_Tests, list[str]]:
-    """The test files of each project and language in which no runner has met a single one."""
-    excluded, found = bench.context.options.excluder(), dict[_Tests, list[str]]()
-    for path in sorted(bench.contents.ids):
-        # Rust keeps most tests inside its sources.
-        is_named = _name(path) == "Cargo.toml" or (is_test(path) and is_code(path) and _NAMED_AS_TEST.search(path))
-        if is_named and not (_NO_TESTS.search(path) or excluded(path) or is_test(home := _home(path, folders))):
-            language = "rs" if path.endswith(".toml") else _language(path)
-            found.setdefault(_Tests(home, language), []).append(path)
-    met = set[_Tests]()
-    for each in attempts:
-        files = {unit.file for unit in each.ledger.units.values() if unit.file and unit.kind in ("test", "file")}
-        met.update(_Tests(_home(file, folders), _language(file)) for file in files)
-    suites = [*unavailable, *(each.suite for each in attempts)]
-    met.update(_Tests(suite.folder, _language(suffix)) for suite in suites for suffix in suite.runner.suffixes)
-    # What a suite cannot tell of, such as one that has crashed or is not traced, is taken to be its own.
+    bench: Bench, attempts: Sequence[Attempt], unavailable: Collection[Suite], projects: Projects
+) -> Iterator[tuple[Project, list[str]]]:
+    """The projects in which no runner has met a single test file."""
+    files = {unit.file for each in attempts for unit in each.ledger.units.values() if unit.kind in ("test", "file")}
+    met = {*map(projects.of_code, filter(None, files)), *map(_project, bench.suites)}
+    # A suite that cannot say what it met, as one that is not traced or has crashed, is credited with all below it.
     vague = [*unavailable, *(each.suite for each in attempts if not (each.ledger.traces and each.is_finished))]
-    return {
-        tests: files
-        for tests, files in found.items()
-        if tests not in met
-        and not any(
-            tests.folder.startswith(suite.folder) and tests.language in map(_language, suite.runner.suffixes)
-            for suite in vague
-        )
-    }
+    for project, tests in projects.test_files(bench.context.options.excluder()).items():
+        above = (_project(suite).language for suite in vague if project.folder.startswith(suite.folder))
+        if project not in met and project.language not in above:
+            yield project, tests
 
 
-def _could_see(tests: _Tests, changed: Collection[str], folders: Collection[str], suites: Sequence[Suite]) -> bool:
-    """Code of their language, and any data that is not another project's."""
-    others = tuple(suffix for suite in suites for suffix in suite.runner.suffixes)
-    for path in changed:
-        is_inside = path.startswith(tests.folder)
-        if not is_code(path):
-            if is_inside or not _home(path, folders):
-                return True
-        elif _language(path) == tests.language or (is_inside and (tests.folder or not path.endswith(others))):
-            return True
-    return False
+def _could_see(project: Project, path: str, projects: Projects, suites: Sequence[Suite]) -> bool:
+    """Its own files, code of its language anywhere, and data that is no other project's."""
+    is_inside = path.startswith(project.folder)
+    if not is_code(path):
+        return is_inside or not projects.folder_of(path)
+    if language_of(path) == project.language:
+        return True
+    # At the top, projects of several languages lie among one another.
+    return is_inside and (bool(project.folder) or not any(path.endswith(each.runner.suffixes) for each in suites))
 
 
 def _stale_copies(bench: Bench, attempt: Attempt, changed: Collection[str]) -> Iterator[tuple[str, str]]:

@@ -52,6 +52,7 @@ class Attempt:
         """The last run's."""
         self._is_plain = False
         """The results are those of a run without our instrumentation."""
+        self._is_for_threshold = False
         self._known = "the whole suite"
 
     def begin(self, *, full: bool, quick: bool) -> None:
@@ -93,7 +94,7 @@ class Attempt:
             return False
         # A failure outside any test or file is not known again unless everything runs.
         is_outside = any("conftest.py" in each.id for each in self.ledger.failures)
-        return not (is_outside or self.ledger.problems)
+        return not is_outside and (not self.ledger.problems or self._is_for_threshold)
 
     def is_old(self, failure: Failure) -> bool:
         return at_base(self.base, failure) is not None
@@ -110,7 +111,7 @@ class Attempt:
     def check_gaps(self) -> None:
         """Make sure that the gaps do not come of the affected tests having run alone."""
         start = self._start
-        if start is None or self.ledger.scope != "affected":
+        if start is None or self.ledger.scope != "affected" or self._ran is None:
             return
         selection = start.selector.selection
         if has_run_less(start.ledger, self.ledger, selection):
@@ -128,6 +129,11 @@ class Attempt:
             self._run_whole(self._standing.owed or f"{some(hidden, 1)} failed in the last whole run")
             self._settle()
 
+    @property
+    def has_more_to_run(self) -> bool:
+        is_left = not self.is_whole or self.ledger.has_threshold or any(step.argv for step in self.setup.steps)
+        return is_left and not self.ledger.is_confirmed
+
     def confirm(self, known: str, waived: Collection[str]) -> None:
         """Run what is left of the project's own test command. `known` says what has been found so far."""
         if self.ledger.is_confirmed:
@@ -137,6 +143,7 @@ class Attempt:
         is_untouched = not self.runs and self.is_whole and self._start and self._start.ledger.is_confirmed
         if self.ledger.has_threshold and not (is_plain_whole or is_untouched):
             self._run_plain((), "the project's coverage threshold is for the whole suite")
+            self._is_for_threshold = True
         elif not self.is_whole:
             self._run_whole(self._why_confirm())
             self._settle()
@@ -150,7 +157,7 @@ class Attempt:
         if ran := len(self.results()):
             return f"{ran} that the change can affect, and then the whole suite"
         if self._start and self._start.unlisted and not self._start.selector.selection.changed:
-            return f"{self._start.unlisted}, which git ignores, changed"
+            return self._start.unlisted
         return "the whole suite had not run on these files"
 
     def standing(self) -> Standing:
@@ -167,7 +174,7 @@ class Attempt:
         owed = before.owed if is_partial else None
         if not (is_partial or self.is_finished):
             owed = f"the last whole run {_UNFINISHED.get(self.runs[-1].outcome, 'did not finish')}"
-        elif self.runs and self.runs[-1].problems:
+        elif self.ledger.problems and not self._is_for_threshold:
             owed = "the last run failed outside its tests"
         return evolve(before, failures=failures, units=frozenset(ledger.failing_units()), owed=owed)
 

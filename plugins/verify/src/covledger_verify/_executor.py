@@ -205,4 +205,7 @@ def _to_store(bench: Bench, attempt: Attempt, writes: Writes) -> Ledger | None:
         same = next((each for each in attempt.earlier if not bench.changed(each)), None)
         return same and evolve(same, scope="affected", is_confirmed=False)
     ledger = writes.accepted_in(attempt.ledger)
+    if ledger.problems:
+        # The run that found them is not known to pass.
+        return evolve(ledger, problems=(), scope="affected")
     return None if attempt.earlier and ledger is attempt.earlier[0] else ledger

@@ -23,7 +23,7 @@ class Start:
     ledger: Ledger
     selector: Selector
     unlisted: str | None
-    """The ignored files that differ from the ledger's, for people."""
+    """How the ignored files differ from the ledger's, if they do."""
 
     @property
     def is_reached(self) -> bool:
@@ -99,8 +99,14 @@ def _start_from(bench: Bench, suite: Suite, blank: Ledger, ledger: Ledger) -> St
         raise Everything(f"{suite.runner.name} does not say what each test ran")
     selector = Selector(ledger, suite, [each for each in bench.suites if each != suite])
     selector.select(changed, bench.old_texts(ledger, changed).get, bench.text, bench.contents.ids)
-    unlisted = sorted({path for path, _ in ledger.ignored.items() ^ blank.ignored.items()})
-    return Start(ledger, selector, some(unlisted, 2) if unlisted else None)
+    return Start(ledger, selector, _unlisted(ledger, blank))
+
+
+def _unlisted(ledger: Ledger, blank: Ledger) -> str | None:
+    differing = sorted({path for path, _ in ledger.ignored.items() ^ blank.ignored.items()})
+    if files := [path for path in differing if not path.endswith("/")]:
+        return f"{some(files, 2)}, which git ignores, changed"
+    return f"{differing[0]} holds too many ignored files to tell whether one has changed" if differing else None
 
 
 def _distance(bench: Bench, ledger: Ledger) -> tuple[int, ...]:

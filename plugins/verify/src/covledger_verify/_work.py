@@ -40,18 +40,23 @@ class Work:
         plan = self._plan
         self._each(lambda each: each.begin(full=plan.full, quick=plan.quick))
         self._each(Attempt.pay_debt)
-        if not self._is_decided() and self._has_partial() and self._judged(judge).gaps:
+        so_far = self._so_far(judge)
+        if so_far and so_far.gaps:
             self._each(Attempt.check_gaps)
-        if self._is_decided() or plan.quick or all(each.ledger.is_confirmed for each in self.attempts):
+            so_far = self._so_far(judge)
+        if plan.quick or self._is_decided() or (so_far and so_far.gaps):
             return
-        known = "the whole suite has run"
-        if self._has_partial():
-            if (so_far := self._judged(judge)).gaps:
-                return
-            known = _summary(so_far)
+        known = _summary(so_far) if so_far else ""
+        if so_far:
             tell(evolve(so_far, reasons=(f"So far: {known}.", *so_far.reasons)))
         waived = dict(self._bench.context.options.not_run)
         self._each(lambda each: each.confirm(known, waived))
+
+    def _so_far(self, judge: Judge) -> Verification | None:
+        """The answer until now, if more may run."""
+        if not any(each.has_more_to_run for each in self.attempts) or self._is_decided():
+            return None
+        return judge.judge(self.attempts, self.unavailable, self.writes)
 
     def _each(self, step: Callable[[Attempt], None]) -> None:
         """Until one fails, but for suites that have not begun: an answer holds the affected tests of all."""
@@ -72,9 +77,6 @@ class Work:
     def _has_new_failure(self) -> bool:
         return any(each.has_new_failure for each in self.attempts)
 
-    def _has_partial(self) -> bool:
-        return not all(each.is_whole for each in self.attempts)
-
     def _is_decided(self) -> bool:
         return self._has_new_failure() or bool(self.check_writes().edited)
 
@@ -83,9 +85,6 @@ class Work:
         if runs != self._runs_seen:
             self.writes, self._runs_seen = find_writes(self._bench, self.attempts, self._strays), runs
         return self.writes
-
-    def _judged(self, judge: Judge) -> Verification:
-        return judge.judge(self.attempts, self.unavailable, self.writes)
 
 
 def _summary(so_far: Verification) -> str:
