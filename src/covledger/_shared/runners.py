@@ -52,7 +52,7 @@ class Site(Protocol):
 
     @property
     def environment(self) -> Mapping[str, str]:
-        """The caller's, scrubbed. Find programs on its PATH, never on this process's."""
+        """What the tests get of the caller's. Find programs on its PATH, never on this process's."""
 
     @property
     def python(self) -> str | None:
