@@ -115,15 +115,14 @@ def _runner_argv(site: Site, command: Command, name: str, start: Start) -> tuple
     node, package = shutil.which("node", path=site.environment.get("PATH", "")), find_package(name, command.folder)
     if node is None or package is None or start.wrapper or any(map(_UPDATES.match, start.arguments)):
         return None
-    reports = str(_cache(site, command))
     if name == "jest":
         arguments = _without(
             start.arguments,
             switches=("--watch", "--watchAll", "--ci", "--cache", "--no-cache", "--json"),
-            valued=("--outputFile", "--coverageDirectory", "--reporters", "--testResultsProcessor"),
+            valued=("--outputFile", "--coverageReporters", "--reporters", "--testResultsProcessor"),
         )
         arguments += ["--ci", "--no-cache", "--watch=false", "--watchAll=false", "--reporters=default"]
-        entry = [str(package.folder / "bin" / "jest.js"), *arguments, f"--coverageDirectory={reports}"]
+        entry = [str(package.folder / "bin" / "jest.js"), *arguments, "--coverageReporters=none"]
     else:
         arguments = _without(
             start.arguments,
@@ -137,6 +136,7 @@ def _runner_argv(site: Site, command: Command, name: str, start: Start) -> tuple
         # Vitest refuses the bare flag beside its dotted forms.
         arguments = [re.sub(r"^--(no-)?coverage(?==|$)", r"\g<0>.enabled", word) for word in arguments]
         arguments += ["--no-cache", "--reporter=dot", "--coverage.thresholds.autoUpdate=false"]
+        reports = _cache(site, command)
         entry = [str(package.folder / "vitest.mjs"), "run", *arguments, f"--coverage.reportsDirectory={reports}"]
     return (node, *start.node_flags, *entry)
 

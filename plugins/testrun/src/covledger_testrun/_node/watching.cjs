@@ -2,7 +2,7 @@
 // Children load it too, through child.cjs, so it must not depend on the plan.
 'use strict';
 const { openSync, realpathSync, writeSync } = require('node:fs');
-const { syncBuiltinESMExports } = require('node:module');
+const Module = require('node:module');
 const net = require('node:net');
 const { basename, dirname, join, resolve, sep } = require('node:path');
 const { fileURLToPath } = require('node:url');
@@ -43,8 +43,9 @@ class Watcher {
     this.#calls.listen((call) => this.#noteCall(call));
     new (require('./children.cjs').Children)(this).watch();
     this.#watchSockets();
+    this.#watchRequires();
     this.#calls.intercept(process, 'dlopen', (given, call) => (this.read(this.unit, [given[1]]), call(given)));
-    syncBuiltinESMExports();
+    Module.syncBuiltinESMExports();
     const files = process.execArgv.join('\0').matchAll(/--(?:env-file(?:-if-exists)?|[\w-]*config-file)[=\0]([^\0]+)/g);
     this.read(unit, [...files].map(([, file]) => resolve(file)));
   }
@@ -150,6 +151,22 @@ class Watcher {
       const unit = this.owner(caller, how, file);
       if (unit !== undefined) this.note(unit, 'opened', [file + extent]);
     }
+  }
+
+  /** Under Vitest, `require` is Node's own, which looks for files in native code. */
+  #watchRequires() {
+    this.#calls.intercept(Module, '_resolveFilename', (given, call) => {
+      const [name, parent] = given;
+      try {
+        const found = call(given);
+        if (this.unit && this.inside(found) && this.owner(() => 'loader') === this.unit) this.read(this.unit, [found]);
+        return found;
+      } catch (error) {
+        const place = /^[./]/.test(name) && resolve(dirname(parent?.filename ?? '.'), name);
+        if (place && this.inside(place)) this.note(this.unit, 'sought', [place]);
+        throw error;
+      }
+    });
   }
 
   /** A server that the unit did not start may run the project's code, or hold what other test files put there. */
