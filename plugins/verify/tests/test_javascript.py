@@ -159,3 +159,195 @@ def test_a_new_file_fails_the_test_that_looked_for_it_in_vain(shop, runner, vers
 
     made.write("src/local.js", "console.log(1);\n")
     assert failed(made.verify(quick=True)) == ["optional"]
+
+
+def scripted(made, script, **manifest):
+    made.repo.commit({"package.json": json.dumps({"scripts": {"test": script}, **manifest})})
+
+
+TAX = {path: text for path, text in SHOP.items() if re.search(r"git|tax", path)}
+BOTH = pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "4")])
+RUN = {"jest": "jest", "vitest": "vitest run --globals"}
+
+
+def node_test(name, body):
+    modules = "const fs = require('node:fs'), children = require('node:child_process');"
+    return {f"{name}.test.js": f"{modules} test('{name}', async () => {{ {body} }});"}
+
+
+@BOTH
+def test_the_rest_of_the_test_script_is_run_or_named(shop, runner, version):
+    late = "import tax from '../src/tax.js';\ntest('late', () => expect(tax(5)).toBe(1));\n"
+    made = shop(runner, version, {**TAX, "e2e/late.test.js": late})
+    scripted(made, f"{RUN[runner]} tax && {RUN[runner]} e2e --coverage")
+    made.write("tax.test.js", (made.repo.path / "tax.test.js").read_text() + "test('low', () => { tax(1); });\n")
+    made.edit("src/tax.js", ": 1", ": 0")
+
+    answer = made.verify()
+    assert (answer["verdict"], "late" in str(answer)) == ("failing", True)
+    assert made.repo.git("status", "--porcelain").split() == ["M", "src/tax.js", "M", "tax.test.js"]
+
+    made.edit("src/tax.js", ": 0", ": 2 - 1")
+    assert made.verify()["verdict"] == "tested"
+
+    scripted(made, f"node build.js && {RUN[runner]}")
+    answer = made.verify()
+    assert (answer["verdict"], "node build.js" in str(answer)) == ("unknown", True)
+
+
+@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "3"), ("vitest", "4")])
+def test_a_missed_threshold_of_the_projects_own_prevents_tested(shop, runner, version):
+    made = shop(
+        runner,
+        version,
+        {
+            **TAX,
+            "src/tax.js": "export default (amount) => {\n  if (amount < 0) {\n    return 0;\n  }\n  return 2;\n};\n",
+        },
+    )
+    limit = (
+        """--coverageThreshold='{"global":{"lines":100}}'""" if runner == "jest" else "--coverage.thresholds.lines=100"
+    )
+    scripted(made, f"{RUN[runner]} {limit} {'--coverage' if runner == 'jest' else '--coverage.enabled'}")
+    made.edit("src/tax.js", "return 2", "return 1 + 1")
+
+    answer = made.verify()
+
+    assert (answer["verdict"], "threshold" in str(answer)) == ("failing", True)
+
+
+@BOTH
+def test_a_test_file_is_chosen_for_what_reaches_it_by_a_side_door(shop, runner, version):
+    files = {
+        **TAX,
+        **node_test("linked", "expect(fs.readFileSync('node_modules/rates/rate.txt', 'utf8')).toBe('7');"),
+        **node_test("piped", "expect(String(children.execSync('cat src/piped.js | node -'))).toBe('1\\n');"),
+        **node_test("fixture", "expect(require('./fixture/use.cjs')).toBe(1);"),
+        **node_test("optional", "expect(children.spawnSync('node', ['bin/optional.mjs']).status).toBe(1);"),
+        **node_test("absent", "expect(() => require('./late.cjs')).toThrow();"),
+        "packages/rates/rate.txt": "7",
+        "src/piped.js": "console.log(1);",
+        "fixture/use.cjs": "module.exports = require('dependency');",
+        "fixture/node_modules/dependency/index.js": "module.exports = 1;",
+        "bin/optional.mjs": "import './local.mjs';",
+        ".gitignore": "/node_modules\n",
+    }
+    made = shop(runner, version, files)
+    (made.repo.path / "node_modules" / "rates").symlink_to("../packages/rates")
+    assert not made.verify(full=True)["failures"]
+
+    made.edit("packages/rates/rate.txt", "7", "8")
+    made.edit("src/piped.js", "1", "2")
+    made.edit("fixture/node_modules/dependency/index.js", "1", "2")
+    made.write("bin/local.mjs", "void 0;\n")
+    answer = made.verify(quick=True)
+
+    assert made.ran(answer, "failed") == ["fixture", "linked", "optional", "piped"]
+    assert "tax" not in made.ran(answer)
+
+    made.write("late.cjs", "void 0;\n")
+    assert "absent" in made.ran(made.verify(quick=True), "failed")
+
+
+@pytest.mark.parametrize(
+    ("runner", "version", "flags", "more", "is_left_out"),
+    [
+        ("jest", "30", "", {}, True),
+        ("jest", "30", "", node_test("leak", "require('node:path').shop = 1;"), False),
+        (
+            "jest",
+            "30",
+            "",
+            node_test("give", "fs.writeFileSync('a.db', '');") | node_test("take", "fs.existsSync('a.db');"),
+            False,
+        ),
+        ("vitest", "4", "", {}, True),
+        ("vitest", "4", "--no-isolate", {}, False),
+        ("vitest", "3", "--poolOptions.forks.singleFork", {}, False),
+    ],
+)
+def test_only_an_isolated_test_file_is_left_out_of_the_confirmation(shop, runner, version, flags, more, is_left_out):
+    slow = node_test("slow", "await new Promise((done) => setTimeout(done, 1200));")
+    made = shop(runner, version, {**TAX, **slow, **more, "src/tax.js": "export default () => 2;\n"})
+    scripted(made, f"{RUN[runner]} {flags}")
+    made.verify(full=True)
+
+    made.edit("src/tax.js", "2", "1 + 1")
+    answer = made.verify()
+
+    assert (answer["verdict"], "slow" not in made.ran(answer)) == ("tested", is_left_out)
+
+
+def test_a_test_file_that_uses_what_nobody_watches_runs_after_any_change(shop, tmp_path):
+    left = json.dumps(str(tmp_path / "left.txt"))
+    serve = "const server = require('node:net').createServer(); await new Promise((done) => server.listen(%s, done));"
+    connect = "await new Promise((done) => require('node:net').connect(%s).on('close', done).on('error', done).end());"
+    own, other = (json.dumps(name) for name in ("own.sock", "other.sock"))
+    files = {
+        **TAX,
+        "src/tax.js": "export default () => 2;\n",
+        **node_test("leftover", f"fs.existsSync({left});"),
+        **node_test("native", "children.execFileSync('node', ['--no-warnings', '-e', 'require(`wasi`)']);"),
+        **node_test("client", connect % other),
+        **node_test("server", f"{serve % own} {connect % own} server.close();"),
+        **node_test("temporary", f"fs.readdirSync(fs.mkdtempSync({left}));"),
+    }
+    made = shop("jest", "30", files)
+    made.verify(full=True)
+
+    made.edit("src/tax.js", "2", "1 + 1")
+
+    assert made.ran(made.verify(quick=True)) == ["client", "leftover", "native", "tax"]
+
+
+@BOTH
+def test_what_the_tests_write_is_not_taken_for_an_edit(shop, runner, version):
+    output = """
+        fs.mkdirSync('out/deep', { recursive: true }); fs.writeFileSync('out/deep/a.txt', String(Math.random()));
+        await fs.promises.appendFile('log.txt', 'a'); fs.chmodSync('src/tax.js', 0o644);
+        children.execFileSync('node', ['-e', 'fs.writeFileSync(`child.txt`, ``)']);
+    """
+    made = shop(
+        runner,
+        version,
+        {**TAX, **node_test("output", output), "log.txt": "", "src/tax.js": "export default () => 2;\n"},
+    )
+    made.edit("src/tax.js", "2", "1 + 1")
+
+    assert made.verify()["verdict"] == "tested"
+
+
+@BOTH
+def test_an_installed_copy_of_a_changed_package_is_named(shop, runner, version):
+    package = {"lib/package.json": '{"name": "lib", "version": "1.0.0"}', "lib/index.js": "exports.rate = 7;\n"}
+    made = shop(runner, version, {**TAX, **package, **node_test("copy", "expect(require('lib').rate).toBe(7);")})
+    scripted(made, RUN[runner], dependencies={"lib": "file:lib"})
+    shutil.copytree(made.repo.path / "lib", made.repo.path / "node_modules" / "lib")
+    made.edit("lib/index.js", "7", "8")
+
+    answer = made.verify()
+
+    assert (answer["verdict"], "installed copy of lib" in str(answer)) == ("unknown", True)
+
+
+def test_a_test_file_reads_the_types_that_ts_jest_checks_it_with(project, repo):
+    modules = PLUGINS / "jest" / "tests" / "installs" / "typescript" / "node_modules"
+    need(shutil.which("node") and (modules / "ts-jest").exists(), "node and ts-jest; run scripts/nodes.py")
+    repo.link_packages(modules)
+    files = {
+        "pytest.ini": None,
+        "package.json": json.dumps({"jest": {"preset": "ts-jest"}}),
+        "tsconfig.json": json.dumps({"compilerOptions": {"types": [], "lib": ["es5"], "esModuleInterop": True}}),
+        "src/env.d.ts": "declare const test: any;",
+        "src/a.ts": "export type { Size } from './b';",
+        "src/b.ts": "export type Size = number;",
+        "size.test.ts": "import type { Size } from './src/a'; export const size: Size = 1; test('size', () => {});",
+        "other.test.ts": "export {}; test('other', () => {});",
+    }
+    made = project(files)
+    made.verify(full=True)
+
+    made.edit("src/b.ts", "number", "string")
+    answer = made.verify(quick=True)
+
+    assert failed(answer) == ["size.test.ts"]
