@@ -70,7 +70,7 @@ function adjustGlobal(config) {
     verbose: false,
     watch: false,
     watchAll: false,
-    ...(['list', 'trace'].includes(plan.mode) && { bail: 0 }),
+    ...((['list', 'trace'].includes(plan.mode) || shared.runsToEnd) && { bail: 0 }),
   });
 }
 

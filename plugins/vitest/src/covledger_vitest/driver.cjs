@@ -109,6 +109,7 @@ function adjust(vitest) {
   vitest.projects.forEach((project, at) => project.config.browser?.enabled || hookWorkers(project, at));
   for (const { config } of [vitest, ...vitest.projects]) {
     config.snapshotOptions.updateSnapshot = 'none';
+    if (shared.runsToEnd) config.bail = 0;
     if (config.experimental) config.experimental.fsModuleCache = false;
   }
   session?.configure(vitest, { threshold: Boolean(own.coverage) && hadThresholds });

@@ -14,6 +14,8 @@ const plan = JSON.parse(readFileSync(process.env.COVLEDGER_PLAN, 'utf8'));
 const selectors = new Map(Object.entries(plan.selectors));
 const tests = new Map(Object.entries(plan.tests));
 const selecting = selectors.size + tests.size > 0;
+// Each test that is run again needs its result, whatever the project's own `bail` says.
+const runsToEnd = tests.size > 0 && !plan.options.some(([flag]) => flag === '--bail');
 const skipped = new Set(plan.trace?.skip);
 const descriptor = openSync(plan.log, 'a');
 let unwritten = '';
@@ -201,6 +203,7 @@ module.exports = {
   pathOf,
   plan,
   problem,
+  runsToEnd,
   select,
   selecting,
   shapes,
