@@ -96,7 +96,7 @@ class DetectedSuites:
         assert step.argv
         turn.progress = lambda: f"`{step.command}`"
         folder = step.folder or context.checkout.root / suite.folder
-        with turn.watch(context):
+        with turn.watch(context, step.command):
             exit = turn.execute(step.argv, step.variables, folder, turn.run.order.timeout_seconds)
         if exit.code == 0:
             return None
