@@ -351,3 +351,21 @@ def test_a_test_file_reads_the_types_that_ts_jest_checks_it_with(project, repo):
     answer = made.verify(quick=True)
 
     assert failed(answer) == ["size.test.ts"]
+
+
+def test_a_file_that_reads_what_an_affected_one_now_writes_is_not_left_out(shop):
+    slow = "await new Promise((done) => setTimeout(done, 700)); expect(fs.existsSync('out.txt')).toBe(false);"
+    made = shop("jest", "30", {".gitignore": "node_modules\n", **node_test("reads", slow), **node_test("writes", "0;")})
+    made.verify()
+    made.edit("writes.test.js", "0;", "fs.writeFileSync('out.txt', '');")
+
+    assert failed(made.verify()) == ["reads"]
+
+
+def test_a_new_file_with_a_packages_name_runs_everything(shop):
+    made = shop("vitest", "4", TAX)
+    scripted(made, RUN["vitest"], devDependencies={"vitest": "4"})
+    made.verify()
+    made.write("src/vitest.js", "")
+
+    assert "may take the place of another module" in made.verify(quick=True)["selection"]["reason"]

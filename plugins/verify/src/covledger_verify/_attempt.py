@@ -189,6 +189,9 @@ class Attempt:
                 self._take(self._trace(start.job(self.suite), "the affected tests"), "affected")
         self.reason = reason(selection)
         is_repeat = not (selection.changed or start.unlisted) and self.ledger.failing_ids() == old.failing_ids()
+        left_out = (unit for name, unit in self.ledger.units.items() if name not in self.traces[-1].units)
+        if self.ledger.is_isolated and any(self.traces[-1].wrote(path) for unit in left_out for path in unit.reads):
+            self.ledger.is_isolated = False
         if is_repeat or self.ledger.is_isolated:
             self.ledger.scope = old.scope
 
@@ -274,7 +277,7 @@ class Attempt:
                 ledger.units[name] = evolve(ledger.units[name], opaque=True, blind=_ONLY_MEASURED)
             self.notes.append(
                 f"Not counted: {plural(len(cleared), 'failure')} that a run without our instrumentation did not "
-                f"repeat ({some(cleared, 1)})."
+                f"repeat ({some(cleared, 1)}). Such a test minds being measured, or is flaky."
             )
         if not units:
             ledger.scope = self._ran = "whole"

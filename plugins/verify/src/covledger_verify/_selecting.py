@@ -76,7 +76,7 @@ class Selector:
             exists, existed = path in now, path in self._ledger.ids
             readers = {name for name, unit in self._ledger.units.items() if path in unit.reads}
             if exists != existed:
-                folders = {f"{folder}/" for folder in _folders(path)} | ({"/"} if "/" not in path else set())
+                folders = _listings(path, self._ledger.ids if exists else now)
                 readers |= {name for name, unit in self._ledger.units.items() if not folders.isdisjoint(unit.reads)}
             if self._concerns(path) and (what := governs_tests(path)):
                 raise Everything(f"{path} is {what}")
@@ -146,6 +146,7 @@ class Selector:
             stem = _stem(path)
             if (
                 "__mocks__/" in path
+                or (ledger.conditions and not ledger.conditions.versions.keys().isdisjoint(stem.split("/")))
                 or not is_code(path)
                 or any(_stem(each) == stem for unit in ledger.units.values() for each in unit.reads)
             ):
@@ -335,9 +336,14 @@ def reason(selection: Selection) -> str:
     return f"those that {some(changed, 2) if len(changed) < 3 else plural(len(changed), 'changed file')} can affect"
 
 
-def _folders(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[:count]) for count in range(1, len(parts))]
+def _listings(path: str, others: Collection[str]) -> set[str]:
+    """The folders whose listing shows that the file has come or gone. `others` are the files of the tree without it."""
+    folder = posixpath.dirname(path)
+    listings = {f"{folder}/"}
+    while folder and not any(each.startswith(f"{folder}/") for each in others):
+        folder = posixpath.dirname(folder)
+        listings.add(f"{folder}/")
+    return listings
 
 
 def _stem(path: str) -> str:

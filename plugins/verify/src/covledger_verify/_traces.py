@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -60,6 +61,12 @@ class Traces:
     """A failed test -> what trying it again showed."""
     events: set[str] = Factory(set)
     problem: str | None = None
+
+    def wrote(self, path: str) -> bool:
+        """A folder's listing counts as written if something in it is."""
+        if path.endswith("/"):
+            return any(posixpath.dirname(each.rstrip("/")) == path[:-1] for each in self.writes)
+        return path in self.writes or any(each.endswith("/") and path.startswith(each) for each in self.writes)
 
 
 def read_traces(folder: Path, root: Path, conceal_id: Callable[[str], str]) -> Traces:
