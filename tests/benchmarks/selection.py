@@ -33,10 +33,10 @@ def prepare(project, options):
         raise RuntimeError(f"the clean suite fails\n{clean.out[-2000:]}{clean.err[-2000:]}")
     if isinstance(project, Python):
         project.record_testmon()
-    state = seed(project)
+    state = seed(project, clean.seconds)
     edits = state["edits"]
     kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(edit["kind"] for edit in edits).items())
-    failing = f"{sum(edit['fails'] for edit in edits)} fail; {len(state['passed_over'])} more passed and were left out"
+    failing = f"{sum(edit['fails'] for edit in edits)} fail; {len(state['passed_over'])} left out, as harmless or slow"
     yield len(edits) >= project.count, f"{len(edits)} edits ({kinds}); {failing}"
 
 
@@ -95,7 +95,7 @@ def main():
     parser.add_argument(
         "--sample",
         type=float,
-        default=0.25,
+        default=0.2,
         metavar="SHARE",
         help="select: the edits to time, and to compare with --full.",
     )

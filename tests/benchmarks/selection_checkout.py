@@ -155,7 +155,7 @@ class Python(Project):
             self.must(self.path / ".venv/bin/python", "-m", "pip", "install", "-q", *packages)
 
     def bare(self, timeout=TIMEOUT):
-        return execute(self.pytest("-x", "--tb=no"), self.path, timeout=timeout)
+        return execute(self.pytest(), self.path, timeout=timeout)
 
     def executed(self):
         report = self.folder / "coverage.json"

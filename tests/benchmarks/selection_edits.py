@@ -179,7 +179,7 @@ def wanted(project, state, edit):
     )
 
 
-def seed(project):
+def seed(project, clean_seconds):
     """Fill the project's cache. An interrupted run goes on where it stopped."""
     state = json.loads(project.cache.read_text()) if project.cache.exists() else {"edits": [], "passed_over": []}
     edits = state["edits"]
@@ -194,12 +194,13 @@ def seed(project):
         edit["old"] = project.read(edit["path"]).split("\n")[edit["line"] - 1] if edit["line"] else ""
         edit["id"] = f"{project.name}-{len(edits) + 1}"
         with project.changed(applied(project, edit)):
-            status = project.bare().status
-            edit["hangs"] = status is None
-            if edit["hangs"] and wanted(project, state, edit):  # It may have been a busy machine.
+            # One that makes the suite crawl costs as much as one that hangs.
+            status = project.bare(5 + 3 * clean_seconds).status
+            edit["hangs"] = crawls = status is None
+            if crawls and wanted(project, state, edit):
                 status = project.bare(3 * TIMEOUT).status
         edit |= {"fails": status != 0, "hangs": status is None}
-        if wanted(project, state, edit):
+        if wanted(project, state, edit) and (edit["hangs"] or not crawls):
             edits.append(edit)
             print("hangs " if edit["hangs"] else "fails " if edit["fails"] else "passes", describe(edit), flush=True)
         else:

@@ -9,7 +9,7 @@ from selection_checkout import TIMEOUT, Project, Python, execute
 
 class Click(Python):
     name, repository, commit = "click", "pallets/click", "2c8cd3ac958a7eb316d67f2d316c27086c4c0369"
-    sources, tests, count = "src", "tests", 63
+    sources, tests, count = "src", "tests", 45
     kinds = (*Project.kinds, "state")
     leaks = (
         "import click as shared; shared.UsageError.exit_code = 3",
@@ -26,7 +26,7 @@ class Click(Python):
 
 class TinyDB(Python):
     name, repository, commit = "tinydb", "msiemens/tinydb", "2283a2b556d5ef361b61bae8ed89c0ce0730d7c8"
-    sources, tests, count, hanging, needs = "tinydb", "tests", 126, 1, (*Python.needs, "pyyaml")
+    sources, tests, count, hanging, needs = "tinydb", "tests", 201, 1, (*Python.needs, "pyyaml")
     kinds = (*Project.kinds, "state")
     leaks = (
         "import tinydb as shared; shared.TinyDB.default_table_name = 'other'",
@@ -41,7 +41,7 @@ class TinyDB(Python):
 
 class Ufo(Project):
     name, repository, commit = "ufo", "unjs/ufo", "11308c0bb5cb4a4bc3bfcbdc5c03177b097423e6"
-    sources, tests, count = "src", "test", 72
+    sources, tests, count = "src", "test", 48
     note = "the test script is a plain `vitest run`, without the lint step and --typecheck, installed by npm"
 
     def vitest(self, *arguments):
@@ -59,7 +59,7 @@ class Ufo(Project):
         self.must("npm", "install", "--no-package-lock", "--no-audit", "--no-fund", "--legacy-peer-deps")
 
     def bare(self, timeout=TIMEOUT):
-        return execute(self.vitest("run", "--bail=1"), self.path, timeout=timeout)
+        return execute(self.vitest("run"), self.path, timeout=timeout)
 
     def executed(self):
         reports = self.folder / "coverage"
@@ -74,7 +74,7 @@ class Ufo(Project):
 
 class Linkding(Python):
     name, repository, commit = "linkding", "sissbruecker/linkding", "cf0cc32090124cd59ce2a616092edf4a4e00f317"
-    sources, tests, count = "bookmarks", "bookmarks/tests", 72
+    sources, tests, count = "bookmarks", "bookmarks/tests", 60
     note = "Django on SQLite: a quick part of the suite, with a cheap password hash and no network"
     needs = ("-r", "requirements.txt", "pytest-django>=4.11,<5", "pytest-socket>=0.7,<1")
     kept = (
@@ -131,7 +131,7 @@ class Linkding(Python):
 
 class Microblog(Python):
     name, repository, commit = "microblog", "miguelgrinberg/microblog-api", "e250d7115b47010ff0e7051d5868485fff4e32fb"
-    sources, tests, count = "api", "tests", 72
+    sources, tests, count = "api", "tests", 48
     note = "Flask with SQLAlchemy on SQLite: the whole suite, with a cheap password hash and no network"
     needs = ("-r", "requirements.txt", "pytest-socket>=0.7,<1")
     # No test renders a template or runs a migration here, so those edits can only show false alarms.
