@@ -243,6 +243,9 @@ def test_a_module_that_a_library_finds_by_listing_its_folder_runs_the_tests(proj
     steps.write("steps/two.py", "OK = False")
 
     assert names(steps.verify(quick=True)["failures"]) == ["test_steps"]
+    steps.return_to_base()
+    steps.edit("steps/one.py", "True", "False")
+    assert names(steps.verify(quick=True)["failures"]) == ["test_steps"]
 
 
 @pytest.mark.parametrize(

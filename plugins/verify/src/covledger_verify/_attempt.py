@@ -60,8 +60,8 @@ class Attempt:
         try:
             if full:
                 raise Everything("--full was given")
-            last_failures = self._standing.units
-            start = self._start = find_start(self._bench, self.suite, self._blank, self.earlier, last_failures)
+            start = find_start(self._bench, self.suite, self._blank, self.earlier, self._standing.units, quick=quick)
+            self._start = start
             selection = start.selector.selection
             if not selection.runs:
                 self.ledger, self.reason = start.carried(self._blank), self._why_none(start)

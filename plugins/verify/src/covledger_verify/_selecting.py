@@ -51,8 +51,10 @@ class Selection:
 
 
 class Selector:
-    def __init__(self, ledger: Ledger, suite: Suite, others: Sequence[Suite]) -> None:
+    def __init__(self, ledger: Ledger, suite: Suite, others: Sequence[Suite], *, is_final: bool) -> None:
+        """`is_final` says that no whole run will follow. Only then is it worth guessing who reads a kept result."""
         self._ledger, self._suite, self._others = ledger, suite, others
+        self._follows_caches = is_final and ledger.traces == "python"
         self._follow, self.selection = Follower(ledger), Selection()
         self._is_python = ledger.traces == "python"
         self._kind = "test" if self._is_python else "file"
@@ -89,7 +91,7 @@ class Selector:
             else:
                 self._data(path, readers, is_new_or_gone=exists != existed, exists=exists)
             self._affect(readers, f"{path} is read")
-            if self._is_python and readers:
+            if self._follows_caches and readers:
                 reading = self._follow.named({name for each in readers for name in self._ledger.units[each].readers})
                 self._affect(self._follow.cache_readers(reading, readers), f"{path} is read")
             self.selection.reaches |= bool(readers) or exists != existed or not self._is_inert(path)
@@ -200,7 +202,8 @@ class Selector:
             )
         running = follow.ran(path, edit.lines)
         self._affect(running, why)
-        self._affect(follow.cache_readers(follow.functions_at(path, edit.lines), running), why)
+        if self._follows_caches:
+            self._affect(follow.cache_readers(follow.functions_at(path, edit.lines), running), why)
         if names := edit.names | edit.classes:
             importers = follow.importers(path)
             places = follow.mentioning(names if edit.names - edit.tests - {"__doc__"} or not holds_tests else ())
@@ -265,6 +268,9 @@ class Selector:
             id for id, test in ledger.tests.items() if test.file in held or (test.file is None and folders)
         )
         touching = {unit for each in files if each in ledger.marks for unit in ledger.marks[each].units}
+        # No file names a module that a framework finds, such as a migration.
+        imports = {f"import:{each}" for each in files if not is_test(each)}
+        touching.update(name for name, unit in ledger.units.items() if not imports.isdisjoint(unit.uses))
         touching |= set() if path in self._test_files and is_test(path) else self._scripted
         self._affect(
             {name for name in touching if ledger.units[name].kind not in ("import", "file")}, f"{path} is used"
@@ -290,7 +296,7 @@ class Selector:
     def follow_up(self, new: Ledger, lost: dict[str, set[int]]) -> set[str]:
         """Tests that the run has shown to depend on those which ran: by a cache, or by a fixture that one altered."""
         follow, ran = self._follow, self.selection.units
-        if not self._is_python:
+        if not self._follows_caches:
             return set()
         places = [place for path, lines in lost.items() for place in follow.functions_at(path, lines)]
         readers, now = follow.cache_readers(places, ran) if places else set(), Follower(new)

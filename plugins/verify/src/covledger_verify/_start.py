@@ -73,14 +73,14 @@ class Start:
 
 
 def find_start(
-    bench: Bench, suite: Suite, blank: Ledger, earlier: Sequence[Ledger], last_failures: Collection[str]
+    bench: Bench, suite: Suite, blank: Ledger, earlier: Sequence[Ledger], last_failures: Collection[str], *, quick: bool
 ) -> Start:
     """`earlier` has the latest ledger first. If none will do, it raises `Everything` with the nearest one's reason."""
     reasons = []
     # The latest stays first among equals.
     for ledger in sorted(earlier, key=lambda each: _distance(bench, each)) if earlier[1:] else earlier:
         try:
-            start = _start_from(bench, suite, blank, ledger)
+            start = _start_from(bench, suite, blank, ledger, quick=quick)
         except Everything as everything:
             reasons.append(str(everything))
             continue
@@ -91,13 +91,13 @@ def find_start(
     raise Everything(reasons[0] if reasons else "this is the first run")
 
 
-def _start_from(bench: Bench, suite: Suite, blank: Ledger, ledger: Ledger) -> Start:
+def _start_from(bench: Bench, suite: Suite, blank: Ledger, ledger: Ledger, *, quick: bool) -> Start:
     if why := outdated(bench.context, suite, ledger, blank):
         raise Everything(why)
     changed = bench.changed(ledger)
     if changed and blank.traces is None:
         raise Everything(f"{suite.runner.name} does not say what each test ran")
-    selector = Selector(ledger, suite, [each for each in bench.suites if each != suite])
+    selector = Selector(ledger, suite, [each for each in bench.suites if each != suite], is_final=quick)
     selector.select(changed, bench.old_texts(ledger, changed).get, bench.text, bench.contents.ids)
     return Start(ledger, selector, _unlisted(ledger, blank))
 
