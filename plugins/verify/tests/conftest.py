@@ -8,15 +8,15 @@ from covledger.api.services import Outcomes
 QUICK = "[pytest]\naddopts = --disable-plugin-autoload\n"
 WATCHER = """
 import os
+LOG = os.open({log!r}, os.O_WRONLY | os.O_APPEND)
 def pytest_runtest_setup(item):
-    with open({log!r}, "a") as log:
-        print(os.getpid(), item.name, file=log)
+    os.write(LOG, f"{{os.getpid()}} {{item.name}}\\n".encode())
 """
 SLOW = """
 import os, time
 def test_slow():
     if not os.path.exists({slept!r}):
-        os.mkdir({slept!r})
+        os.mkfifo({slept!r})
         time.sleep(1.1)
 """
 

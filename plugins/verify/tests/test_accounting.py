@@ -99,7 +99,42 @@ def test_an_ignored_file_that_tests_only_look_for_ends_a_pass(project):
 
     answer = made.verify()
 
-    assert (answer["verdict"], answer["selection"]["reason"]) == ("failing", ".env, which git ignores, changed")
+    assert (answer["verdict"], answer["selection"]["reason"]) == ("failing", ".env, which git does not list, changed")
+
+
+def test_a_pass_ends_with_what_tests_used_beyond_the_checkouts_text(project, tmp_path):
+    (tools := tmp_path / "tools").mkdir()
+    (tools / "helper").symlink_to("/bin/true")
+    (data := tmp_path / "data").write_text("1")
+    tests = f"""
+        import os, subprocess
+        def test_data(): assert open({str(data)!r}).read() == "1"
+        def test_folder(): assert os.path.isdir("out")
+        def test_program(): subprocess.check_call(["helper"])
+    """
+    made = project({"test_a.py": tests})
+    (folder := made.repo.path / "out").mkdir()
+    made.host.environment.basics["PATH"] += f":{tools}"
+
+    for spoil, mend in [
+        (lambda: data.write_text("2"), lambda: data.write_text("1")),
+        (folder.rmdir, folder.mkdir),
+        ((tools / "helper").unlink, lambda: None),
+    ]:
+        assert made.verify()["verdict"] == "tested"
+        spoil()
+        assert made.verify()["verdict"] == "failing"
+        mend()
+
+
+def test_prose_that_a_test_names_is_within_its_reach(project):
+    made = project(
+        {"README.md": "a", "test_a.py": "import os\ndef test_a(): assert os.path.getsize('README.md') < 2\n"}
+    )
+    made.verify()
+    made.edit("README.md", "a", "longer")
+
+    assert made.verify()["verdict"] == "failing"
 
 
 @pytest.mark.parametrize("restore", ["None", "before"])
@@ -141,7 +176,7 @@ def gate(tmp_path):
 
     class Gate:
         files = {
-            "test_gate.py": f"import os, time\ndef test_gate():\n    while os.path.exists({str(hold)!r}):\n"
+            "test_wait.py": f"import os, time\ndef test_gate():\n    while os.path.exists({str(hold)!r}):\n"
             f"        open({str(reached)!r}, 'w').close()\n        time.sleep(0.02)\n"
         }
 
@@ -163,7 +198,7 @@ def gate(tmp_path):
 
 def test_any_file_that_a_person_changes_during_a_run_makes_it_unknown(project, gate):
     reads = "def test_data(): assert open('data.txt').read() == '1'\n"
-    made = project(gate.files | {"data.txt": "1", "test_reads.py": reads})
+    made = project(gate.files | {"data.txt": "1", "test_z.py": reads})
     made.edit("data.txt", "1", "2")
 
     with gate.during(made) as stashed:

@@ -12,11 +12,11 @@ CALC = {
     "test_calc.py": "import calc\ndef test_add(): assert calc.add(1, 2) == 3\n"
     "def test_double(): assert calc.double(2) == 4\n",
 }
-# The second test sees what the first has left, and runs none of its code.
+# The second test sees what the first has left in a library, and runs none of its code.
 MODE = {
-    "mode.py": "import os\ndef set_up():\n    os.environ['MODE'] = 'plain'\n",
+    "mode.py": "import logging\ndef set_up():\n    logging.root.name = 'plain'\n",
     "test_a.py": "import mode\ndef test_sets(): mode.set_up()\n",
-    "test_b.py": "import os\ndef test_reads(): assert os.environ.get('MODE', 'plain') == 'plain'\n",
+    "test_b.py": "import logging\ndef test_reads(): assert logging.root.name != 'debug'\n",
 }
 
 
@@ -130,6 +130,32 @@ DEPENDENT = {
         },
         ("lib.py", "return next(numbers)", "return 0 + next(numbers)"),
     ),
+    "state that the edit begins to use": (
+        {
+            "lib.py": "known = {}\ndef add():\n    known['a'] = 1\ndef one():\n    return 1\n",
+            "test_a.py": "import lib\ndef test_adds(): lib.add()\n",
+            "test_b.py": "import lib\ndef test_one(): assert lib.one() == 1\n",
+        },
+        ("lib.py", "return 1", "return known['a']"),
+    ),
+    "a slow test's work on a fixture": (
+        {
+            "tests/conftest.py": "import io, pytest\n@pytest.fixture(scope='session')\n"
+            "def log(): return io.StringIO()\n",
+            "tests/test_a.py": "import time\ndef test_writes(log): time.sleep(1.1); log.write('a')\n",
+            "tests/test_b.py": "def test_idle(): pass\n",
+        },
+        ("tests/test_b.py", "pass\n", "pass\ndef test_new(log): assert log.getvalue()\n"),
+    ),
+    "a subclass that another file imports": (
+        {
+            "lib.py": "class Base: pass\ndef kinds():\n    return Base.__subclasses__()\n",
+            "kind.py": "import lib\nclass Kind(lib.Base): pass\n",
+            "test_a.py": "import kind\ndef test_idle(): pass\n",
+            "test_b.py": "import lib\ndef test_kinds(): assert lib.kinds()\n",
+        },
+        ("lib.py", "Base.__subclasses__()", "list(Base.__subclasses__())"),
+    ),
     "another file's import": (
         {
             "lib.py": "known = {}\nLIMIT = 1\ndef find():\n    return known['a']\n",
@@ -197,10 +223,28 @@ def test_a_failure_that_only_tracing_causes_is_not_reported(project):
     assert (answer["verdict"], "test_untraced" in answer["notes"][0]) == ("tested", True)
 
 
-def test_a_retry_that_hangs_does_not_hide_the_failure(project):
-    locks = "import threading\nlock = threading.Lock()\ndef test_locks():\n    lock.acquire()\n    assert 0\n"
+def test_a_test_that_skips_itself_under_a_tracer_still_runs(project):
+    skips = "import sys, pytest\n@pytest.mark.skipif(sys.gettrace(), reason='slow')\ndef test_fast(): assert 0\n"
 
-    assert names(project({"test_locks.py": locks}).verify()["failures"]) == ["test_locks"]
+    assert names(project({"test_skips.py": skips} | CALC).verify()["failures"]) == ["test_fast"]
+
+
+def test_a_check_that_rewrites_a_tracked_file_as_it_fails_is_not_tried_again(project):
+    check = "import pathlib\ndef test_fresh():\n    file = pathlib.Path('schema.txt')\n    was = file.read_text()\n"
+    check += "    file.write_text('new')\n    assert was == 'new'\n"
+
+    assert names(project({"schema.txt": "old", "test_fresh.py": check}).verify()["failures"]) == ["test_fresh"]
+
+
+def test_the_quick_tests_before_an_affected_one_run_with_it(project):
+    tests = "import decimal, lib\ndef test_sets(): decimal.getcontext().prec = 3\n"
+    tests += "def test_reads(): assert lib.precision() == 3\n"
+    lib = "import decimal\ndef precision():\n    return decimal.getcontext().prec\n"
+    made = project({"lib.py": lib, "test_a.py": tests}, slow=True)
+    made.verify()
+    made.edit("lib.py", ".prec\n", ".prec + 0\n")
+
+    assert made.verify()["verdict"] == "tested"
 
 
 def test_a_failure_of_the_base_is_old_and_hides_no_gap(project):

@@ -109,12 +109,11 @@ def test_the_users_of_a_fixture_run_together_only_if_one_alters_it(project, runn
     def after(old, new):
         shop.edit("basket.py", old, new)
         answer = shop.verify(quick=True)
-        return answer["selection"]["ran"], shop.ran(answer, "failed")
+        return "test_empty" in shop.ran(answer), shop.ran(answer, "failed")
 
-    assert after("return len(items)", "return len(items) + 0") == (1, [])
-    # Only running the other user of its fixture shows this one.
-    assert after("return len(items) + 0", "return items.append(0) or 0")[1] == ["test_empty"]
-    assert after("append(1)", "append(2)") == (4, ["test_empty", "test_filled"])
+    assert after("return len(items)", "return len(items) + 0") == (False, [])
+    assert after("return len(items) + 0", "return items.append(0) or 0") == (True, ["test_empty"])
+    assert after("append(1)", "append(2)") == (True, ["test_empty", "test_filled"])
 
 
 def test_doctests_and_the_users_of_background_work_are_selected(project):

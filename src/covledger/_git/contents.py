@@ -60,11 +60,16 @@ def written_since(checkout: "Checkout", before: Contents) -> frozenset[str]:
 
 
 def read_ignored(checkout: "Checkout") -> dict[str, str]:
-    """Without caches and installed packages. A folder too large to walk gets a value that equals no other."""
+    """Without caches and installed packages, and with the empty folders, which git does not keep.
+
+    One that is too large to walk ends in a slash, and gets a value that equals no other.
+    """
     if not checkout.has_git:
         return {}
-    asked = ["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"]
-    left, found = deque(git_output(checkout.root, asked).split(b"\0")[:-1]), dict[str, str]()
+    asked = ["ls-files", "--others", "--exclude-standard", "--directory", "-z"]
+    untracked = (decode(name) for name in git_output(checkout.root, asked).split(b"\0") if name.endswith(b"/"))
+    found = {path[:-1]: "empty" for path in untracked if _is_empty(checkout.root / path)}
+    left = deque(git_output(checkout.root, [*asked, "--ignored"]).split(b"\0")[:-1])
     root = os.fsencode(checkout.root) + b"/"
     while left:
         name = left.popleft().rstrip(b"/")
@@ -79,8 +84,14 @@ def read_ignored(checkout: "Checkout") -> dict[str, str]:
             elif len(inside := list(file.iterdir())) + len(found) + len(left) > _MOST_IGNORED:
                 found[f"{path}/"] = str(time.time_ns())
             else:
+                if not inside:
+                    found[path] = "empty"
                 left.extend(name + b"/" + os.fsencode(each.name) for each in inside)
     return found
+
+
+def _is_empty(folder: Path) -> bool:
+    return not any(names for _, _, names in os.walk(folder))
 
 
 def _is_set_apart(folder: Path) -> bool:

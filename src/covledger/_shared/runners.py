@@ -140,14 +140,6 @@ class TestJob(Protocol):
         """The project's own shortcuts, such as running only what failed last or stopping early, must be off."""
 
     @property
-    def former(self) -> Mapping[str, bytes]:
-        """In `trace` mode: the earlier text of each changed source, from the checkout's top, for a `retry`."""
-
-    @property
-    def spared(self) -> Collection[str]:
-        """In `trace` mode: ids whose failure needs no `retry`."""
-
-    @property
     def options(self) -> Sequence[tuple[str, str | None]]:
         """(name, value) of the caller's flags, checked against `Runner.options`."""
 

@@ -93,8 +93,6 @@ class Suites(Protocol):
         shaped: Collection[str] = (),
         *,
         tests: Sequence[str] = (),
-        former: Mapping[str, bytes] | None = None,
-        spared: Collection[str] = (),
         doing: str = "",
     ) -> SuiteRun:
         """The arguments are those of an exhaustive `TestJob`. `doing` goes before its progress.

@@ -63,13 +63,12 @@ class ProjectSite:
 
 
 class Job:
-    def __init__(self, site: ProjectSite, plan: Plan, turn: Turn, attempt: int) -> None:
+    def __init__(self, site: ProjectSite, plan: Plan, turn: Turn, attempt: int, *, exhaustive: bool = False) -> None:
         self.site, self.mode, self.shaped = site, plan.mode, plan.shaped
         self.options = tuple((name, value and turn.reveal(value)) for name, value in plan.options)
         self.selectors, self.tests = (tuple(map(turn.reveal, ids)) for ids in (plan.selectors, plan.tests))
         self.skip = frozenset(map(turn.reveal, plan.skip))
-        self.exhaustive, self.spared = False, frozenset[str]()
-        self.former: Mapping[str, bytes] = {}
+        self.exhaustive = exhaustive
         self.scratch, self.journal = (turn.scratch / f"{name}-{attempt}" for name in ("scratch", "journal"))
         self.scratch.mkdir()
         self.journal.mkdir()

@@ -58,14 +58,11 @@ class DetectedSuites:
         shaped: Collection[str] = (),
         *,
         tests: Sequence[str] = (),
-        former: Mapping[str, bytes] | None = None,
-        spared: Collection[str] = (),
         doing: str = "",
     ) -> SuiteRun:
         site = _site(context, turn, suite)
         plan = Plan("", suite.runner.name, "", str(site.folder), mode, skip=frozenset(skip), shaped=frozenset(shaped))
-        job = Job(site, evolve(plan, tests=tuple(tests)), turn, len(list(turn.scratch.iterdir())))
-        job.exhaustive, job.former, job.spared = True, former or {}, frozenset(map(turn.reveal, spared))
+        job = Job(site, evolve(plan, tests=tuple(tests)), turn, len(list(turn.scratch.iterdir())), exhaustive=True)
         journal, trim = Journal(job.journal), Trimmer(site.root, site.folder, turn.conceal, turn.conceal_id, BRIEF)
         turn.progress = lambda: f"{doing}, {journal.progress()}" if doing else journal.progress()
         with turn.watch(context, always=True) as lookups:

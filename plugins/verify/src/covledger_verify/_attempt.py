@@ -1,6 +1,7 @@
 """One suite's part in a verification. It runs more of the suite, step by step, until its results can be believed."""
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from attrs import evolve
 
@@ -8,18 +9,20 @@ from covledger.api import plural, some
 from covledger.api.services import Ended, Setup, Suite, SuiteRun
 
 from ._bench import Bench, Job, Measured
-from ._certainty import Evidence, at_base
-from ._company import company_of, has_run_less, lost_lines
+from ._certainty import Evidence, is_same_failure, minds_tracer
+from ._company import Company, Neighbours
+from ._conditions import outdated
 from ._figures import Findings
-from ._ledger import Failure, Ledger, Scope, Test
-from ._merging import remember_idle
+from ._ledger import Failure, Ledger, Scope
+from ._merging import remember_idle, with_results
 from ._selecting import Everything, Selection, reason
-from ._standing import Shown, Standing
+from ._solitude import has_run_less, lost_lines
+from ._standing import Shown, Standing, is_alike
 from ._start import Start, find_start
 from ._traces import Traces
 
 _UNFINISHED = {"timeout": "timed out", "crashed": "crashed"}
-_ONLY_MEASURED = "it fails while coverage is measured, and passes without"
+_MOST_CHECKED, _NEAR_SECONDS = 20, 1.0
 
 
 class Attempt:
@@ -40,7 +43,10 @@ class Attempt:
         """Why those tests ran."""
         self.runs: list[SuiteRun] = []
         self.traces: list[Traces] = []
-        self.steps_run = 0
+        self.side_runs = 0
+        """Those besides `runs`, which give no test's result."""
+        self.unsure: set[str] = set()
+        """Failures beside a sure one that may come of how the tests were run."""
         self.failed_step: str | None = None
         self.notes: list[str] = []
         self.unmeasured: str | None = None
@@ -52,7 +58,6 @@ class Attempt:
         """The last run's."""
         self._is_plain = False
         """The results are those of a run without our instrumentation."""
-        self._is_for_threshold = False
         self._known = "the whole suite"
 
     def begin(self, *, full: bool, quick: bool) -> None:
@@ -68,7 +73,7 @@ class Attempt:
             elif not quick and (why := start.why_whole(self.suite)):
                 raise Everything(why)
             else:
-                self._run_affected(start)
+                self._run_affected(start, quick=quick)
         except Everything as everything:
             self._run_whole(str(everything))
         self._settle()
@@ -94,15 +99,30 @@ class Attempt:
             return False
         # A failure outside any test or file is not known again unless everything runs.
         is_outside = any("conftest.py" in each.id for each in self.ledger.failures)
-        return not is_outside and (not self.ledger.problems or self._is_for_threshold)
+        return not is_outside and (not self.ledger.problems or (self._is_plain and self.ledger.has_threshold))
 
     def is_old(self, failure: Failure) -> bool:
-        return at_base(self.base, failure) is not None
+        """Whether the base has it too. Under other conditions, only the very same message shows that."""
+        if self.base is None:
+            return False
+        then = self._base_failures.get(failure.id)
+        if then is None:
+            return failure.id in self.base.tests and self.base.tests[failure.id].has_failed
+        return is_alike(then.message, failure.message) or (is_same_failure(then, failure) and self._is_base_current)
+
+    @cached_property
+    def _base_failures(self) -> dict[str, Failure]:
+        return {each.id: each for each in self.base.failures} if self.base else {}
+
+    @cached_property
+    def _is_base_current(self) -> bool:
+        bench = self._bench
+        return self.base is not None and not outdated(bench.context, bench.turn, self.suite, self.base, self._blank)
 
     @property
     def has_new_failure(self) -> bool:
-        new = (each for each in self.ledger.failures if each.certainty != "doubtful" and not self.is_old(each))
-        return any(new) or bool(self.ledger.problems or self.failed_step) or not self.is_finished
+        is_new = not all(map(self.is_old, self.ledger.failures))
+        return is_new or bool(self.ledger.problems or self.failed_step) or not self.is_finished
 
     def results(self) -> list[Ended]:
         """Each test's last."""
@@ -117,39 +137,49 @@ class Attempt:
         if has_run_less(start.ledger, self.ledger, selection):
             self._run_whole("the affected tests alone ran less than before")
         else:
-            self._run_in_company(start, selection.units, whole_files=False)
+            self._run_in_company(start, selection.units)
         self._settle()
 
     def pay_debt(self) -> None:
         """A failure that only a whole run has shown stays until a whole run passes."""
-        failing = {each.id: each for each in self.ledger.failures}
+        failing = {each.id: each.message for each in self.ledger.failures}
         of_whole = ((id, each) for id, each in self._standing.failures.items() if not each.stands_apart)
-        hidden = [id for id, each in of_whole if not (id in failing and each.is_like(failing[id]))]
-        if self._ran != "whole" and (self._standing.owed or hidden):
+        hidden = [id for id, each in of_whole if not is_alike(each.message, failing.get(id, ""))]
+        if self._standing.owed and self._plain_reason:
+            self._run_plain((), self._standing.owed)
+        elif self._ran != "whole" and (self._standing.owed or hidden):
             self._run_whole(self._standing.owed or f"{some(hidden, 1)} failed in the last whole run")
             self._settle()
 
     @property
+    def _plain_reason(self) -> str | None:
+        """Why only a whole run without tracing can confirm the suite, unless there has been one."""
+        if self._is_plain and self._ran == "whole":
+            return None
+        if self.ledger.has_threshold:
+            return "the project's coverage threshold is for the whole suite"
+        return "some code asks whether it is traced, so they ran untraced" if minds_tracer(self.ledger) else None
+
+    @property
     def has_more_to_run(self) -> bool:
-        is_left = not self.is_whole or self.ledger.has_threshold or any(step.argv for step in self.setup.steps)
-        return is_left and not self.ledger.is_confirmed
+        if self.ledger.is_confirmed:
+            return False
+        return not self.is_whole or bool(self._plain_reason) or any(step.argv for step in self.setup.steps)
 
     def confirm(self, known: str, waived: Collection[str]) -> None:
         """Run what is left of the project's own test command. `known` says what has been found so far."""
         if self.ledger.is_confirmed:
             return
         self._known = f"{known}; now the whole suite"
-        is_plain_whole = self._is_plain and self._ran == "whole"
         is_untouched = not self.runs and self.is_whole and self._start and self._start.ledger.is_confirmed
-        if self.ledger.has_threshold and not (is_plain_whole or is_untouched):
-            self._run_plain((), "the project's coverage threshold is for the whole suite")
-            self._is_for_threshold = True
+        if self._plain_reason and not is_untouched:
+            self._run_plain((), self._plain_reason)
         elif not self.is_whole:
             self._run_whole(self._why_confirm())
             self._settle()
         for step in self.setup.steps:
             if step.argv and step.command not in waived and not self.has_new_failure:
-                self.steps_run += 1
+                self.side_runs += 1
                 self.failed_step = self._bench.run_step(self.suite, step)
         self.ledger = evolve(self.ledger, is_confirmed=self.is_whole and not self.has_new_failure)
 
@@ -165,21 +195,22 @@ class Attempt:
         before, ledger, is_partial = self._standing, self.ledger, self._ran != "whole"
         failures = {id: each for id, each in before.failures.items() if is_partial and not each.stands_apart}
         for each in ledger.failures:
-            was = before.failures.get(each.id)
-            if each.certainty == "doubtful" or (each.id in failures and not failures[each.id].is_like(each)):
+            if each.id in failures and not is_alike(failures[each.id].message, each.message):
                 continue
+            was = before.failures.get(each.id)
             stood_apart = was is not None and was.stands_apart and each.id not in self.passed_apart
-            stands_apart = is_partial or ledger.is_isolated or stood_apart
-            failures[each.id] = Shown(each.message, each.certainty == "sure", stands_apart)
+            failures[each.id] = Shown(each.message, each.is_sure, is_partial or ledger.is_isolated or stood_apart)
         owed = before.owed if is_partial else None
         if not (is_partial or self.is_finished):
             owed = f"the last whole run {_UNFINISHED.get(self.runs[-1].outcome, 'did not finish')}"
-        elif self.ledger.problems and not self._is_for_threshold:
+        elif ledger.problems:
             owed = "the last run failed outside its tests"
         return evolve(before, failures=failures, units=frozenset(ledger.failing_units()), owed=owed)
 
-    def _run_affected(self, start: Start) -> None:
+    def _run_affected(self, start: Start, *, quick: bool) -> None:
         old, selection = start.ledger, start.selector.selection
+        if old.traces == "python":
+            start.add_company(self.suite, quick=quick)
         self._take(self._trace(start.job(self.suite), "the affected tests"), "affected")
         if self.is_sound and not self.ledger.failures:
             lost = {path: lost_lines(old, self.ledger, path) for path in old.marks.keys() - set(selection.changed)}
@@ -195,17 +226,17 @@ class Attempt:
         if is_repeat or self.ledger.is_isolated:
             self.ledger.scope = old.scope
 
-    def _run_in_company(self, start: Start, tests: Collection[str], *, whole_files: bool) -> None:
-        selection = start.selector.selection
-        company = company_of(self.ledger, tests, selection.units, whole_files=whole_files)
+    def _run_in_company(self, start: Start, tests: Collection[str]) -> None:
+        """With every test file imported, all that may have left them something, and a second's worth of others."""
+        neighbours, selection = Neighbours(self.ledger), start.selector.selection
+        company = neighbours.providers(tests).tests | neighbours.near(tests, _NEAR_SECONDS, only_if_opaque=False)
+        has_run = company <= selection.units and not start.job(self.suite).skipped_files
+        start.add(Company(company))
         job = start.job(self.suite, load_all=True)
-        if not company and self._ran == "affected" and not start.job(self.suite).skipped_files:
-            self.ledger.scope = self._ran = "company" if job.skip else "whole"
-            return
-        selection.units |= company
-        job = start.job(self.suite, load_all=True)
-        self._take(self._trace(job, "the affected tests, with those around them"), "company" if job.skip else "whole")
-        self.reason = f"{reason(selection)}, and others that they may rely on"
+        if not has_run:
+            self._take(self._trace(job, "the affected tests, with those around them"), "company")
+            self.reason = f"{reason(selection)}, and others that they may rely on"
+        self.ledger.scope = self._ran = "company" if job.skip else "whole"
 
     def _run_whole(self, why: str) -> None:
         if self._blank.traces:
@@ -215,14 +246,13 @@ class Attempt:
         self._is_plain, self.reason = bool(self.setup.coverage_problem), why
 
     def _trace(self, job: Job, doing: str) -> Measured:
-        spared = [each.id for each in self.base.failures if each.certainty == "sure"] if self.base else []
-        return self._bench.trace(self.suite, self._blank, job, spared, doing)
+        return self._bench.trace(self.suite, self._blank, job, doing)
 
     def _take(self, measured: Measured, scope: Scope) -> None:
         self._note_passes()
         self.ledger, self.unmeasured, self.is_measured_to_end = measured.ledger, measured.problem, measured.run.whole
         self.ledger.scope = self._ran = scope
-        self._is_plain = False
+        self._is_plain, self.unsure = False, set()
         self.runs.append(measured.run)
         self.traces.append(measured.traces)
         if self.earlier:
@@ -234,55 +264,77 @@ class Attempt:
 
     def _settle(self) -> None:
         """Run more, until a failure is known to be the user's or has gone."""
-        while self.runs and not self._is_plain and self.runs[-1].outcome not in ("cancelled", "interrupted", "timeout"):
-            ledger, is_apart = self.ledger, self._ran == "affected" and not self.ledger.is_isolated
-            evidence = Evidence(
-                ledger, self.traces[-1].retries, self._standing, self.base, self._start if is_apart else None
-            )
-            ledger.failures = tuple(evolve(each, certainty=evidence.certainty(each)) for each in ledger.failures)
-            deciding = [each for each in ledger.failures if not self.is_old(each)] or ledger.failures
-            if any(each.certainty == "sure" for each in deciding) or not (deciding or ledger.problems):
+        while not self._is_plain and (self.ledger.failures or self.ledger.problems) and self._may_run_again():
+            ledger, evidence = self.ledger, self._evidence()
+            suspects = [each for each in ledger.failures if not self.is_old(each)] or ledger.failures
+            checked = suspects[:_MOST_CHECKED]
+            accompanied = [each for each in checked if self._was_sure(each) or evidence.has_had_company(each)]
+            if sure := [each for each in accompanied if evidence.would_fail_untraced(each) or self._was_sure(each)]:
+                ledger.failures = tuple(evolve(each, is_sure=each in sure) for each in ledger.failures)
+                self.unsure = {each.id for each in checked if each not in accompanied}
                 return
-            self._run_more(deciding, evidence)
+            if ledger.problems:
+                self._run_plain((), self._why_checked())
+            elif evidence.apart and not accompanied:
+                self._run_in_company(evidence.apart, {ledger.unit_of(each.id) for each in suspects})
+            else:
+                self._check_untraced(accompanied)
+                return
 
-    def _run_more(self, failures: Sequence[Failure], evidence: Evidence) -> None:
-        units = {self.ledger.unit_of(each.id) for each in failures}
-        if self.ledger.is_isolated and not self.ledger.problems:
-            self._run_plain(units, self.reason)
-        elif evidence.apart is None or self.ledger.problems or any(map(evidence.minds_tracing, failures)):
-            self._run_plain((), self.reason if self._ran == "whole" else "a failure had to be checked in a whole run")
-        elif any(map(evidence.needs_others, failures)):
-            self._run_whole("the affected tests fail alone, with or without the change")
-        else:
-            self._run_in_company(evidence.apart, units, whole_files=True)
+    def _may_run_again(self) -> bool:
+        """A check that rewrites a tracked file when it fails would pass the second time."""
+        is_stopped = not self.runs or self.runs[-1].outcome in ("cancelled", "interrupted", "timeout")
+        return not (is_stopped or self._bench.has_rewritten(self.traces[-1]))
+
+    def _evidence(self) -> Evidence:
+        apart = self._start if self._ran == "affected" and not self.ledger.is_isolated else None
+        before = self._start.ledger if self._start else next(iter(self.earlier), None)
+        return Evidence(
+            self.ledger, before, self._standing, apart, apart.job(self.suite).skipped_files if apart else ()
+        )
+
+    def _was_sure(self, failure: Failure) -> bool:
+        return self.is_old(failure) and failure.id in self._base_failures and self._base_failures[failure.id].is_sure
+
+    def _why_checked(self) -> str:
+        return self.reason if self._ran == "whole" else "a failure had to be checked in a whole run"
+
+    def _check_untraced(self, failures: Sequence[Failure]) -> None:
+        """One that comes again as it was is sure. Otherwise a whole run decides, unless each file runs isolated."""
+        ledger = self.ledger
+        if ledger.is_isolated:
+            self._run_plain({ledger.unit_of(each.id) for each in ledger.failures}, self.reason)
+            return
+        if ledger.traces:
+            ids = {each.id for each in failures}
+            tests = ids | Neighbours(ledger).providers(ids).tests
+            self.side_runs += 1
+            again = self._bench.run_plain(self.suite, tests, "the failures, without coverage").failures
+            repeats = [Failure(each.id, each.kind, each.message, each.frames) for each in again]
+            if sure := [each for each in failures if any(_is_repeat(each, other) for other in repeats)]:
+                ledger.failures = tuple(evolve(each, is_sure=each in sure) for each in ledger.failures)
+                self.unsure = ids - {each.id for each in repeats}
+                return
+        self._run_plain((), self._why_checked())
 
     def _run_plain(self, units: Collection[str], why: str) -> None:
         """Take the results from a run without tracing, and keep the traced run's coverage."""
         self._note_passes()
-        run = self._bench.run_plain(self.suite, units, self._known if not units else "the failures, without coverage")
-        ledger = evolve(self.ledger, tests=dict(self.ledger.tests), units=dict(self.ledger.units))
-        failed_traced = {each.id for each in ledger.failures} | set(ledger.failed_tests())
-        for each in run.results:
-            ledger.tests[each.id] = evolve(ledger.tests.get(each.id, Test(None, "")), outcome=each.outcome)
-        others = (each for each in ledger.failures if units and ledger.unit_of(each.id) not in units)
-        ledger.failures = (
-            *(Failure(each.id, each.kind, each.message, each.frames, "sure") for each in run.failures),
-            *others,
-        )
-        ledger.problems = tuple(run.problems)
-        if ledger.conditions:
-            ledger.conditions = evolve(ledger.conditions, looked_up=ledger.conditions.looked_up.union(run.looked_up))
-        if run.whole and (cleared := sorted(failed_traced - ledger.failing_ids())):
-            for name in set(map(ledger.unit_of, cleared)) & ledger.units.keys():
-                ledger.units[name] = evolve(ledger.units[name], opaque=True, blind=_ONLY_MEASURED)
+        run = self._bench.run_plain(self.suite, units, "the failures, without coverage" if units else self._known)
+        self.ledger, cleared = with_results(self.ledger, run, units)
+        if cleared:
             self.notes.append(
                 f"Not counted: {plural(len(cleared), 'failure')} that a run without our instrumentation did not "
-                f"repeat ({some(cleared, 1)}). Such a test minds being measured, or is flaky."
+                f"repeat ({some(cleared, 1)})."
             )
         if not units:
-            ledger.scope = self._ran = "whole"
-        self.ledger, self.reason, self._is_plain = ledger, why, True
+            self.ledger.scope = self._ran = "whole"
+        self.reason, self._is_plain, self.unsure = why, True, set()
         self.runs.append(run)
+
+
+def _is_repeat(failure: Failure, other: Failure) -> bool:
+    return is_same_failure(failure, other) and failure.frames[-1:] == other.frames[-1:]
 
 
 def _functions_of(ledger: Ledger, id: str) -> tuple[tuple[str, str], ...]:

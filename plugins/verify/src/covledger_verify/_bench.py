@@ -1,5 +1,6 @@
 """What the suites of one verification share, and running one of them into a ledger."""
 
+import posixpath
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from attrs import evolve, frozen
 from covledger.api import Contents, Context, CovledgerError, FileCoverage, Revision, SourceTree
 from covledger.api.services import Setup, Step, Suite, SuiteRun, Suites, Turn
 
-from ._conditions import conditions_of, stamp_outside
+from ._conditions import conditions_of, find_programs, stamp_outside
 from ._ledger import Ledger, Outline, Shape, Unit
 from ._merging import merge
 from ._python.outlining import outline
@@ -63,6 +64,16 @@ class Bench:
         differing = {path for path, _ in ledger.ids.items() ^ self.contents.ids.items()}
         return differing | (ledger.executable ^ self.contents.executable)
 
+    def is_named(self, path: str, among: Collection[str]) -> bool:
+        """Whether any of those sources holds the file's name. Asking for its size or time leaves no trace."""
+        name = posixpath.basename(path).encode(errors="replace")
+        return any(name in (self.text(each) or b"") for each in among)
+
+    def has_rewritten(self, traces: Traces) -> bool:
+        """Whether a run has altered a tracked file, so that another run would not be of this tree."""
+        written = traces.writes & (self.contents.ids.keys() - self.contents.untracked)
+        return bool(written) and not written.isdisjoint(self.contents.differences(self.context.checkout.contents()))
+
     def old_texts(self, ledger: Ledger, changed: Collection[str]) -> dict[str, bytes]:
         """Of the Python files among them."""
         committed = [path for path in changed if path.endswith(".py") and path not in ledger.edits]
@@ -87,20 +98,19 @@ class Bench:
             ignored=dict(self.ignored),
         )
 
-    def trace(self, suite: Suite, blank: Ledger, job: Job, spared: Collection[str], doing: str) -> Measured:
-        """`spared` are tests whose failure needs no retry."""
+    def trace(self, suite: Suite, blank: Ledger, job: Job, doing: str) -> Measured:
         old, changed = job.old, set(job.selection.changed)
-        former = self.old_texts(old, job.selection.edits)
         with ThreadPoolExecutor(1) as beside:
             outlining = beside.submit(self._outlines, old, changed) if blank.traces == "python" else None
             shaped = old.shapes.keys() - changed
-            run = self.service.run(
-                self.context, self.turn, suite, "trace", job.skip, shaped, former=former, spared=spared, doing=doing
-            )
+            run = self.service.run(self.context, self.turn, suite, "trace", job.skip, shaped, doing=doing)
             outlines = outlining.result() if outlining else {}
         traces = read_traces(run.journal, self.context.checkout.root, run.conceal_id)
         new = merge(old, blank, job.selection, suite, run, traces, job.skipped_files, job.lasting, outlines)
         new.outside = old.outside | stamp_outside(self.context, self.turn, self.contents, traces)
+        if new.conditions and old.conditions:
+            programs = old.conditions.programs | find_programs(self.turn, traces.programs)
+            new.conditions = evolve(new.conditions, programs=programs)
         passed = (each.id for each in run.results if (test := new.tests[each.id]).outcome == "passed" and test.file)
         lacking = next((id for id in passed if new.unit_of(id) not in traces.units), None)
         problem = traces.problem or (f"{lacking} left no trace" if lacking else None)

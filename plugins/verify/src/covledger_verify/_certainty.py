@@ -1,77 +1,97 @@
 """Whether a failure is the user's, or may come of running apart from the rest of the suite, or of being traced."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection
+from functools import cached_property
 
-from attrs import frozen
+from attrs import define
 
-from ._ledger import Certainty, Failure, Ledger
-from ._standing import Standing
+from ._company import Neighbours
+from ._ledger import Failure, Ledger
+from ._python.following import Follower
+from ._solitude import has_missed_the_change
+from ._standing import Standing, is_alike
 from ._start import Start
 
-
-def at_base(base: Ledger | None, failure: Failure) -> Certainty | None:
-    """How surely the base has this failure too, if it does."""
-    if base is None:
-        return None
-    then = next((each for each in base.failures if each.id == failure.id), None)
-    if then is None:
-        return "likely" if failure.id in base.tests and base.tests[failure.id].has_failed else None
-    is_same = (then.kind, _error_name(then)) == (failure.kind, _error_name(failure))
-    return then.certainty if is_same and then.certainty != "doubtful" else None
+# A test that names one of these may measure what tracing alters.
+_SENSES = """time monotonic perf_counter process_time time_ns monotonic_ns perf_counter_ns timeit default_timer now
+    elapsed tracemalloc getrefcount setrecursionlimit weakref"""
+_TRACER = ("gettrace", "settrace")
+_TOO_SLOW = re.compile(r"(?i)time-?out|timed out|deadline")
 
 
-def _error_name(failure: Failure) -> str:
+def error_name(failure: Failure) -> str:
     return re.split(r"[\s:(]", failure.message, maxsplit=1)[0]
 
 
-@frozen
+def is_same_failure(one: Failure, other: Failure) -> bool:
+    """Values in a message may vary from run to run, and lines may have moved."""
+    marks = [(each.kind, error_name(each), [path for path, _ in each.frames[-1:]]) for each in (one, other)]
+    return one.id == other.id and marks[0] == marks[1]
+
+
+def minds_tracer(ledger: Ledger) -> bool:
+    """Whether loaded code asks for the trace function, and so may skip or pass just because it is traced."""
+    outlines = (each for path, each in ledger.outlines.items() if path in ledger.marks)
+    return any(
+        "gettrace" in outline.mentions or any("gettrace" in each.mentions for each in outline.functions)
+        for outline in outlines
+    )
+
+
+@define(slots=False)
 class Evidence:
     """What is known after one traced run."""
 
     ledger: Ledger
-    retries: Mapping[str, str]
+    before: Ledger | None
+    """An earlier one, also traced."""
     standing: Standing
-    base: Ledger | None
     apart: Start | None
     """Where the run started from, if it left out tests that those which ran may depend on."""
+    skipped_files: Collection[str]
 
-    def certainty(self, failure: Failure) -> Certainty:
-        if at_base(self.base, failure) == "sure" or (
-            self._is_untraced_too(failure) and self._is_in_company_too(failure)
-        ):
-            return "sure"
-        return "doubtful" if self.minds_tracing(failure) or self.needs_others(failure) else "likely"
-
-    def minds_tracing(self, failure: Failure) -> bool:
-        return self.retries.get(failure.id) == "passes"
-
-    def needs_others(self, failure: Failure) -> bool:
-        """Whether it fails here even with all put back that has changed since it passed."""
-        if self.apart is None or self.retries.get(failure.id) != "fails_before":
-            return False
-        selection, test = self.apart.selector.selection, self.apart.ledger.tests.get(failure.id)
-        if test is None or test.outcome != "passed" or test.file in selection.changed:
-            return False
-        # A child process loads the new text whatever the retry does.
-        if failure.id in self.ledger.units and self.ledger.units[failure.id].spawns:
-            return False
-        return all(path in selection.edits and not selection.edits[path].on_import for path in selection.changed)
-
-    def _is_known(self, failure: Failure) -> bool:
+    def is_known(self, failure: Failure) -> bool:
         was = self.standing.failures.get(failure.id)
-        return was is not None and was.is_sure and was.is_like(failure)
+        return was is not None and was.is_sure and is_alike(was.message, failure.message)
 
-    def _is_untraced_too(self, failure: Failure) -> bool:
-        if failure.id in self.retries:
-            return not self.minds_tracing(failure)
-        # Python's tracer does not rewrite the code that it loads.
-        return self._is_known(failure) or (failure.kind == "collection_error" and self.ledger.traces == "python")
+    def has_had_company(self, failure: Failure) -> bool:
+        if self.apart is None or self.is_known(failure) or error_name(failure) in ("SyntaxError", "IndentationError"):
+            return True
+        selection, unit = self.apart.selector.selection, self.ledger.unit_of(failure.id)
+        if self.ledger.traces != "python":
+            return False
+        if unit in self.ledger.tests and has_missed_the_change(self.apart.ledger, self.ledger, selection, unit):
+            return False
+        needed = self._neighbours.providers([unit])
+        has_tests = unit not in self.ledger.tests or needed.tests <= selection.units
+        return has_tests and needed.files.isdisjoint(self.skipped_files)
 
-    def _is_in_company_too(self, failure: Failure) -> bool:
-        if self.apart is None or self.retries.get(failure.id) == "passes_before" or self._is_known(failure):
+    def would_fail_untraced(self, failure: Failure) -> bool:
+        """Python's tracer only slows code down. JavaScript's instrumentation rewrites it."""
+        if self.is_known(failure):
             return True
-        # It has been seen to fail alone as it does with the others.
-        if (was := self.standing.failures.get(failure.id)) and was.is_sure and was.stands_apart:
+        if self.ledger.traces != "python" or _TOO_SLOW.search(failure.message):
+            return False
+        if failure.kind == "collection_error":
+            return not self._minds_tracer
+        was = self.before.tests.get(failure.id) if self.before else None
+        shown = self.standing.failures.get(failure.id)
+        has_borne_it = (was is not None and was.outcome == "passed") or (shown is not None and shown.is_sure)
+        return has_borne_it and not self._may_sense_tracing(failure.id)
+
+    def _may_sense_tracing(self, test: str) -> bool:
+        if self.before and test in self.before.units and self.before.units[test].blind:
             return True
-        return failure.kind == "collection_error" and _error_name(failure) in ("SyntaxError", "IndentationError")
+        follow, units = Follower(self.ledger), self.ledger.with_shared(test)
+        own = self.ledger.tests[test].file if test in self.ledger.tests else None
+        places = [*follow.mentioning(_TRACER), *(each for each in follow.mentioning(_SENSES.split()) if each[0] == own)]
+        return any(not units.isdisjoint(follow.callers(*place)) for place in places)
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self.ledger)
+
+    @cached_property
+    def _minds_tracer(self) -> bool:
+        return minds_tracer(self.ledger)

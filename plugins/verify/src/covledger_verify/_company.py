@@ -1,65 +1,99 @@
-"""A test's company: the others that are likeliest to have left something behind that it relies on."""
+"""A test's company: the tests before it, and the test files, that may have left something behind that it relies on."""
 
-from bisect import bisect
 from collections.abc import Collection
+from functools import cache, cached_property
 
-from ._figures import FileFigures
-from ._ledger import Ledger
-from ._python.editing import Edit
-from ._selecting import Selection
+from attrs import frozen
 
-_SECONDS = 1.0
+from covledger.api import is_test
 
-
-def company_of(ledger: Ledger, tests: Collection[str], chosen: Collection[str], *, whole_files: bool) -> set[str]:
-    """Tests that run before them, the closest first, for about a second. `whole_files` takes all of their own files."""
-    order, costs = list(dict.fromkeys(map(ledger.unit_of, ledger.tests))), ledger.costs()
-    last = max((number for number, name in enumerate(order) if name in tests), default=len(order))
-    earlier = [name for name in order[:last] if name not in chosen and name in ledger.units]
-    files = {ledger.units[name].file for name in tests if name in ledger.units}
-    shared = {name for test in tests for name in ledger.with_shared(test)}
-    related = {name for marks in ledger.marks.values() if not shared.isdisjoint(marks.units) for name in marks.units}
-
-    def remoteness(name: str) -> tuple[bool, bool, bool, float]:
-        unit = ledger.units[name]
-        return unit.file not in files, shared.isdisjoint(unit.uses), name not in related, costs.get(name, 0)
-
-    company, left = set[str](), _SECONDS
-    for name in sorted(earlier, key=remoteness):
-        if whole_files and ledger.units[name].file in files:
-            company.add(name)
-        elif costs.get(name, 0) <= left:
-            company.add(name)
-            left -= costs.get(name, 0)
-    return company
+from ._ledger import Ledger, Unit
+from ._python.following import Follower
 
 
-def lost_lines(old: Ledger, new: Ledger, path: str) -> set[int]:
-    """Of a file that has not changed."""
-    if old.marks[path] is new.marks.get(path) or old.traces != "python":
-        return set()
-    return _lines_run(old, path) - _lines_run(new, path)
+@frozen
+class Company:
+    tests: frozenset[str] = frozenset()
+    files: frozenset[str] = frozenset()
+    """Test files whose import has effects."""
 
 
-def has_run_less(old: Ledger, new: Ledger, selection: Selection) -> bool:
-    """Whether the selected tests no longer reach a place that they did. The change may be why, or their solitude."""
-    if any(lost_lines(old, new, path) for path in old.marks.keys() - set(selection.changed)):
-        return True
-    return any(_is_deserted(old, new, path, edit) for path, edit in selection.edits.items() if path in new.shapes)
+class Neighbours:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._importers, self._costs = ledger, cache(Follower(ledger).importers), ledger.costs()
+        self._order = list(dict.fromkeys(map(ledger.unit_of, ledger.tests)))
 
+    def seconds(self, company: Company) -> float:
+        loading = sum(self._loadings.get(file, 0) for file in company.files)
+        return loading + sum(self._costs.get(name, 0) for name in company.tests)
 
-def _is_deserted(old: Ledger, new: Ledger, path: str, edit: Edit) -> bool:
-    before, after, mapping = _lines_run(old, path), _lines_run(new, path), edit.mapping
-    missed = set(new.shapes[path][0].lines) - after
-    if any(mapping.get(line) in missed for line in before):
-        return True
-    # A changed stretch is known on both sides by how many unchanged lines come before it.
-    old_same, new_same = sorted(mapping), sorted(mapping.values())
-    ran_before = {bisect(old_same, line) for line in before.difference(old_same)}
-    ran_after = {bisect(new_same, line) for line in after.difference(new_same)}
-    return not (ran_before - ran_after).isdisjoint(bisect(new_same, line) for line in missed.difference(new_same))
+    def providers(self, tests: Collection[str]) -> Company:
+        """Those that were seen to leave something within these tests' reach, or that share a fixture with them."""
+        ledger, earlier = self._ledger, self._before(tests)
+        shared = {name for test in tests for name in ledger.with_shared(test)}
+        reach = {unit.file for name in tests if (unit := ledger.units.get(name))} | self._files_run_by(shared)
+        # Its users work on one thing, such as a database, whose state cannot be seen.
+        fixtures = {name for name in shared & self._own_fixtures if not ledger.units[name].is_plain}
+        found = {name for name in earlier if fixtures and not fixtures.isdisjoint(ledger.with_shared(name))}
+        leavers = {name for name, unit in ledger.units.items() if self._leaves_for(unit, reach)}
+        # An import or a fixture needs whoever brings it about.
+        while leavers := leavers - found:
+            found |= leavers
+            leavers = {self._users[name] for name in leavers if name in self._users}
+        files = (unit.file for name in found if (unit := ledger.units[name]).kind == "file" and unit.file)
+        return Company(frozenset(found.intersection(earlier)), frozenset(files))
 
+    def near(self, tests: Collection[str], seconds: float, *, only_if_opaque: bool) -> set[str]:
+        """For this long, the closest tests before them: of their files, then those that run the same modules.
 
-def _lines_run(ledger: Ledger, path: str) -> set[int]:
-    figures = FileFigures(ledger, path)
-    return figures.lines(figures.marks.mask())
+        `only_if_opaque` takes only those that share with them a module whose state cannot be seen.
+        """
+        ledger, chosen = self._ledger, set[str]()
+        files = {ledger.units[name].file for name in tests if name in ledger.units}
+        paths, loaded = self._files_run_by(tests), set(files)
+        if only_if_opaque:
+            paths = {path for path in paths if ledger.units.get(f"import:{path}", Unit("import")).is_opaque_state}
+        related = {name for path in paths for name in ledger.marks[path].units}
+        earlier = [name for name in reversed(self._before(tests)) if name in related or not only_if_opaque]
+        for name in sorted(earlier, key=lambda name: (ledger.units[name].file not in files, name not in related)):
+            file = ledger.units[name].file
+            if (cost := self._costs.get(name, 0) + (0 if file in loaded else self._loadings.get(file, 0))) <= seconds:
+                chosen.add(name)
+                loaded.add(file)
+                seconds -= cost
+        return chosen
+
+    @cached_property
+    def _loadings(self) -> dict[str | None, float]:
+        units = self._ledger.units
+        return {unit.file: self._costs.get(name, 0) for name, unit in units.items() if unit.kind == "file"}
+
+    def _before(self, tests: Collection[str]) -> list[str]:
+        """A test that is new comes last."""
+        places = {name: number for number, name in enumerate(self._order)}
+        last = max((places.get(name, len(places)) for name in tests), default=len(places))
+        return [name for name in self._order[:last] if name in self._ledger.units and name not in tests]
+
+    def _files_run_by(self, units: Collection[str]) -> set[str]:
+        return {path for path, marks in self._ledger.marks.items() if not marks.units.keys().isdisjoint(units)}
+
+    def _leaves_for(self, unit: Unit, reach: Collection[str | None]) -> bool:
+        if unit.kind == "import" and unit.file and not is_test(unit.file):
+            # It may register itself with a library, as a model or a route does.
+            outline = self._ledger.outlines.get(unit.file)
+            if outline and (outline.has_effects or outline.bases):
+                return True
+        # What a fixture does to its own class or file is for the tests there.
+        left = (each for each in unit.leaves if unit.kind == "test" or not is_test(each))
+        return any(each == "*" or each in reach or not self._importers(each).isdisjoint(reach) for each in left)
+
+    @cached_property
+    def _own_fixtures(self) -> set[str]:
+        """The shared ones that the project's tests define, and no plugin."""
+        marks = (each for path, each in self._ledger.marks.items() if is_test(path))
+        return {name for each in marks for name in each.units if self._ledger.units[name].kind == "shared"}
+
+    @cached_property
+    def _users(self) -> dict[str, str]:
+        """The first to use each import and shared fixture."""
+        return {used: name for name, unit in reversed(self._ledger.units.items()) for used in unit.uses}

@@ -2,9 +2,10 @@
 
 import hashlib
 import os
+import shutil
 import stat
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from covledger.api import Contents, Context, some
@@ -21,7 +22,7 @@ def conditions_of(setup: Setup, variables: Mapping[str, str]) -> Conditions:
     return Conditions(setup.fingerprint, versions, dict(variables))
 
 
-def outdated(context: Context, suite: Suite, ledger: Ledger, blank: Ledger) -> str | None:
+def outdated(context: Context, turn: Turn, suite: Suite, ledger: Ledger, blank: Ledger) -> str | None:
     """Why the ledger's results do not hold today, whatever the sources."""
     then, now = ledger.conditions, blank.conditions
     if then is None or now is None:
@@ -33,10 +34,18 @@ def outdated(context: Context, suite: Suite, ledger: Ledger, blank: Ledger) -> s
     differing = sorted({name for name, _ in then.variables.items() ^ now.variables.items()})
     if differing and (used := context.project.service(Suites).used(context, suite, differing, then.looked_up)):
         return f"the {'variables' if used[1:] else 'variable'} {some(used, 3)} changed"
+    for name, file in find_programs(turn, then.programs).items():
+        if file != then.programs[name]:
+            return f"{name}, which tests start, is {file or 'not found'} now"
     for path, stamp in ledger.outside.items():
         if _stamp(context.checkout.root / path) != stamp:
             return f"{path}, which git does not list, changed"
     return None
+
+
+def find_programs(turn: Turn, names: Collection[str]) -> dict[str, str]:
+    path = turn.environment.variables.get("PATH", "")
+    return {name: os.path.realpath(found) if (found := shutil.which(name, path=path)) else "" for name in names}
 
 
 def _move(name: str, then: str | None, now: str | None) -> str:
@@ -46,7 +55,7 @@ def _move(name: str, then: str | None, now: str | None) -> str:
 
 
 def stamp_outside(context: Context, turn: Turn, contents: Contents, traces: Traces) -> dict[str, str]:
-    """The ignored files that a run used, and the modules that are neither in the checkout nor installed."""
+    """The ignored files that a run used, and those that are neither in the checkout nor installed."""
     prefix, own = f"{context.checkout.root}{os.sep}", (str(context.project.folder), str(turn.scratch), sys.base_prefix)
     stamps = {}
     for whole in traces.used:

@@ -32,14 +32,14 @@ def find_failures(change: Change, attempts: Sequence[Attempt], now: Findings, fl
     found = Failures()
     for each in attempts:
         ledger = each.ledger
-        counted = [failure for failure in ledger.failures if failure.certainty != "doubtful"]
+        counted = [failure for failure in ledger.failures if failure.id not in each.unsure]
         old = [failure for failure in counted if not change.is_empty and each.is_old(failure)]
         new = [failure for failure in counted if failure not in old]
         blamer = Blamer(now, ledger, change, set(flaky) - each.passed_apart) if new else None
         for failing in _grouped(new, [blamer.failing(one) for one in new[:_MOST_SHOWN]]) if blamer else ():
             found.new.append(evolve(failing, whole_only=failing.id in each.passed_apart or None))
         found.old += _grouped(old, list(map(unblamed, old[:_MOST_SHOWN])))
-        if doubtful := [failure.id for failure in ledger.failures if failure.certainty == "doubtful"]:
+        if doubtful := sorted(each.unsure):
             found.notes.append(
                 f"Not counted: {plural(len(doubtful), 'failure')} that may come only of how the tests were run "
                 f"({some(doubtful, 1)})."

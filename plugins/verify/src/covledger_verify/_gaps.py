@@ -23,6 +23,7 @@ from ._change import Change
 from ._evidence import KnownTest
 from ._figures import FileFigures, Findings
 from ._ledger import Ledger
+from ._python.following import module_names, with_packages
 
 _MOST_EXPLAINED = 200
 
@@ -94,7 +95,8 @@ class GapFinder:
         for function, lines in groups.values():
             name = function.name if function and not function.name.startswith("(anonymous") else None
             missed = [line for line in lines if states[line] == "uncovered"]
-            if failing := sorted(figures.running(missed).intersection(self.failing[ledger.suite])):
+            failing = sorted(figures.running(missed).intersection(self.failing[ledger.suite]))
+            if failing := failing or ([] if is_loaded else self._unloaded_importers(ledger, path)):
                 yield Gap(path, tuple(line_ranges(lines, blank)), name, "failing_test", failing[0])
                 continue
             why: Why = "branch_not_taken" if function is None or function.hits else "function_never_called"
@@ -104,6 +106,17 @@ class GapFinder:
             # A report with no functions cannot tell an untaken branch from a function that was never called.
             why = why if ledger.traces or functions else "not_run"
             yield Gap(path, tuple(line_ranges(lines, blank)), name, "skipped_test" if idle else why, nearest)
+
+    def _unloaded_importers(self, ledger: Ledger, path: str) -> list[str]:
+        """The test files that import it, and that fail to load as they did at the base."""
+        unloaded = (each for each in ledger.failures if each.kind == "collection_error" and each.frames)
+        return [
+            each.id
+            for each in unloaded
+            if each.id in self.failing[ledger.suite]
+            and (outline := ledger.outlines.get(each.frames[0][0]))
+            and not module_names(path).isdisjoint(with_packages(outline.imports))
+        ]
 
     def _idle_test(
         self, change: FileChange, ledger: Ledger, function: Function | None, lines: list[int], why: Why

@@ -9,8 +9,6 @@ from attrs import Factory, define, frozen
 Arc = tuple[int, int]
 Scope = Literal["affected", "company", "whole"]
 """Which tests have run on a tree: those that its change can affect, those around them too, or all in one run."""
-Certainty = Literal["sure", "likely", "doubtful"]
-"""That a failure is the user's. A doubtful one has shown signs of coming of how the tests were run."""
 _BITS = bytes.maketrans(b"01", b"\0\1")
 _SECONDS_TO_LOAD = 0.1
 
@@ -97,6 +95,12 @@ class Unit:
     """It ran Python that is in no module, such as a doctest, which may import and name anything."""
     blind: str | None = None
     """Why some of what it ran was not seen."""
+    leaves: frozenset[str] = frozenset()
+    """The modules whose state it left altered. `*` is the variables, the working folder or a file."""
+    is_plain: bool = False
+    """Of a shared fixture: its value is plain data, so `altered` tells all."""
+    is_opaque_state: bool = False
+    """Of an import: the module holds a library's object, whose state cannot be seen."""
     seconds: float = 0
     """Without the units inside it. 0 if its runner does not say."""
 
@@ -120,7 +124,8 @@ class Failure:
     kind: str
     message: str
     frames: tuple[tuple[str, int], ...]
-    certainty: Certainty = "likely"
+    is_sure: bool = False
+    """It is known not to come of running apart from the rest, or of being traced."""
 
 
 @frozen
@@ -182,6 +187,8 @@ class Conditions:
     variables: dict[str, str]
     """Name -> a digest from which the value cannot be read."""
     looked_up: frozenset[str] = frozenset()
+    programs: dict[str, str] = Factory(dict)
+    """Those that tests started by name -> the file that PATH led to, or nothing."""
 
 
 @define

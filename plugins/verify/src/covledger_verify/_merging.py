@@ -176,6 +176,25 @@ def _is_imported(name: str, unit: Unit, ledger: Ledger) -> bool:
     return any(not names.isdisjoint(with_packages(each.imports)) for each in loaded)
 
 
+def with_results(traced: Ledger, run: SuiteRun, units: Collection[str]) -> tuple[Ledger, list[str]]:
+    """With the results of an untraced run of `units`, or of all. It also gives the failures that this has cleared."""
+    ledger = evolve(traced, tests=dict(traced.tests), units=dict(traced.units), problems=tuple(run.problems))
+    for each in run.results:
+        ledger.tests[each.id] = evolve(ledger.tests.get(each.id, Test(None, "")), outcome=each.outcome)
+    others = (each for each in traced.failures if units and ledger.unit_of(each.id) not in units)
+    ledger.failures = (
+        *(Failure(each.id, each.kind, each.message, each.frames, True) for each in run.failures),
+        *others,
+    )
+    if ledger.conditions:
+        ledger.conditions = evolve(ledger.conditions, looked_up=ledger.conditions.looked_up.union(run.looked_up))
+    cleared = sorted(traced.failing_ids() - ledger.failing_ids()) if run.whole else []
+    for name in set(map(ledger.unit_of, cleared)) & ledger.units.keys():
+        why = "it fails while coverage is measured, and passes without"
+        ledger.units[name] = evolve(ledger.units[name], opaque=True, blind=why)
+    return ledger, cleared
+
+
 def remember_idle(old: Ledger, new: Ledger, functions: Callable[[str], tuple[tuple[str, str], ...]]) -> None:
     """For tests that have stopped running, keep what they used to call."""
     for id, test in new.tests.items():

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 import msgspec
 from attrs import Factory, frozen
 
-from ._ledger import Failure
-
 if TYPE_CHECKING:
     from covledger.api import Project, Session
 
@@ -23,9 +21,6 @@ class Shown:
     stands_apart: bool
     """It shows without the rest of its suite. Otherwise only a whole run can clear it."""
 
-    def is_like(self, failure: Failure) -> bool:
-        return _ADDRESS.sub("", self.message) == _ADDRESS.sub("", failure.message)
-
 
 @frozen
 class Standing:
@@ -36,6 +31,10 @@ class Standing:
     """Why the suite must run whole, whatever its single tests do."""
     strays: frozenset[str] = frozenset()
     """Untracked files that changed during a run, with no test seen to write them."""
+
+
+def is_alike(message: str, other: str) -> bool:
+    return _ADDRESS.sub("", message) == _ADDRESS.sub("", other)
 
 
 def read_standings(project: "Project", checkout_path: str) -> dict[str, Standing]:

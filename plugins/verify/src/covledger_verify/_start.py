@@ -9,12 +9,14 @@ from covledger.api import some
 from covledger.api.services import Suite
 
 from ._bench import Bench, Job
+from ._company import Company, Neighbours
 from ._conditions import outdated
 from ._ledger import Ledger
 from ._selecting import Everything, Selector
 
 # About what it costs to start a runner once more.
 _CHEAP_SECONDS = 0.5
+_COMPANY_SECONDS, _NEAR_SECONDS = 0.3, 0.05
 _MOST = 2 / 3
 
 
@@ -23,7 +25,7 @@ class Start:
     ledger: Ledger
     selector: Selector
     unlisted: str | None
-    """How the ignored files differ from the ledger's, if they do."""
+    """What differs from the ledger's besides the files that git lists."""
 
     @property
     def is_reached(self) -> bool:
@@ -45,6 +47,21 @@ class Start:
             scope="affected" if self.is_reached else old.scope,
             is_confirmed=old.is_confirmed and is_same,
         )
+
+    def add(self, company: Company) -> None:
+        selection = self.selector.selection
+        selection.units |= company.tests
+        selection.files |= company.files
+
+    def add_company(self, suite: Suite, *, quick: bool) -> None:
+        """That of the selected tests, as far as it costs less than a second run would in case of a failure."""
+        units, neighbours = self.selector.selection.units, Neighbours(self.ledger)
+        providers = neighbours.providers(units)
+        near = neighbours.near(units, _NEAR_SECONDS, only_if_opaque=quick)
+        unloaded = Company(providers.tests, providers.files.intersection(self.job(suite).skipped_files))
+        if neighbours.seconds(unloaded) < _COMPANY_SECONDS:
+            self.add(unloaded)
+        self.add(Company(frozenset(near)))
 
     def job(self, suite: Suite, *, load_all: bool = False) -> Job:
         """`load_all` imports every test file, as a whole run does."""
@@ -68,7 +85,7 @@ class Start:
         running = running | {name for name in is_loaded if units[name].file not in job.skipped_files}
         total, affected = sum(costs.values()), sum(cost for name, cost in costs.items() if name in running)
         if total - affected < _CHEAP_SECONDS:
-            return "the change can affect them all" if running >= costs.keys() else "the suite is quick"
+            return "the change can affect them all" if running >= costs.keys() else "the others add next to nothing"
         return "the change can affect most of them" if affected > _MOST * total else None
 
 
@@ -92,20 +109,25 @@ def find_start(
 
 
 def _start_from(bench: Bench, suite: Suite, blank: Ledger, ledger: Ledger, *, quick: bool) -> Start:
-    if why := outdated(bench.context, suite, ledger, blank):
+    if why := outdated(bench.context, bench.turn, suite, ledger, blank):
         raise Everything(why)
     changed = bench.changed(ledger)
     if changed and blank.traces is None:
         raise Everything(f"{suite.runner.name} does not say what each test ran")
     selector = Selector(ledger, suite, [each for each in bench.suites if each != suite], is_final=quick)
     selector.select(changed, bench.old_texts(ledger, changed).get, bench.text, bench.contents.ids)
+    selection = selector.selection
+    if not (selection.reaches or ledger.is_isolated):
+        selection.reaches = any(bench.is_named(path, ledger.marks) for path in changed)
     return Start(ledger, selector, _unlisted(ledger, blank))
 
 
 def _unlisted(ledger: Ledger, blank: Ledger) -> str | None:
+    if ledger.conditions and "git" in ledger.conditions.programs and ledger.commit != blank.commit:
+        return "the tests ask git, and HEAD has moved"
     differing = sorted({path for path, _ in ledger.ignored.items() ^ blank.ignored.items()})
     if files := [path for path in differing if not path.endswith("/")]:
-        return f"{some(files, 2)}, which git ignores, changed"
+        return f"{some(files, 2)}, which git does not list, changed"
     return f"{differing[0]} holds too many ignored files to tell whether one has changed" if differing else None
 
 

@@ -12,7 +12,7 @@ _WHY = {
     "function_never_called": "never called",
     "branch_not_taken": "branch not taken",
     "skipped_test": "covered only by a skipped test",
-    "failing_test": "run only by a test that already failed",
+    "failing_test": "reached only by a test that already failed",
     "not_run": "not run",
 }
 _LABELS = {"collection_error": "CANNOT LOAD", "timeout": "HANGS", "crashed": "CRASHES"}

@@ -37,7 +37,10 @@ class _Entry:
     blind: str | None = None
     writes: tuple[str, ...] = ()
     copies: dict[str, str] = Factory(dict)
-    outcome: str = ""
+    leaves: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()
+    is_plain: bool = False
+    is_opaque_state: bool = False
     seconds: float = 0
     since: float | None = None
     at: float = 0
@@ -57,8 +60,7 @@ class Traces:
     unwatched: list[tuple[float, float]] = Factory(list)
     """From when until when a program ran whose writes are not known."""
     copies: dict[str, str] = Factory(dict)
-    retries: dict[str, str] = Factory(dict)
-    """A failed test -> what trying it again showed."""
+    programs: set[str] = Factory(set)
     events: set[str] = Factory(set)
     problem: str | None = None
 
@@ -84,7 +86,6 @@ def read_traces(folder: Path, root: Path, conceal_id: Callable[[str], str]) -> T
                 traces.problem = f"a trace cannot be read ({error})"
     traces.problem = next((entry.message for entry in entries if entry.event == "failed"), traces.problem)
     traces.events = {entry.event for entry in entries}
-    traces.retries = {entry.unit: entry.outcome for entry in entries if entry.event == "retry" and entry.unit}
     named = {entry.key: entry.unit for entry in entries if entry.unit and entry.key}
     ends = {entry.unit: entry.at for entry in entries if entry.unit and entry.event == "trace"}
     for entry in entries:
@@ -126,8 +127,12 @@ def _add(traces: Traces, name: str, entry: _Entry, prefix: str) -> None:
         known.altered or entry.altered,
         known.scripted or entry.scripted,
         known.blind or entry.blind,
+        known.leaves.union(path.removeprefix(prefix) for path in entry.leaves),
+        known.is_plain or entry.is_plain,
+        known.is_opaque_state or entry.is_opaque_state,
         known.seconds + entry.seconds,
     )
+    traces.programs.update(entry.programs)
     traces.writes.update(path[len(prefix) :] for path in entry.writes if path.startswith(prefix) and path != prefix)
     traces.copies |= {path[len(prefix) :]: copy for path, copy in entry.copies.items() if path.startswith(prefix)}
     if entry.since is not None:

@@ -38,7 +38,7 @@ class Work:
     def do(self, judge: Judge, tell: Callable[[Verification], None]) -> None:
         """`tell` is given what is known before the rest runs."""
         plan = self._plan
-        self._each(lambda each: each.begin(full=plan.full, quick=plan.quick))
+        self._each(lambda each: each.begin(full=plan.full, quick=plan.quick), despite_failures=True)
         self._each(Attempt.pay_debt)
         so_far = self._so_far(judge)
         if so_far and so_far.gaps:
@@ -58,11 +58,10 @@ class Work:
             return None
         return judge.judge(self.attempts, self.unavailable, self.writes)
 
-    def _each(self, step: Callable[[Attempt], None]) -> None:
-        """Until one fails, but for suites that have not begun: an answer holds the affected tests of all."""
+    def _each(self, step: Callable[[Attempt], None], *, despite_failures: bool = False) -> None:
         turn, closing = self._bench.turn, self._bench.context.project.supervisor.closing
         for each in list(self.attempts):
-            if each.reason and self._has_new_failure():
+            if self._has_new_failure() and not despite_failures:
                 break
             try:
                 step(each)
@@ -81,7 +80,7 @@ class Work:
         return self._has_new_failure() or bool(self.check_writes().edited)
 
     def check_writes(self) -> Writes:
-        runs = sum(len(each.runs) + each.steps_run for each in self.attempts)
+        runs = sum(len(each.runs) + each.side_runs for each in self.attempts)
         if runs != self._runs_seen:
             self.writes, self._runs_seen = find_writes(self._bench, self.attempts, self._strays), runs
         return self.writes

@@ -1,6 +1,7 @@
 """The files that changed while the tests ran: which are the tests' own output, and which a person's edits."""
 
-from collections.abc import Collection, Mapping, Sequence
+import posixpath
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from attrs import evolve, frozen
 
@@ -30,12 +31,20 @@ class Writes:
 
     def accepted_in(self, ledger: Ledger) -> Ledger:
         """What the tests leave behind is no change for the next run, unless they read what the last one left."""
-        read = {path for unit in ledger.units.values() for path in unit.reads} if self.outputs or self.ignored else ()
-        outputs = {path: id for path, id in self.outputs.items() if path not in read}
+        read = _reads([ledger]) if self.outputs or self.ignored else set()
+        outputs = {path: id for path, id in self.outputs.items() if not _is_input(path, read)}
         ignored = {path: id for path, id in self.ignored.items() if path not in read}
         if not (outputs or ignored):
             return ledger
         return evolve(ledger, ids=_updated(ledger.ids, outputs), ignored=_updated(ledger.ignored, ignored))
+
+
+def _reads(ledgers: Iterable[Ledger]) -> set[str]:
+    return {path for ledger in ledgers for unit in ledger.units.values() for path in unit.reads}
+
+
+def _is_input(path: str, read: Collection[str]) -> bool:
+    return path in read or f"{posixpath.dirname(path)}/" in read
 
 
 def _updated(ids: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
@@ -48,21 +57,28 @@ def find_writes(bench: Bench, attempts: Sequence[Attempt], strays: Collection[st
     written, ignored = checkout.written_since(before), checkout.ignored()
     after = checkout.contents().ids if written else before.ids
     writers = _Writers(bench, attempts)
+    tracked, read = before.ids.keys() - before.untracked, _reads(each.ledger for each in attempts)
+
+    def is_output(path: str) -> bool:
+        """A guess is not good enough for a file that tests depend on."""
+        return writers.wrote(path) or path in strays or (writers.may_have_written(path) and not _is_input(path, read))
+
     edited, outputs = list[str](), dict[str, str | None]()
     for path in sorted(written):
-        is_loose = (path in before.untracked or path not in before.ids) and not (is_code(path) or governs_tests(path))
-        if is_loose and (writers.wrote(path) or writers.may_have_written(path) or path in strays):
+        if path in tracked or is_code(path) or governs_tests(path):
+            is_source_altered = path in tracked and is_code(path) and before.ids[path] != after.get(path)
+            if is_source_altered or not writers.wrote(path):
+                edited.append(path)
+        elif is_output(path):
             outputs[path] = after.get(path)
-        elif not writers.wrote(path) or (is_code(path) and before.ids.get(path, after.get(path)) != after.get(path)):
+        else:
             edited.append(path)
-    read = {path for each in attempts for unit in each.ledger.units.values() for path in unit.reads}
     own: dict[str, str | None] = {}
     for path in sorted({path for path, _ in bench.ignored.items() ^ ignored.items()}):
-        if writers.wrote(path) or writers.may_have_written(path) or path in strays:
+        if is_output(path):
             own[path] = ignored.get(path)
         elif path in read:
             edited.append(path)
-    tracked = before.ids.keys() - before.untracked
     loose = frozenset(path for path in edited if not (path in tracked or is_code(path) or governs_tests(path)))
     return Writes(written, tuple(edited), loose | (outputs.keys() | own.keys()) & set(strays), outputs, own)
 
@@ -73,7 +89,7 @@ class _Writers:
         self._paths = {path for each in attempts for traces in each.traces for path in traces.writes}
         for each in attempts:
             # A run without tracing writes what the traced ones did.
-            if len(each.runs) > len(each.traces):
+            if each.side_runs or len(each.runs) > len(each.traces):
                 self._paths |= each.ledger.writes
         self._folders = tuple(path for path in self._paths if path.endswith("/"))
         self._spans = [span for each in attempts for traces in each.traces for span in traces.unwatched]

@@ -39,12 +39,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     if job.mode == "trace":
         import covledger_trace
         from _pytest.assertion.rewrite import AssertionRewritingHook
-        from covledger_pytest_retrying import Retrying
         from covledger_pytest_tracing import Tracing
 
         covledger_trace.lead(AssertionRewritingHook)
         early_config.pluginmanager.register(Tracing(job, ids), "covledger-tracing")
-        early_config.pluginmanager.register(Retrying(job, ids), "covledger-retrying")
     yield
 
 

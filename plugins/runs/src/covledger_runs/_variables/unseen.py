@@ -45,7 +45,7 @@ _PROGRAMS = {
 
 def of_toolchain(suffixes: Collection[str]) -> set[str]:
     """In these functions, a name that ends in `*` stands for all that start so."""
-    return {"TZ", *LOADER, *(name for suffix in suffixes for name in _TOOLCHAINS.get(suffix, "").split())}
+    return {"TZ", "HOME", *LOADER, *(name for suffix in suffixes for name in _TOOLCHAINS.get(suffix, "").split())}
 
 
 def of_libraries(text: str) -> set[str]:

@@ -35,8 +35,6 @@ def run(job: TestJob, main: Path) -> TestsRan:
         "options": list(job.options),
         "skip": list(job.skip),
         "exhaustive": job.exhaustive,
-        "former": _write_former(job),
-        "spared": list(job.spared),
         "journal": job.journal,
     }
     job_file = _write(job, "job.json", described)
@@ -134,13 +132,6 @@ def _measure(
         job.record("problem", message=f"No coverage data: writing the report ended with status {reported.code}.")
         return TestsRan(tested)
     return TestsRan(tested, (report,) if report.exists() else ())
-
-
-def _write_former(job: TestJob) -> dict[str, Path]:
-    files = {path: job.scratch / f"former-{number}" for number, path in enumerate(job.former)}
-    for path, file in files.items():
-        file.write_bytes(job.former[path])
-    return {str(job.site.root / path): file for path, file in files.items()}
 
 
 def _write(job: TestJob, name: str, value: object) -> str:

@@ -7,10 +7,8 @@ import os
 import sys
 import unittest
 from functools import partial
-from typing import cast
 
 import covledger_job
-import covledger_retry
 import covledger_trace
 from covledger_unittest_choosing import choose
 from covledger_unittest_output import Output
@@ -41,10 +39,7 @@ def main(job_file: str) -> int:
             warnings=None if sys.warnoptions else "default",
             resultclass=partial(Results, job, chosen.ids, output),
         )
-        results = cast(Results, runner.run(chosen.suite))
-        failed = not results.wasSuccessful() or failed
-        if job.mode == "trace":
-            covledger_retry.retry(list(results.to_retry.values()), job.former)
+        failed = not runner.run(chosen.suite).wasSuccessful() or failed
     job.journal.record("finished")
     return 1 if failed else 0 if chosen.ids or chosen.has_skips else _NO_TESTS
 

@@ -7,12 +7,10 @@ import sys
 import time
 import traceback
 import unittest
-from functools import partial
 from typing import Any
 
-import covledger_retry
 import covledger_trace
-from covledger_causes import MOST_CAUSES, Cause, describe, headline
+from covledger_causes import MOST_CAUSES, Cause, describe
 from covledger_job import Job, clip
 from covledger_unittest_output import Output
 from covledger_unittest_suites import class_name
@@ -25,19 +23,6 @@ _PHASES = {"_callSetUp": "setUp", "_callTearDown": "tearDown", "_callCleanup": "
 def _file_of(test: unittest.TestCase) -> str | None:
     doctest = getattr(test, "_dt_test", None)
     return getattr(doctest, "filename", None) or getattr(sys.modules.get(type(test).__module__), "__file__", None)
-
-
-class _Messages(unittest.TestResult):
-    def _exc_info_to_string(self, err: Any, test: unittest.TestCase) -> str:
-        return headline(err[1])
-
-
-def _again(test: unittest.TestCase, seconds: float) -> str | None:
-    result = _Messages()
-    with covledger_retry.patience(seconds):
-        # In a suite, for the fixtures of its class and module.
-        unittest.TestSuite([test]).run(result)
-    return next((message for _, message in (*result.failures, *result.errors, *result.skipped)), None)
 
 
 class Verdict:
@@ -57,7 +42,6 @@ class Results(unittest.TextTestResult):
         super().__init__(*args, **kwargs)
         self._job, self._ids, self._output, self._clock = job, dict(ids), output, time.perf_counter
         self._current: Verdict | None = None
-        self.to_retry: dict[str, covledger_retry.Failed] = {}
 
     def startTest(self, test: unittest.TestCase) -> None:
         super().startTest(test)
@@ -131,11 +115,6 @@ class Results(unittest.TextTestResult):
             verdict = self._verdict(test)
             called = (frame.f_code.co_name for frame, _ in traceback.walk_tb(err[2]))
             phase = phase or next((_PHASES[name] for name in called if name in _PHASES), None)
-            if verdict.name not in self._job.spared:
-                seconds = self._clock() - verdict.began
-                again = partial(_again, test, seconds)
-                failed = covledger_retry.Failed(verdict.name, _file_of(test), seconds, headline(err[1]), again)
-                self.to_retry.setdefault(verdict.name, failed)
         verdict.settle(outcome)
         for cause in describe(err[1], explain=self._job.mode == "explain", trace=err[2]):
             verdict.causes.append({**cause, "phase": clip(phase)} if phase else cause)

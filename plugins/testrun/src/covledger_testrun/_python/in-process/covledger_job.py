@@ -52,9 +52,6 @@ class Job(NamedTuple):
     options: list[tuple[str, str | None]]
     skip: list[str]
     exhaustive: bool
-    former: dict[str, str]
-    """A changed source -> a file with its earlier text."""
-    spared: list[str]
     journal: Journal
 
 

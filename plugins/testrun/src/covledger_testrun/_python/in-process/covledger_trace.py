@@ -24,11 +24,11 @@ import covledger_arcs
 import covledger_measure
 from covledger_bytecode import is_installed
 from covledger_job import Journal
-from covledger_state import picture
+from covledger_residue import PROCESS, Residue
+from covledger_state import is_plain, picture
 from covledger_watch import Unit, Watcher
 
 _PARENT = "COVLEDGER_UNIT"
-_PLAN = "COVLEDGER_TRACE"
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _active: Tracer | None = None
 
@@ -54,6 +54,7 @@ class Tracer:
         self._stack = [Unit("session", "session")]
         self._parent: str | None = os.environ.get(_PARENT, _key("session"))
         self._imported: set[str] = set()
+        self._residue = Residue()
         self._shared: dict[str, tuple[Callable[[], object], object]] = {}
         # Kept now, since a test may patch any of them.
         self._environ, self._now, self._ident, self._hook = os.environ, time.time, threading.get_ident, sys.gettrace
@@ -100,30 +101,6 @@ class Tracer:
             if self._hook() is None:
                 self._resume()
 
-    @contextlib.contextmanager
-    def suspended(self) -> Iterator[None]:
-        """What runs meanwhile is not traced, here or in a child. Only what it writes counts."""
-        self._flush()
-        session, aside = self._stack[0], Unit("aside", "aside")
-        plan, self._is_tracing = self._environ.pop(_PLAN, ""), False
-        self._stack.append(aside)
-        self._watcher.session = aside
-        self._arcs.pause()
-        threading.settrace(None)
-        try:
-            yield
-        finally:
-            self._flush()
-            self._stack.remove(aside)
-            session.writes |= aside.writes
-            self._watcher.session, self._environ[_PLAN] = session, plan
-            threading.settrace(self._for_threads)
-            self._resume()
-
-    @property
-    def _leads(self) -> bool:
-        return self._parent is None and self._stack[-1].kind != "aside"
-
     def record(self, event: str, **fields: object) -> None:
         self._journal.record(event, **fields)
 
@@ -134,22 +111,29 @@ class Tracer:
             self.watch_imports(SourceFileLoader)
 
     def enter(self, name: str, kind: str, file: str | None) -> None:
-        if self._leads:
+        if self._parent is None:
             self._begin()
             self._flush()
+            if self._stack[-1].kind == "session":
+                # The runner's own doing.
+                self._residue.left_by((), None)
             self._stack.append(Unit(name, kind, file))
             self._environ[_PARENT] = _key(name)
 
     def leave(self, name: str, uses: Iterable[str]) -> None:
         # Fixtures can end out of turn, and a unit that is left open would take others' arcs.
-        while self._leads and any(unit.name == name for unit in self._stack):
+        while self._parent is None and any(unit.name == name for unit in self._stack):
             self._flush()
             unit = self._stack.pop()
             unit.uses.update(uses)
-            self._write(unit)
+            self._write(unit, leaves=self._left_by(unit))
             for each in unit.uses.intersection(self._shared) if unit.kind == "test" else ():
                 self._compare(each)
             self._environ[_PARENT] = _key(self._stack[-1].name)
+
+    def _left_by(self, unit: Unit) -> list[str]:
+        left = self._residue.left_by(unit.arcs, unit.file)
+        return [*left, PROCESS] if self._watcher.has_left_a_file(unit) else left
 
     def share(self, name: str, read: Callable[[], object] | None) -> None:
         if name in self._shared:
@@ -157,6 +141,8 @@ class Tracer:
             self._shared.pop(name, None)
         if read:
             self._shared[name] = read, _picture_of(read)
+            with contextlib.suppress(Exception):
+                self._write(Unit(name, "shared"), is_plain=is_plain(read()))
 
     def _compare(self, name: str) -> None:
         read, before = self._shared[name]
@@ -179,7 +165,9 @@ class Tracer:
             scripted=unit.scripted,
             opaque=unit.opaque or bool(unit.blind),
             blind=unit.blind,
-            writes=list(unit.writes),
+            is_opaque_state=unit.is_opaque_state,
+            programs=list(unit.programs),
+            writes=[file for file in unit.writes if file.startswith(self._root)],
             seconds=0 if self._parent else round(unit.seconds, 4),
             since=None if is_runner else unit.since,
             at=self._now(),
@@ -201,6 +189,7 @@ class Tracer:
             try:
                 return execute(this, module)  # type: ignore[no-any-return]
             finally:
+                self._stack[-1].is_opaque_state = self._residue.watch(file, module)
                 self.leave(name, ())
 
         # Under this name it counts neither in a warning's `stacklevel` nor in a traceback.
@@ -247,7 +236,7 @@ class Tracer:
             loaded = [
                 file for file in files if isinstance(file, str) and not is_installed(file) and "covledger_" not in file
             ]
-            self._write(self._stack[0], modules=loaded, copies=dict(self._copies()))
+            self._write(self._stack[0], modules=[*loaded, *self._watcher.outside], copies=dict(self._copies()))
             if self._parent:
                 self._journal.record("ended", key=self._parent)
 
@@ -302,10 +291,6 @@ def lead(*loaders: object) -> None:
         _active.lead()
         for loader in loaders:
             _active.watch_imports(loader)
-
-
-def suspended() -> contextlib.AbstractContextManager[None]:
-    return _active.suspended() if _active else contextlib.nullcontext()
 
 
 def record(event: str, **fields: object) -> None:

@@ -17,6 +17,7 @@ _NEEDED = ("COVLEDGER_TRACE", "COVLEDGER_UNIT")
 # They read sources to import them, or to show a line.
 _READS_SOURCES = re.compile(r"importlib|_pytest|coverage|hypothesis|traceback|warnings|logging|unittest|covledger_")
 _LISTS_FOR_ITSELF = re.compile(r"importlib|_pytest|coverage|hypothesis|unittest|pkg_resources|covledger_")
+_PASSING = re.compile(r"/pytest-of-|/covledger-[0-9a-f]{16}/|/cache/[0-9a-f]{12}/")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _WITHOUT_SITE = re.compile(r"(?:python|pypy)[\d.]*\S*\s+(?:-\w+\s+)*-[a-zA-Z]*[IES]|\benv\s+-|PYTHONPATH=")
 _MAY_BE_PYTHON = re.compile(r"python|pypy|(?:^|/)(?:ba|da|z)?sh(?:\s|$)|\bmake\b")
@@ -30,7 +31,9 @@ class Unit:
         self.reads: set[str] = set()
         self.readers: set[str] = set()
         """The project's functions that were under way at a read. One of them may keep what it read."""
-        self.spawns = self.opaque = self.scripted = False
+        self.spawns = self.opaque = self.scripted = self.is_opaque_state = False
+        self.programs: set[str] = set()
+        """The names that it may have looked for on PATH."""
         self.writes: set[str] = set()
         self.since: float | None = None
         """When it first started a program."""
@@ -41,6 +44,8 @@ class Unit:
 class Watcher:
     def __init__(self, root: str, current: Callable[[], Unit], session: Unit, on_settrace: Callable[[], None]) -> None:
         self._root, self._current, self.session, self._now = root, current, session, time.time
+        self._exists, self.outside = os.path.lexists, set[str]()
+        """`outside` has the files beyond the checkout that the project's own code read."""
         self._made: set[str] = set()
         """Files that this process wrote from the start, so that reading one depends on no earlier content."""
         self._own = os.path.dirname(__file__)
@@ -52,6 +57,7 @@ class Watcher:
             "sqlite3.connect": lambda given: self._connect(given[0]),
             "sys.settrace": lambda given: on_settrace(),
             "os.rename": lambda given: self._rename(*given),
+            "os.mkdir": lambda given: self._write(given[0], given[2]),
             "os.remove": lambda given: self._write(given[0], given[1]),
             "os.link": lambda given: self._rename(*given),
             "os.symlink": lambda given: self._write(given[1], given[2]),
@@ -76,12 +82,16 @@ class Watcher:
         sys.addaudithook(hook)
 
     def _inside(self, path: Any) -> str | None:
+        file = self._place(path)
+        return file if file and (file + os.sep).startswith(self._root) else None
+
+    def _place(self, path: Any) -> str | None:
+        """Its real path, unless it is Python's, a package's, the system's or ours."""
         if isinstance(path, int) or is_installed(whole := self._absolute(self._decode(path))) or "__pycache__" in whole:
             return None
         if whole.endswith((".jsonl", ".trace", ".pyc")) and not whole.startswith(self._root):
             return None
-        real = self._real(whole)
-        return real if (real + os.sep).startswith(self._root) else None
+        return None if whole.startswith(("/dev/", "/proc/", "/sys/")) else self._real(whole)
 
     def _execute(self, file: str) -> None:
         if self.before_project_code and not file.startswith("<") and "covledger_" not in file and self._inside(file):
@@ -99,10 +109,14 @@ class Watcher:
             self._made.add(file)
 
     def _write(self, path: Any, folder_descriptor: int | None = None, ending: str = "") -> str | None:
-        if folder_descriptor not in (None, -1) or (file := self._inside(path)) is None:
+        if folder_descriptor not in (None, -1) or (file := self._place(path)) is None:
             return None
         self._current().writes.add(file + ending)
         return file
+
+    def has_left_a_file(self, unit: Unit) -> bool:
+        """But for those in a folder that the runner made for this test."""
+        return any(self._exists(file) for file in unit.writes if not _PASSING.search(file.removeprefix(self._root)))
 
     def _rename(self, source: Any, target: Any, source_folder: int, target_folder: int) -> None:
         ending = os.sep if os.path.isdir(source) else ""
@@ -118,9 +132,13 @@ class Watcher:
                 self._write(file + suffix)
 
     def _read(self, path: Any, ending: str = "") -> None:
-        if (file := self._inside(path)) is None or file in self._made:
+        if (file := self._place(path)) is None or file in self._made:
             return
         between, readers = self._callers()
+        if not (file + os.sep).startswith(self._root):
+            if readers and not (ending or any("-packages" in each or _READS_SOURCES.search(each) for each in between)):
+                self.outside.add(file)
+            return
         unit = self._current()
         if ending:
             # The library that lists it decides, as Django does for migrations. The runner is always further up.
@@ -160,6 +178,8 @@ class Watcher:
             variables.get("PYTHONPATH", "")
         )
         line, unit.spawns, unit.since = " ".join(words), True, unit.since or self._now()
+        commands = re.findall(r"(?:^|[;&|(]| -c )\s*([\w.+-]+)(?=\s|$)", line)
+        unit.programs.update(name for name in commands if not _is_script(name))
         named = [self._inside(os.path.join(self._decode(cwd or ""), word)) for word in line.split()[:50]]
         files = [file for file in named if file and os.path.isfile(file)]
         # Python says for itself what it ran of a script.
