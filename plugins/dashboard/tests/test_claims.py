@@ -72,13 +72,16 @@ def test_pages_say_when_their_figures_are_partial_or_stale(cli, repo, make_repo,
 def test_the_verdict_is_that_of_the_newest_verification_of_a_snapshot(cli, repo):
     test = "import a\n\ndef test_f():\n    assert a.f() == 1\n"
     repo.commit({"a.py": "def f():\n    return 1\n", "test_a.py": test, ".gitignore": "__pycache__\n"})
-    repo.write("a.py", "def f():\n    return 2\n")
-    first, again = (cli.http("POST", "/api/verify", {"python": sys.executable}).json()["data"] for _ in range(2))
+    repo.write("a.py", "def f():\n    return 2 - 1\n")
 
-    page = cli.http("GET", cli.http("GET", "/").headers["location"]).body.decode()
+    def verified(**asked):
+        answer = cli.http("POST", "/api/verify", {"python": sys.executable, **asked}).json()["data"]
+        return answer, cli.http("GET", cli.http("GET", "/").headers["location"]).body.decode()
 
+    (first, quick), (again, page) = verified(quick=True), verified()
+
+    assert ("Unconfirmed" in quick, "Unconfirmed" in page) == (True, False)
     assert (again["snapshot_id"], again["run_id"] != first["run_id"]) == (first["snapshot_id"], True)
-    assert f'id={again["run_id"]}">Open the run' in page
 
 
 def test_without_baselines_there_is_no_change_page(cli, repo):

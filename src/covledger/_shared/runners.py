@@ -129,7 +129,7 @@ class TestJob(Protocol):
 
     @property
     def skip(self) -> Collection[str]:
-        """In `trace` mode: test files that need not be loaded, and ids that need not run. All else runs."""
+        """Test files that need not be loaded, and ids that need not run. Only for a runner that traces."""
 
     @property
     def shaped(self) -> Collection[str]:

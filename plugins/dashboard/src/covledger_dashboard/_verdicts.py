@@ -32,7 +32,7 @@ def verdict(review: Json, verification: Json) -> Verdict:
         return Verdict("warn", "Stale", "The code has changed since it was measured. Run the tests again.", *figures)
     gaps = f"{missed + partial} of {plural(total, 'changed line')} did not fully run."
     count = verification and verification["failure_count"]
-    if count or measured.get("run_status") == "failed":
+    if count or measured.get("run_status") == "failed" or (verification and verification["verdict"] == "failing"):
         failed = f"{plural(count, 'test')} failed." if count else "The run that measured this failed."
         return Verdict("bad", "Failing", f"{failed} {gaps * bool(missed or partial)}", *figures)
     if missed or partial:
@@ -41,6 +41,8 @@ def verdict(review: Json, verification: Json) -> Verdict:
         return Verdict("warn", "Thin", "The changed lines ran, but fewer tests ran than before.", *figures)
     if status != "supported" or unknown or (verification and verification["verdict"] == "unknown"):
         return Verdict("warn", "Unknown", "Not all of this change could be measured.", *figures)
+    if verification and verification["verdict"] == "unconfirmed":
+        return Verdict("warn", "Unconfirmed", "Only the affected tests have run. Verify without --quick.", *figures)
     if not total:
         return Verdict("plain", "Nothing to test", "No line that coverage counts was added or edited.")
     return Verdict(

@@ -1,7 +1,6 @@
 """One suite's part in a verification. It runs more of the suite, step by step, until its results can be believed."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
 
 from attrs import evolve
 
@@ -15,6 +14,7 @@ from ._conditions import outdated
 from ._figures import Findings
 from ._ledger import Failure, Ledger, Scope
 from ._merging import remember_idle, with_results
+from ._old_failures import OldFailures
 from ._selecting import Everything, Selection, reason
 from ._solitude import has_run_less, lost_lines
 from ._standing import Shown, Standing, is_alike
@@ -22,6 +22,7 @@ from ._start import Start, find_start
 from ._traces import Traces
 
 _UNFINISHED = {"timeout": "timed out", "crashed": "crashed"}
+_RECHECKING = "the failures again, without coverage"
 _MOST_CHECKED, _NEAR_SECONDS = 20, 1.0
 
 
@@ -36,7 +37,8 @@ class Attempt:
         base: Ledger | None,
     ) -> None:
         """`earlier` has the checkout's latest ledger first. `base` is the stored run of the change's base."""
-        self.suite, self.setup, self.earlier, self.base = suite, setup, earlier, base
+        self.suite, self.setup, self.earlier = suite, setup, earlier
+        self.old = OldFailures(base, self._outdated)
         self._bench, self._standing = bench, standing
         self.ledger = self._blank = bench.blank(suite, setup)
         self.reason = ""
@@ -101,27 +103,19 @@ class Attempt:
         is_outside = any("conftest.py" in each.id for each in self.ledger.failures)
         return not is_outside and (not self.ledger.problems or (self._is_plain and self.ledger.has_threshold))
 
-    def is_old(self, failure: Failure) -> bool:
-        """Whether the base has it too. Under other conditions, only the very same message shows that."""
-        if self.base is None:
-            return False
-        then = self._base_failures.get(failure.id)
-        if then is None:
-            return failure.id in self.base.tests and self.base.tests[failure.id].has_failed
-        return is_alike(then.message, failure.message) or (is_same_failure(then, failure) and self._is_base_current)
+    def _outdated(self, ledger: Ledger) -> str | None:
+        return outdated(self._bench.context, self._bench.turn, self.suite, ledger, self._blank)
 
-    @cached_property
-    def _base_failures(self) -> dict[str, Failure]:
-        return {each.id: each for each in self.base.failures} if self.base else {}
-
-    @cached_property
-    def _is_base_current(self) -> bool:
-        bench = self._bench
-        return self.base is not None and not outdated(bench.context, bench.turn, self.suite, self.base, self._blank)
+    @property
+    def has_new_conditions(self) -> bool:
+        """Whether something besides the sources has changed, which explains a result that differs from the last."""
+        if self._start:
+            return bool(self._start.unlisted)
+        return any(map(self._outdated, self.earlier[:1]))
 
     @property
     def has_new_failure(self) -> bool:
-        is_new = not all(map(self.is_old, self.ledger.failures))
+        is_new = any(each not in self.old for each in self.ledger.failures)
         return is_new or bool(self.ledger.problems or self.failed_step) or not self.is_finished
 
     def results(self) -> list[Ended]:
@@ -266,10 +260,10 @@ class Attempt:
         """Run more, until a failure is known to be the user's or has gone."""
         while not self._is_plain and (self.ledger.failures or self.ledger.problems) and self._may_run_again():
             ledger, evidence = self.ledger, self._evidence()
-            suspects = [each for each in ledger.failures if not self.is_old(each)] or ledger.failures
+            suspects = [each for each in ledger.failures if each not in self.old] or ledger.failures
             checked = suspects[:_MOST_CHECKED]
-            accompanied = [each for each in checked if self._was_sure(each) or evidence.has_had_company(each)]
-            if sure := [each for each in accompanied if evidence.would_fail_untraced(each) or self._was_sure(each)]:
+            accompanied = [each for each in checked if self.old.was_sure(each) or evidence.has_had_company(each)]
+            if sure := [each for each in accompanied if evidence.would_fail_untraced(each) or self.old.was_sure(each)]:
                 ledger.failures = tuple(evolve(each, is_sure=each in sure) for each in ledger.failures)
                 self.unsure = {each.id for each in checked if each not in accompanied}
                 return
@@ -293,9 +287,6 @@ class Attempt:
             self.ledger, before, self._standing, apart, apart.job(self.suite).skipped_files if apart else ()
         )
 
-    def _was_sure(self, failure: Failure) -> bool:
-        return self.is_old(failure) and failure.id in self._base_failures and self._base_failures[failure.id].is_sure
-
     def _why_checked(self) -> str:
         return self.reason if self._ran == "whole" else "a failure had to be checked in a whole run"
 
@@ -305,11 +296,12 @@ class Attempt:
         if ledger.is_isolated:
             self._run_plain({ledger.unit_of(each.id) for each in ledger.failures}, self.reason)
             return
-        if ledger.traces:
+        if ledger.traces == "python":
             ids = {each.id for each in failures}
-            tests = ids | Neighbours(ledger).providers(ids).tests
+            needed = ids | Neighbours(ledger).providers(ids).tests
             self.side_runs += 1
-            again = self._bench.run_plain(self.suite, tests, "the failures, without coverage").failures
+            # The suite is loaded as ever, since the project may wrap its tests in something that they need.
+            again = self._bench.run_plain(self.suite, _RECHECKING, skip=ledger.tests.keys() - needed).failures
             repeats = [Failure(each.id, each.kind, each.message, each.frames) for each in again]
             if sure := [each for each in failures if any(_is_repeat(each, other) for other in repeats)]:
                 ledger.failures = tuple(evolve(each, is_sure=each in sure) for each in ledger.failures)
@@ -320,7 +312,7 @@ class Attempt:
     def _run_plain(self, units: Collection[str], why: str) -> None:
         """Take the results from a run without tracing, and keep the traced run's coverage."""
         self._note_passes()
-        run = self._bench.run_plain(self.suite, units, "the failures, without coverage" if units else self._known)
+        run = self._bench.run_plain(self.suite, _RECHECKING if units else self._known, tests=units)
         self.ledger, cleared = with_results(self.ledger, run, units)
         if cleared:
             self.notes.append(

@@ -138,9 +138,9 @@ class Bench:
         new = merge(blank, blank, Selection(), suite, run, traces, (), _nothing_lasts, {})
         return Measured(new, run, traces, problem)
 
-    def run_plain(self, suite: Suite, tests: Iterable[str], doing: str) -> SuiteRun:
-        """As the project's own command does. With no `tests`, the whole suite."""
-        return self.service.run(self.context, self.turn, suite, "run", tests=sorted(tests), doing=doing)
+    def run_plain(self, suite: Suite, doing: str, tests: Iterable[str] = (), skip: Collection[str] = ()) -> SuiteRun:
+        """As the project's own command does. With neither `tests` nor `skip`, the whole suite."""
+        return self.service.run(self.context, self.turn, suite, "run", skip, tests=sorted(tests), doing=doing)
 
     def run_step(self, suite: Suite, step: Step) -> str | None:
         return self.service.run_step(self.context, self.turn, suite, step)

@@ -73,7 +73,7 @@ class Verifier:
             if (setup := bench.service.inspect(context, suite, turn)).problem:
                 unavailable[suite] = str(setup.problem)
                 continue
-            # With no change there is none to clear, so the last failures are checked like any other.
+            # With no change, no failure is older than another.
             base = self._ledgers.load(of_base[suite.name]) if suite.name in of_base and not change.is_empty else None
             standing = standings.get(suite.name, Standing())
             attempts.append(Attempt(bench, suite, setup, self._earlier(context, stored, suite), standing, base))
@@ -86,7 +86,8 @@ class Verifier:
         runs = {each.suite: [_as_one(each)] for each in attempts if each.runs}
         history = bench.service.history(context, turn, bench.contents, writes.written, runs)
         snapshot = None if writes.edited else self._snapshot(context, turn, change, attempts, stored)
-        answer = judge.judge(attempts, work.unavailable, writes, snapshot, history.flaky)
+        flaky = () if history.flaky and any(each.has_new_conditions for each in attempts) else history.flaky
+        answer = judge.judge(attempts, work.unavailable, writes, snapshot, flaky)
         self._leave_manifest(context, change, answer, snapshot)
         is_commit = not (change.revision.edits or context.checkout.status().edited)
 
@@ -104,7 +105,7 @@ class Verifier:
         status: RunStatus = "passed" if answer.verdict in ("tested", "unconfirmed") else "failed"
         if any(run.outcome == "timeout" for (run,) in runs.values()):
             status = "timeout"
-        marks = tuple(mark for mark, found in (("flaky", history.flaky), ("thin", answer.thin)) if found)
+        marks = tuple(mark for mark, found in (("flaky", flaky), ("thin", answer.thin)) if found)
         return Ending(status, None, msgspec.json.encode(answer).decode(), write=write, marks=marks)
 
     def _leave_manifest(

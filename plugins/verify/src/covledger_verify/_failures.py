@@ -33,7 +33,7 @@ def find_failures(change: Change, attempts: Sequence[Attempt], now: Findings, fl
     for each in attempts:
         ledger = each.ledger
         counted = [failure for failure in ledger.failures if failure.id not in each.unsure]
-        old = [failure for failure in counted if not change.is_empty and each.is_old(failure)]
+        old = [failure for failure in counted if failure in each.old]
         new = [failure for failure in counted if failure not in old]
         blamer = Blamer(now, ledger, change, set(flaky) - each.passed_apart) if new else None
         for failing in _grouped(new, [blamer.failing(one) for one in new[:_MOST_SHOWN]]) if blamer else ():
@@ -45,9 +45,8 @@ def find_failures(change: Change, attempts: Sequence[Attempt], now: Findings, fl
                 f"({some(doubtful, 1)})."
             )
         found.count += max(len(ledger.failing_ids()) - len(doubtful), len(counted))
-        if each.base and not change.is_empty:
-            undescribed = ledger.failing_ids() - {failure.id for failure in ledger.failures}
-            found.old_count += len(old) + len(undescribed & each.base.failing_ids())
+        undescribed = ledger.failing_ids() - {failure.id for failure in ledger.failures}
+        found.old_count += len(old) + len(undescribed & each.old.ids)
         found.problems += ledger.problems
         if each.failed_step:
             found.problems.append(each.failed_step)

@@ -162,21 +162,21 @@ class Judge:
 
 
 def _edited(writes: Writes) -> str:
-    reason = f"{some(writes.edited)} changed during the run, so its results are of no one tree."
-    if writes.strays.issuperset(writes.edited):
-        return f"{reason} If that is the tests' own output, the next run will take it so; git should ignore it."
-    return reason
+    return (
+        f"{some(writes.edited)} changed during the run, so its results are of no one tree. If the tests write it "
+        "themselves, have git ignore it."
+    )
 
 
 def _has_loaded_all(attempt: Attempt) -> bool:
     unloaded = (each for each in attempt.ledger.failures if each.kind == "collection_error")
-    return attempt.is_finished and attempt.is_measured_to_end and all(map(attempt.is_old, unloaded))
+    return attempt.is_finished and attempt.is_measured_to_end and all(each in attempt.old for each in unloaded)
 
 
 def _old_units(attempt: Attempt) -> set[str]:
     """The tests that fail as they did at the base, where it is known what each of them ran."""
     ledger = attempt.ledger
-    return {each.id for each in ledger.failures if ledger.traces == "python" and attempt.is_old(each)}
+    return {each.id for each in ledger.failures if ledger.traces == "python" and each in attempt.old}
 
 
 def _without_old_failures(attempt: Attempt) -> Ledger:

@@ -66,7 +66,7 @@ def find_writes(bench: Bench, attempts: Sequence[Attempt], strays: Collection[st
     edited, outputs = list[str](), dict[str, str | None]()
     for path in sorted(written):
         if path in tracked or is_code(path) or governs_tests(path):
-            is_source_altered = path in tracked and is_code(path) and before.ids[path] != after.get(path)
+            is_source_altered = path in before.ids and is_code(path) and before.ids[path] != after.get(path)
             if is_source_altered or not writers.wrote(path):
                 edited.append(path)
         elif is_output(path):
