@@ -294,7 +294,12 @@ class Attempt:
         """One that comes again as it was is sure. Otherwise a whole run decides, unless each file runs isolated."""
         ledger = self.ledger
         if ledger.is_isolated:
-            self._run_plain({ledger.unit_of(each.id) for each in ledger.failures}, self.reason)
+            costs = ledger.costs()
+            first = min((ledger.unit_of(each.id) for each in failures), key=lambda name: costs.get(name, 0))
+            self._run_plain([first], self.reason)
+            others = {ledger.unit_of(each.id) for each in self.ledger.failures}
+            if others and first not in others:
+                self._run_plain(others, self.reason)
             return
         if ledger.traces == "python":
             ids = {each.id for each in failures}

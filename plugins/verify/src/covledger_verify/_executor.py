@@ -8,7 +8,19 @@ import msgspec
 from attrs import define, evolve
 
 from covledger.api import Context, Project, Provenance, Revision, Session, Snapshot, is_code, is_setting, is_test
-from covledger.api.services import Ending, Manifests, Reviewed, Run, RunStatus, Section, Suite, SuiteRun, Suites, Turn
+from covledger.api.services import (
+    Ending,
+    Failed,
+    Manifests,
+    Reviewed,
+    Run,
+    RunStatus,
+    Section,
+    Suite,
+    SuiteRun,
+    Suites,
+    Turn,
+)
 
 from ._answer import Plan, Verification
 from ._attempt import Attempt
@@ -195,7 +207,8 @@ class Verifier:
 
 def _as_one(attempt: Attempt) -> SuiteRun:
     """A test that failed apart and passed with the rest is not flaky, so only its last result is history."""
-    return evolve(attempt.runs[-1], results=attempt.results())
+    failures = [Failed(each.id, each.kind, each.message, each.frames) for each in attempt.ledger.failures]
+    return evolve(attempt.runs[-1], results=attempt.results(), failures=failures)
 
 
 def _to_store(bench: Bench, attempt: Attempt, writes: Writes) -> Ledger | None:
