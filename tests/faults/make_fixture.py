@@ -95,7 +95,7 @@ def check_neutral(rows):
 
 
 def pack(member):
-    derived = member.name.endswith((".lock", ".sample", "/cache", "/index.duckdb", "commands.json"))
+    derived = member.name.endswith((".lock", ".sample", ".key", "/cache", "/index.duckdb", "commands.json"))
     member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
     return None if derived else member
 

@@ -105,6 +105,14 @@ def test_a_stored_fixture_gives_its_answers(archive, make_host, tmp_path, scratc
     assert ([each["snapshots"] for each in restored["projects"]], restored["annotations"]) == ([4], 1)
 
 
+def test_a_verification_goes_on_from_the_first_releases_store(make_host, tmp_path, scratch_home):
+    host = make_host(unpack(FIXTURES / "2.tar.xz", tmp_path, scratch_home))
+
+    answer = host.call("verify_change")
+
+    assert (answer["verdict"], answer["selection"]["reason"]) == ("failing", "the last run was made by covledger 0.1.0")
+
+
 def test_no_migration_is_edited_and_each_format_has_a_fixture(make_host, repo):
     now = formats(make_host(repo).registry)
     stored = {

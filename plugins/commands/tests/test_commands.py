@@ -161,6 +161,8 @@ def test_an_unchanged_dirty_tree_reuses_its_run_and_any_change_does_not(host, re
         lambda: repo.write("new.json", "{}"),
         lambda: repo.write("ignored", "x"),
         lambda: repo.write("ignored", "y"),
+        lambda: repo.write(".venv/lib/python3/site-packages/pad-1.dist-info/RECORD", ""),
+        lambda: repo.write("node_modules/.package-lock.json", "{}"),
         lambda: (repo.path / "b.py").chmod(0o755),
         lambda: (repo.path / "b.py").unlink(),
         lambda: repo.write("vendor/lib.py", "a = 2\n"),
