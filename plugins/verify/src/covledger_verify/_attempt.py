@@ -283,9 +283,8 @@ class Attempt:
     def _evidence(self) -> Evidence:
         apart = self._start if self._ran == "affected" and not self.ledger.is_isolated else None
         before = self._start.ledger if self._start else next(iter(self.earlier), None)
-        return Evidence(
-            self.ledger, before, self._standing, apart, apart.job(self.suite).skipped_files if apart else ()
-        )
+        skipped = apart.job(self.suite).skipped_files if apart else ()
+        return Evidence(self.ledger, before, self._standing, apart, skipped, self.traces[-1].units)
 
     def _why_checked(self) -> str:
         return self.reason if self._ran == "whole" else "a failure had to be checked in a whole run"

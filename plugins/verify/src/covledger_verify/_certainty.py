@@ -50,6 +50,8 @@ class Evidence:
     apart: Start | None
     """Where the run started from, if it left out tests that those which ran may depend on."""
     skipped_files: Collection[str]
+    ran: Collection[str]
+    """The units of this run."""
 
     def is_known(self, failure: Failure) -> bool:
         was = self.standing.failures.get(failure.id)
@@ -63,7 +65,7 @@ class Evidence:
             return False
         if unit in self.ledger.tests and has_missed_the_change(self.apart.ledger, self.ledger, selection, unit):
             return False
-        needed = self._neighbours.providers([unit])
+        needed = self._neighbours.providers([unit], self.ran)
         has_tests = unit not in self.ledger.tests or needed.tests <= selection.units
         return has_tests and needed.files.isdisjoint(self.skipped_files)
 

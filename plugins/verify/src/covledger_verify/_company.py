@@ -27,21 +27,37 @@ class Neighbours:
         loading = sum(self._loadings.get(file, 0) for file in company.files)
         return loading + sum(self._costs.get(name, 0) for name in company.tests)
 
-    def providers(self, tests: Collection[str]) -> Company:
-        """Those that were seen to leave something within these tests' reach, or that share a fixture with them."""
+    def imports_of(self, tests: Collection[str]) -> set[str]:
+        """The import units that their own files are likely to bring about."""
+        units = self._ledger.units
+        files = {units[name].file for name in tests if name in units}
+        imports = ((name, unit.file) for name, unit in units.items() if unit.kind == "import" and unit.file)
+        return {name for name, file in imports if not files.isdisjoint(self._importers(file))}
+
+    def providers(self, tests: Collection[str], present: Collection[str] = ()) -> Company:
+        """Those that were seen to leave something within these tests' reach, or that share a fixture with them.
+
+        `present` are imports and fixtures that need nobody to bring them about.
+        """
         ledger, earlier = self._ledger, self._before(tests)
         shared = {name for test in tests for name in ledger.with_shared(test)}
         reach = {unit.file for name in tests if (unit := ledger.units.get(name))} | self._files_run_by(shared)
         # Its users work on one thing, such as a database, whose state cannot be seen.
         fixtures = {name for name in shared & self._own_fixtures if not ledger.units[name].is_plain}
         found = {name for name in earlier if fixtures and not fixtures.isdisjoint(ledger.with_shared(name))}
-        leavers = {name for name, unit in ledger.units.items() if self._leaves_for(unit, reach)}
-        # An import or a fixture needs whoever brings it about.
-        while leavers := leavers - found:
-            found |= leavers
-            leavers = {self._users[name] for name in leavers if name in self._users}
-        files = (unit.file for name in found if (unit := ledger.units[name]).kind == "file" and unit.file)
+        absent = [(name, unit) for name, unit in ledger.units.items() if name not in present]
+        found |= self._with_users({name for name, unit in absent if self._leaves_for(unit, reach)})
+        registering = self._with_users({name for name, unit in absent if self._may_register(unit)})
+        files = (unit.file for name in found | registering if (unit := ledger.units[name]).kind == "file" and unit.file)
         return Company(frozenset(found.intersection(earlier)), frozenset(files))
+
+    def _with_users(self, units: set[str]) -> set[str]:
+        """An import or a fixture needs whoever brings it about."""
+        found = set[str]()
+        while units := units - found:
+            found |= units
+            units = {self._users[name] for name in units if name in self._users}
+        return found
 
     def near(self, tests: Collection[str], seconds: float, *, only_if_opaque: bool) -> set[str]:
         """For this long, the closest tests before them: of their files, then those that run the same modules.
@@ -77,12 +93,13 @@ class Neighbours:
     def _files_run_by(self, units: Collection[str]) -> set[str]:
         return {path for path, marks in self._ledger.marks.items() if not marks.units.keys().isdisjoint(units)}
 
+    def _may_register(self, unit: Unit) -> bool:
+        """Whether it is the import of a source that may make itself known to a library, as a model or a route does."""
+        is_source = unit.kind == "import" and not is_test(unit.file or "")
+        outline = self._ledger.outlines.get(unit.file or "") if is_source else None
+        return outline is not None and bool(outline.has_effects or outline.bases)
+
     def _leaves_for(self, unit: Unit, reach: Collection[str | None]) -> bool:
-        if unit.kind == "import" and unit.file and not is_test(unit.file):
-            # It may register itself with a library, as a model or a route does.
-            outline = self._ledger.outlines.get(unit.file)
-            if outline and (outline.has_effects or outline.bases):
-                return True
         # What a fixture does to its own class or file is for the tests there.
         left = (each for each in unit.leaves if unit.kind == "test" or not is_test(each))
         return any(each == "*" or each in reach or not self._importers(each).isdisjoint(reach) for each in left)

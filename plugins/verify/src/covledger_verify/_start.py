@@ -56,7 +56,7 @@ class Start:
     def add_company(self, suite: Suite, *, quick: bool) -> None:
         """That of the selected tests, as far as it costs less than a second run would in case of a failure."""
         units, neighbours = self.selector.selection.units, Neighbours(self.ledger)
-        providers = neighbours.providers(units)
+        providers = neighbours.providers(units, neighbours.imports_of(units))
         near = neighbours.near(units, _NEAR_SECONDS, only_if_opaque=quick)
         unloaded = Company(providers.tests, providers.files.intersection(self.job(suite).skipped_files))
         if neighbours.seconds(unloaded) < _COMPANY_SECONDS:

@@ -30,56 +30,76 @@ class _Picture:
     def __init__(self, module: ModuleType) -> None:
         self.module, self.is_opaque = module, False
         self.others: list[ModuleType] = []
-        self._small: list[Iterable[object]] = []
+        self._holders: list[tuple[Any, str]] = []
+        """Each with the start of the names that are no test's doing."""
+        self._views: list[Iterable[object]] = []
         self._large: list[Any] = []
-        left, seen = deque[Any]([vars(module)]), set[int]()
-        while left and len(self._small) < _MOST_HOLDERS:
-            if id(holder := left.popleft()) not in seen:
+        left, seen = deque[tuple[Any, str]]([(vars(module), "__")]), set[int]()
+        while left and len(self._holders) < _MOST_HOLDERS:
+            holder, ignored = left.popleft()
+            if id(holder) not in seen:
                 seen.add(id(holder))
-                left.extend(self._take(holder))
+                left.extend(self._take(holder, ignored))
         self._parts, self._sizes = self._look()
+        self._meant_then = self._meant()
 
-    def _take(self, holder: Any) -> list[object]:
+    def _take(self, holder: Any, ignored: str) -> list[tuple[Any, str]]:
         """Watch it, and give the holders inside it."""
-        is_mapping = type(holder) not in COLLECTIONS
         kind: Any = dict if isinstance(holder, dict) else type(holder)
         if kind.__len__(holder) > _LARGEST:
             self._large.append(holder)
             return []
-        self._small.append(kind.values(holder) if is_mapping else holder)
-        named = list(kind.items(holder)) if is_mapping else [(None, each) for each in list(holder)]
-        values = (value for name, value in named if not (type(name) is str and name.startswith("__")))
-        return [inner for value in values if (inner := self._holder_of(value)) is not None]
+        self._holders.append((holder, ignored))
+        self._views.append(holder if kind in COLLECTIONS else kind.values(holder))
+        return list(filter(None, map(self._holder_of, _values(holder, ignored))))
 
-    def _holder_of(self, value: Any) -> object:
+    def _holder_of(self, value: Any) -> tuple[Any, str] | None:
         kind = type(value)
         if kind in PLAIN or kind is FunctionType:
             return None
         if kind is ModuleType:
             self.others.append(value)
         elif issubclass(kind, dict) or kind in COLLECTIONS:
-            return value
+            return value, "__"
         elif issubclass(kind, type):
             attributes = type.__dict__["__dict__"].__get__(value)
-            return attributes if is_projects(str(attributes.get("__module__"))) else None
+            return (attributes, _records_of(value)) if is_projects(str(attributes.get("__module__"))) else None
         elif is_projects(kind.__module__) and kind.__dictoffset__:
-            return object.__getattribute__(value, "__dict__")
-        elif kind.__module__.partition(".")[0] not in _STATELESS.split():
+            self.is_opaque |= _records_of(kind) == "_"
+            return object.__getattribute__(value, "__dict__"), _records_of(kind)
+        elif not _is_stateless(kind):
             self.is_opaque = True
         return None
 
     def _look(self) -> tuple[list[object], list[int]]:
-        return list(chain.from_iterable(self._small)), list(map(len, self._large))
+        return list(chain.from_iterable(self._views)), list(map(len, self._large))
 
     def is_same(self) -> bool:
         parts, sizes = self._look()
         return sizes == self._sizes and _are_identical(parts, self._parts)
 
-    def has_only_gained_modules(self) -> bool:
-        """As a package does when a part of it is imported."""
-        (parts, sizes), before = self._look(), self._parts
-        now, then = ([each for each in side if type(each) is not ModuleType] for side in (parts, before))
-        return sizes == self._sizes and _are_identical(now, then)
+    def differs_only_in_records(self) -> bool:
+        """Such as a package's new part or `__slotnames__`, which Python keeps by itself."""
+        return self._look()[1] == self._sizes and _are_identical(self._meant(), self._meant_then)
+
+    def _meant(self) -> list[object]:
+        return [part for each in self._holders for part in _values(*each) if type(part) is not ModuleType]
+
+
+def _values(holder: Any, ignored: str) -> list[object]:
+    if type(holder) in COLLECTIONS:
+        return list(holder)
+    named = list(dict.items(holder) if isinstance(holder, dict) else holder.items())
+    return [value for name, value in named if not (type(name) is str and name.startswith(ignored))]
+
+
+def _records_of(kind: type) -> str:
+    """How the names begin under which Python, or a library's base class, keeps records of its own."""
+    return "__" if all(is_projects(each.__module__) or _is_stateless(each) for each in kind.__mro__) else "_"
+
+
+def _is_stateless(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] in _STATELESS.split()
 
 
 def _are_identical(one: list[object], other: list[object]) -> bool:
@@ -114,7 +134,7 @@ class Residue:
         try:
             if picture.is_same():
                 return False
-            has_changed = not picture.has_only_gained_modules()
+            has_changed = not picture.differs_only_in_records()
         except Exception:  # Another thread is altering it.
             has_changed = True
         self.watch(file, picture.module)

@@ -114,9 +114,7 @@ class Tracer:
         if self._parent is None:
             self._begin()
             self._flush()
-            if self._stack[-1].kind == "session":
-                # The runner's own doing.
-                self._residue.left_by((), None)
+            self._note_residue()
             self._stack.append(Unit(name, kind, file))
             self._environ[_PARENT] = _key(name)
 
@@ -124,16 +122,22 @@ class Tracer:
         # Fixtures can end out of turn, and a unit that is left open would take others' arcs.
         while self._parent is None and any(unit.name == name for unit in self._stack):
             self._flush()
+            self._note_residue()
             unit = self._stack.pop()
             unit.uses.update(uses)
-            self._write(unit, leaves=self._left_by(unit))
+            if self._watcher.has_left_a_file(unit):
+                unit.leaves.add(PROCESS)
+            self._write(unit, leaves=list(unit.leaves))
             for each in unit.uses.intersection(self._shared) if unit.kind == "test" else ():
                 self._compare(each)
             self._environ[_PARENT] = _key(self._stack[-1].name)
 
-    def _left_by(self, unit: Unit) -> list[str]:
-        left = self._residue.left_by(unit.arcs, unit.file)
-        return [*left, PROCESS] if self._watcher.has_left_a_file(unit) else left
+    def _note_residue(self) -> None:
+        """A class's fixture runs inside its first test, and works on that test's module."""
+        unit, own = self._stack[-1], next((each.file for each in reversed(self._stack) if each.file), None)
+        # The session's arcs only grow, and it always runs.
+        files = () if unit.kind == "session" else (*unit.arcs, *filter(None, [own]))
+        unit.leaves.update(self._residue.left_by(files, own))
 
     def share(self, name: str, read: Callable[[], object] | None) -> None:
         if name in self._shared:

@@ -35,6 +35,7 @@ class Unit:
         self.programs: set[str] = set()
         """The names that it may have looked for on PATH."""
         self.writes: set[str] = set()
+        self.leaves: set[str] = set()
         self.since: float | None = None
         """When it first started a program."""
         self.blind: str | None = None
