@@ -155,6 +155,17 @@ def test_nothing_is_concluded_from_a_test_that_takes_the_trace_function(project,
     assert [gap["path"] for gap in made.verify()["gaps"]] == ["lib.py"]
 
 
+def test_nothing_is_concluded_from_a_child_that_cannot_be_traced(project):
+    child = "import subprocess, sys\ndef test_child():\n"
+    child += "    subprocess.check_call([sys.executable, '-B', '-m', 'tool'], env={})\n"
+    made = project(LIB | {"tool.py": "print(1)\n", "test_child.py": child})
+    made.edit("tool.py", "1", "2")
+
+    answer = made.verify()
+
+    assert (answer["verdict"], answer["gaps"], "tool.py:1" in answer["reasons"][0]) == ("unknown", [], True)
+
+
 def test_lines_after_a_switch_of_greenlets_are_seen(project):
     fetch = "import greenlet, db\ndef fetch():\n    greenlet.greenlet(db.wait).switch()\n    n = 2\n    return n\n"
     made = project(

@@ -369,3 +369,13 @@ def test_a_new_file_with_a_packages_name_runs_everything(shop):
     made.write("src/vitest.js", "")
 
     assert "may take the place of another module" in made.verify(quick=True)["selection"]["reason"]
+
+
+def test_code_that_only_a_child_runs_is_unknown_and_no_gap(shop):
+    child = node_test("child", "children.execFileSync('node', ['src/tool.js']);")
+    made = shop("jest", "30", {**TAX, **child, "src/tool.js": "console.log(1);\n"})
+    made.edit("src/tool.js", "1", "2")
+
+    answer = made.verify()
+
+    assert (answer["verdict"], answer["gaps"], "src/tool.js:1" in answer["reasons"][0]) == ("unknown", [], True)

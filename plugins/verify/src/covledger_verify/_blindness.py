@@ -14,7 +14,7 @@ class Blindness:
         self._blind = [
             (ledger, Follower(ledger), blind)
             for ledger in ledgers
-            if (blind := [name for name, unit in ledger.units.items() if unit.blind])
+            if (blind := [name for name, unit in ledger.units.items() if unit.blind or unit.unmeasured])
         ]
 
     def hiding(self, path: str) -> str | None:
@@ -23,6 +23,10 @@ class Blindness:
             importers = follow.importers(path) if ledger.traces == "python" else set()
             for name in blind:
                 unit = ledger.units[name]
+                if not unit.unmeasured.isdisjoint({path, *importers}):
+                    return f"{name}: it runs the file in a process that gives no coverage"
+                if not unit.blind:
+                    continue
                 is_seen_there = path in unit.reads or (path in ledger.marks and name in ledger.marks[path].units)
                 if is_seen_there or unit.file is None or unit.file in importers or _imports_it(ledger, name, path):
                     return f"{name}: {unit.blind}"

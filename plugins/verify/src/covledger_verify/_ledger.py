@@ -95,6 +95,8 @@ class Unit:
     """It ran Python that is in no module, such as a doctest, which may import and name anything."""
     blind: str | None = None
     """Why some of what it ran was not seen."""
+    unmeasured: frozenset[str] = frozenset()
+    """The files that it ran in a process which gives no coverage."""
     leaves: frozenset[str] = frozenset()
     """The modules whose state it left altered. `*` is the variables, the working folder or a file."""
     is_plain: bool = False

@@ -37,6 +37,7 @@ class _Entry:
     blind: str | None = None
     writes: tuple[str, ...] = ()
     copies: dict[str, str] = Factory(dict)
+    unmeasured: tuple[str, ...] = ()
     leaves: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
     is_plain: bool = False
@@ -127,6 +128,7 @@ def _add(traces: Traces, name: str, entry: _Entry, prefix: str) -> None:
         known.altered or entry.altered,
         known.scripted or entry.scripted,
         known.blind or entry.blind,
+        known.unmeasured.union(path.removeprefix(prefix) for path in entry.unmeasured),
         known.leaves.union(path.removeprefix(prefix) for path in entry.leaves),
         known.is_plain or entry.is_plain,
         known.is_opaque_state or entry.is_opaque_state,

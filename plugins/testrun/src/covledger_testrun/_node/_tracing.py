@@ -33,6 +33,8 @@ class _Logged:
     """Writes that left nothing of what was there."""
     connects: tuple[str, ...] = ()
     listens: tuple[str, ...] = ()
+    unmeasured: tuple[str, ...] = ()
+    """Code that a child loaded."""
     searches: bool = False
     """Any new file may change what it loads."""
     native: bool = False
@@ -54,6 +56,7 @@ class _Seen:
     made: set[str] = Factory(set)
     connects: set[str] = Factory(set)
     listens: set[str] = Factory(set)
+    unmeasured: set[str] = Factory(set)
     children: dict[str, float] = Factory(dict)
     """When each was started."""
     accounted: set[str] = Factory(set)
@@ -71,6 +74,7 @@ class _Seen:
         self.made.update(entry.made)
         self.connects.update(entry.connects)
         self.listens.update(entry.listens)
+        self.unmeasured.update(entry.unmeasured)
         self.searches |= entry.searches
         self.native |= entry.native
         self.opaque |= entry.opaque
@@ -167,6 +171,8 @@ def _traces(job: TestJob, units: Mapping[str | None, _Seen], copies: Mapping[Pat
             reads.add(file)
             fields = {"unit": unit, "kind": "file", "file": file}
             opaque |= bool(reads & built) or any(_is_foreign(read, root) for read in seen.reads)
+        if seen.unmeasured:
+            fields["unmeasured"] = sorted(seen.unmeasured)
         if since is not None:
             fields |= {"since": since, "at": (unit and seen.ended) or time.time()}
         writes = sorted(path for path in seen.writes if path.startswith(f"{root}/") and not path.endswith("*"))

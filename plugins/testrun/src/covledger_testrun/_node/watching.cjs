@@ -107,7 +107,11 @@ class Watcher {
     session.on('Debugger.scriptParsed', ({ params: { url, scriptId } }) => {
       this.#lastScript = Math.max(this.#lastScript, scriptId);
       // Vite puts queries such as `?raw` in a script's name.
-      if (scriptId > since && url.startsWith('file:///')) this.read(unit, [fileURLToPath(url.replace(/%3F.*/, ''))]);
+      if (scriptId <= since || !url.startsWith('file:///')) return;
+      const file = fileURLToPath(url.replace(/%3F.*/, ''));
+      this.read(unit, [file]);
+      // Only a child keeps noting, and no coverage comes from there.
+      if (keep && this.inside(file)) this.write(unit, { unmeasured: [file] });
     });
     session.post('Debugger.enable');
     session.post('Debugger.setSkipAllPauses', { skip: true });

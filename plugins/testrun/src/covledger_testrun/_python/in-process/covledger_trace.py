@@ -64,7 +64,7 @@ class Tracer:
         self._journal.record("began", key=self._parent)
         self._arcs, self._tracing = covledger_arcs.start(plan, root, direct=direct), self._hook()
         self._for_threads = _thread_hook()
-        self._watcher = Watcher(self._root, lambda: self._stack[-1], self._stack[0], self._check_hook)
+        self._watcher = Watcher(self._root, packages, lambda: self._stack[-1], self._stack[0], self._check_hook)
         # Tracing doubles the time that a runner takes to start, so it waits for the project's first code.
         if _PARENT not in os.environ:
             self._arcs.pause()
@@ -170,6 +170,7 @@ class Tracer:
             opaque=unit.opaque or bool(unit.blind),
             blind=unit.blind,
             is_opaque_state=unit.is_opaque_state,
+            unmeasured=list(unit.unmeasured),
             programs=list(unit.programs),
             writes=[file for file in unit.writes if file.startswith(self._root)],
             seconds=0 if self._parent else round(unit.seconds, 4),

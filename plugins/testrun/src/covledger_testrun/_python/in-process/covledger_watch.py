@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -36,6 +36,8 @@ class Unit:
         """The names that it may have looked for on PATH."""
         self.writes: set[str] = set()
         self.leaves: set[str] = set()
+        self.unmeasured: set[str] = set()
+        """The files that it named to a program which cannot be traced."""
         self.since: float | None = None
         """When it first started a program."""
         self.blind: str | None = None
@@ -43,8 +45,16 @@ class Unit:
 
 
 class Watcher:
-    def __init__(self, root: str, current: Callable[[], Unit], session: Unit, on_settrace: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        root: str,
+        packages: list[str],
+        current: Callable[[], Unit],
+        session: Unit,
+        on_settrace: Callable[[], None],
+    ) -> None:
         self._root, self._current, self.session, self._now = root, current, session, time.time
+        self._packages = packages
         self._exists, self.outside = os.path.lexists, set[str]()
         """`outside` has the files beyond the checkout that the project's own code read."""
         self._made: set[str] = set()
@@ -189,6 +199,16 @@ class Watcher:
             not follows and (files or _MAY_BE_PYTHON.search(line) or _is_script(words[0]))
         ):
             unit.opaque = True
+            unit.unmeasured.update(files, self._modules_named(line))
+
+    def _modules_named(self, line: str) -> Iterator[str]:
+        """The project's, as in `-m shop.cli` or `-c "import shop"`."""
+        for name in re.findall(r"[A-Za-z_][\w.]*", line)[:200]:
+            top, *parts = name.split(".")
+            for package in (each for each in self._packages if os.path.basename(each).removesuffix(".py") == top):
+                stem = os.path.join(self._root + package.removesuffix(".py"), *parts)
+                files = (f"{stem}.py", f"{stem}/__init__.py", f"{stem}/__main__.py")
+                yield from filter(os.path.isfile, files)
 
 
 def _is_script(program: str) -> bool:
