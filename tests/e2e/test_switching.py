@@ -119,7 +119,7 @@ def test_each_plugin_can_be_switched_off_and_on(make_host, repo, tmp_path):
     reads = populate(host, repo, tmp_path)
     answers, stored, noted = ask(host, reads), tables(host), evidence(host)
     assert [each for each in answers if not isinstance(each, str)] == []
-    assert {name for name, rows in stored.items() if not rows} <= {"discarded", "test_trees"}
+    assert {name for name, rows in stored.items() if not rows} <= {"discarded", "standings", "test_trees"}
     assert "note:1" in json.dumps(noted)
     different = {}
 

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -118,7 +119,7 @@ def _bridge(bench, data):
         raise CovledgerError("daemon-failed", "There is none.", "")
 
     with contextlib.redirect_stdout(io.TextIOWrapper(output := io.BytesIO())), _stdin(data):
-        Bridge(SimpleNamespace(attach=lambda: None, send=send), ()).run()
+        Bridge(SimpleNamespace(attach=lambda: None, send=send, repo=Path("/repo"), repo_is_named=False), ()).run()
         assert all("error" in json.loads(line) for line in output.getvalue().splitlines())
 
 

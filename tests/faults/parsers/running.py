@@ -20,7 +20,7 @@ def _journal(bench, data):
 def _trace(bench, data):
     from covledger_verify._traces import read_traces
 
-    read_traces(bench.scratch(data, "a.trace").parent, Path("/repo"))
+    read_traces(bench.scratch(data, "a.trace").parent, Path("/repo"), str)
 
 
 def _job(folder):

@@ -85,7 +85,9 @@ class Start:
         running = running | {name for name in is_loaded if units[name].file not in job.skipped_files}
         total, affected = sum(costs.values()), sum(cost for name, cost in costs.items() if name in running)
         if total - affected < _CHEAP_SECONDS:
-            return "the change can affect them all" if running >= costs.keys() else "the others add next to nothing"
+            return (
+                "the change can affect them all" if running >= costs.keys() else "leaving some out would save no time"
+            )
         return "the change can affect most of them" if affected > _MOST * total else None
 
 
