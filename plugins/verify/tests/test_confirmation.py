@@ -72,6 +72,18 @@ def test_quick_is_unconfirmed_until_a_plain_verify_of_that_tree(project):
         mode.verify(quick=True, full=True)
 
 
+def test_a_quick_run_of_every_test_carries_no_import_that_has_stopped_happening(project):
+    early = "def load():\n    ready = True\n    assert ready\n    import late\n"
+    tests = "import early\ndef test_a(): early.load()\n"
+    made = project({"early.py": early, "late.py": "A = 1\nB = 2\n", "test_a.py": tests})
+    made.verify()
+    made.edit("early.py", "True", "False")
+
+    quick, full = made.verify(quick=True), made.verify(full=True)
+
+    assert (quick["verdict"], quick["coverage"]) == ("failing", full["coverage"])
+
+
 def test_a_failure_that_only_a_whole_run_shows_stays_until_a_whole_run_passes(project):
     mode = project(MODE | CALC, slow=True)
     mode.verify()

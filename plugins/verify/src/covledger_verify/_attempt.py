@@ -72,7 +72,7 @@ class Attempt:
             selection = start.selector.selection
             if not selection.runs:
                 self.ledger, self.reason = start.carried(self._blank), self._why_none(start)
-            elif not quick and (why := start.why_whole(self.suite)):
+            elif why := start.why_whole(self.suite, quick=quick):
                 raise Everything(why)
             else:
                 self._run_affected(start, quick=quick)

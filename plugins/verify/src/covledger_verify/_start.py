@@ -12,7 +12,7 @@ from ._bench import Bench, Job
 from ._company import Company, Neighbours
 from ._conditions import outdated
 from ._ledger import Ledger
-from ._selecting import Everything, Selector
+from ._selecting import Everything, Selector, reason
 
 # About what it costs to start a runner once more.
 _CHEAP_SECONDS = 0.5
@@ -77,17 +77,19 @@ class Start:
             skip.update(id for id in others if id not in selection.units)
         return Job(old, selection, files, skip, self.selector.lasting)
 
-    def why_whole(self, suite: Suite) -> str | None:
-        """Why leaving tests out would not pay."""
+    def why_whole(self, suite: Suite, *, quick: bool) -> str | None:
+        """Why leaving tests out would not pay. With `quick` that is only if there are none to leave out."""
         costs, job = self.ledger.costs(), self.job(suite)
         units, running = self.ledger.units, job.selection.units
         is_loaded = (name for name in costs if name in units and units[name].kind == "file")
         running = running | {name for name in is_loaded if units[name].file not in job.skipped_files}
+        if running >= costs.keys():
+            return reason(job.selection) if quick else "the change can affect them all"
+        if quick:
+            return None
         total, affected = sum(costs.values()), sum(cost for name, cost in costs.items() if name in running)
         if total - affected < _CHEAP_SECONDS:
-            return (
-                "the change can affect them all" if running >= costs.keys() else "leaving some out would save no time"
-            )
+            return "leaving some out would save no time"
         return "the change can affect most of them" if affected > _MOST * total else None
 
 
