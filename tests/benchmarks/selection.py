@@ -1,7 +1,8 @@
 """Measure `covledger verify` on five real projects, and exit 1 if a target is missed.
 
   prepare  clones and installs the projects, seeds edits, and caches the bare runner's verdict on each
-  select   verdicts beside the bare runner's, what --quick misses, its coverage, and the times to failing and to tested
+  select   verdicts beside the bare runner's, what --quick misses, its coverage, and the time to tested
+  race     the time to failing beside testmon's, on the breaking edits of one line
   cost     the time with nothing changed, the size of an answer, and the first run beside pytest-cov
 
 Example: selection.py prepare --work ~/selection && selection.py select --work ~/selection
@@ -23,6 +24,7 @@ from selection_checkout import Python
 from selection_cost import cost
 from selection_edits import seed
 from selection_projects import PROJECTS
+from selection_race import race
 from selection_select import select
 
 
@@ -40,7 +42,7 @@ def prepare(project, options):
     yield len(edits) >= project.count, f"{len(edits)} edits ({kinds}); {failing}"
 
 
-STAGES = {"prepare": prepare, "select": select, "cost": cost}
+STAGES = {"prepare": prepare, "select": select, "race": race, "cost": cost}
 MARKS = {True: "ok", False: "MISSED", None: ""}
 
 
@@ -87,7 +89,7 @@ def main():
         "--source", action="append", default=[], type=source, metavar="NAME=PATH", help="A local clone."
     )
     parser.add_argument("--only", action="append", choices=PROJECTS)
-    parser.add_argument("--limit", type=int, metavar="N", help="select: only each project's first N edits.")
+    parser.add_argument("--limit", type=int, metavar="N", help="select, race: only each project's first N edits.")
     parser.add_argument(
         "--covledger", type=os.path.abspath, metavar="PATH", help="The command to measure. Default: this Python's."
     )
@@ -99,7 +101,7 @@ def main():
         metavar="SHARE",
         help="select: the edits to time, and to compare with --full.",
     )
-    parser.add_argument("--edit", action="append", metavar="ID", help="select: replay this edit and print the answer.")
+    parser.add_argument("--edit", action="append", metavar="ID", help="select, race: replay this edit.")
     parser.add_argument("--rounds", type=int, default=3, help="cost: how many first runs to time.")
     options = parser.parse_args()
     projects = [PROJECTS[name](options.work) for name in options.only or PROJECTS]
@@ -115,7 +117,7 @@ def main():
     with ThreadPoolExecutor(options.jobs) as pool:
         reports = (pool.map if options.jobs > 1 else map)(lambda project: report(project, options), projects)
         table = [row for targets in reports for row in targets]
-    if options.stage != "cost" and len(projects) == len(PROJECTS) and not (options.limit or options.edit):
+    if options.stage in ("prepare", "select") and len(projects) == len(PROJECTS) and not (options.limit or options.edit):
         edits = [edit for project in projects for edit in project.edits()]
         failing = sum(edit["fails"] for edit in edits)
         table.append(

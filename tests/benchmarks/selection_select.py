@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import asdict
 from statistics import median
 
-from selection_checkout import Python
 from selection_client import Client
 from selection_edits import describe
 from selection_trials import Bench
@@ -68,18 +67,6 @@ def time_row(what, peer, pairs):
     return ours <= theirs, f"{what}: median {ours:.2f} s, {peer} {theirs:.2f} s ({share})"
 
 
-def testmon_rows(trials):
-    tried = [each for each in trials if each.testmon and each.agrees]
-    # 3 is pytest's internal error, and 5 that no test ran.
-    caught = [each for each in tried if each.testmon["status"] not in (None, 0, 3, 5)]
-    missed = [each for each in tried if each.testmon["status"] in (0, 5)]
-    yield time_row("4. time to failing", "testmon", [(each.plain.seconds, each.testmon["seconds"]) for each in caught])
-    kinds, crashed = counted(each.edit["kind"] for each in missed), len(tried) - len(caught) - len(missed)
-    yield None, f"   testmon misses {len(missed)} of {len(tried)} ({kinds}), and crashes or hangs on {crashed}"
-    if missed:
-        yield None, f"   verify calls those failing in a median of {median(e.plain.seconds for e in missed):.2f} s"
-
-
 def tested_row(trials):
     tested = [each for each in trials if each.full and each.plain.verdict == "tested"]
     pairs = [(each.plain.seconds, each.full.seconds + each.quick.seconds) for each in tested]
@@ -103,6 +90,4 @@ def select(project, options):
     yield from verdict_rows(trials)
     yield from quick_rows(trials)
     yield from coverage_rows(trials, bench.unsteady)
-    if isinstance(project, Python):
-        yield from testmon_rows(trials)
     yield tested_row(trials)

@@ -1,9 +1,9 @@
-"""One seeded edit, given to `covledger verify` and to the peer."""
+"""One seeded edit, given to `covledger verify`."""
 
 import random
 from dataclasses import dataclass
 
-from selection_checkout import TIMEOUT, Python
+from selection_checkout import TIMEOUT
 from selection_client import FULL_TIMEOUT, Answer, differing
 from selection_edits import applied
 
@@ -14,7 +14,6 @@ class Trial:
     plain: Answer | None = None
     quick: Answer | None = None
     full: Answer | None = None
-    testmon: dict | None = None
     differences: list | None = None
     """Between the coverage after `quick` and after `full`, if either has any."""
     fails_again: bool | None = None
@@ -31,8 +30,6 @@ class Trial:
         for name, answer in (("quick", self.quick), ("full", self.full)):
             if answer:
                 said.append(f"{name} {answer.verdict} in {answer.seconds:.2f} s")
-        if self.testmon:
-            said.append("testmon ran {ran} in {seconds:.2f} s".format(**self.testmon))
         if self.differences:
             said.append("coverage differs")
         return "; ".join(said)
@@ -60,7 +57,7 @@ class Bench:
         return trial
 
     def _changed(self, edit):
-        """Written afresh for each tool, so that each has to compile the edited file."""
+        """Written afresh for each daemon, so that each has to compile the edited file."""
         return self._project.changed(applied(self._project, edit))
 
     def _return_to_clean(self, client, trial):
@@ -75,9 +72,6 @@ class Bench:
             trial.full = self._spare.verify("--full")
             trial.differences = _differences(self._spare, trial, _shifted(self.unsteady, edit))
         self._return_to_clean(self._spare, trial)
-        if edit["fails"] and edit["line"] and isinstance(self._project, Python):
-            with self._changed(edit):
-                trial.testmon = self._project.testmon()
 
 
 def _shifted(lines, edit):

@@ -223,6 +223,31 @@ def test_any_file_that_a_person_changes_during_a_run_makes_it_unknown(project, g
     assert (added.result()["verdict"], "fixture.json changed" in added.result()["reasons"][0]) == ("unknown", True)
 
 
+@pytest.mark.parametrize("ignored", ["", "data.txt"])
+def test_data_that_a_person_edits_during_every_run_is_never_taken_for_output(project, gate, ignored):
+    reads = "def test_data(): assert open('data.txt').read() == 'good'\n"
+    made = project(gate.files | {".gitignore": ignored, "test_a.py": reads})
+
+    for _ in range(2):
+        made.write("data.txt", "good")
+        with gate.during(made, full=True) as running:
+            made.write("data.txt", "bad")
+        assert running.result()["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize("ignored", ["", "out.txt"])
+def test_what_a_program_writes_and_a_test_reads_is_output_once_it_comes_out_the_same(project, ignored):
+    converts = """
+        import subprocess
+        def test_converts():
+            subprocess.run("echo same > out.txt", shell=True)
+            assert open("out.txt").read() == "same\\n"
+    """
+    made = project({".gitignore": ignored, "test_converts.py": converts})
+
+    assert [made.verify(full=True)["verdict"] for _ in range(3)] == ["unknown", "tested", "tested"]
+
+
 def test_what_tests_and_their_programs_write_is_no_edit(project):
     writes = """
         import os, pathlib, sqlite3, subprocess, time

@@ -38,7 +38,7 @@ def outdated(context: Context, turn: Turn, suite: Suite, ledger: Ledger, blank: 
         if file != then.programs[name]:
             return f"{name}, which tests start, is {file or 'not found'} now"
     for path, stamp in ledger.outside.items():
-        if _stamp(context.checkout.root / path) != stamp:
+        if stamp_file(context.checkout.root / path) != stamp:
             return f"{path}, which git does not list, changed"
     return None
 
@@ -62,13 +62,13 @@ def stamp_outside(context: Context, turn: Turn, contents: Contents, traces: Trac
         path = whole.removeprefix(prefix)
         if path in contents.ids or whole.endswith("/") or whole.startswith(own) or "/.git/" in f"{whole}/":
             continue
-        stamp = _stamp(Path(whole), contents.taken_ns)
+        stamp = stamp_file(Path(whole), contents.taken_ns)
         if stamp and (stamp != _ABSENT or path != whole):
             stamps[path] = stamp
     return stamps
 
 
-def _stamp(file: Path, began_ns: int | None = None) -> str:
+def stamp_file(file: Path, began_ns: int | None = None) -> str:
     """Empty for a folder, and for what the tests have written since they began. A copy in a worktree has the same."""
     try:
         about = file.stat()

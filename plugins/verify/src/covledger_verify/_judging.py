@@ -164,7 +164,7 @@ class Judge:
 def _edited(writes: Writes) -> str:
     return (
         f"{some(writes.edited)} changed during the run, so its results are of no one tree. If the tests write it "
-        "themselves, have git ignore it."
+        "themselves, have git ignore it, or have them write it in a temporary folder."
     )
 
 

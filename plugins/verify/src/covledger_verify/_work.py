@@ -10,6 +10,7 @@ from covledger.api.services import Suite
 from ._answer import Plan, Verification
 from ._attempt import Attempt
 from ._bench import Bench
+from ._conditions import stamp_file
 from ._judging import Judge
 from ._standing import Standing
 from ._writes import Writes, find_writes
@@ -32,7 +33,8 @@ class Work:
     ) -> None:
         self._bench, self._plan = bench, plan
         self.attempts, self.unavailable = list(attempts), dict(unavailable)
-        self._strays = {path for each in standings.values() for path in each.strays}
+        strays = {path for each in standings.values() for path in each.strays}
+        self._strays = {path: stamp_file(bench.context.checkout.root / path) for path in strays}
         self.writes, self._runs_seen = Writes(), 0
 
     def do(self, judge: Judge, tell: Callable[[Verification], None]) -> None:

@@ -9,6 +9,7 @@ from covledger.api import is_code
 
 from ._attempt import Attempt
 from ._bench import Bench
+from ._conditions import stamp_file
 from ._ledger import Ledger
 from ._selecting import governs_tests
 
@@ -23,7 +24,7 @@ class Writes:
     edited: tuple[str, ...] = ()
     """Not by the tests, as far as is known, so no result is of one tree."""
     strays: frozenset[str] = frozenset()
-    """The edited ones that may be output all the same. If they change during another run, they are."""
+    """The edited ones that may be output all the same. Another run in which they are written shows it."""
     outputs: Mapping[str, str | None] = {}
     """What the tests left in untracked data files: path -> its id now."""
     ignored: Mapping[str, str | None] = {}
@@ -51,8 +52,8 @@ def _updated(ids: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[
     return {path: id for path, id in {**ids, **changes}.items() if id is not None}
 
 
-def find_writes(bench: Bench, attempts: Sequence[Attempt], strays: Collection[str]) -> Writes:
-    """`strays` are those of earlier runs."""
+def find_writes(bench: Bench, attempts: Sequence[Attempt], strays: Mapping[str, str]) -> Writes:
+    """`strays` are those of the last run, with their stamps before this one."""
     checkout, before = bench.context.checkout, bench.contents
     written, ignored = checkout.written_since(before), checkout.ignored()
     after = checkout.contents().ids if written else before.ids
@@ -60,8 +61,12 @@ def find_writes(bench: Bench, attempts: Sequence[Attempt], strays: Collection[st
     tracked, read = before.ids.keys() - before.untracked, _reads(each.ledger for each in attempts)
 
     def is_output(path: str) -> bool:
-        """A guess is not good enough for a file that tests depend on."""
-        return writers.wrote(path) or path in strays or (writers.may_have_written(path) and not _is_input(path, read))
+        if writers.wrote(path):
+            return True
+        if not _is_input(path, read):
+            return path in strays or writers.may_have_written(path)
+        # A guess is not good enough for a file that tests depend on: it must be left as it was found.
+        return path in strays and stamp_file(checkout.root / path) == strays[path]
 
     edited, outputs = list[str](), dict[str, str | None]()
     for path in sorted(written):
