@@ -117,7 +117,11 @@ def main():
     with ThreadPoolExecutor(options.jobs) as pool:
         reports = (pool.map if options.jobs > 1 else map)(lambda project: report(project, options), projects)
         table = [row for targets in reports for row in targets]
-    if options.stage in ("prepare", "select") and len(projects) == len(PROJECTS) and not (options.limit or options.edit):
+    if (
+        options.stage in ("prepare", "select")
+        and len(projects) == len(PROJECTS)
+        and not (options.limit or options.edit)
+    ):
         edits = [edit for project in projects for edit in project.edits()]
         failing = sum(edit["fails"] for edit in edits)
         table.append(

@@ -109,6 +109,16 @@ class Setup:
     """The installed packages' versions, to name what has changed when `fingerprint` has."""
 
 
+@frozen
+class EarlyStop:
+    """Leave to end a run soon after a failure. It ends in order, with every fixture torn down."""
+
+    seconds: float
+    """How long to go on after the first failure."""
+    expected: frozenset[str] = frozenset()
+    """The tests whose failure does not count."""
+
+
 class TestJob(Protocol):
     """One run of a runner. With neither `selectors` nor `tests`, it is of the whole suite."""
 
@@ -138,6 +148,10 @@ class TestJob(Protocol):
     @property
     def exhaustive(self) -> bool:
         """The project's own shortcuts, such as running only what failed last or stopping early, must be off."""
+
+    @property
+    def early_stop(self) -> EarlyStop | None:
+        """A runner may ignore it."""
 
     @property
     def options(self) -> Sequence[tuple[str, str | None]]:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .._operations.context import Context
     from .._plugins.declarations import Runner
     from .._store.database import Session
-    from .runners import Setup, Step
+    from .runners import EarlyStop, Setup, Step
     from .runs import Turn
 
 
@@ -94,6 +94,7 @@ class Suites(Protocol):
         *,
         tests: Sequence[str] = (),
         doing: str = "",
+        early_stop: "EarlyStop | None" = None,
     ) -> SuiteRun:
         """The arguments are those of an exhaustive `TestJob`. `doing` goes before its progress.
 

@@ -67,6 +67,7 @@ from .._shared.reviews import SourceOptions as SourceOptions
 from .._shared.reviews import SourceRange as SourceRange
 from .._shared.reviews import Subject as Subject
 from .._shared.runners import Detection as Detection
+from .._shared.runners import EarlyStop as EarlyStop
 from .._shared.runners import RunnerOption as RunnerOption
 from .._shared.runners import Setup as Setup
 from .._shared.runners import Site as Site

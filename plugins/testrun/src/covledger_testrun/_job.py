@@ -9,8 +9,10 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from typing import TypeVar
 
+from attrs import evolve
+
 from covledger.api import Context, CovledgerError, Environment, Exit
-from covledger.api.services import Turn
+from covledger.api.services import EarlyStop, Turn
 
 from ._records import Plan
 
@@ -63,12 +65,22 @@ class ProjectSite:
 
 
 class Job:
-    def __init__(self, site: ProjectSite, plan: Plan, turn: Turn, attempt: int, *, exhaustive: bool = False) -> None:
+    def __init__(
+        self,
+        site: ProjectSite,
+        plan: Plan,
+        turn: Turn,
+        attempt: int,
+        *,
+        exhaustive: bool = False,
+        early_stop: EarlyStop | None = None,
+    ) -> None:
         self.site, self.mode, self.shaped = site, plan.mode, plan.shaped
         self.options = tuple((name, value and turn.reveal(value)) for name, value in plan.options)
         self.selectors, self.tests = (tuple(map(turn.reveal, ids)) for ids in (plan.selectors, plan.tests))
         self.skip = frozenset(map(turn.reveal, plan.skip))
         self.exhaustive = exhaustive
+        self.early_stop = early_stop and evolve(early_stop, expected=frozenset(map(turn.reveal, early_stop.expected)))
         self.scratch, self.journal = (turn.scratch / f"{name}-{attempt}" for name in ("scratch", "journal"))
         self.scratch.mkdir()
         self.journal.mkdir()

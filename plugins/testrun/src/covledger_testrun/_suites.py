@@ -8,7 +8,7 @@ from typing import Literal
 from attrs import evolve
 
 from covledger.api import Contents, Context, Runner, Session, clip, is_test
-from covledger.api.services import Ended, Failed, Setup, Step, Suite, SuiteHistory, SuiteRun, Turn
+from covledger.api.services import EarlyStop, Ended, Failed, Setup, Step, Suite, SuiteHistory, SuiteRun, Turn
 
 from . import _stamps
 from ._choosing import detect_in, project_files
@@ -59,10 +59,12 @@ class DetectedSuites:
         *,
         tests: Sequence[str] = (),
         doing: str = "",
+        early_stop: EarlyStop | None = None,
     ) -> SuiteRun:
         site = _site(context, turn, suite)
         plan = Plan("", suite.runner.name, "", str(site.folder), mode, skip=frozenset(skip), shaped=frozenset(shaped))
-        job = Job(site, evolve(plan, tests=tuple(tests)), turn, len(list(turn.scratch.iterdir())), exhaustive=True)
+        attempt = len(list(turn.scratch.iterdir()))
+        job = Job(site, evolve(plan, tests=tuple(tests)), turn, attempt, exhaustive=True, early_stop=early_stop)
         journal, trim = Journal(job.journal), Trimmer(site.root, site.folder, turn.conceal, turn.conceal_id, BRIEF)
         turn.progress = lambda: f"{doing}, {journal.progress()}" if doing else journal.progress()
         with turn.watch(context, always=True) as lookups:

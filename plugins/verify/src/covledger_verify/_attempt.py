@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from attrs import evolve
 
 from covledger.api import plural, some
-from covledger.api.services import Ended, Setup, Suite, SuiteRun
+from covledger.api.services import EarlyStop, Ended, Setup, Suite, SuiteRun
 
 from ._bench import Bench, Job, Measured
 from ._certainty import Evidence, is_same_failure, minds_tracer
@@ -24,6 +24,8 @@ from ._traces import Traces
 _UNFINISHED = {"timeout": "timed out", "crashed": "crashed"}
 _RECHECKING = "the failures again, without coverage"
 _MOST_CHECKED, _NEAR_SECONDS = 20, 1.0
+# A run that is expected to take longer goes on only briefly after a new failure.
+_LONG_SECONDS, _BRIEF_SECONDS = 0.5, 0.1
 
 
 class Attempt:
@@ -61,9 +63,14 @@ class Attempt:
         self._is_plain = False
         """The results are those of a run without our instrumentation."""
         self._known = "the whole suite"
+        self._may_stop = False
+        self._stopped: Job | None = None
+        """The last traced run, if it ended early at a failure."""
 
     def begin(self, *, full: bool, quick: bool) -> None:
         """Run the tests that the change can affect, or all if that is as quick."""
+        # A commit's run is the base of later changes, which needs all its failures.
+        self._may_stop = bool(self.earlier) and not (full or self._bench.is_commit)
         try:
             if full:
                 raise Everything("--full was given")
@@ -93,6 +100,10 @@ class Attempt:
     @property
     def is_finished(self) -> bool:
         return not self.runs or self.runs[-1].whole
+
+    @property
+    def has_stopped_early(self) -> bool:
+        return self._stopped is not None and not self._is_plain
 
     @property
     def is_sound(self) -> bool:
@@ -144,6 +155,15 @@ class Attempt:
         elif self._ran != "whole" and (self._standing.owed or hidden):
             self._run_whole(self._standing.owed or f"{some(hidden, 1)} failed in the last whole run")
             self._settle()
+        elif self._ran != "whole" and (vanished := self._vanished()):
+            self._run_whole(f"{some(vanished, 1)} failed on these very files, and passes alone")
+            self._settle()
+
+    def _vanished(self) -> list[str]:
+        """The failures that have gone with no edit, perhaps only since the tests before them did not run."""
+        if not self._start or self.ledger.is_isolated or self._start.selector.selection.changed:
+            return []
+        return sorted(self._start.ledger.failing_ids() - self.ledger.failing_ids())
 
     @property
     def _plain_reason(self) -> str | None:
@@ -186,20 +206,22 @@ class Attempt:
 
     def standing(self) -> Standing:
         """For the next verification."""
-        before, ledger, is_partial = self._standing, self.ledger, self._ran != "whole"
+        before, ledger, is_apart = self._standing, self.ledger, self._ran != "whole"
+        is_partial = is_apart or self.has_stopped_early
         failures = {id: each for id, each in before.failures.items() if is_partial and not each.stands_apart}
         for each in ledger.failures:
             if each.id in failures and not is_alike(failures[each.id].message, each.message):
                 continue
             was = before.failures.get(each.id)
             stood_apart = was is not None and was.stands_apart and each.id not in self.passed_apart
-            failures[each.id] = Shown(each.message, each.is_sure, is_partial or ledger.is_isolated or stood_apart)
+            failures[each.id] = Shown(each.message, each.is_sure, is_apart or ledger.is_isolated or stood_apart)
         owed = before.owed if is_partial else None
         if not (is_partial or self.is_finished):
             owed = f"the last whole run {_UNFINISHED.get(self.runs[-1].outcome, 'did not finish')}"
         elif ledger.problems:
             owed = "the last run failed outside its tests"
-        return evolve(before, failures=failures, units=frozenset(ledger.failing_units()), owed=owed)
+        units = ledger.failing_units().union(before.units if self.has_stopped_early else ())
+        return evolve(before, failures=failures, units=frozenset(units), owed=owed)
 
     def _run_affected(self, start: Start, *, quick: bool) -> None:
         old, selection = start.ledger, start.selector.selection
@@ -240,7 +262,25 @@ class Attempt:
         self._is_plain, self.reason = bool(self.setup.coverage_problem), why
 
     def _trace(self, job: Job, doing: str) -> Measured:
-        return self._bench.trace(self.suite, self._blank, job, doing)
+        stop = self._early_stop(job)
+        measured = self._bench.trace(self.suite, self._blank, job, doing, stop)
+        run = measured.run
+        self._stopped = job if stop and run.outcome == "failed" and run.not_run and not run.problems else None
+        return measured
+
+    def _early_stop(self, job: Job) -> EarlyStop | None:
+        if not self._may_stop:
+            return None
+        latest = self.earlier[0]
+        if job.skip:
+            seconds = sum(cost for name, cost in job.old.costs().items() if name in job.selection.units)
+        else:
+            seconds = sum(latest.costs().values())
+        if seconds < _LONG_SECONDS:
+            return None
+        # Without a base, a failure that has been shown may be an old one, which must not hide the rest for ever.
+        expected = self.old.ids if self.old.are_known else {*self._standing.failures, *latest.failing_ids()}
+        return EarlyStop(_BRIEF_SECONDS, frozenset(expected))
 
     def _take(self, measured: Measured, scope: Scope) -> None:
         self._note_passes()
@@ -317,7 +357,13 @@ class Attempt:
         """Take the results from a run without tracing, and keep the traced run's coverage."""
         self._note_passes()
         run = self._bench.run_plain(self.suite, _RECHECKING if units else self._known, tests=units)
-        self.ledger, cleared = with_results(self.ledger, run, units)
+        ledger, cleared = with_results(self.ledger, run, units)
+        if self._stopped and self._ran and run.whole and all(each in self.old for each in ledger.failures):
+            # The failure that stopped the traced run is gone, so the rest of its coverage is needed.
+            self._may_stop = False
+            self._take(self._trace(self._stopped, self._known), self._ran)
+            ledger, cleared = with_results(self.ledger, run, units)
+        self.ledger = ledger
         if cleared:
             self.notes.append(
                 f"Not counted: {plural(len(cleared), 'failure')} that a run without our instrumentation did not "

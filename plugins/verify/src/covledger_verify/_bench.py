@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from attrs import evolve, frozen
 
 from covledger.api import Contents, Context, CovledgerError, FileCoverage, Revision, SourceTree
-from covledger.api.services import Setup, Step, Suite, SuiteRun, Suites, Turn
+from covledger.api.services import EarlyStop, Setup, Step, Suite, SuiteRun, Suites, Turn
 
 from ._conditions import conditions_of, find_programs, stamp_outside
 from ._ledger import Ledger, Outline, Shape, Unit
@@ -52,6 +52,8 @@ class Bench:
     contents: Contents
     ignored: Mapping[str, str]
     suites: Sequence[Suite]
+    is_commit: bool
+    """The working tree has nothing that HEAD lacks."""
 
     @property
     def service(self) -> Suites:
@@ -98,12 +100,14 @@ class Bench:
             ignored=dict(self.ignored),
         )
 
-    def trace(self, suite: Suite, blank: Ledger, job: Job, doing: str) -> Measured:
+    def trace(self, suite: Suite, blank: Ledger, job: Job, doing: str, stop: EarlyStop | None) -> Measured:
         old, changed = job.old, set(job.selection.changed)
         with ThreadPoolExecutor(1) as beside:
             outlining = beside.submit(self._outlines, old, changed) if blank.traces == "python" else None
             shaped = old.shapes.keys() - changed
-            run = self.service.run(self.context, self.turn, suite, "trace", job.skip, shaped, doing=doing)
+            run = self.service.run(
+                self.context, self.turn, suite, "trace", job.skip, shaped, doing=doing, early_stop=stop
+            )
             outlines = outlining.result() if outlining else {}
         traces = read_traces(run.journal, self.context.checkout.root, run.conceal_id)
         new = merge(old, blank, job.selection, suite, run, traces, job.skipped_files, job.lasting, outlines)

@@ -85,10 +85,14 @@ class Evidence:
     def _may_sense_tracing(self, test: str) -> bool:
         if self.before and test in self.before.units and self.before.units[test].blind:
             return True
-        follow, units = Follower(self.ledger), self.ledger.with_shared(test)
+        follow, units = self._follow, self.ledger.with_shared(test)
         own = self.ledger.tests[test].file if test in self.ledger.tests else None
         places = [*follow.mentioning(_TRACER), *(each for each in follow.mentioning(_SENSES.split()) if each[0] == own)]
         return any(not units.isdisjoint(follow.callers(*place)) for place in places)
+
+    @cached_property
+    def _follow(self) -> Follower:
+        return Follower(self.ledger)
 
     @cached_property
     def _neighbours(self) -> Neighbours:

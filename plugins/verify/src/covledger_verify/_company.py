@@ -27,6 +27,19 @@ class Neighbours:
         loading = sum(self._loadings.get(file, 0) for file in company.files)
         return loading + sum(self._costs.get(name, 0) for name in company.tests)
 
+    def imports_seen(self, tests: Collection[str]) -> set[str]:
+        """The import units that the session, they or their files were seen to bring about."""
+        units, found = self._ledger.units, set[str]()
+        files = {units[name].file for name in tests if name in units}
+        left = {
+            *tests,
+            "session",
+            *(name for name, unit in units.items() if unit.kind == "file" and unit.file in files),
+        }
+        while left := {used for name in left if name in units for used in units[name].uses} - found:
+            found |= left
+        return {name for name in found if name in units and units[name].kind == "import"}
+
     def imports_of(self, tests: Collection[str]) -> set[str]:
         """The import units that their own files are likely to bring about."""
         units = self._ledger.units

@@ -65,7 +65,9 @@ class Verifier:
             contents = context.checkout.contents()
             change = beside.submit(find_change, context, plan.base)
             found = self._project.service(Suites).find(context, contents.ids)
-        bench = Bench(context, turn, contents, ignored.result(), [evolve(each, python=plan.python) for each in found])
+        suites = [evolve(each, python=plan.python) for each in found]
+        is_commit = not (change.result().revision.edits or context.checkout.status().edited)
+        bench = Bench(context, turn, contents, ignored.result(), suites, is_commit)
         under_way = self.under_way[turn.run.id] = UnderWay(bench)
         try:
             return self._verify(under_way, plan, change.result())
@@ -101,7 +103,6 @@ class Verifier:
         flaky = () if history.flaky and any(each.has_new_conditions for each in attempts) else history.flaky
         answer = judge.judge(attempts, work.unavailable, writes, snapshot, flaky)
         self._leave_manifest(context, change, answer, snapshot)
-        is_commit = not (change.revision.edits or context.checkout.status().edited)
 
         def write(session: Session) -> None:
             history.write(session)
@@ -112,7 +113,7 @@ class Verifier:
                 if (standing := evolve(before if writes.edited else each.standing(), strays=writes.strays)) != before:
                     write_standing(session, root, each.suite.name, standing)
                 if ledger := _to_store(bench, each, writes):
-                    self._ledgers.add(session, ledger, root, snapshot and snapshot.id, is_commit=is_commit)
+                    self._ledgers.add(session, ledger, root, snapshot and snapshot.id, is_commit=bench.is_commit)
 
         status: RunStatus = "passed" if answer.verdict in ("tested", "unconfirmed") else "failed"
         if any(run.outcome == "timeout" for (run,) in runs.values()):

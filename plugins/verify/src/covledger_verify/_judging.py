@@ -189,6 +189,9 @@ def _notes(attempts: Sequence[Attempt]) -> list[str]:
     notes = []
     for each in attempts:
         said = dict.fromkeys(note for run in each.runs for note in run.notes if not note.startswith("Not run from"))
+        if each.has_stopped_early:
+            left = plural(each.runs[-1].not_run, "test")
+            notes.append(f"{each.suite.name} stopped at the first failures, before {left}. `--full` runs them all.")
         notes += [*each.notes, *list(said)[:2]]
     return notes
 

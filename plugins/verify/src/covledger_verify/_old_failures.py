@@ -11,6 +11,7 @@ from ._standing import is_alike
 class OldFailures:
     def __init__(self, base: Ledger | None, is_outdated: Callable[[Ledger], object]) -> None:
         self._then = {each.id: each for each in base.failures} if base else {}
+        self.are_known = base is not None
         self.ids = base.failing_ids() if base else set[str]()
         self._is_current = cache(lambda: base is not None and not is_outdated(base))
 

@@ -56,11 +56,15 @@ class Start:
     def add_company(self, suite: Suite, *, quick: bool) -> None:
         """That of the selected tests, as far as it costs less than a second run would in case of a failure."""
         units, neighbours = self.selector.selection.units, Neighbours(self.ledger)
-        providers = neighbours.providers(units, neighbours.imports_of(units))
         near = neighbours.near(units, _NEAR_SECONDS, only_if_opaque=quick)
-        unloaded = Company(providers.tests, providers.files.intersection(self.job(suite).skipped_files))
-        if neighbours.seconds(unloaded) < _COMPANY_SECONDS:
-            self.add(unloaded)
+        skipped = self.job(suite).skipped_files
+        # If it is cheap, nothing is left to a guess at what their own files will import.
+        for present in (neighbours.imports_seen(units), neighbours.imports_of(units)):
+            providers = neighbours.providers(units, present)
+            unloaded = Company(providers.tests, providers.files.intersection(skipped))
+            if neighbours.seconds(unloaded) < _COMPANY_SECONDS:
+                self.add(unloaded)
+                break
         self.add(Company(frozenset(near)))
 
     def job(self, suite: Suite, *, load_all: bool = False) -> Job:

@@ -22,6 +22,10 @@ class Collection:
         self._unloaded: list[str] = []
         self._reported: set[str] = set()
         self._watch_conftests(config.pluginmanager)
+        # Loading makes many objects that last. Looking among them less often for garbage pays for this reporter.
+        self._usual = gc.get_threshold()
+        gc.set_threshold(*_RARELY)
+        self._relaxed = gc.get_threshold()
 
     def _watch_conftests(self, manager: Any) -> None:
         """No hook tells that a conftest.py is about to be imported, and one that hangs should be named."""
@@ -40,13 +44,9 @@ class Collection:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Generator[None, Any, None]:
-        """Collecting makes many objects that last. Looking among them less often for garbage pays for this reporter."""
-        usual = gc.get_threshold()
-        gc.set_threshold(*_RARELY)
-        ours = gc.get_threshold()
         yield
-        if gc.get_threshold() == ours:
-            gc.set_threshold(*usual)
+        if gc.get_threshold() == self._relaxed:
+            gc.set_threshold(*self._usual)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:

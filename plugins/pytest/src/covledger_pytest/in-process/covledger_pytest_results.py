@@ -11,6 +11,8 @@ from covledger_job import Job, clip
 from covledger_pytest_causes import run_failure, skip_reason
 from covledger_pytest_ids import Ids
 
+STOPPED_EARLY = "covledger has seen a failure"
+
 
 class Attempt:
     def __init__(self) -> None:
@@ -88,11 +90,16 @@ class Results:
             return
         retried = {"retried": True} if self._has_failed and attempt.outcome == "passed" else {}
         record("result", id=name, outcome=attempt.outcome, seconds=attempt.seconds, **attempt.details(), **retried)
+        if attempt.causes and self._job.early_stop:
+            self._job.early_stop.note_failure(name)
 
     # Outermost, so that xfail marks and the project's own hooks have had their say.
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         made = yield
+        # Before its teardown, which then takes in the shared fixtures.
+        if call.when != "teardown" and self._job.early_stop and self._job.early_stop.is_due():
+            item.session.shouldfail = STOPPED_EARLY
         if not made.excinfo and (report := made.get_result()).failed:
             # Some plugins that retry never log the attempt that failed.
             self._has_failed = True

@@ -9,6 +9,7 @@ import pytest
 from covledger_causes import Cause, headline
 from covledger_job import Job, clip
 from covledger_pytest_ids import Ids
+from covledger_pytest_results import STOPPED_EARLY
 
 
 class Session:
@@ -24,7 +25,7 @@ class Session:
             self._record("problem", message=clip(f"pytest.exit() ended the run: {error.msg}"))
         elif type(error) is KeyboardInterrupt:
             self._record("problem", message="KeyboardInterrupt ended the run.")
-        elif not hasattr(self._config, "workerinput"):
+        elif not hasattr(self._config, "workerinput") and str(error) != STOPPED_EARLY:
             self._record("note", message=clip(f"pytest stopped early: {error}"))
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
@@ -57,7 +58,7 @@ class Session:
             return
         if self._lost_workers > 0:
             self._record("problem", message="An xdist worker crashed outside any test, such as in an import.")
-        if session.shouldfail:
+        if session.shouldfail and session.shouldfail != STOPPED_EARLY:
             self._record("note", message=f"pytest stopped early: {session.shouldfail}")
         measurer: Any = self._config.pluginmanager.get_plugin("_cov")
         if exitstatus == pytest.ExitCode.TESTS_FAILED and getattr(measurer, "cov_total", None) is not None:

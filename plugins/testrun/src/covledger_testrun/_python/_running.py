@@ -35,6 +35,7 @@ def run(job: TestJob, main: Path) -> TestsRan:
         "options": list(job.options),
         "skip": list(job.skip),
         "exhaustive": job.exhaustive,
+        "early_stop": job.early_stop and [job.early_stop.seconds, list(job.early_stop.expected)],
         "journal": job.journal,
     }
     job_file = _write(job, "job.json", described)

@@ -133,3 +133,8 @@ class Results(unittest.TextTestResult):
             details = {"causes": verdict.causes[:MOST_CAUSES], **self._output.take()}
         seconds = self._clock() - verdict.began
         self._job.journal.record("result", id=verdict.name, outcome=verdict.outcome, seconds=seconds, **details)
+        if early_stop := self._job.early_stop:
+            if verdict.causes:
+                early_stop.note_failure(verdict.name)
+            if early_stop.is_due():
+                self.stop()

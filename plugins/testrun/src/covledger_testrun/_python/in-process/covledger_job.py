@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from typing import NamedTuple
 
 KEPT = 8192
@@ -40,6 +41,19 @@ class Journal:
             self._close(descriptor)
 
 
+class EarlyStop:
+    def __init__(self, seconds: float, expected: list[str]) -> None:
+        self._seconds, self._expected, self._clock = seconds, set(expected), time.monotonic
+        self._deadline: float | None = None
+
+    def note_failure(self, test: str) -> None:
+        if self._deadline is None and test not in self._expected:
+            self._deadline = self._clock() + self._seconds
+
+    def is_due(self) -> bool:
+        return self._deadline is not None and self._clock() >= self._deadline
+
+
 class Job(NamedTuple):
     """The fields of `TestJob` and its `Site`."""
 
@@ -52,6 +66,7 @@ class Job(NamedTuple):
     options: list[tuple[str, str | None]]
     skip: list[str]
     exhaustive: bool
+    early_stop: EarlyStop | None
     journal: Journal
 
 
@@ -59,4 +74,5 @@ def load(file: str) -> Job:
     """The file is named on the command line, never in the environment, so a run that a test starts cannot find it."""
     with open(file, encoding="utf-8") as stream:
         fields = json.load(stream)
-    return Job(**{**fields, "journal": Journal(fields["journal"])})
+    early_stop = fields["early_stop"] and EarlyStop(*fields["early_stop"])
+    return Job(**{**fields, "early_stop": early_stop, "journal": Journal(fields["journal"])})
