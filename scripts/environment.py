@@ -13,11 +13,12 @@ EXTRA_PLUGINS = (ROOT / "plugins" / "clover", ROOT / "plugins" / "simplecov")
 
 
 def install(*, development: bool, lowest: bool = False) -> None:
-    """Install into `.venv`, unless the same was installed from the same pyproject.toml and constraints."""
+    """Install into `.venv`, unless the same was installed from the same pyproject.toml files and constraints."""
     if sys.version_info < (3, 11):  # noqa: UP036 (this runs before anything has checked)
         sys.exit("covledger needs Python 3.11 or later.")
     constraints = _floors() if lowest else PINNED.read_text()
-    wanted = "\n".join([str(ROOT), (ROOT / "pyproject.toml").read_text(), constraints])
+    projects = [ROOT / "pyproject.toml", *sorted(ROOT.glob("plugins/*/pyproject.toml"))]
+    wanted = "\n".join([str(ROOT), *(each.read_text() for each in projects), constraints])
     stamp = BIN.parent / ("installed for development" if development else "installed")
     if _has_this_python() and stamp.exists() and stamp.read_text() == wanted:
         return
@@ -63,6 +64,10 @@ def _floors() -> str:
     import re
     import tomllib
 
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    needs = [*project["dependencies"], *project["optional-dependencies"]["testing"]]
-    return "".join(re.sub(r">=([\w.]+).*", r"==\1\n", each) for each in needs)
+    root = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    needs = {*root["tool"]["hatch"]["metadata"]["hooks"]["custom"]["host-dependencies"]}
+    needs.update(root["project"]["optional-dependencies"]["testing"])
+    for plugin in ROOT.glob("plugins/*/pyproject.toml"):
+        needs.update(tomllib.loads(plugin.read_text())["project"]["dependencies"])
+    outside = sorted(each for each in needs if not each.startswith("covledger"))
+    return "".join(re.sub(r">=([\w.]+).*", r"==\1\n", each) for each in outside)

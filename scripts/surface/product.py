@@ -20,9 +20,9 @@ from covledger._plugins.discovery import installed_plugins
 from covledger._plugins.registry import Registry
 from covledger._settings import load_settings
 from covledger.api import Operation, Transport
-from covledger.api.services import EvidenceTool
 from covledger_evidence._access import Scope
 from covledger_evidence._answering import Answerer
+from covledger_evidence_api import EvidenceTool
 from covledger_rest._openapi import document
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -94,7 +94,7 @@ class Host:
             remedy = f"Put it back at that path, or give the history up with `covledger forget {entry.id}`."
             raise CovledgerError("no-repository", cause, remedy)
         place = find_place(repo)
-        return Checkout(place, self._watchers.memo(place) if self._watchers else None)
+        return Checkout(place, self.registry.languages.roles, self._watchers.memo(place) if self._watchers else None)
 
     def measure(self, job: Job, checkout: Checkout, commit: str | None, witness: Witness | None) -> Measurement:
         return self.readers.measure(job, checkout, commit, witness)

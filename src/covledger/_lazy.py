@@ -2,19 +2,22 @@
 
 import importlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 
-def export_lazily(module: dict[str, Any]) -> None:
+def export_lazily(module: dict[str, Any], otherwise: Callable[[str], object | None] = lambda name: None) -> None:
     """Give a module, by its globals, the names that the `.pyi` file beside it imports."""
     stub = Path(module["__file__"]).with_suffix(".pyi").read_text("utf-8")
     homes = {name: home for home, name in re.findall(r"^from (\S+) import (\w+) as", stub, re.MULTILINE)}
 
     def load(name: str) -> object:
-        if name not in homes:
+        if name in homes:
+            value = getattr(importlib.import_module(homes[name], module["__package__"]), name)
+        elif (value := otherwise(name)) is None:
             raise AttributeError(f"{module['__name__']} has no {name!r}")
-        value = module[name] = getattr(importlib.import_module(homes[name], module["__package__"]), name)
+        module[name] = value
         return value
 
     module.update(__all__=sorted(homes), __getattr__=load, __dir__=lambda: sorted(homes))

@@ -56,7 +56,7 @@ class _Storeless:
         raise CovledgerError("plugin-unavailable", "No loaded plugin has a service that this command needs.", remedy)
 
     def checkout(self, repo: str) -> Checkout:
-        return Checkout(find_place(repo))
+        return Checkout(find_place(repo), self.registry.languages.roles)
 
     def measure(self, job: "Job", checkout: Checkout, commit: str | None, witness: "Witness | None") -> "Measurement":
         """The process ends with its call, so a report needs no worker."""

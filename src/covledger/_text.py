@@ -17,8 +17,12 @@ def decode(data: bytes) -> str:
 
 
 def source_lines(data: bytes) -> list[str]:
+    return text_lines(decode(data).removeprefix("\ufeff"))
+
+
+def text_lines(text: str) -> list[str]:
     """A file's lines as git counts them: only LF ends one."""
-    lines = decode(data).removeprefix("\ufeff").split("\n")
+    lines = text.split("\n")
     if not lines[-1]:
         lines.pop()
     return [line.removesuffix("\r") for line in lines]

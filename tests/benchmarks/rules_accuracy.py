@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from covledger.api import is_test
-from covledger.api.services import path_policy
+from covledger_evidence_api import path_policy
 
 Ask = Callable[[str, dict[str, Any]], dict[str, Any]]
 Place = tuple[str, str, int, int, int, int, int, int]

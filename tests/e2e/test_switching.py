@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from covledger.api import CovledgerError, Operation
-from covledger.api.services import Annotation, Evidence
+from covledger_evidence_api import Annotation, Evidence
 
 STANDARD = list(
     tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]["entry-points"]["covledger"]

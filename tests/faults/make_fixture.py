@@ -18,10 +18,10 @@ from covledger._plugins.discovery import installed_plugins
 from covledger._plugins.registry import Registry
 from covledger._settings import load_settings
 from covledger.api import Operation
-from covledger.api.services import Evidence
 from covledger.testing import Repo, ScratchHost
 from covledger_evidence._access import AuditRow
 from covledger_evidence._service import scope_of
+from covledger_evidence_api import Evidence
 
 from .history import APPROVAL
 from .stores import FIXTURES, MADE_IN, formats, make_first_version, tables

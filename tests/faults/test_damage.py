@@ -8,7 +8,7 @@ import sqlite3
 import pytest
 
 from covledger.api import CovledgerError
-from covledger.api.services import Evidence, EvidenceError
+from covledger_evidence_api import Evidence, EvidenceError
 
 from .history import History
 from .scale import FULL, SEED, unhurried

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from covledger.api.services import Evidence
 from covledger.testing import wait_until
+from covledger_evidence_api import Evidence
 
 from .history import APPROVAL, History
 from .scale import FULL

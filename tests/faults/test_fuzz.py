@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from covledger.api import CovledgerError
-from covledger.api.services import EvidenceError
+from covledger_evidence_api import EvidenceError
 
 from .bench import Bench
 from .mutating import mutate

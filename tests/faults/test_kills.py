@@ -13,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import pytest
 
-from covledger.api.services import Annotation, Evidence
 from covledger_evidence._service import scope_of
+from covledger_evidence_api import Annotation, Evidence
 
 from .history import APPROVAL, History, listed
 from .killing import Daemon, check_gone, kill, size, watch, watch_changes

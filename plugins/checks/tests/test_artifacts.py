@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covledger.api import CovledgerError
-from covledger.api.services import Checks
+from covledger_checks_api import Checks
 
 APPROVAL = {"human_approved": True, "approved_by": "me", "approval_note": "ok"}
 THIN = '<testsuite name="unit"><testcase name="a"/><testcase name="b"><skipped/></testcase></testsuite>'

@@ -2,8 +2,8 @@ import duckdb
 import pytest
 
 from covledger.api import CovledgerError
-from covledger.api.services import Compaction
 from covledger.testing import wait_until
+from covledger_compaction_api import Compaction
 
 OFF = {"COVLEDGER_COMPACTION_ENABLED": "false"}
 NAMES = ("compaction_enabled", "compaction_after_days", "compaction_interval_seconds", "compaction_batch_size")

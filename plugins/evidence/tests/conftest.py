@@ -4,7 +4,7 @@ import json
 import pytest
 
 from covledger.api import Operation
-from covledger.api.services import Evidence
+from covledger_evidence_api import Evidence
 
 CART = """\
 def total(prices, code):

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from covledger.api.services import EvidenceError
 from covledger.testing import wait_until
+from covledger_evidence_api import EvidenceError
 
 
 def test_access_is_off_until_enabled_and_revocation_reaches_a_running_server(cli, owner, evidence, serve):

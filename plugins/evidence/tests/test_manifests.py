@@ -1,4 +1,4 @@
-from covledger.api.services import Evidence
+from covledger_evidence_api import Evidence
 
 
 def test_a_review_leaves_one_manifest_for_the_next_index(make_host, shop):

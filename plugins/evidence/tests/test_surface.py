@@ -7,7 +7,7 @@ import os
 import anyio
 from mcp import Client, StdioServerParameters
 
-from covledger.api.services import Annotation
+from covledger_evidence_api import Annotation
 
 PLANTED = {
     "ghp_Zq7plantedtoken": "token ghp_Zq7plantedtoken",

@@ -1,6 +1,6 @@
 import pytest
 
-from covledger.api.services import Evidence
+from covledger_evidence_api import Evidence
 
 
 class Indexed:

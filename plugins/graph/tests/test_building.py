@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from msgspec.msgpack import decode
 
 import covledger_graph
-from covledger.api.services import Analyser
 from covledger.testing import is_alive, wait_until
+from covledger_evidence_api import Analyser
 from covledger_graph._linking import Linker
 from covledger_graph._parsing import Parsers, Task
 from covledger_graph._records import Extract

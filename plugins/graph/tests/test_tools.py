@@ -1,6 +1,6 @@
 import pytest
 
-from covledger.api.services import EvidenceError
+from covledger_evidence_api import EvidenceError
 
 CART = """from tax import rate
 def total(prices):

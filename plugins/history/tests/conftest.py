@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from covledger.api.services import Annotation, Evidence
+from covledger_evidence_api import Annotation, Evidence
 
 HEAD = {"kind": "revision", "revision": "HEAD"}
 

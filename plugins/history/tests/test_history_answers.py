@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from covledger.api.services import EvidenceError
+from covledger_evidence_api import EvidenceError
 
 CART = """
 def total(items):

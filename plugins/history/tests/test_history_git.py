@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from covledger.api.services import EvidenceError
+from covledger_evidence_api import EvidenceError
 from covledger_history import _building
 from covledger_history._ancestry import Ancestry
 from covledger_history._stored import Commit

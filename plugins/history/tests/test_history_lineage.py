@@ -1,6 +1,6 @@
 import pytest
 
-from covledger.api.services import EvidenceError
+from covledger_evidence_api import EvidenceError
 
 TAX = """
 def tax(amount, region):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
-from covledger.api.services import Suites
+from covledger_testrun_api import Suites
 
 INSTALLED = ("eslint", "prettier", "biome", "tsc", "webpack")
 

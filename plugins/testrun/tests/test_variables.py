@@ -10,7 +10,9 @@ import attrs
 import pytest
 
 from covledger.api import CovledgerError, Environment, Service, hookimpl
-from covledger.api.services import Ending, Order, Runs, Section, Suites
+from covledger.api.services import Section
+from covledger_runs_api import Ending, Order, Runs
+from covledger_testrun_api import Suites
 
 TOKEN = "ghp_Zq7Xk2LmN9pQr4StUv8WxYz1AbCdEf3GhJ56"
 BASICS = {"PATH": os.environ["PATH"], "VIRTUAL_ENV": sys.prefix}

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from covledger.api import CovledgerError
-from covledger.api.services import Annotation, Evidence
 from covledger.testing import wait_until
+from covledger_evidence_api import Annotation, Evidence
 
 APPROVED = {"human_approved": True, "approved_by": "me", "approval_note": "yes"}
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from covledger.api import CovledgerError
-from covledger.api.services import Annotation, Evidence
+from covledger_evidence_api import Annotation, Evidence
 
 
 def forget(person, host, **arguments):

@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from covledger.api.services import Outcomes
+from covledger_testrun_api import Outcomes
 
 QUICK = "[pytest]\naddopts = --disable-plugin-autoload\n"
 WATCHER = """

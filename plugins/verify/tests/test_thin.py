@@ -3,9 +3,9 @@
 import pytest
 
 from covledger.api import Revision
-from covledger.api.services import counted_ids, shortfall
-from covledger_verify._evidence import KnownTest
-from covledger_verify._thin import Thin, Thinning, find_thin
+from covledger_checks_api import counted_ids, shortfall
+from covledger_verify.ledger.evidence import KnownTest
+from covledger_verify.thin.search import Thin, Thinning, find_thin
 
 CART = """\
 def total(prices):

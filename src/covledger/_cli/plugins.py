@@ -80,7 +80,8 @@ def _switch(session: Session, name: str, *, on: bool) -> None:
     if name not in known and name not in (settings.disabled_by_file if on else settings.only or ()):
         raise invalid_argument(f"No installed plugin is named {quote(name)}.", f"The plugins are: {', '.join(known)}.")
     settings.make_home()
-    _write_switch(settings, name, on=on)
+    is_language = any(plugin.is_language for plugin in session.plugins if plugin.name == name)
+    _write_switch(settings, name, on=on, is_language=is_language)
     session.settings = load_settings()
     if on and session.settings.is_disabled(name):
         cause = f"{name} is enabled in config.toml, but COVLEDGER_DISABLE still switches it off."
@@ -94,14 +95,14 @@ def _switch(session: Session, name: str, *, on: bool) -> None:
     say(session.json, text, {"name": name, "enabled": on, "applied": applied})
 
 
-def _write_switch(settings: Settings, name: str, *, on: bool) -> None:
+def _write_switch(settings: Settings, name: str, *, on: bool, is_language: bool) -> None:
     import tomlkit
 
     file = settings.config_file
     config = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
     if settings.only is not None:
         config["only"] = sorted(settings.only | {name} if on else settings.only - {name})
-    if settings.only is None or "disable" in config:
+    if settings.only is None or is_language or "disable" in config:
         config["disable"] = sorted(settings.disabled_by_file - {name} if on else settings.disabled_by_file | {name})
     draft = file.with_suffix(".new")
     draft.write_text(tomlkit.dumps(config), "utf-8")

@@ -10,7 +10,7 @@ from .._git.revisions import Revision
 from .._git.rewrites import replaced_since
 from .model import Freshness
 from .reading import Entry, Reading
-from .sources import is_code, is_test, read_source
+from .sources import read_source
 from .validating import OUTSIDE_FILE, drop_lines_past
 
 
@@ -95,10 +95,16 @@ class Judge:
         if self._declared or written_ns is None:
             return []
         during = self._witness.edited - self._reading.files.keys() if self._witness else ()
-        edited = [path for path in during if is_code(path) and is_test(path) and path in self.source_ids]
-        for path in filter(is_test, self.source_ids.keys() - self._reading.files.keys()):
+        edited = [
+            path
+            for path in during
+            if self._checkout.roles.is_code(path) and self._checkout.roles.is_test(path) and path in self.source_ids
+        ]
+        for path in filter(self._checkout.roles.is_test, self.source_ids.keys() - self._reading.files.keys()):
             with contextlib.suppress(OSError):
-                newer = is_code(path) and (self._checkout.root / path).stat().st_mtime_ns > written_ns
+                newer = (
+                    self._checkout.roles.is_code(path) and (self._checkout.root / path).stat().st_mtime_ns > written_ns
+                )
                 edited += [path] if newer and self._replaced(path, written_ns) else []
         return edited
 

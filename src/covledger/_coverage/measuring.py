@@ -11,7 +11,7 @@ from .freshness import Judge, Witness
 from .model import FileCoverage, Freshness, NamedTests
 from .packing import Packed, compress, pack, pack_tests
 from .reading import Job, Reading, read_reports
-from .sources import SourceTree, is_test
+from .sources import SourceTree
 
 
 @frozen(slots=False)
@@ -75,7 +75,7 @@ def measure(job: Job, checkout: Checkout, declared_commit: str | None, witness: 
         formats=tuple(reading.formats),
         files=tuple(files),
         edits=_edits(revision, edited),
-        dirty=any(path in reading.files or is_test(path) for path in edited),
+        dirty=any(path in reading.files or checkout.roles.is_test(path) for path in edited),
         tests=tuple(sorted(reading.tests)),
         unmatched=len(reading.unmatched),
         warnings=(*_few_matched(reading, tree), *reading.warnings.messages(), *job.options.warnings),
@@ -96,7 +96,7 @@ def gather(checkout: Checkout, revision: Revision, files: Sequence[MeasuredFile]
         formats=("traced",),
         files=tuple(evolve(file, source_id=ids.get(file.path)) for file in sorted(files, key=lambda file: file.path)),
         edits=_edits(revision, dict(revision.edits)),
-        dirty=any(path in paths or is_test(path) for path, _ in revision.edits),
+        dirty=any(path in paths or checkout.roles.is_test(path) for path, _ in revision.edits),
         tests=tuple(sorted(tests)),
         unmatched=0,
         warnings=(),

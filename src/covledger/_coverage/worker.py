@@ -17,6 +17,7 @@ from .._cancellation import later
 from .._errors import CovledgerError
 from .._git.checkout import Checkout
 from .._git.places import find_place
+from .._languages.roles import Roles
 from .._platform.children import finish_child, start_child
 from .._text import decode
 from .freshness import Witness
@@ -52,13 +53,13 @@ class Readers:
         root = checkout.root
         paths = [report.path for report in job.reports]
         if sum(path.stat().st_size for path in paths) < _SMALL_BYTES and not any(map(is_compressed, paths)):
-            return _afresh(job, root, declared_commit, witness)
+            return _afresh(job, root, checkout.roles, declared_commit, witness)
         quiet = time.monotonic() - self._calls[0] > _BUSY_SECONDS
         try:
-            request = pickle.dumps((evolve(job, may_fork=quiet), root, declared_commit, witness))
+            request = pickle.dumps((evolve(job, may_fork=quiet), root, checkout.roles, declared_commit, witness))
         except (pickle.PicklingError, AttributeError):
             # A format declared with a lambda cannot be named to another process.
-            return _afresh(job, root, declared_commit, witness)
+            return _afresh(job, root, checkout.roles, declared_commit, witness)
         with self._lock:
             spare, self._spare = self._spare, None
         try:
@@ -87,9 +88,9 @@ class Readers:
                 self._spare.communicate()
 
 
-def _afresh(job: Job, root: Path, declared_commit: str | None, witness: Witness | None) -> Measurement:
+def _afresh(job: Job, root: Path, roles: Roles, declared_commit: str | None, witness: Witness | None) -> Measurement:
     """Without what the caller's checkout remembers, which may be from before the run that wrote the reports."""
-    return measure(job, Checkout(find_place(root)), declared_commit, witness)
+    return measure(job, Checkout(find_place(root), roles), declared_commit, witness)
 
 
 def _start() -> subprocess.Popen[bytes]:

@@ -2,22 +2,23 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Container, Hashable, Iterable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from attrs import frozen
 
 from .._cache import Cache
-from .._coverage.sources import SourceTree, disk_name, is_code, read_source
+from .._coverage.sources import SourceTree, disk_name, read_source
 from .._errors import CovledgerError
 from .._text import decode, quote
 from . import diffing
 from .commands import git_output, run_git
-from .places import GitFolders, Place
+from .places import GitFolders, Place, find_place
 from .revisions import UNREADABLE, FileChange, Revision
 
 if TYPE_CHECKING:
+    from .._languages.roles import Roles
     from .contents import Contents
 
 T = TypeVar("T")
@@ -43,10 +44,12 @@ class Status:
 class Checkout:
     """Answers are remembered in `memo`, which lasts for one call, or for as long as a watcher sees no change."""
 
-    def __init__(self, place: Place, memo: dict[Hashable, Any] | None = None) -> None:
+    def __init__(self, place: Place, roles: "Roles", memo: dict[Hashable, Any] | None = None) -> None:
         """Host only."""
         self.root = place.root
         self.key = place.key
+        self.roles = roles
+        """What each of its files is for."""
         self.git_problem = place.git if isinstance(place.git, CovledgerError) else None
         self.has_git = self.git_problem is None
         self._place = place
@@ -54,7 +57,7 @@ class Checkout:
 
     def again(self) -> "Checkout":
         """The same checkout, with nothing remembered."""
-        return Checkout(self._place)
+        return Checkout(self._place, self.roles)
 
     def has_siblings(self) -> bool:
         """Whether the repository has other worktrees, so that an answer must say which one it is about."""
@@ -146,7 +149,7 @@ class Checkout:
         status = self.status()
         changed = sorted(status.edited | status.untracked)
         relevant = tuple(
-            path for path in changed if is_code(path) or path in measured or path.endswith(".gitattributes")
+            path for path in changed if self.roles.is_code(path) or path in measured or path.endswith(".gitattributes")
         )
         return self.remember(("working", relevant), lambda: self._read_working(status.head, changed, relevant))
 
@@ -177,16 +180,26 @@ class Checkout:
 
         committed = self._tree(head) if edits else {}
         real = tuple((path, blob) for path, blob in edits.items() if blob != committed.get(path))
-        return Revision(head, real, tuple(path for path in changed if path not in edits), edited_text)
+        others = (*(path for path in changed if path not in edits), *self._changed_submodules())
+        return Revision(head, real, others, edited_text)
 
-    def is_dirty(self, working: Revision, excluded: Callable[[str], bool], reports: Iterable[str] = ()) -> bool:
-        """Whether the working tree holds work of its own: an edit to a tracked file, or new code that is not excluded.
-
-        Running the tests rewrites `reports`, and that is no edit.
-        """
-        edited = self.status().edited
-        has_code = any(path in edited or not excluded(path) for path, _ in working.edits)
-        return has_code or bool(edited.intersection(working.others).difference(reports))
+    def _changed_submodules(self) -> tuple[str, ...]:
+        """One whose own sources are edited ends in a slash. One that is only at another commit does not."""
+        if not (self.has_git and (self.root / ".gitmodules").is_file()):
+            return ()
+        asked = ["status", "--porcelain=v2", "-z", "-unormal", "--no-renames", "--ignore-submodules=none"]
+        entries = (decode(each).split(" ", 8) for each in git_output(self.root, asked).split(b"\0"))
+        found = []
+        for *about, path in (each for each in entries if each[0] == "1" and each[2].startswith("S")):
+            is_there = (self.root / path / ".git").exists()
+            inner = (
+                Checkout(find_place(self.root / path), self.roles).working_revision() if is_there else Revision(None)
+            )
+            if any(self.roles.needs_test(each) for each in (*dict(inner.edits), *inner.others)):
+                found.append(f"{path}/")
+            elif about[2][1] == "C" or about[1] != ".M":
+                found.append(path)
+        return tuple(found)
 
     def staged_revision(self, index: str | None = None) -> Revision:
         """What a commit would hold now. `index` is the file that git names to a hook, used if it is this checkout's."""

@@ -120,7 +120,7 @@ def read_contents(checkout: "Checkout") -> Contents:
             ids[path] = id
     for path in inner:
         if (folder := checkout.root / path).joinpath(".git").exists() and not folder.is_symlink():
-            ids[path] = type(checkout)(find_place(folder)).contents().digest()
+            ids[path] = type(checkout)(find_place(folder), checkout.roles).contents().digest()
     executable = (executable - changed) | {path for path in changed if os.access(checkout.root / path, os.X_OK)}
     return Contents(taken_ns, ids, untracked, frozenset(executable))
 

@@ -21,7 +21,7 @@ class Revision:
     edits: tuple[tuple[str, str | None], ...] = ()
     """(path, git blob id of its text, or `None` if it is deleted), for code and for measured files."""
     others: tuple[str, ...] = field(default=(), eq=False)
-    """Further edited or untracked files, whose text is of no concern."""
+    """Further edited or untracked files, whose text is of no concern. An edited submodule ends in a slash."""
     edited_text: Callable[[str], bytes | None] = field(default=lambda path: None, eq=False, repr=False)
 
 

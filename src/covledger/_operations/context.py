@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from .._git.checkout import Checkout
     from .._git.contents import Contents
     from .._git.revisions import Revision
+    from .._hooks.baselines import Baseline
+    from .._languages.catalogue import Languages
     from .._options import Options
-    from .._shared.baselines import Baseline
     from .._store.project import Project
     from .._store.projects import Projects
 
@@ -56,6 +57,10 @@ class Context:
             raise CovledgerError("no-repository", "No repository is selected.", remedy)
         return self._host.checkout(self.repo)
 
+    @property
+    def languages(self) -> "Languages":
+        return self.registry.languages
+
     @cached_property
     def project(self) -> "Project":
         return self._host.projects.open(self.checkout.key)
@@ -63,9 +68,15 @@ class Context:
     @cached_property
     def options(self) -> "Options":
         """The repository's analysis options."""
-        from .._options import load_options
+        from .._options import Option, load_options
 
-        return load_options(self.checkout.root)
+        return load_options(self.checkout.root, self.registry.declared(Option).values())
+
+    def options_in(self, file: Path) -> "Options":
+        """Those of a file that a person named."""
+        from .._options import Option, read_options
+
+        return read_options(file, self.registry.declared(Option).values())
 
     def source_path(self, path: str, argument: str = "file_path") -> str:
         """The source or folder that a caller names. A backslash is a separator, unless it is in such a name."""
@@ -92,7 +103,7 @@ class Context:
 
     def baseline(self, ref: str | None, revision: "Revision", *, dirty: bool = False) -> "Baseline":
         """The merge base of `revision` with `ref`, or the default baseline, with no snapshot and so no store."""
-        from .._shared.baselines import BaselineQuery, BaselineSelector
+        from .._hooks.baselines import BaselineQuery, BaselineSelector
 
         kind = "ref" if ref else "default"
         if (resolver := self.registry.declared(BaselineResolver).get(kind)) is None:

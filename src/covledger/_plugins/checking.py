@@ -10,7 +10,7 @@ import pluggy
 
 from .._operations.shapes import shape_of
 from . import hookspecs
-from .declarations import Command, Migration, Operation, ReportFormat, Transport
+from .declarations import Command, Extension, Migration, Operation, ReportFormat, Transport
 from .discovery import Installed
 from .versions import probably_newer, unmet_requirement
 
@@ -40,7 +40,8 @@ def collect(manager: pluggy.PluginManager, plugin: Installed, kinds: set[type]) 
         for implementation in hook.get_hookimpls() if kind in kinds else ():
             yielded: Any = implementation.function() if implementation.plugin is module else ()
             for record in yielded:
-                if type(record) is not kind:
+                is_extension = kind is Extension and attrs.has(type(record)) and hasattr(record, "name")
+                if type(record) is not kind and not is_extension:
                     raise Refused(f"{hook.name} yielded a {type(record).__name__}, not a {kind.__name__}")
                 records.append(record)
     for record in records:

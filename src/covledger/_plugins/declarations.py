@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, final
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar, final
 
 from attrs import frozen
 
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from .._coverage.report import Report
     from .._daemon.client import Client
     from .._daemon.gateway import Gateway
+    from .._hooks.baselines import Baseline, BaselineQuery
+    from .._hooks.reviews import Finding, Subject
+    from .._hooks.runners import Detection, RunnerOption, Setup, Site, TestJob, TestsRan
     from .._operations.context import Context
     from .._operations.replies import Answer, Line
-    from .._shared.baselines import Baseline, BaselineQuery
-    from .._shared.reviews import Finding, Subject
-    from .._shared.runners import Detection, RunnerOption, Setup, Site, TestJob, TestsRan
     from .._store.project import Project
 
 In = TypeVar("In")
@@ -75,24 +75,13 @@ class Runner:
     options: tuple[RunnerOption, ...] = ()
     """The only flags that a caller may add."""
     needs: tuple[type, ...] = ()
-    traces: Literal["python", "files"] | None = None
-    """How it says what each test ran: by Python's arcs, or for each test file. Without it, `verify` runs all tests."""
+    traces: str | None = None
+    """How it says what each test ran: `files`, or the name of a language whose toolchain traces single tests.
+
+    Without it, `verify` runs all tests.
+    """
     project_files: tuple[str, ...] = ()
-    """Names that mark a project's top, such as go.mod, so that one below the checkout's top is found."""
-
-
-@frozen
-class Language:
-    name: str
-    suffixes: tuple[str, ...]
-    grammar: Callable[[], object]
-    """Gives what a tree-sitter wheel's `language()` does."""
-    query: Callable[[], str]
-    """A tree-sitter query. docs/graph.md lists its captures, which include those of a grammar's own tags query."""
-    dialect_of: str | None = None
-    """The language that its files are shown as."""
-    sign: bytes | None = None
-    """A regular expression. Of languages that share a suffix, one with a sign takes only the files that match it."""
+    """Names that mark a project's top, so that one below the checkout's top is found."""
 
 
 @frozen
@@ -246,3 +235,10 @@ class Subscriber:
     handle: Callable[[Project, Any], None]
     """Called after the write that published the event has committed."""
     needs: tuple[type, ...] = ()
+
+
+class Extension(Protocol):
+    """An attrs record whose class another plugin's contract defines. That plugin asks the registry for it by class."""
+
+    @property
+    def name(self) -> str: ...

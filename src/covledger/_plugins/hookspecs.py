@@ -5,9 +5,11 @@ from typing import Any
 
 import pluggy
 
+from .._languages.language import Language
+from .._options import Option
 from .declarations import (
     BaselineResolver,
-    Language,
+    Extension,
     Migration,
     Operation,
     ReportFormat,
@@ -49,7 +51,7 @@ def covledger_runners() -> Iterable[Runner]:
 
 @hookspec
 def covledger_languages() -> Iterable[Language]:
-    """Languages of the code graph."""
+    """Languages: the roles of their files, their statements and their graph queries."""
     raise NotImplementedError
 
 
@@ -89,6 +91,18 @@ def covledger_subscribers() -> Iterable[Subscriber]:
     raise NotImplementedError
 
 
+@hookspec
+def covledger_options() -> Iterable[Option[Any]]:
+    """Keys of a repository's options."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_extensions() -> Iterable[Extension]:
+    """Records that other plugins define and ask for."""
+    raise NotImplementedError
+
+
 RECORD_TYPES: dict[str, type] = {
     "covledger_report_formats": ReportFormat,
     "covledger_baseline_resolvers": BaselineResolver,
@@ -101,4 +115,6 @@ RECORD_TYPES: dict[str, type] = {
     "covledger_migrations": Migration,
     "covledger_workers": Worker,
     "covledger_subscribers": Subscriber,
+    "covledger_options": Option,
+    "covledger_extensions": Extension,
 }

@@ -3,18 +3,23 @@
 import contextlib
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import pluggy
 from attrs import frozen
 
+from .._languages.language import Language
 from .._settings import Settings
 from . import hookspecs
 from .checking import Refused, claim, collect
-from .declarations import Migration, ReportFormat, Service
+from .declarations import Extension, Migration, ReportFormat, Service
 from .discovery import Installed
 from .versions import probably_newer, unknown_to_us
+
+if TYPE_CHECKING:
+    from .._languages.catalogue import Languages
 
 R = TypeVar("R")
 
@@ -37,7 +42,8 @@ class Registry:
     host_commands = HOST_COMMANDS
 
     def __init__(self, plugins: Sequence[Installed], settings: Settings, only: Iterable[type] | None = None) -> None:
-        kinds = set(hookspecs.RECORD_TYPES.values() if only is None else only)
+        known = set(hookspecs.RECORD_TYPES.values())
+        kinds = known if only is None else {kind if kind in known else Extension for kind in only}
         self._states: dict[Installed, PluginState] = {}
         self._records: dict[Installed, list[Any]] = {}
         self._index: dict[type, dict[str, Any]] = {}
@@ -49,7 +55,7 @@ class Registry:
         own = [*(name for name in HOST_COMMANDS if name != "plugins"), "plugins enable", "plugins disable"]
         claimed = {f"the command {name!r}": "the host" for name in own} | {"the group 'plugins'": "the host"}
         for plugin in plugins:
-            if settings.is_disabled(plugin.name):
+            if plugin.is_disabled(settings):
                 self._states[plugin] = PluginState(
                     plugin.name, plugin.package, "disabled", settings.enabling(plugin.name)
                 )
@@ -73,6 +79,12 @@ class Registry:
             records = [record for own in self._records.values() for record in own]
             self._index[kind] = {record.name: record for record in records if _is(record, kind)}
         return self._index[kind]
+
+    @cached_property
+    def languages(self) -> "Languages":
+        from .._languages.catalogue import Languages
+
+        return Languages(self.declared(Language).values())
 
     def plugins(self) -> list[PluginState]:
         return list(self._states.values())

@@ -38,6 +38,7 @@ class Project:
         self.folder = database.path.parent
         """The store's folder, for a plugin's own files. A backup has them all, but for those under `cache`."""
         self.settings = host.settings
+        self.roles = host.registry.languages.roles
         self.supervisor: Supervisor = host.supervisor
         self.resident = host.resident
         """False when the process ends with this call, so that nothing can be left running."""

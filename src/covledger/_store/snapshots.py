@@ -13,7 +13,6 @@ from .._cache import Cache
 from .._coverage import packing
 from .._coverage.measuring import Measurement
 from .._coverage.model import FileCoverage, Freshness, NamedTests, Totals
-from .._coverage.sources import is_code
 from .._errors import CovledgerError
 from .._git.checkout import Checkout
 from .._git.revisions import FileChange, Revision
@@ -153,7 +152,7 @@ class Snapshots:
 
         @functools.cache
         def code(revision: Revision) -> dict[str, str]:
-            return {path: id for path, id in checkout.source_ids(revision).items() if is_code(path)}
+            return {path: id for path, id in checkout.source_ids(revision).items() if checkout.roles.is_code(path)}
 
         def choose() -> Snapshot:
             now = checkout.working_revision()

@@ -1,5 +1,6 @@
-"""What plugins share in order to work together without importing each other. `services.pyi` lists the names."""
+"""What the hooks' records are given and return, which `services.pyi` lists, and each service's protocol by name."""
 
 from .._lazy import export_lazily
+from .._plugins.contracts import find_protocol
 
-export_lazily(globals())
+export_lazily(globals(), otherwise=find_protocol)

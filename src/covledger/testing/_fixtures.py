@@ -1,4 +1,4 @@
-"""The fixtures. Each loads only the plugin under test and the providers that it declares."""
+"""The fixtures. Each loads only the plugin under test, the providers that it declares, and the languages."""
 
 import itertools
 import os
@@ -23,7 +23,10 @@ def _declared(test_file: Path) -> list[str]:
     for folder in test_file.parents:
         if (folder / "pyproject.toml").is_file():
             config = tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))
-            own = config.get("project", {}).get("entry-points", {}).get("covledger", {})
+            project = config.get("project", {})
+            own = list(project.get("entry-points", {}).get("covledger", {}))
+            if "entry-points" in project.get("dynamic", ()):
+                own = [each.name for each in installed_plugins() if each.package.startswith(f"{project['name']} ")]
             return [*own, *config.get("tool", {}).get("covledger-testing", {}).get("providers", [])]
     return []
 
@@ -79,6 +82,7 @@ def make_host(request: pytest.FixtureRequest, scratch_home: Path) -> Iterator[Ca
             else:
                 name = getattr(plugin, "__name__", type(plugin).__name__).lower()
                 chosen.append(Installed(name, name, f"{name}-package 0", plugin))
+        chosen += [each for each in installed.values() if each.is_language and each not in chosen]
         while hosts:
             hosts.pop().close()
         settings = load_settings({"COVLEDGER_HOME": str(scratch_home), **environment})
@@ -93,6 +97,6 @@ def make_host(request: pytest.FixtureRequest, scratch_home: Path) -> Iterator[Ca
 @pytest.fixture
 def cli(request: pytest.FixtureRequest, scratch_home: Path, repo: Repo) -> Iterator[Cli]:
     """Runs `covledger` in `repo`. Its daemon takes a free port, and is stopped afterwards."""
-    others = {plugin.name for plugin in installed_plugins()} - set(_declared(request.path))
+    others = {plugin.name for plugin in installed_plugins() if not plugin.is_language} - set(_declared(request.path))
     yield Cli(scratch_home, repo.path, {"COVLEDGER_DISABLE": ",".join(sorted(others))})
     stop_daemon(scratch_home)

@@ -11,8 +11,8 @@ import pytest
 from covledger._daemon.credentials import read_caller, write_caller
 from covledger._settings import load_settings
 from covledger.api import CovledgerError, Environment, Operation
-from covledger.api.services import Evidence
 from covledger_evidence._queries import make_uri, read_uri
+from covledger_evidence_api import Evidence
 
 from ..scale import FULL
 from .table import target, text

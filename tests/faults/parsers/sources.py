@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from covledger.api import Language, decode
-from covledger.api.services import BusinessRules
+from covledger_evidence_api import BusinessRules
 
 from .table import CORPUS, files, target
 
@@ -16,6 +16,7 @@ def _analyse(suffix):
     def analyse(bench, data):
         """As an indexing worker does, but an analyser's failure is not passed over."""
         from covledger._coverage.statements import find_statements
+
         from covledger_evidence._redaction import redact
         from covledger_graph._parsing import Parsers, Task
 
@@ -49,8 +50,9 @@ for _suffix in ("py", "js", "ts", "go", "rs", "java", "c", "cpp"):
 
 @target("python edits", _sources("py"))
 def _python_edits(bench, data):
-    from covledger_verify import _thin_python
     from covledger_verify._python import editing, outlining
+
+    from covledger_verify import _thin_python
 
     old = (CORPUS / "coveragepy/repo/src/shop/cart.py").read_bytes()
     _thin_python.outline(data), outlining.outline("a.py", data), editing.compare("a.py", old, data, holds_tests=True)

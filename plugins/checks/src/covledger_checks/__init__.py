@@ -18,7 +18,7 @@ def covledger_operations() -> Iterator[Operation[Any, Any]]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Checks
+    from covledger_checks_api import Checks
 
     yield Service(Checks, _make_counter)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from covledger.api.services import shortfall
+from covledger_checks_api import shortfall
 
 from ._model import COUNTING, Compared, Coverage, ScenarioRun
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import frozen
 
 from covledger.api import CovledgerError
-from covledger.api.services import CheckCount, ShortScenario
+from covledger_checks_api import CheckCount, ShortScenario
 
 from ._comparing import absent, compare
 from ._manifest import load

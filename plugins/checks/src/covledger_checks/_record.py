@@ -38,7 +38,7 @@ class Recorded:
 
 
 def _record(context: Context, request: RecordRequest) -> Answer[Recorded]:
-    from covledger.api.services import counted_ids
+    from covledger_checks_api import counted_ids
 
     from ._manifest import load
     from ._results import Results

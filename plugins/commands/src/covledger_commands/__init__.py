@@ -15,7 +15,8 @@ def covledger_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Commands, Runs
+    from covledger_commands_api import Commands
+    from covledger_runs_api import Runs
 
     from ._catalogue import Catalogue
     from ._executor import SERVICE

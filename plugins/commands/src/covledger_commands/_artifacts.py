@@ -10,7 +10,7 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from covledger.api import Contents, Context, CovledgerError, Provenance
-from covledger.api.services import CheckCount
+from covledger_checks_api import CheckCount
 
 from ._catalogue import ArtifactSpec
 

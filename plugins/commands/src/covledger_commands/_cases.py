@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from attrs import frozen
 
 from covledger.api import Arg, Context, CovledgerError, ReviewTask, Styled, invalid_argument, mixed_selectors
-from covledger.api.services import Composites, Run
+from covledger_composite_api import Composites
+from covledger_runs_api import Run
 
 from ._catalogue import ArtifactSpec
 

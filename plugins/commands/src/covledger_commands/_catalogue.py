@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from attrs import asdict, astuple, field, frozen
 
 from covledger.api import INLINE, CovledgerError, Line, Styled, quote, some, timestamp
-from covledger.api.services import Descriptor, Runs, Section
+from covledger.api.services import Section
+from covledger_composite_api import Descriptor
+from covledger_runs_api import Runs
 
 if TYPE_CHECKING:
     from covledger.api import Context, Project

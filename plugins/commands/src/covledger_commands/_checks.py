@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from covledger.api import Line, Styled, clip, plural
-from covledger.api.services import CheckCount, Checks
+from covledger_checks_api import CheckCount, Checks
 
 from ._artifacts import Artifact
 from ._catalogue import ArtifactSpec

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from covledger.api import Contents, Context, CovledgerError, Provenance
-from covledger.api.services import Composites, Part
+from covledger_composite_api import Composites, Part
 
 from ._artifacts import Artifact
 from ._catalogue import ArtifactSpec

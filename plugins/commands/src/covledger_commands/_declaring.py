@@ -7,7 +7,8 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from covledger.api import Context, CovledgerError, Flag, invalid_argument, quote
-from covledger.api.services import Checks, Composites, Descriptor
+from covledger_checks_api import Checks
+from covledger_composite_api import Composites, Descriptor
 
 from ._catalogue import ArtifactSpec
 

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 
 from covledger.api import Context, Provenance, Service, clip
-from covledger.api.services import Checks, Ending, Run, Runs, RunStatus, Section, Turn
+from covledger.api.services import Section
+from covledger_checks_api import Checks
+from covledger_runs_api import Ending, Run, Runs, RunStatus, Turn
 
 from ._artifacts import fingerprint, import_reports, inspect
 from ._cases import review_case
@@ -79,7 +81,7 @@ class CommandRuns:
             review = review_case(context, turn.run, base, measured=bool(measured), problems=problems)
         # What the run has left among the ignored files is part of what the next call compares.
         ignored = context.checkout.ignored()
-        doubtful = tuple(sorted(inputs.doubtful(ignored)))
+        doubtful = tuple(sorted(inputs.doubtful(ignored, context.checkout.roles)))
         steady = (
             status == "passed"
             and all(map(inputs.is_output, context.checkout.written_since(contents)))

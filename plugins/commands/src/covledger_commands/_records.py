@@ -4,7 +4,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from covledger.api.services import Run
+from covledger_runs_api import Run
 
 from ._artifacts import Artifact
 from ._cases import FixedBase, KeptReview

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from covledger.api import Contents, Context, Environment, is_code
+from covledger.api import Contents, Context, Environment, Roles
 
 _WRITTEN_BY_PEOPLE = re.compile(r"(?:^|/)\.env[^/]*$|\.(?:env|ini|cfg|conf|toml|ya?ml|properties)$")
 _PROJECT_FILE = re.compile(r"(?:^|(?<=/))(?:package\.json|pyproject\.toml|setup\.py|requirements\.txt)$")
@@ -56,9 +56,11 @@ class Inputs:
         facts = self.contents.digest(self.is_output), ignored, self.surroundings
         return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
-    def doubtful(self, ignored_after: Mapping[str, str]) -> Collection[str]:
+    def doubtful(self, ignored_after: Mapping[str, str], roles: Roles) -> Collection[str]:
         """The ignored files that changed during the run, and that a person is as likely to have edited as the run."""
         changed = (path for path, stamp in self.ignored.items() if ignored_after.get(path) != stamp)
         return [
-            path for path in changed if (is_code(path) or _WRITTEN_BY_PEOPLE.search(path)) and not self.is_output(path)
+            path
+            for path in changed
+            if (roles.is_code(path) or _WRITTEN_BY_PEOPLE.search(path)) and not self.is_output(path)
         ]

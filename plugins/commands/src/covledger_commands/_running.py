@@ -26,7 +26,7 @@ from covledger.api import (
     invalid_argument,
     quote,
 )
-from covledger.api.services import Order, Run, Runs
+from covledger_runs_api import Order, Run, Runs
 
 from ._artifacts import Artifact, fingerprint
 from ._cases import FixedBase, check_base

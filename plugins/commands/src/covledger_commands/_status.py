@@ -6,7 +6,10 @@ from pathlib import Path
 from attrs import frozen
 
 from covledger.api import Context, CovledgerError, Line, Styled
-from covledger.api.services import CheckCount, Composites, Run, Section
+from covledger.api.services import Section
+from covledger_checks_api import CheckCount
+from covledger_composite_api import Composites
+from covledger_runs_api import Run
 
 from ._artifacts import Artifact, Ingest, summarise
 from ._cases import PENDING, ask_review, unmeasured

@@ -36,7 +36,7 @@ def covledger_operations() -> Iterator[Operation[Any, Any]]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Compaction
+    from covledger_compaction_api import Compaction
 
     yield Service(Compaction, _create)
 

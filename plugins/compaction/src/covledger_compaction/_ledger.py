@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from attrs import frozen
 
-from covledger.api.services import CompactionPass
+from covledger_compaction_api import CompactionPass
 
 log = logging.getLogger("covledger")
 _FILE_BYTES = 1024

@@ -17,7 +17,7 @@ from covledger.api import (
     Route,
     plural,
 )
-from covledger.api.services import Compaction, CompactionHealth, CompactionPass, PolicyChange
+from covledger_compaction_api import Compaction, CompactionHealth, CompactionPass, PolicyChange
 
 from ._text import describe_health, describe_pass
 

@@ -10,7 +10,7 @@ from typing import Literal
 from attrs import astuple, define, evolve, field, fields
 
 from covledger.api import CovledgerError, Line, Project, Snapshot, timestamp
-from covledger.api.services import CompactionDetail, CompactionHealth, CompactionPass, CompactionPolicy, PolicyChange
+from covledger_compaction_api import CompactionDetail, CompactionHealth, CompactionPass, CompactionPolicy, PolicyChange
 
 from ._ledger import Ledger
 from ._text import describe_health

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from covledger.api import Line, Styled, plural
-from covledger.api.services import CompactionHealth, CompactionPass
+from covledger_compaction_api import CompactionHealth, CompactionPass
 
 _SMALL = " There was too little to repack to outweigh the tables' own blocks."
 

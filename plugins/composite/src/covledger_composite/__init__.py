@@ -9,7 +9,7 @@ from ._names import REGIONS, detect
 
 if TYPE_CHECKING:
     from covledger.api import FileCoverage, Project, Report
-    from covledger.api.services import Composites
+    from covledger_composite_api import Composites
 
 _TABLES = """
 -- Only ever added to. `record` is a `Composite` as JSON.
@@ -37,7 +37,7 @@ def _parse(report: "Report") -> Iterator["FileCoverage"]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Composites
+    from covledger_composite_api import Composites
 
     yield Service(Composites, _open)
 

@@ -26,7 +26,7 @@ from covledger.api import (
     relative_path,
     some,
 )
-from covledger.api.services import Descriptor, SourceAlias
+from covledger_composite_api import Descriptor, SourceAlias
 
 from . import _spans
 from ._evidence import Disk, Observed

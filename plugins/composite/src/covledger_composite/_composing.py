@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from covledger.api import Contents, Context, CovledgerError, Provenance, is_setting, is_test, some
-from covledger.api.services import Part
+from covledger_composite_api import Part
 
 from ._evidence import Disk
 from ._inventory import Entry, Inventory, read_inventory

@@ -10,7 +10,7 @@ import msgspec
 from attrs import astuple, frozen
 
 from covledger.api import CovledgerError, quote
-from covledger.api.services import Descriptor
+from covledger_composite_api import Descriptor
 
 from ._names import INVENTORY, language_of
 from ._shapes import Marked, Name, Region, Spelled, hash_of, path_of, region_of

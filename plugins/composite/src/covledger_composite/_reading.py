@@ -19,7 +19,8 @@ from covledger.api import (
     some,
     timestamp,
 )
-from covledger.api.services import Composites, Finding, Limits, MeasurementSelector, ReviewRequest
+from covledger.api.services import Finding, Limits, MeasurementSelector, ReviewRequest
+from covledger_composite_api import Composites
 
 from . import _tasks
 from ._operations import CompareRequest, InsightsRequest, ListRequest, RegionsRequest, Shown, ShowRequest

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from covledger.api import Contents, Context, Project, Provenance, invalid_argument, quote, relative_path, some
-from covledger.api.services import Descriptor, Finding, Part, ReviewRequest, Section
+from covledger.api.services import Finding, ReviewRequest, Section
+from covledger_composite_api import Descriptor, Part
 
 from . import _comparing, _incremental, _source, _tasks
 from ._composing import compose

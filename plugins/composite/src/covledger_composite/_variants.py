@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from covledger.api import Contents, Context, CovledgerError, FileCoverage, StoredFile, quote, relative_path
-from covledger.api.services import Part
+from covledger_composite_api import Part
 
 from . import _spans
 from ._evidence import Disk, Observed

@@ -9,7 +9,7 @@ from attrs import field, frozen
 from covledger.api import INLINE, Answer, Arg, Context, Metrics, Operation, Route, SnapshotSummary, Totals, timestamp
 
 if TYPE_CHECKING:
-    from covledger.api.services import Run
+    from covledger_runs_api import Run
 
 _MOST_SNAPSHOTS, _MOST_RUNS, _FEW_FILES = 500, 100, 150
 
@@ -160,7 +160,7 @@ class Activity:
 
 
 def activity(context: Context, most: int = _MOST_RUNS) -> Activity | None:
-    from covledger.api.services import Runs
+    from covledger_runs_api import Runs
 
     if (runs := context.project.optional(Runs)) is None:
         return None

@@ -56,7 +56,8 @@ class Revision:
 
 
 def _revision(context: Context, _: Nothing) -> Answer[Revision]:
-    from covledger.api.services import Commands, Compaction
+    from covledger_commands_api import Commands
+    from covledger_compaction_api import Compaction
 
     project, checkout = context.project, context.checkout
     commands, compaction = project.optional(Commands), project.optional(Compaction)
@@ -99,7 +100,7 @@ def _production(context: Context, request: OverviewRequest) -> Production | None
 
 
 def _overview(context: Context, request: OverviewRequest) -> Answer[Overview]:
-    from covledger.api.services import Compaction
+    from covledger_compaction_api import Compaction
 
     store, compaction = context.project.snapshots, context.project.optional(Compaction)
     known = store.all(context.checkout) or store.all()

@@ -55,7 +55,7 @@ def _projects(context: Context, daemon: "DaemonState", home: Finding) -> list[Fi
 
 
 def _evidence(context: Context) -> list[Finding]:
-    from covledger.api.services import Evidence
+    from covledger_evidence_api import Evidence
 
     service = context.optional(Evidence)
     return [from_error("evidence", each) for each in service.problems(context)] if service else []

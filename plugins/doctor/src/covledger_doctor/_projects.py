@@ -50,7 +50,7 @@ def _stores(context: Context, step: Callable[[str], None]) -> Iterator[Finding]:
 
 
 def _runners(context: Context) -> Iterator[Finding]:
-    from covledger.api.services import Suites
+    from covledger_testrun_api import Suites
 
     if not context.checkout.has_git:
         # A home folder, say, where every project below would be found, and its interpreter started.

@@ -32,7 +32,7 @@ def _keeper(project: "Project") -> object:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Evidence, Manifests
+    from covledger_evidence_api import Evidence, Manifests
 
     yield Service(Evidence, _owner, stateless=True)
     yield Service(Manifests, _keeper)

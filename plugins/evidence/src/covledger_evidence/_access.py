@@ -12,7 +12,7 @@ from typing import Any
 from attrs import astuple, frozen
 
 from covledger.api import Checkout, CovledgerError, storage_failed, timestamp
-from covledger.api.services import Annotation
+from covledger_evidence_api import Annotation
 
 AUDIT_ROWS, _VERSION = 1000, 1
 _START_ANEW = (

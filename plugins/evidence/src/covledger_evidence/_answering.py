@@ -13,7 +13,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from covledger.api import Context, CovledgerError, quote, shape_of, to_json
-from covledger.api.services import EvidenceError, Found, Paged
+from covledger_evidence_api import EvidenceError, Found, Paged
 
 from . import _own
 from ._access import Scope

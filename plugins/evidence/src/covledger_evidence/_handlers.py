@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from covledger.api import Answer, Context, CovledgerError, Line, Styled, invalid_argument, plural, to_json
-from covledger.api.services import Annotation, EvidenceError, evidence_id
+from covledger_evidence_api import Annotation, EvidenceError, evidence_id
 
 from ._access import Scope, access_file, now
 from ._answering import freshness

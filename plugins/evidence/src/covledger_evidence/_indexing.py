@@ -9,7 +9,7 @@ import zstandard
 from attrs import evolve
 
 from covledger.api import Context, CovledgerError, FileLock, plural, storage_failed, to_json
-from covledger.api.services import Analyser, BusinessRules
+from covledger_evidence_api import Analyser, BusinessRules
 
 from ._access import Scope, now
 from ._intake import take_in

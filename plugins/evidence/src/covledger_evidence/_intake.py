@@ -9,7 +9,9 @@ import msgspec
 from attrs import frozen
 
 from covledger.api import Context, CovledgerError, Revision, Snapshot, StoredFile, plural, timestamp
-from covledger.api.services import Draft, Manifests, Outcomes, RecordedReview, RecordedRun, RecordedSnapshot, Runs
+from covledger_evidence_api import Draft, Manifests, RecordedReview, RecordedRun, RecordedSnapshot
+from covledger_runs_api import Runs
+from covledger_testrun_api import Outcomes
 
 from ._access import Scope
 from ._manifest_records import Kept
@@ -33,7 +35,7 @@ def _files(scope: Scope) -> tuple[Path, Path]:
 
 def take_in(context: Context, scope: Scope, shelf: Draft, head: str) -> Catalogue:
     """In the indexing process."""
-    code = code_digest(context.checkout.source_ids(Revision(head)))
+    code = code_digest(context.checkout.roles, context.checkout.source_ids(Revision(head)))
     held = {key for key in shelf.names() if key.startswith(DETAIL)}
     found, (wanted, delivered) = Delivery(Catalogue(), [], {}), _files(scope)
     if context.settings.project_folder(context.checkout.key).exists():
@@ -99,7 +101,7 @@ def _snapshots(context: Context, head_code: str) -> list[tuple[Snapshot, Recorde
             run_id=said.run_id,
             run_status=said.run_status,
             names_tests=bool(each.test_count),
-            code=code_digest(checkout.source_ids(store.revision(each))),
+            code=code_digest(checkout.roles, checkout.source_ids(store.revision(each))),
             assumed=each.freshness == "assumed",
         )
         found.append((each, described))

@@ -11,7 +11,7 @@ import msgspec
 import zstandard
 
 from covledger.api import VERSION, Cache, Checkout, Context, FileChange, Project, Revision, source_lines
-from covledger.api.services import Reviewed, evidence_id, path_policy
+from covledger_evidence_api import Reviewed, evidence_id, path_policy
 
 from ._access import now
 from ._manifest_records import Executor, FileStatus, Kept, Manifest, Qualification, Target, Unit, UnitState
@@ -132,7 +132,7 @@ def _describe(context: Context, reviewed: Reviewed, created_at: str) -> Kept | N
         created_at=created_at,
         completed_at=created_at,
     )
-    return Kept(manifest, code_digest(new))
+    return Kept(manifest, code_digest(context.checkout.roles, new))
 
 
 def _path(change: FileChange) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from attrs import evolve, frozen
 
 from covledger.api import Arg, plural
-from covledger.api.services import EvidenceError, EvidenceResource, EvidenceTool, Found, Paged, Query
+from covledger_evidence_api import EvidenceError, EvidenceResource, EvidenceTool, Found, Paged, Query
 
 from ._manifest_records import Manifest
 from ._recorded import code_digest
@@ -43,7 +43,7 @@ def _manifests(own: Own, query: Query, request: ManifestsRequest) -> Found:
     found = [each for each in own.view.recorded.manifests if request.review_id in (None, each.manifest.review_id)]
     page, checkout, code = query.page(found), own.view.checkout.again(), None
     if any(each.manifest.target.diff_mode == "worktree" for each in page):
-        code = code_digest(checkout.source_ids(checkout.working_revision()))
+        code = code_digest(checkout.roles, checkout.source_ids(checkout.working_revision()))
     room, items = _UNITS_ON_A_PAGE // max(len(page), 1), []
     for kept in page:
         manifest = kept.manifest

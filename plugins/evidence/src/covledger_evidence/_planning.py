@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from attrs import frozen
 
 from covledger.api import Checkout, CovledgerError, decode
-from covledger.api.services import IndexPlan, Tag
+from covledger_evidence_api import IndexPlan, Tag
 
 _RELEASE = re.compile(r"[vV]?(?=[0-9.]*[0-9])(?=[0-9]*\.)[0-9.]+(?:[-+].*)?")
 

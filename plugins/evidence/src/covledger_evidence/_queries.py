@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import TypeVar
 
-from covledger.api.services import EvidenceError
+from covledger_evidence_api import EvidenceError
 
 T = TypeVar("T")
 

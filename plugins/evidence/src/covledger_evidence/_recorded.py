@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from attrs import Factory, frozen
 
-from covledger.api import FileCoverage, Function, NamedTests, is_code
-from covledger.api.services import FileEvidence, Measured, RecordedReview, RecordedRun, RecordedSnapshot, Shelf
+from covledger.api import FileCoverage, Function, NamedTests, Roles
+from covledger_evidence_api import FileEvidence, Measured, RecordedReview, RecordedRun, RecordedSnapshot, Shelf
 
 from ._manifest_records import Kept
 
@@ -55,8 +55,8 @@ class Detail:
         return FileCoverage(path, *kinds, set(self.statements), set(self.partial), self.incomplete)
 
 
-def code_digest(source_ids: Mapping[str, str]) -> str:
-    code = sorted((path, id) for path, id in source_ids.items() if is_code(path))
+def code_digest(roles: Roles, source_ids: Mapping[str, str]) -> str:
+    code = sorted((path, id) for path, id in source_ids.items() if roles.is_code(path))
     return hashlib.sha256(ascii(code).encode()).hexdigest()[:32]
 
 

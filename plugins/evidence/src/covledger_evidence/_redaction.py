@@ -4,7 +4,7 @@ import functools
 import re
 from typing import Any
 
-from covledger.api.services import path_policy
+from covledger_evidence_api import path_policy
 
 MARKER, MAX_EXCERPT_BYTES = "[redacted]", 2048
 _DROPPED = frozenset(

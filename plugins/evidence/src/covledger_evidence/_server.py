@@ -18,7 +18,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 from covledger.api import VERSION, Context, CovledgerError, shape_of
-from covledger.api.services import EvidenceError
+from covledger_evidence_api import EvidenceError
 
 from ._access import AuditRow, Scope, now
 from ._answering import Answered, Answerer

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import evolve
 
 from covledger.api import Context, CovledgerError
-from covledger.api.services import Annotation
+from covledger_evidence_api import Annotation
 
 from . import _upkeep
 from ._access import Scope, access_file

@@ -10,7 +10,7 @@ from typing import Any, cast
 from attrs import frozen
 
 from covledger.api import Checkout, Context, CovledgerError
-from covledger.api.services import (
+from covledger_evidence_api import (
     Annotation,
     BusinessRules,
     CodeGraph,

@@ -10,7 +10,7 @@ from attrs import frozen
 from msgspec import Raw, Struct, field
 from msgspec.msgpack import encode
 
-from covledger.api.services import Draft, Indexing, evidence_id
+from covledger_evidence_api import Draft, Indexing, evidence_id
 
 from ._linking import Linker
 from ._modules import PACKAGE_NAMES

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from attrs import Factory, define, frozen
 
 from covledger.api import Function, line_ranges, span
-from covledger.api.services import Entity, FileEvidence, Index, Measured, Query
+from covledger_evidence_api import Entity, FileEvidence, Index, Measured, Query
 
 from ._records import CALLABLE
 from ._snapshots import Graph, Item, entity_of

@@ -2,7 +2,7 @@
 
 from msgspec.msgpack import decode
 
-from covledger.api import Context, Language, Revision
+from covledger.api import Context, Revision
 
 from ._building import is_manifest, package_name
 from ._linking import Linker
@@ -18,7 +18,7 @@ _latest: dict[str, Extract] = {}
 
 def dependencies(context: Context, revision: Revision) -> list[tuple[str, str]]:
     global _latest
-    checkout, parsers = context.checkout, Parsers(context.registry.declared(Language).values(), lambda text: text)
+    checkout, parsers = context.checkout, Parsers(filter(lambda each: each.query, context.languages), lambda text: text)
     ids = checkout.source_ids(revision)
     units = {p: unit(p, ids[p]) for p in sorted(p for p in ids if not policy(p, parsers.reads))[:MOST_FILES]}
     known = _latest

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from covledger.api.services import Query
+from covledger_evidence_api import Query
 
 from ._records import Link, is_core, shown, ties
 from ._snapshots import Graph, Item

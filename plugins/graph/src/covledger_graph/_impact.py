@@ -6,7 +6,7 @@ from typing import Annotated
 from attrs import frozen
 
 from covledger.api import Arg, is_test, plural, some
-from covledger.api.services import Found, Query
+from covledger_evidence_api import Found, Query
 
 from ._coverage import FUNCTIONS, Join
 from ._filters import NODE, Direction, Filter, Filtered

@@ -15,7 +15,7 @@ from attrs import Factory, frozen
 from msgspec.msgpack import encode
 
 from covledger.api import CovledgerError, Language
-from covledger.api.services import Analyser
+from covledger_evidence_api import Analyser
 
 from ._extracting import Extractor
 from ._records import MOST_BYTES, Extract, Status, suffix
@@ -53,6 +53,8 @@ def unparsed(status: Status) -> Parsed:
 
 @functools.cache
 def _compiled(language: Language) -> tuple[tree_sitter.Language, tree_sitter.Query]:
+    assert language.grammar is not None
+    assert language.query is not None
     try:
         grammar = tree_sitter.Language(language.grammar())
         return grammar, tree_sitter.Query(grammar, language.query())

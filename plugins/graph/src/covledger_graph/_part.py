@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from covledger.api import Context, Language, plural
-from covledger.api.services import Draft, EvidenceResource, EvidenceTool, Index, Indexing, PartStatus, Shelf
+from covledger.api import Context, plural
+from covledger_evidence_api import Draft, EvidenceResource, EvidenceTool, Index, Indexing, PartStatus, Shelf
 
 from ._reading import Reader
 from ._records import FORMAT
@@ -25,8 +25,10 @@ class Figures:
 
 class Part:
     def version(self, context: Context) -> str:
-        languages = sorted(context.registry.declared(Language).values(), key=lambda each: each.name)
-        described = [(each.name, each.suffixes, each.dialect_of, each.sign, each.query()) for each in languages]
+        languages = sorted(filter(lambda each: each.query, context.languages), key=lambda each: each.name)
+        described = [
+            (each.name, each.suffixes, each.dialect_of, each.sign, each.query and each.query()) for each in languages
+        ]
         return f"{FORMAT}-{hashlib.sha256(ascii(described).encode()).hexdigest()[:16]}"
 
     def tools(self) -> Sequence[EvidenceTool]:
@@ -43,7 +45,7 @@ class Part:
         from ._building import build
         from ._parsing import Parsers
 
-        parsers = Parsers(context.registry.declared(Language).values(), job.redact, job.analysers)
+        parsers = Parsers(filter(lambda each: each.query, context.languages), job.redact, job.analysers)
         with _uncollected():
             build(job, shelf, parsers, self.version(context))
         graph = Reader(job, shelf).graph(job.plan.head)

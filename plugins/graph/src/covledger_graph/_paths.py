@@ -7,7 +7,7 @@ from typing import Annotated
 from attrs import frozen
 
 from covledger.api import Arg, plural
-from covledger.api.services import EvidenceError, Found, Query
+from covledger_evidence_api import EvidenceError, Found, Query
 
 from ._coverage import Join
 from ._filters import NODE, Filter, Filtered

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from covledger.api import is_test
-from covledger.api.services import CodeFile, Entity, EvidenceError, Index, Measured, NodeView, Query, Shelf
+from covledger_evidence_api import CodeFile, Entity, EvidenceError, Index, Measured, NodeView, Query, Shelf
 
 from ._coverage import body_of
 from ._head import Head

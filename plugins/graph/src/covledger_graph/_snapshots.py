@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from covledger.api import is_code, plural, some
-from covledger.api.services import Entity, EvidenceError, Shelf, evidence_id
+from covledger_evidence_api import Entity, EvidenceError, Shelf, evidence_id
 
 from ._records import (
     REASONS,

@@ -1,6 +1,6 @@
 """The graph's tools and resources."""
 
-from covledger.api.services import EvidenceResource, EvidenceTool
+from covledger_evidence_api import EvidenceResource, EvidenceTool
 
 from . import _impact, _paths, _tools
 

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 from attrs import frozen
 
 from covledger.api import Arg, plural, some
-from covledger.api.services import EvidenceError, Found, Paged, Query
+from covledger_evidence_api import EvidenceError, Found, Paged, Query
 
 from ._coverage import Join
 from ._filters import NODE, Direction, Filter, Filtered

@@ -6,7 +6,7 @@ from typing import Protocol
 from attrs import frozen
 
 from covledger.api import decode
-from covledger.api.services import path_policy
+from covledger_evidence_api import path_policy
 
 from ._records import MOST_BYTES, MOST_FILES, Status
 

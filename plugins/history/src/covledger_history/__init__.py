@@ -13,6 +13,6 @@ def _history(_: object) -> object:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import CodeGraph, CodeHistory
+    from covledger_evidence_api import CodeGraph, CodeHistory
 
     yield Service(CodeHistory, _history, needs=(CodeGraph,), stateless=True)

@@ -10,7 +10,7 @@ from typing import Literal
 from attrs import frozen
 
 from covledger.api import Context, plural, source_lines
-from covledger.api.services import CodeFile, Draft, Entity, Indexing, PartStatus
+from covledger_evidence_api import CodeFile, Draft, Entity, Indexing, PartStatus
 
 from . import _git
 from ._ancestry import Ancestry

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from attrs import frozen
 
 from covledger.api import quote
-from covledger.api.services import EvidenceError
+from covledger_evidence_api import EvidenceError
 
 from ._past import Past
 from ._stored import Change, Place, Step, place

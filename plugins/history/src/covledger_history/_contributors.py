@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from attrs import field, frozen
 
 from covledger.api import INLINE, plural
-from covledger.api.services import EvidenceError, Found, Query
+from covledger_evidence_api import EvidenceError, Found, Query
 
 from ._inputs import ContributorsInput, Scope, chosen
 from ._past import Past, opening

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from attrs import field, frozen
 
 from covledger.api import TEXT_ONLY, plural, some
-from covledger.api.services import Annotation, RecordedReview, RecordedRun, RecordedSnapshot, Tag
+from covledger_evidence_api import Annotation, RecordedReview, RecordedRun, RecordedSnapshot, Tag
 
 from ._changes import Changes, Seen
 from ._inputs import seconds

@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import frozen
 
 from covledger.api import plural, some
-from covledger.api.services import Entity, EvidenceError, Found, NodeView, Query
+from covledger_evidence_api import Entity, EvidenceError, Found, NodeView, Query
 
 from ._changes import Seen
 from ._events import Source, commit_kinds, release_id, run_event_id, snapshot_event_id

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from attrs import frozen
 
 from covledger.api import CovledgerError, decode
-from covledger.api.services import Index, Indexing, evidence_id, path_policy
+from covledger_evidence_api import Index, Indexing, evidence_id, path_policy
 
 from ._stored import Commit, Person, Size
 

@@ -10,7 +10,7 @@ import attrs
 from attrs import frozen
 
 from covledger.api import Arg
-from covledger.api.services import EvidenceError, Paged
+from covledger_evidence_api import EvidenceError, Paged
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
 _TIME = "RFC 3339, such as 2024-05-01T00:00:00Z."

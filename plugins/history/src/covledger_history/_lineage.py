@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from covledger.api import plural
-from covledger.api.services import EvidenceError, Found, Query
+from covledger_evidence_api import EvidenceError, Found, Query
 
 from ._changes import MOST_LINKS, Followed, Line, Seen
 from ._events import Source

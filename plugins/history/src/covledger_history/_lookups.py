@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from covledger.api import plural, quote
-from covledger.api.services import EvidenceError, Found, Query
+from covledger_evidence_api import EvidenceError, Found, Query
 
 from ._catalogue import Item
 from ._events import Event

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from attrs import frozen
 
-from covledger.api.services import Entity
+from covledger_evidence_api import Entity
 
 from ._stored import Relation, Trust
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from covledger.api import Context, shape_of
-from covledger.api.services import (
+from covledger_evidence_api import (
     Draft,
     EvidenceError,
     EvidenceResource,

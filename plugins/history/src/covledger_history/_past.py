@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from covledger.api import quote, some
-from covledger.api.services import EvidenceError, Index, Query, Shelf, Tag
+from covledger_evidence_api import EvidenceError, Index, Query, Shelf, Tag
 
 from ._ancestry import Ancestry
 from ._inputs import When, chosen, seconds

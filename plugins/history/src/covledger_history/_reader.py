@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from covledger.api.services import Index, Shelf
+from covledger_evidence_api import Index, Shelf
 
 from ._catalogue import Catalogue
 from ._changes import Changes

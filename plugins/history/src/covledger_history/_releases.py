@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from covledger.api import plural, some
-from covledger.api.services import Found, Query, Tag
+from covledger_evidence_api import Found, Query, Tag
 
 from ._events import release_id
 from ._inflections import LEAST_COMMITS, Inflection

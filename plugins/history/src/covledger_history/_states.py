@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from attrs import field, frozen
 
 from covledger.api import INLINE, plural, some, to_json
-from covledger.api.services import Found, Query
+from covledger_evidence_api import Found, Query
 
 from ._events import change_kind, commit_kinds
 from ._git import PathChange, changed_paths

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from attrs import frozen
 
-from covledger.api.services import Entity, Shelf, evidence_id
+from covledger_evidence_api import Entity, Shelf, evidence_id
 
 OUTLINE, PAGE_COMMITS = "outline", 2000
 Trust = Literal["extracted", "inferred", "ambiguous"]

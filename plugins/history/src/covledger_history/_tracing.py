@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve, frozen
 
 from covledger.api import plural, quote
-from covledger.api.services import EvidenceError, Found, Query, Tag, evidence_id
+from covledger_evidence_api import EvidenceError, Found, Query, Tag, evidence_id
 
 from ._changes import Seen
 from ._events import Event, change_kind, commit_kinds, step_episode

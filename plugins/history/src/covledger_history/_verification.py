@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from covledger.api import plural, some
-from covledger.api.services import CodeFile, Entity, GraphReader, Index, Measured
+from covledger_evidence_api import CodeFile, Entity, GraphReader, Index, Measured
 
 _CALLABLE = frozenset(("function", "method", "constructor", "test"))
 

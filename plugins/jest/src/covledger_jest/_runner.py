@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from covledger.api import Runner
-from covledger.api.services import Nodes, NodeTool, RunnerOption
+from covledger.api.services import RunnerOption
+from covledger_javascript_api import Nodes, NodeTool
 
 _JEST = NodeTool("jest", oldest=29, configurations=("jest.config.*",), driver=Path(__file__).with_name("driver.cjs"))
 

@@ -10,7 +10,8 @@ _MAIN = Path(__file__).parent / "in-process" / "covledger_pytest_main.py"
 
 @hookimpl
 def covledger_runners() -> Iterator[Runner]:
-    from covledger.api.services import Pythons, RunnerOption
+    from covledger.api.services import RunnerOption
+    from covledger_python_api import Pythons
 
     from ._detection import detect
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from covledger.api import SourceTree, decode
-from covledger.api.services import Detection, Pythons, Site
+from covledger.api.services import Detection, Site
+from covledger_python_api import Pythons
 
 _OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 _SECTION = re.compile(r"(?m)^[ \t]*+(\[(?:tool[.:])?pytest(?:\.ini_options)?\])")

@@ -1,10 +1,10 @@
 """Whole texts with their coverage, for a reader with room for them: a change's diff, and one file."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from covledger.api import (
     Answer,
@@ -16,9 +16,7 @@ from covledger.api import (
     Operation,
     Route,
     SourceView,
-    is_code,
     line_ranges,
-    source_lines,
 )
 from covledger.api.services import BaselineSelector, MeasurementSelector, ReviewRequest, Subject
 
@@ -87,7 +85,7 @@ def _diff(context: Context, request: DiffRequest) -> Answer[Diff]:
     changes = [
         c
         for c in checkout.diff(base, subject.revision)
-        if (c.path not in others if c.path else is_code(c.old_path or ""))
+        if (c.path not in others if c.path else checkout.roles.is_code(c.old_path or ""))
     ]
     changes.sort(key=lambda change: rank.get(change.path or "", len(rank)))
     page = changes[request.start : request.start + _FILES]
@@ -107,24 +105,38 @@ def _diff(context: Context, request: DiffRequest) -> Answer[Diff]:
 def _diff_file(
     subject: Subject, changed: ChangedLines, change: FileChange, view: SourceView | None, old: bytes
 ) -> DiffFile:
-    path, counts = change.path or change.old_path or "", Counter[LineState]()
-    for run in (run for run in changed.runs if run.path == path):
-        counts[run.state] += run.line_count
+    path = change.path or change.old_path or ""
+    assessed = next((each for each in changed.assessment.files if each.path == path), None)
+    states = assessed.lines if assessed else {}
     notes: dict[Literal["stale", "not_in_report", "unreadable", "test", "deleted"], bool] = {
         "deleted": change.path is None,
         "unreadable": view is None or not change.readable,
         "stale": path in subject.stale,
         "not_in_report": path in changed.absent,
-        "test": path in changed.unmeasured_tests,
+        "test": assessed is not None and assessed.role == "test",
     }
     hunks, room, left_out = [], _ROWS_OF_A_FILE, 0
-    for hunk in _hunks(change, view, source_lines(old)) if view and change.readable else ():
+    for rows in (
+        _hunks(change, view, subject.context.languages.read(path, old).lines) if view and change.readable else ()
+    ):
+        hunk = [_as_assessed(row, states) for row in rows]
         hunks += [hunk[:room]] if room else []
         left_out, room = left_out + len(hunk[room:]), max(room - len(hunk), 0)
     moved_from = change.old_path if change.old_path != path else None
     return DiffFile(
-        path, moved_from, next((note for note in notes if notes[note]), None), dict(counts), hunks, left_out
+        path,
+        moved_from,
+        next((note for note in notes if notes[note]), None),
+        dict(Counter(states.values())),
+        hunks,
+        left_out,
     )
+
+
+def _as_assessed(row: Row, states: Mapping[int, LineState]) -> Row:
+    if row.new in states:
+        return evolve(row, state=states[row.new])
+    return evolve(row, state="non_executable") if row.kind == "added" else row
 
 
 def _hunks(change: FileChange, view: SourceView, old: Sequence[str]) -> Iterator[list[Row]]:

@@ -1,12 +1,12 @@
 """The tasks change and audit."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from attrs import evolve
 
-from covledger.api import CovledgerError, Line, Listing, Window, plural, some
-from covledger.api.services import Baseline, Finding, Limits, Manifests, Reviewed, Section, Subject
+from covledger.api import Assessment, CovledgerError, Line, Listing, Window, describe_waivers, plural, some
+from covledger.api.services import Baseline, Finding, Limits, Section, Subject
+from covledger_evidence_api import Manifests, Reviewed
 
 from . import _change_data as data
 from . import _change_text as text
@@ -16,7 +16,7 @@ from ._deltas import Deltas, compare
 from ._source import describe_source, source_around
 from ._subject import brief, is_reviewed
 
-_NOTHING = ChangedLines(runs=(), counts=Counter())
+_NOTHING = ChangedLines(Assessment(()))
 _MOST_NAMED = 10
 _MOST_RUNS = 1000
 
@@ -26,10 +26,7 @@ def run(subject: Subject) -> Finding:
     claim, notes = current_claim(subject), list[str]()
     baseline, changed, unavailable = _find_change(subject, claim)
     deltas = _find_deltas(subject, baseline, claim, notes)
-    if changed.unmeasured_tests:
-        notes.append(f"Changed tests that the report does not measure: {some(changed.unmeasured_tests)}.")
-    if changed.pragmas:
-        notes.append(f"The change excludes code from coverage, which is not counted: {some(changed.pragmas)}.")
+    notes += describe_waivers(changed.assessment.waivers)
     if changed.other_files and not changed.counts["uncovered"]:
         notes.append(f"Not counted, as excluded or not known to be code: {some(changed.other_files)}.")
     compact, has_base = request.representation == "compact", bool(baseline and baseline.revision)
@@ -50,8 +47,8 @@ def run(subject: Subject) -> Finding:
             subject.revision,
             snapshot and snapshot.id,
             gap_paths,
-            changed.stale,
-            changed.absent,
+            tuple(changed.stale),
+            tuple(changed.absent),
             request.measurement.file_path,
         )
         manifests.leave(subject.context, reviewed)
@@ -120,6 +117,8 @@ def _find_change(subject: Subject, claim: Claim) -> tuple[Baseline | None, Chang
         if unknown := sorted({each.path for each in changed.runs if each.state == "unmeasured"} - explained):
             why = "the report has no reliable count for them, nor for a statement that they are known to be in"
             claim.doubt("limited", f"Some changed lines of {some(unknown)} are not measured: {why}.")
+        if unseen := changed.assessment.paths("unseen"):
+            claim.doubt("limited", f"No report says whether a test loads {some(unseen)}. `covledger verify` does.")
         if changed.unreadable:
             claim.doubt(
                 "limited", f"The changes to {some(changed.unreadable)} could not be read (binary, -diff or too large)."
@@ -152,10 +151,13 @@ def _changed_code(
     subject: Subject, baseline: Baseline | None, changed: ChangedLines, claim: Claim, unavailable: str | None
 ) -> data.ChangedCode:
     base = baseline and baseline.revision
+    counts = changed.counts
     code = data.ChangedCode(
         status="measured" if changed.runs or changed.unreadable else "no_source_changes",
         files=(),
-        line_counts={state: changed.counts[state] for state in data.CODE_SYMBOLS} if base and not unavailable else None,  # type: ignore[index]
+        line_counts={state: counts[state] for state in data.CODE_SYMBOLS} if base and not unavailable else None,  # type: ignore[index]
+        outcome=changed.assessment.outcome if base and not unavailable and claim.measured else None,
+        waived=len(changed.assessment.waivers) or None,
         reason=unavailable,
         stale_files=[*changed.stale, *sorted(subject.stale.difference(changed.stale))][:_MOST_NAMED] or None,
         unmeasured_files=changed.absent[:_MOST_NAMED] or None,

@@ -72,6 +72,9 @@ class ChangedCode:
     files: Sequence[ChangedFile | CompactRanges]
     line_counts: Mapping[str, int] | None = None
     """Of the whole change, whatever this page shows."""
+    outcome: Literal["untested", "unknown", "ran", "nothing"] | None = None
+    waived: int | None = None
+    """How many findings the repository has accepted."""
     reason: str | None = None
     stale_files: Sequence[str] | None = None
     unmeasured_files: Sequence[str] | None = None

@@ -8,15 +8,17 @@ from ._changed import GAPS, ChangedLines, Run
 from ._deltas import Region
 
 _WORDS = {"uncovered": "untested", "branch_gap": "partly run", "unmeasured": "not measured"}
+_CAUSES = {"deletion": " (deletion)", "hidden": " (excluded by this change, with no reason)"}
 
 
 def headline(changed: ChangedLines, base: str, supported: bool) -> Line:
     counts = changed.counts
     total = sum(counts[state] for state in (*GAPS, "covered"))
+    is_partly_known = changed.assessment.outcome == "unknown"
     if not total:
-        known = ", in what could be read" if changed.unreadable else ""
+        known = ", in what could be read" if is_partly_known else ""
         return f"No line that coverage counts was added or edited since {base}{known}."
-    if counts["covered"] == total and not changed.unreadable:
+    if counts["covered"] == total and not is_partly_known:
         ran = f"All {total} changed lines" if total > 1 else "The one changed line"
         if supported:
             return Styled("good", f"Tested: {ran[0].lower()}{ran[1:]} since {base} ran.")
@@ -29,13 +31,13 @@ def headline(changed: ChangedLines, base: str, supported: bool) -> Line:
 
 def gaps(runs: Sequence[Run], changed: ChangedLines) -> Iterator[Line]:
     """A line for each file, function and kind of gap."""
-    groups: dict[tuple[str, str, str | None], list[str]] = {}
+    groups: dict[tuple[str, str, str | None, str], list[str]] = {}
     for run in runs:
         if run.state in GAPS:
-            groups.setdefault((run.path, run.state, run.function), []).append(span(run.start, run.end))
-    for (path, state, function), spans in groups.items():
+            groups.setdefault((run.path, run.state, run.function, run.cause), []).append(span(run.start, run.end))
+    for (path, state, function, cause), spans in groups.items():
         word = "stale" if path in changed.stale else "not in the report" if path in changed.absent else _WORDS[state]
-        text = f"  {path}:{','.join(spans)} {word}{f' in {function}' if function else ''}"
+        text = f"  {path}:{','.join(spans)} {word}{f' in {function}' if function else ''}{_CAUSES.get(cause, '')}"
         yield Styled("bad" if state == "uncovered" else "warn", text)
 
 

@@ -1,16 +1,13 @@
-"""What coverage says about each changed line."""
+"""The changed lines of an assessment, in ranges."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import groupby
 
 from attrs import frozen
 
-from covledger.api import Cache, LineState, Revision, SourceView, is_code, is_test, line_ranges
+from covledger.api import Assessment, FileAssessment, LineState, Revision, line_ranges
 from covledger.api.services import Subject
-
-from ._subject import is_reviewed
-from ._views import source_views
 
 GAPS: tuple[LineState, ...] = ("uncovered", "branch_gap", "unmeasured")
 
@@ -26,6 +23,7 @@ class Run:
     function: str | None = None
     continues: bool = False
     """Only blank lines or comments lie between it and the gap before."""
+    cause: str = "code"
 
     @property
     def line_count(self) -> int:
@@ -34,75 +32,59 @@ class Run:
 
 @frozen
 class ChangedLines:
-    runs: tuple[Run, ...]
+    """An assessment, as a review lists it."""
+
+    assessment: Assessment
+    runs: tuple[Run, ...] = ()
     """The gaps, worst file first, and then the rest."""
-    counts: Mapping[LineState, int]
-    absent: tuple[str, ...] = ()
-    """Changed code that the snapshot does not have."""
-    stale: tuple[str, ...] = ()
-    unreadable: tuple[str, ...] = ()
-    unmeasured_tests: tuple[str, ...] = ()
-    other_files: tuple[str, ...] = ()
-    """Changed files that are not code, or are excluded."""
-    pragmas: tuple[str, ...] = ()
-    """Where the change tells the coverage tool to look away, as `path:line`."""
 
+    @property
+    def counts(self) -> Counter[LineState]:
+        return Counter(state for file in self.assessment.files for state in file.lines.values())
 
-_classified: Cache[ChangedLines] = Cache(16)
+    @property
+    def absent(self) -> list[str]:
+        """Changed code that the snapshot does not have."""
+        return sorted(self.assessment.paths("unmeasured"))
+
+    @property
+    def stale(self) -> list[str]:
+        return sorted(self.assessment.paths("stale"))
+
+    @property
+    def unreadable(self) -> list[str]:
+        return self.assessment.paths("unreadable")
+
+    @property
+    def other_files(self) -> list[str]:
+        """Changed files that are neither sources nor tests, or are excluded."""
+        present = (each for each in self.assessment.files if not each.is_deleted)
+        return sorted(each.path for each in present if each.state == "excluded" or each.role not in ("source", "test"))
 
 
 def changed_lines(subject: Subject, base: Revision) -> ChangedLines:
     context, request, revision = subject.context, subject.request, subject.revision
     asked = request.ignore_whitespace, request.measurement.file_path, context.options
-    key = context.checkout.root, subject.snapshot and subject.snapshot.id, base, revision, revision.others, asked
-    return _classified.get(key, lambda: _classify(subject, base))
+    key = "changed lines", subject.snapshot and subject.snapshot.id, base, revision, revision.others, asked
+    return context.checkout.remember(key, lambda: _list(subject.assess(base)))
 
 
-def _classify(subject: Subject, base: Revision) -> ChangedLines:
-    context, snapshot = subject.context, subject.snapshot
-    files, excluded = context.project.snapshots.files(snapshot) if snapshot else {}, context.options.excluder()
-    changes = context.checkout.diff(base, subject.revision, ignore_whitespace=subject.request.ignore_whitespace)
-    added: dict[str, list[int]] = {}
-    others, tests, unreadable = {p for p in subject.revision.others if is_reviewed(subject, p)}, [], []
-    for change in changes:
-        if (path := change.path) is None or not is_reviewed(subject, path):
-            continue
-        if excluded(path) or not (path in files or is_code(path)):
-            others.add(path)
-        elif path not in files and is_test(path):
-            tests.append(path)
-        elif not change.readable:
-            unreadable.append(path)
-        elif lines := change.added_lines():
-            added[path] = lines
-    views = source_views(context, snapshot, subject.revision, list(added), subject.stale)
-    runs = [run for path, view in views.items() for run in _runs(view, added[path])]
-    unknown = sorted({run.path for run in runs if run.state == "unmeasured"})
-    counts = Counter[LineState]()
-    for run in runs:
-        counts[run.state] += run.line_count
-    return ChangedLines(
-        runs=_ranked(runs),
-        counts=counts,
-        absent=tuple(path for path in unknown if path not in files),
-        stale=tuple(sorted(subject.stale.intersection(added))),
-        unreadable=(*unreadable, *sorted(added.keys() - views.keys())),
-        unmeasured_tests=tuple(tests),
-        other_files=tuple(sorted(others.difference(snapshot.provenance.reports if snapshot else ()))),
-        pragmas=tuple(f"{p}:{n}" for p, view in views.items() for n in added[p] if view.has_pragma(n)),
-    )
+def _list(assessment: Assessment) -> ChangedLines:
+    return ChangedLines(assessment, _ranked([run for file in assessment.files for run in _runs(file)]))
 
 
-def _runs(view: SourceView, lines: list[int]) -> Iterator[Run]:
-    def kind(line: int) -> tuple[LineState, str | None]:
-        state = view.state(line)
-        return state, view.function_at(line) if state in GAPS else None
+def _runs(file: FileAssessment) -> Iterator[Run]:
+    causes = {line: piece.cause for piece in file.pieces for line in piece.lines}
+
+    def kind(line: int) -> tuple[LineState, str | None, str]:
+        state = file.lines[line]
+        return state, file.view.function_at(line) if file.view and state in GAPS else None, causes.get(line, "code")
 
     in_gap, last_line = False, 0
-    for (state, function), alike in groupby(lines, key=kind):
+    for (state, function, cause), alike in groupby(file.lines, key=kind):
         for start, end in line_ranges(alike):
             in_gap &= start == last_line + 1
-            yield Run(view.path, start, end, state, function, continues=in_gap)
+            yield Run(file.path, start, end, state, function, in_gap, cause)
             if state != "non_executable":
                 in_gap = state in GAPS
             last_line = end

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from attrs import Factory, define
 
-from covledger.api import is_code, is_test, some
+from covledger.api import some
 from covledger.api.services import ClaimStatus, Subject
 
 from ._subject import measured_revision
@@ -71,7 +71,11 @@ def _edited_tests(subject: Subject) -> list[str]:
 
     def compare() -> list[str]:
         differing = {path for path, _ in checkout.source_ids(then).items() ^ checkout.source_ids(now).items()}
-        return sorted(path for path in differing if is_code(path) and is_test(path))
+        return sorted(
+            path
+            for path in differing
+            if subject.context.checkout.roles.is_code(path) and subject.context.checkout.roles.is_test(path)
+        )
 
     edited = [] if then == now else checkout.remember(("edited tests", then, now), compare)
     return [path for path in edited if path not in subject.stale]

@@ -31,7 +31,8 @@ from covledger.api import (
     quote,
     some,
 )
-from covledger.api.services import ClaimStatus, Composites
+from covledger.api.services import ClaimStatus
+from covledger_composite_api import Composites
 
 from . import _change_text
 from ._deltas import Deltas, FileDelta, Region, compare

@@ -3,7 +3,8 @@
 from attrs import evolve
 
 from covledger.api import Context, CovledgerError, invalid_argument, mixed_selectors, quote
-from covledger.api.services import Composites, ReviewRequest
+from covledger.api.services import ReviewRequest
+from covledger_composite_api import Composites
 
 from ._source import asked_ranges
 

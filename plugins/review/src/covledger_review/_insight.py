@@ -11,9 +11,9 @@ from covledger.api import (
     FileCoverage,
     Line,
     Listing,
+    Roles,
     StoredFile,
     Window,
-    is_test,
     line_ranges,
     plural,
     span,
@@ -99,8 +99,13 @@ def _priority(file: StoredFile) -> int:
     return 100 * lines + 10 * branches + 5 * functions
 
 
-def _rank(target: _Target) -> tuple[object, ...]:
-    return _CATEGORIES.index(target.category), is_test(target.file.path), -_priority(target.file), target.file.path
+def _rank(target: _Target, roles: Roles) -> tuple[object, ...]:
+    return (
+        _CATEGORIES.index(target.category),
+        roles.is_test(target.file.path),
+        -_priority(target.file),
+        target.file.path,
+    )
 
 
 def run(subject: Subject) -> Finding:
@@ -115,7 +120,7 @@ def run(subject: Subject) -> Finding:
     categories = {each.path: _category(each, changes[each.path]) for each in store.coverage(touched)}
     ranked = sorted(
         (_Target(file, categories.get(file.path, "existing_gap")) for file in files),
-        key=_rank,
+        key=lambda target: _rank(target, subject.context.checkout.roles),
     )
     targets = Listing("targets", ranked, request.limits.max_files)
     gaps_of = functools.cache(lambda file: _gaps(subject, file, changes.get(file.path, ())))

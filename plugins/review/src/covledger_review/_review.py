@@ -22,7 +22,8 @@ from covledger.api import (
     invalid_argument,
     quote,
 )
-from covledger.api.services import ClaimStatus, Composites, ReviewRequest
+from covledger.api.services import ClaimStatus, ReviewRequest
+from covledger_composite_api import Composites
 
 from ._composites import composite_request
 from ._subject import brief, find_subject

@@ -13,6 +13,7 @@ from covledger.api import (
     Snapshot,
     SnapshotSummary,
     invalid_argument,
+    is_dirty,
     quote,
     some,
 )
@@ -49,8 +50,7 @@ def find_subject(context: Context, request: ReviewRequest) -> tuple[Subject, lis
         notes.append("This is about the sources that the snapshot measured, not the working tree.")
     else:
         revision = checkout.working_revision(store.files(snapshot) if snapshot else ())
-        branch, reports = checkout.status().branch, snapshot.provenance.reports if snapshot else ()
-        dirty = checkout.is_dirty(revision, context.options.excluder(), reports)
+        branch, dirty = checkout.status().branch, is_dirty(context, revision)
     stale = store.stale_files(snapshot, checkout, revision) if snapshot else frozenset()
     if (path := selector.file_path) and not (
         path in checkout.source_ids(revision) or path in revision.others or (snapshot and path in store.files(snapshot))
@@ -77,7 +77,7 @@ def _of_run(context: Context, selector: MeasurementSelector) -> Snapshot:
     for snapshot in context.project.snapshots.all(suite=selector.suite):
         if snapshot.provenance.run_id == selector.run_id:
             return snapshot
-    from covledger.api.services import Runs
+    from covledger_runs_api import Runs
 
     if (runs := context.project.optional(Runs)) is None:
         raise CovledgerError("run-not-found", "No snapshot is of that run.", "Give a snapshot_id.", 404)

@@ -12,4 +12,4 @@ def source_views(
     store = context.project.snapshots
     texts, files = context.checkout.texts(revision, list(paths)), store.files(snapshot) if snapshot else {}
     coverage = {each.path: each for each in store.coverage([files[p] for p in texts if p in files and p not in stale])}
-    return {path: SourceView(path, text, coverage.get(path)) for path, text in texts.items()}
+    return {path: SourceView(context.languages.read(path, text), coverage.get(path)) for path, text in texts.items()}

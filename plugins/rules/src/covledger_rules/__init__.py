@@ -13,6 +13,6 @@ def _rules(_: object) -> object:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import BusinessRules, CodeGraph
+    from covledger_evidence_api import BusinessRules, CodeGraph
 
     yield Service(BusinessRules, _rules, stateless=True, needs=(CodeGraph,))

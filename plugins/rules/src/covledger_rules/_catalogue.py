@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from attrs import Factory, define, frozen
 
-from covledger.api.services import CodeFile, EvidenceError, Index, evidence_id
+from covledger_evidence_api import CodeFile, EvidenceError, Index, evidence_id
 
 from . import _wording
 from ._comparison import Comparison, compare

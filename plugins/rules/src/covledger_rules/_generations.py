@@ -7,7 +7,7 @@ from functools import cached_property
 from attrs import define, field
 
 from covledger.api import is_code, is_test
-from covledger.api.services import CodeFile, GraphReader, evidence_id, path_policy
+from covledger_evidence_api import CodeFile, GraphReader, evidence_id, path_policy
 
 from ._model import ANALYSER, VERSION, FileRules, Rule
 from ._syntax import SYNTAX

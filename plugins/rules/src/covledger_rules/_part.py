@@ -7,16 +7,7 @@ from collections.abc import Callable, Sequence
 from attrs import frozen
 
 from covledger.api import Context, CovledgerError, plural, some
-from covledger.api.services import (
-    Analyser,
-    Draft,
-    EvidenceResource,
-    EvidenceTool,
-    Index,
-    Indexing,
-    PartStatus,
-    Shelf,
-)
+from covledger_evidence_api import Analyser, Draft, EvidenceResource, EvidenceTool, Index, Indexing, PartStatus, Shelf
 
 from ._catalogue import Catalogue, FileCount, Stored
 from ._generations import eligible, generation_id, read_units, wanted

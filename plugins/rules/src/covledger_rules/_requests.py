@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from attrs import Factory, fields, frozen
 
 from covledger.api import Arg
-from covledger.api.services import EvidenceError, Paged
+from covledger_evidence_api import EvidenceError, Paged
 
 from ._model import Kind
 from ._verdicts import Tested

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from attrs import frozen
 
 from covledger.api import plural, some
-from covledger.api.services import EvidenceError, EvidenceTool, Found, Paged, Query, evidence_id
+from covledger_evidence_api import EvidenceError, EvidenceTool, Found, Paged, Query, evidence_id
 
 from . import _requests as requests
 from . import _results as results

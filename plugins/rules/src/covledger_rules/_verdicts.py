@@ -9,7 +9,7 @@ from typing import Literal
 from attrs import frozen
 
 from covledger.api import FileCoverage
-from covledger.api.services import Measured
+from covledger_evidence_api import Measured
 
 from ._model import Point, Probe, Rule
 from ._syntax import SYNTAX

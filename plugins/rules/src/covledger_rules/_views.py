@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from covledger.api import plural, some
-from covledger.api.services import Query, evidence_id
+from covledger_evidence_api import Query, evidence_id
 
 from . import _results as results
 from . import _wording

@@ -7,7 +7,7 @@ from covledger.api import Migration, Operation, Service, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
-    from covledger.api.services import Runs, Variables
+    from covledger_runs_api import Runs, Variables
 
 
 @hookimpl
@@ -19,7 +19,7 @@ def covledger_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Runs, Variables
+    from covledger_runs_api import Runs, Variables
 
     yield Service(Runs, _open_queue, resumes=True)
     yield Service(Variables, _variables_of)

@@ -28,7 +28,8 @@ from covledger.api import (
     plural,
     quote,
 )
-from covledger.api.services import Run, Runs, Section
+from covledger.api.services import Section
+from covledger_runs_api import Run, Runs
 
 from ._logs import STREAMS, Match, last_lines, log_folder, search
 

@@ -13,7 +13,8 @@ from typing import cast
 from attrs import Factory, define, evolve
 
 from covledger.api import Context, CovledgerError, Environment, Project, Service, plural, quote, storage_failed
-from covledger.api.services import Ending, Executor, Order, Run, RunsForgotten, Section
+from covledger.api.services import Section
+from covledger_runs_api import Ending, Executor, Order, Run, RunsForgotten
 
 from . import _table
 from ._logs import log_folder

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from attrs import field, frozen
 
 from covledger.api import INLINE, Line, Styled, timestamp
-from covledger.api.services import Run, Section
+from covledger.api.services import Section
+from covledger_runs_api import Run
 
 from ._logs import LogFigures, figures, log_folder
 

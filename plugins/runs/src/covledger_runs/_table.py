@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import astuple, fields
 
 from covledger.api import Environment
-from covledger.api.services import Order, Run
+from covledger_runs_api import Order, Run
 
 if TYPE_CHECKING:
     from covledger.api import Session

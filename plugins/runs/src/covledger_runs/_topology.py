@@ -24,7 +24,8 @@ from covledger.api import (
     Window,
     to_json,
 )
-from covledger.api.services import BaselineQuery, BaselineSelector, Run, Runs
+from covledger.api.services import BaselineQuery, BaselineSelector
+from covledger_runs_api import Run, Runs
 
 
 @frozen

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from covledger.api import Context, Environment, Exit, Project, strip_escapes
-from covledger.api.services import Run
+from covledger_runs_api import Run
 
 from ._capture import Capture
 from ._logs import STREAMS, log_folder

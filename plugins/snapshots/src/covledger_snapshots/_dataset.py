@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from covledger.api import Checkout, Context, CovledgerError, Project, Snapshot, invalid_argument, quote
-from covledger.api.services import Outcomes, Run, Runs
+from covledger_runs_api import Run, Runs
+from covledger_testrun_api import Outcomes
 
 from . import _tables as tables
 from ._identity import first_commit, key_of, remotes

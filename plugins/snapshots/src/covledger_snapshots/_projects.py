@@ -28,10 +28,11 @@ from covledger.api import (
     plural,
     some,
 )
-from covledger.api.services import Compaction, CompactionHealth, PolicyChange
+from covledger_compaction_api import Compaction, CompactionHealth, PolicyChange
 
 if TYPE_CHECKING:
-    from covledger.api.services import Commands, Runs
+    from covledger_commands_api import Commands
+    from covledger_runs_api import Runs
 
 
 @frozen
@@ -63,7 +64,8 @@ class ProjectSummary:
 
 
 def run_services(context: Context) -> "tuple[Commands | None, Runs | None]":
-    from covledger.api.services import Commands, Runs
+    from covledger_commands_api import Commands
+    from covledger_runs_api import Runs
 
     return context.project.optional(Commands), context.project.optional(Runs)
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from attrs import asdict, fields, frozen
 
 from covledger.api import FileCoverage, Snapshot, StoredFile, Totals
-from covledger.api.services import RecordedOutcome, Run
+from covledger_runs_api import Run
+from covledger_testrun_api import RecordedOutcome
 
 Row = Mapping[str, object]
 

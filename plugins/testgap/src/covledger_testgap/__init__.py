@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from covledger.api import Operation, ReviewTask, hookimpl
+from covledger.api import Operation, Option, ReviewTask, hookimpl
 
 
 @hookimpl
@@ -11,6 +11,13 @@ def covledger_operations() -> Iterator[Operation[Any, Any]]:
     from ._commands import OPERATIONS
 
     yield from OPERATIONS
+
+
+@hookimpl
+def covledger_options() -> Iterator[Option[Any]]:
+    from ._thresholds import THRESHOLDS
+
+    yield THRESHOLDS
 
 
 @hookimpl

@@ -34,10 +34,10 @@ class Finding:
 
 
 def findings(outcome: Outcome) -> Iterator[Finding]:
-    for file in outcome.assessment.files:
+    for file in outcome.score.files:
         if rule := _RULE_OF_STATE.get(file.state):
             yield Finding(rule, "error", file.path, f"{_RULES[rule]}.")
-        elif file.state == "no_data" and file.score >= outcome.options.review_from:
+        elif file.state == "no_data" and file.score >= outcome.thresholds.review:
             yield Finding("no-test", "warning", file.path, f"{_RULES['no-test']}.")
         for first, last, is_partial in file.gaps():
             place = f"{'Line' if first == last else 'Lines'} {span(first, last)}"
@@ -48,20 +48,21 @@ def findings(outcome: Outcome) -> Iterator[Finding]:
 
 
 def scores(outcome: Outcome) -> str:
-    found, base = outcome.assessment, outcome.scope.base
+    found, base = outcome.score, outcome.scope.base
     document = {
         "schemaVersion": 1,
         "scope": outcome.scope.name,
         "base": base and base.commit,
         "riskScore": found.score,
         "verdict": found.verdict,
-        "thresholds": {"review": outcome.options.review_from, "block": outcome.options.block_from},
+        "thresholds": {"review": outcome.thresholds.review, "block": outcome.thresholds.block},
         # No history is read, so nothing is calibrated.
         "calibration": {"confidence": 0, "totalCommits": 0, "incidentCommits": 0},
         "excludedPaths": outcome.excluded,
         "files": list(map(_file, found.files)),
         "changedLines": {"covered": _count(found.covered), "instrumented": found.instrumented},
         "totals": outcome.totals and asdict(outcome.totals),
+        "waivers": [{"subject": each.subject, "reason": each.reason, "new": each.is_new} for each in found.waivers],
         "warnings": outcome.warnings,
         "failures": outcome.failures,
     }
@@ -95,7 +96,7 @@ def sarif(outcome: Outcome) -> str:
         "tool": {"driver": {"name": "covledger", "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
         "results": list(map(_result, findings(outcome))),
-        "properties": {"riskScore": outcome.assessment.score, "verdict": outcome.assessment.verdict},
+        "properties": {"riskScore": outcome.score.score, "verdict": outcome.score.verdict},
     }
     schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)

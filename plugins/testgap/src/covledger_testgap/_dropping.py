@@ -8,7 +8,7 @@ from attrs import frozen
 
 from covledger.api import Context, CovledgerError, Measurement, Revision, percent, rate
 
-from ._commands import Request
+from ._request import Request
 
 
 @frozen

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from covledger.api import clip, plural
+from covledger.api import clip, describe_waivers, plural
 
 from ._documents import findings
 from ._outcome import Outcome
@@ -16,13 +16,14 @@ _MOST_ROWS = 100
 def markdown(outcome: Outcome) -> str:
     lines = ["## Test gap", "", _text(outcome.headline())]
     lines += [part for each in outcome.failures for part in ("", f"**Failed:** {_text(each)}")]
-    if files := list(filter(is_notable, outcome.assessment.files)):
+    if files := list(filter(is_notable, outcome.score.files)):
         lines += ["", "| File | Risk | Why | Untested lines | Partly run |", "|---|--:|---|---|---|"]
     for file in files[:_MOST_ROWS]:
         gaps = (clip(spans(file, partial=partial), 150) for partial in (False, True))
         lines.append(f"| {_code(clip(file.path, 200))} | {file.score:.0f} | {file.detail} | {' | '.join(gaps)} |")
     if files[_MOST_ROWS:]:
         lines += ["", f"And {plural(len(files) - _MOST_ROWS, 'more file')}, of lower risk."]
+    lines += [part for each in describe_waivers(outcome.score.waivers) for part in ("", _text(each))]
     if outcome.totals:
         lines += ["", str(outcome.totals)]
     lines += [part for each in outcome.warnings for part in ("", f"Warning: {_text(each)}")]

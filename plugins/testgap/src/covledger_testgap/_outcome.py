@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from covledger.api import Measurement, Options, percent, plural, rate, some
+from covledger.api import Measurement, percent, plural, rate, some
 
-from ._commands import Request
 from ._dropping import TotalChange
+from ._request import Request
 from ._scopes import Scope
-from ._scoring import Assessment
+from ._scoring import Score, halves
+from ._thresholds import Thresholds
 
 _ORDER = ("proceed", "review", "block")
 
@@ -17,8 +18,8 @@ _ORDER = ("proceed", "review", "block")
 @frozen
 class Outcome:
     scope: Scope
-    assessment: Assessment
-    options: Options
+    score: Score
+    thresholds: Thresholds
     excluded: Sequence[str]
     warnings: Sequence[str]
     failures: Sequence[str]
@@ -27,20 +28,21 @@ class Outcome:
     """For --no-drop."""
 
     def headline(self) -> str:
-        if not self.assessment.files:
+        if not self.score.files:
             return f"No change to score: {self.scope.description}."
-        return f"{headline(self.assessment)} Scope: {self.scope.description}."
+        return f"{headline(self.score)} Scope: {self.scope.description}."
 
 
-def headline(found: Assessment) -> str:
+def headline(found: Score) -> str:
     share = percent(rate(round(2 * found.covered), 2 * found.instrumented))
+    share += halves([line for each in found.files for line in each.partial], found.partial)
     lines = f"; {found.covered:g}/{found.instrumented} changed lines covered ({share})" if found.instrumented else ""
     return f"{found.verdict.capitalize()}: risk {found.score:.0f} of 100 in {plural(len(found.files), 'file')}{lines}."
 
 
 def failures(
     request: Request,
-    found: Assessment,
+    found: Score,
     measurement: Measurement | None,
     totals: TotalChange | None,
     is_gate: bool,

@@ -1,12 +1,12 @@
 """The score as one HTML file, to keep as an artifact of a CI job. It loads nothing and runs nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from html import escape
 
-from covledger.api import SourceView, clip, line_ranges, plural
+from covledger.api import Assessment, FileAssessment, clip, describe_waivers, line_ranges, plural
 
 from ._outcome import Outcome
-from ._scoring import Changed, FileRisk
+from ._scoring import FileRisk
 from ._text import spans
 
 _AROUND, _WIDEST = 3, 400
@@ -32,11 +32,12 @@ thead, tbody { border-bottom: 1px solid #8886 }
 <h1>Test gap</h1>"""
 
 
-def page(outcome: Outcome, views: Mapping[str, SourceView], changes: Sequence[Changed]) -> str:
-    files, added = outcome.assessment.files, {each.path: each.added for each in changes}
+def page(outcome: Outcome, assessment: Assessment) -> str:
+    files, assessed = outcome.score.files, {each.path: each for each in assessment.files}
     parts = [_HEAD, f"<p>{escape(outcome.headline())}</p>"]
     parts += (f"<p><strong>Failed:</strong> {escape(each)}</p>" for each in outcome.failures)
     parts += (f"<p>Warning: {escape(each)}</p>" for each in outcome.warnings)
+    parts += (f"<p>{escape(each)}</p>" for each in describe_waivers(outcome.score.waivers))
     if outcome.totals:
         parts.append(f"<p>{outcome.totals}</p>")
     if outcome.excluded:
@@ -47,7 +48,7 @@ def page(outcome: Outcome, views: Mapping[str, SourceView], changes: Sequence[Ch
     for number, file in enumerate(files):
         if file.shown:
             parts.append(f'<h2 id="f{number}">{escape(file.path)}</h2><table class="code">')
-            parts += [*_code(file, views[file.path], frozenset(added[file.path])), "</table>"]
+            parts += [*_code(file, assessed[file.path]), "</table>"]
     return "\n".join([*parts, "</main>"])
 
 
@@ -57,13 +58,15 @@ def _row(number: int, file: FileRisk) -> str:
     return f"<tr><td>{name}<td>{file.score:.0f}<td>{escape(file.detail)}<td>{gaps}"
 
 
-def _code(file: FileRisk, view: SourceView, added: frozenset[int]) -> Iterator[str]:
+def _code(file: FileRisk, assessed: FileAssessment) -> Iterator[str]:
+    view = assessed.view
+    assert view is not None
     near = {n for line in file.shown for n in range(max(1, line - _AROUND), min(len(view.lines), line + _AROUND) + 1)}
     partial = frozenset(file.partial)
     for first, last in line_ranges(near):
         yield "<tbody>"
         for line in range(first, last + 1):
-            ran = line in added and view.state(line) == "covered"
+            ran = assessed.lines.get(line) == "covered"
             mark = "partly run" if line in partial else "untested" if line in file.shown else "covered" if ran else ""
             text = escape(clip(view.lines[line - 1].rstrip(), _WIDEST))
             yield f'<tr class="{mark.partition(" ")[0]}"><td>{line}<td>{mark}<td>{text}</tr>'

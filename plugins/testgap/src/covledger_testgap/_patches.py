@@ -1,67 +1,121 @@
-"""The added lines of a unified diff, checked against the files that it leads to."""
+"""A unified diff as a change, checked against the files that it leads to."""
 
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
-from covledger.api import CovledgerError, SourceTree, decode, quote, source_lines
+from attrs import Factory, define, evolve
 
-from ._scoring import Changed
+from covledger.api import (
+    Change,
+    CovledgerError,
+    FileChange,
+    Hunk,
+    SourceTree,
+    decode,
+    quote,
+    source_lines,
+    strip_escapes,
+)
 
-_HUNK = re.compile(r"@@ -\d{1,9}(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _BINARY = re.compile(r"Binary files (?=.* differ$)(.*) and (.*) differ")
 _ESCAPES = dict(zip("abtnvfr", "\a\b\t\n\v\f\r", strict=True))
 
 
-def read_patch(data: bytes, tree: SourceTree, ignore_whitespace: bool) -> list[Changed]:
+@define
+class _Patch:
+    """Of one file."""
+
+    old_path: str | None
+    hunks: list[Hunk] = Factory(list)
+    added: dict[int, str] = Factory(dict)
+    removed: dict[int, str] = Factory(dict)
+
+
+def read_patch(data: bytes, tree: SourceTree, ignore_whitespace: bool) -> Change:
     is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
     text = source_lines(data.decode("utf-16", "replace").encode() if is_utf16 else data)
     if text and "\r" in text[0]:
         raise _refused("its lines end in CR alone")
-    lines, old, path = iter(text), "", None
-    added, others = dict[str, dict[int, str]](), dict[str, Changed]()
+    if text and text[0].startswith("\x1b["):
+        text = list(map(strip_escapes, text))
+    lines, old, patch = iter(text), "", None
+    patches, others = dict[str, _Patch](), dict[str, FileChange]()
     for line in lines:
         if line.startswith("--- "):
             old = line[4:]
         elif line.startswith("+++ "):
             path = _path(old, line[4:], tree)
+            patch = _Patch(None if old.startswith("/dev/null") else path)
             if line[4:].startswith("/dev/null"):
-                others[path] = Changed(path, is_deleted=True)
+                others[path] = FileChange(None, path)
             else:
-                added.setdefault(path, {})
+                patch = patches.setdefault(path, patch)
         elif binary := _BINARY.fullmatch(line):
             name = _path(binary[1], binary[2], tree)
-            others[name] = Changed(name, (), binary[2] == "/dev/null", True)
+            others[name] = FileChange(None if binary[2] == "/dev/null" else name, name, readable=False)
         elif line.startswith("rename to "):
-            added.setdefault(_unquoted(line.removeprefix("rename to ")), {})
+            name = _unquoted(line.removeprefix("rename to "))
+            patches.setdefault(name, _Patch(name))
         elif line.startswith("@@"):
-            if not (path and (hunk := _HUNK.match(line))):
+            if not (patch and (header := _HUNK.match(line))):
                 raise _refused(f"it has the line {quote(line)} outside a file, or is a combined diff")
-            added.get(path, {}).update(_added(hunk, lines, ignore_whitespace))
-    if not (added or others or any(line.startswith("diff ") for line in text)) and data.strip():
+            _read_hunk(patch, header, lines)
+    if not (patches or others or any(line.startswith("diff ") for line in text)) and data.strip():
         raise _refused("it names no file")
-    for name, new in added.items():
-        _require_same(name, new, tree)
-    return list(({name: Changed(name, sorted(new)) for name, new in added.items()} | others).values())
+    for name, each in patches.items():
+        _require_same(name, each.added, tree)
+    files = {name: FileChange(name, each.old_path, _hunks(each, ignore_whitespace)) for name, each in patches.items()}
+
+    def new_texts(paths: list[str]) -> dict[str, bytes]:
+        return {path: found for path in paths if (found := tree.read(path)) is not None}
+
+    def old_texts(paths: list[str]) -> dict[str, bytes]:
+        return {path: _undone(now, patches.get(path)) for path, now in new_texts(paths).items()}
+
+    return Change(list((files | others).values()), (), old_texts, new_texts)
 
 
-def _added(hunk: re.Match[str], lines: Iterator[str], ignore_whitespace: bool) -> Iterator[tuple[int, str]]:
-    """By the hunk's counts, since content may look like a header."""
-    old_left, number, new_left = (int(each or 1) for each in hunk.groups())
-    removed = list[str]()
+def _read_hunk(patch: _Patch, header: re.Match[str], lines: Iterator[str]) -> None:
+    """By the hunk's counts, since content may look like a header. It is cut up at its context."""
+    old, old_left, new, new_left = (int(each or 1) for each in header.groups())
+    old, new, is_open = old + (not old_left), new + (not new_left), False
     while old_left > 0 or new_left > 0:
         if (line := next(lines, None)) is None or line[:1] not in " +-\\":
-            raise _refused(f"the hunk {quote(hunk[0])} is cut off")
-        sign, bare = line[:1], "".join(line[1:].split())
-        if sign == "-":
-            removed.append(bare)
-        elif sign == "+" and ignore_whitespace and bare in removed:
-            del removed[: removed.index(bare) + 1]
-        elif sign == "+":
-            yield number, line[1:]
-        elif sign != "\\":
-            removed.clear()
-        is_new = sign in ("+", " ", "")
-        old_left, new_left, number = old_left - (sign in ("-", " ", "")), new_left - is_new, number + is_new
+            raise _refused(f"the hunk {quote(header[0])} is cut off")
+        if (sign := line[:1]) == "\\":
+            continue
+        is_old, is_new = sign != "+", sign != "-"
+        if is_old != is_new:
+            last = patch.hunks.pop() if is_open else Hunk(old, 0, new, 0)
+            patch.hunks.append(evolve(last, old_count=last.old_count + is_old, new_count=last.new_count + is_new))
+            (patch.added if is_new else patch.removed)[new if is_new else old] = line[1:]
+        is_open = is_old != is_new
+        old, old_left, new, new_left = old + is_old, old_left - is_old, new + is_new, new_left - is_new
+
+
+def _hunks(patch: _Patch, ignore_whitespace: bool) -> tuple[Hunk, ...]:
+    if not ignore_whitespace:
+        return tuple(patch.hunks)
+    found = []
+    for hunk in patch.hunks:
+        before = ["".join(patch.removed[hunk.old_start + n].split()) for n in range(hunk.old_count)]
+        after = ["".join(patch.added[hunk.new_start + n].split()) for n in range(hunk.new_count)]
+        for kind, first, last, start, end in SequenceMatcher(None, before, after).get_opcodes():
+            if kind != "equal":
+                found.append(Hunk(hunk.old_start + first, last - first, hunk.new_start + start, end - start))
+    return tuple(found)
+
+
+def _undone(data: bytes, patch: _Patch | None) -> bytes:
+    """The file as it was before."""
+    lines = data.split(b"\n")
+    for hunk in reversed(patch.hunks) if patch else ():
+        assert patch is not None
+        removed = [patch.removed[hunk.old_start + n].encode(errors="replace") for n in range(hunk.old_count)]
+        lines[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count] = removed
+    return b"\n".join(lines)
 
 
 def _path(old: str, new: str, tree: SourceTree) -> str:

@@ -9,14 +9,12 @@ from covledger.api import (
     Focus,
     Line,
     Measurement,
+    Observed,
     Revision,
-    SourceView,
     Styled,
-    is_code,
 )
 
-from ._commands import Request
-from ._scoring import Changed, Evidence
+from ._request import Request
 
 _FIRST = ("lcov.info", "coverage.xml", "jacoco.xml", "cover.out", "coverage.out")
 
@@ -51,16 +49,11 @@ def read_reports(
     return None, found
 
 
-def lay_beside(context: Context, measurement: Measurement, changes: Sequence[Changed], end: Revision) -> Evidence:
-    paths, ids = {each.path for each in changes if not each.is_deleted}, context.checkout.source_ids(end)
-    files = {file.path: file for file in measurement.files if file.path in paths}
-    fresh = [path for path, file in files.items() if file.source_id and file.source_id == ids.get(path)]
-    texts = context.checkout.texts(end, fresh)
-    views = {path: SourceView(path, text, files[path].coverage(), infer=True) for path, text in texts.items()}
-    absent = context.checkout.texts(end, sorted(filter(is_code, paths - files.keys())))
-    blank = frozenset(path for path, text in absent.items() if _is_blank(SourceView(path, text, None)))
-    return Evidence(views, frozenset(files.keys() - views.keys()), blank)
-
-
-def _is_blank(view: SourceView) -> bool:
-    return all(view.state(line + 1) == "non_executable" for line in range(len(view.lines)))
+def observed_in(context: Context, measurement: Measurement | None, end: Revision) -> Observed:
+    """A file counts only if the scored text is the measured text."""
+    files, ids = (
+        {each.path: each for each in measurement.files} if measurement else {},
+        context.checkout.source_ids(end),
+    )
+    stale = {path for path, file in files.items() if not file.source_id or file.source_id != ids.get(path)}
+    return Observed(lambda paths: {path: files[path].coverage() for path in (files.keys() & paths) - stale}, stale)

@@ -3,13 +3,14 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from attrs import evolve
 
 from covledger.api import (
     Answer,
+    Assessment,
     Context,
     CovledgerError,
     Focus,
@@ -17,18 +18,20 @@ from covledger.api import (
     Measurement,
     Options,
     Styled,
+    assess,
     invalid_argument,
     some,
 )
 
-from ._commands import Printed, Request
 from ._dropping import Total, TotalChange, baseline_total
-from ._kinds import globs
+from ._globs import globs
 from ._outcome import Outcome, failures
-from ._reports import lay_beside, read_reports
-from ._scopes import Scope, changed_files, excluder, find_scope
-from ._scoring import Assessment, Changed, assess
+from ._reports import observed_in, read_reports
+from ._request import Printed, Request
+from ._scopes import Scope, find_scope
+from ._scoring import Score, score
 from ._text import describe
+from ._thresholds import THRESHOLDS
 
 _EXCLUSIVE = (
     ("staged", "range", "compare_branch", "diff_file"),
@@ -42,34 +45,38 @@ def run(context: Context, request: Request, *, is_gate: bool) -> Answer[Printed]
     _check_usage(request)
     context.options = options = _options(context, request)
     scope, said = find_scope(context, request), list[Line]()
-    changes = _changes(context, request, scope, frozenset())
-    focus = Focus(frozenset(each.path for each in changes), whole=request.no_drop, lenient=not is_gate)
+    change = scope.change(context, request)
+    focus = Focus(frozenset(change.paths), whole=request.no_drop, lenient=not is_gate)
     measurement, reports = read_reports(context, request, focus, said)
     measured = frozenset(file.path for file in measurement.files) if measurement else frozenset[str]()
     end = scope.revision(context, measured)
     if end != scope.revision(context):
         # The report measures a file that its name did not show to be code.
-        changes = _changes(context, request, scope, measured)
-    changes = _without_own_files(context.checkout.root, changes, request, reports)
-    excluded = set(filter(excluder(request, options), (each.path for each in changes)))
-    changes = [each for each in changes if each.path not in excluded]
+        change = scope.change(context, request, measured)
+    change = change.only(_foreign(context.checkout.root, request, reports))
+    is_named, is_included = globs(request.exclude), globs(request.include or ["**"])
+    chosen = change.only(lambda path: is_included(path) and not is_named(path))
 
-    evidence = lay_beside(context, measurement, changes, end) if measurement else None
-    found = assess(changes, evidence, "uncovered" if request.branch_coverage else request.partial, options)
-    totals = _totals(context, request, scope, measurement) if request.no_drop and (changes or excluded) else None
+    assessment = assess(context, chosen, observed_in(context, measurement, end))
+    found = score(
+        context, assessment, "uncovered" if request.branch_coverage else request.partial, has_report=bool(measurement)
+    )
+    every = {*change.others, *(each.path or each.old_path or "" for each in change.files)}
+    excluded = every - {each.path for each in found.files}
+    totals = _totals(context, request, scope, measurement) if request.no_drop and not change.is_empty else None
     outcome = Outcome(
         scope=scope,
-        assessment=found,
-        options=options,
+        score=found,
+        thresholds=options.of(THRESHOLDS),
         excluded=sorted(excluded),
-        warnings=list(_warnings(request, found, measurement, options)),
+        warnings=list(_warnings(request, assessment, found, measurement, options)),
         failures=list(failures(request, found, measurement, totals, is_gate)),
         totals=totals,
     )
     if request.html_out:
         from ._page import page
 
-        _write(request.html_out, page(outcome, evidence.views if evidence else {}, changes))
+        _write(request.html_out, page(outcome, assessment))
     return Answer(Printed([*said, *_output(request, outcome)]), exit_code=int(bool(outcome.failures)))
 
 
@@ -85,28 +92,19 @@ def _check_usage(request: Request) -> None:
 def _options(context: Context, request: Request) -> Options:
     if request.no_config:
         return Options()
-    options = Options.read(Path(request.config)) if request.config else context.options
-    return evolve(options, exclude=()) if request.no_exclude else options
+    options = context.options_in(Path(request.config)) if request.config else context.options
+    return evolve(options, exclude=(), why_excluded=()) if request.no_exclude else options
 
 
-def _changes(context: Context, request: Request, scope: Scope, measured: frozenset[str]) -> Sequence[Changed]:
-    if scope.base is None:
-        return scope.given
-    return changed_files(context, scope.base, scope.revision(context, measured), request.ignore_whitespace)
-
-
-def _without_own_files(
-    root: Path, changes: Sequence[Changed], request: Request, reports: Sequence[Path]
-) -> Sequence[Changed]:
+def _foreign(root: Path, request: Request, reports: Sequence[Path]) -> Callable[[str], bool]:
     """What the command reads or writes is no part of the change. Nor is the file of `> test-gap.md`."""
     given = [*request.baseline_report, *filter(None, (request.diff_file, request.sarif_out, request.html_out))]
-    own = {*reports, *(Path(each).absolute() for each in given)}
-    changes = [each for each in changes if root / each.path not in own]
+    own, streams = {*reports, *(Path(each).absolute() for each in given)}, list[os.stat_result]()
     for descriptor in (1, 2):
         with contextlib.suppress(OSError):
             if stat.S_ISREG((stream := os.fstat(descriptor)).st_mode):
-                changes = [each for each in changes if not _is_same(root / each.path, stream)]
-    return changes
+                streams.append(stream)
+    return lambda path: root / path not in own and not any(_is_same(root / path, each) for each in streams)
 
 
 def _is_same(file: Path, stream: os.stat_result) -> bool:
@@ -119,14 +117,16 @@ def _totals(context: Context, request: Request, scope: Scope, measurement: Measu
     return TotalChange(baseline_total(context, request, scope.base), Total.of(measurement))
 
 
-def _warnings(request: Request, found: Assessment, measurement: Measurement | None, options: Options) -> Iterator[str]:
+def _warnings(
+    request: Request, assessment: Assessment, found: Score, measurement: Measurement | None, options: Options
+) -> Iterator[str]:
     yield from measurement.warnings if measurement else options.warnings
     if edited := [each.path for each in (measurement.edits if measurement else ()) if each.source_id == "?"]:
         yield f"Tests changed after the report was written: {some(edited)}."
     if unknown := [f"{each.path}:{each.unknown[0]}" for each in found.files if each.unknown]:
         yield f"Some changed lines have no reliable count, and are not scored: {some(unknown)}."
-    if empty := [each.path for each in found.files if each.lists_nothing]:
-        yield f"The report lists no executable line at all for {some(empty)}. Check that the tool can measure it."
+    if unseen := assessment.paths("unseen"):
+        yield f"No report says whether a test loads {some(unseen)}. `covledger verify` does."
     for pattern in request.exclude:
         if deeper := [each.path for each in found.files if globs([f"**/{pattern}"])(each.path)]:
             yield f"--exclude {pattern} is matched against whole paths. To leave out {deeper[0]}, write **/{pattern}."

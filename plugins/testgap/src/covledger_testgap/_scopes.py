@@ -3,18 +3,14 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container
 from pathlib import Path
 
 from attrs import frozen
 
-from covledger.api import Context, CovledgerError, Options, Revision, invalid_argument, quote
+from covledger.api import Change, Context, CovledgerError, Revision, invalid_argument, is_dirty, quote
 
-from ._commands import Request
-from ._kinds import globs
-from ._scoring import Changed
-
-_SNIFFED_BYTES = 8000
+from ._request import Request
 
 
 @frozen
@@ -25,10 +21,17 @@ class Scope:
     description: str
     end: Revision | None = None
     """`None` is the working tree."""
-    given: Sequence[Changed] = ()
+    given: Change | None = None
 
     def revision(self, context: Context, measured: Container[str] = ()) -> Revision:
         return self.end or context.checkout.working_revision(measured)
+
+    def change(self, context: Context, request: Request, measured: Container[str] = ()) -> Change:
+        if self.given:
+            return self.given
+        assert self.base is not None
+        end = self.revision(context, measured)
+        return Change.between(context.checkout, self.base, end, ignore_whitespace=request.ignore_whitespace)
 
 
 def find_scope(context: Context, request: Request) -> Scope:
@@ -49,16 +52,9 @@ def find_scope(context: Context, request: Request) -> Scope:
         return Scope("staged", head, "the staged files against HEAD", staged)
     if not (request.compare_branch or context.environment.is_ci):
         return Scope("working-tree", head, "the working tree against HEAD")
-    revision, excluded = checkout.working_revision(), excluder(request, context.options)
-    # Stricter than `is_dirty`: what a build adds or rewrites must not hide the commit that it was run on.
-    dirty = any(path in checkout.status().edited and not excluded(path) for path, _ in revision.edits)
-    base, description = _baseline(context, request.compare_branch, revision, dirty)
+    revision = checkout.working_revision()
+    base, description = _baseline(context, request.compare_branch, revision, is_dirty(context, revision))
     return Scope("working-tree", base, f"the working tree against {description}")
-
-
-def excluder(request: Request, options: Options) -> Callable[[str], bool]:
-    configured, named, included = options.excluder(), globs(request.exclude), globs(request.include or ["**"])
-    return lambda path: configured(path) or named(path) or not included(path)
 
 
 def _diff_bytes(context: Context, name: str) -> bytes:
@@ -89,24 +85,3 @@ def _baseline(
     except CovledgerError as error:
         raise CovledgerError(error.code, error.cause, error.remedy.replace("--base", "--compare-branch")) from None
     return found.revision, found.description
-
-
-def changed_files(context: Context, base: Revision, end: Revision, ignore_whitespace: bool) -> list[Changed]:
-    found, untracked = {}, context.checkout.status().untracked
-    for each in context.checkout.diff(base, end, ignore_whitespace=ignore_whitespace):
-        is_blank = ignore_whitespace and each.path == each.old_path and each.readable and not each.hunks
-        if (path := each.path or each.old_path) and not is_blank:
-            found[path] = Changed(path, each.added_lines(), is_deleted=each.path is None, is_binary=not each.readable)
-    for path in end.others:
-        file = context.checkout.root / path
-        found[path] = Changed(
-            path, is_deleted=not os.path.lexists(file), is_binary=_is_binary(file), is_untracked=path in untracked
-        )
-    return list(found.values())
-
-
-def _is_binary(file: Path) -> bool:
-    if file.is_symlink() or not file.is_file():
-        return False
-    with file.open("rb") as stream:
-        return b"\0" in stream.read(_SNIFFED_BYTES)

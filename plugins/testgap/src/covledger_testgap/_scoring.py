@@ -1,46 +1,29 @@
-"""The risk of each changed file, and of the whole change."""
+"""An assessment as the risk of each changed file, and of the whole change."""
 
 import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Literal
 
 from attrs import Factory, evolve, frozen
 
-from covledger.api import Options, SourceView, is_code, is_setting, line_ranges
+from covledger.api import Assessment, Context, FileAssessment, Waiver, line_ranges
 
-from ._commands import Partial, Verdict
-from ._kinds import is_document, names_a_test
+from ._request import Partial, Verdict
+from ._thresholds import THRESHOLDS
 
 State = Literal["measured", "unmeasured", "incomplete", "stale", "no_data", "not_source"]
 
 _UNTESTED, _WITH_TESTS, _BINARY = 0.7, 0.15, 0.1
-_BLOCKING_FILE = 80
+_BLOCKING_FILE, _SNIFFED_BYTES = 80, 8000
 _CREDIT: Mapping[Partial, float] = {"covered": 1, "half": 0.5, "uncovered": 0}
-
-
-@frozen
-class Changed:
-    path: str
-    added: Sequence[int] = ()
-    is_deleted: bool = False
-    is_binary: bool = False
-    is_untracked: bool = False
-
-    @property
-    def vouches(self) -> bool:
-        """Whether it counts as a changed test. What a test run leaves behind, such as test-results.xml, must not."""
-        return names_a_test(self.path) and (is_code(self.path) or not self.is_untracked)
-
-
-@frozen
-class Evidence:
-    """What the reports say of the changed files."""
-
-    views: Mapping[str, SourceView]
-    """Of those that were measured as they are now."""
-    stale: frozenset[str]
-    blank: frozenset[str] = frozenset()
-    """Sources that no report has, and that hold no code."""
+_UNKNOWN: Mapping[str, tuple[str, State]] = {
+    "stale": ("coverage report is stale", "stale"),
+    "unmeasured": ("not in coverage report", "unmeasured"),
+    "unreadable": ("changed lines unknown: git takes it for binary", "unmeasured"),
+    "incomplete": ("coverage report is cut off", "incomplete"),
+}
+_MARKS = {"deletion": "untested deletion", "hidden": "excluded with no reason"}
 
 
 @frozen
@@ -58,8 +41,7 @@ class FileRisk:
     """The text of those lines, and of the changed lines that continue the uncovered ones."""
     unknown: Sequence[int] = ()
     """Changed code for which the report has no reliable count."""
-    lists_nothing: bool = False
-    """A source with added lines, which the report names and gives no line of."""
+    causes: Mapping[int, str] = Factory(dict)
 
     @property
     def score(self) -> float:
@@ -70,13 +52,19 @@ class FileRisk:
         missed = line_ranges(self.shown.keys() - set(self.partial))
         return sorted([*((a, b, False) for a, b in missed), *((a, b, True) for a, b in line_ranges(self.partial))])
 
+    def mark(self, line: int) -> str:
+        """Of a line that is shown."""
+        return _MARKS.get(self.causes.get(line, "")) or ("partly run" if line in self.partial else "untested")
+
 
 @frozen
-class Assessment:
+class Score:
     files: Sequence[FileRisk]
     """The riskiest first."""
     score: float
     verdict: Verdict
+    partial: Partial
+    waivers: Sequence[Waiver]
 
     @property
     def covered(self) -> float:
@@ -90,51 +78,73 @@ class Assessment:
         return [each.path for each in self.files if each.state == state]
 
 
-def assess(changes: Sequence[Changed], evidence: Evidence | None, partial: Partial, options: Options) -> Assessment:
-    """`evidence` is `None` where there is no report."""
-    has_tests = any(each.vouches for each in changes)
-    files = sorted((_rate(each, evidence, partial, has_tests) for each in changes), key=lambda f: (-f.risk, f.path))
+def score(context: Context, assessment: Assessment, partial: Partial, *, has_report: bool) -> Score:
+    scored, checkout = [each for each in assessment.files if each.state != "excluded"], context.checkout
+    # What a test run leaves behind, such as tests/results.xml, is no changed test.
+    tests = (each for each in scored if each.role == "test")
+    has_tests = any(checkout.roles.is_code(each.path) or each.path not in checkout.status().untracked for each in tests)
+    risks = (_rate(each, checkout.root, partial, has_report=has_report, has_tests=has_tests) for each in scored)
+    files = sorted(risks, key=lambda each: (-each.risk, each.path))
     if not (scores := [each.score for each in files]):
-        return Assessment((), 0, "proceed")
-    score = round(min(100, 0.65 * scores[0] + 0.35 * sum(scores) / len(scores) + min(15, len(scores) - 1)), 4)
-    blocks = score >= options.block_from or scores[0] >= _BLOCKING_FILE
-    return Assessment(files, score, "block" if blocks else "review" if score >= options.review_from else "proceed")
+        return Score((), 0, "proceed", partial, assessment.waivers)
+    total = round(min(100, 0.65 * scores[0] + 0.35 * sum(scores) / len(scores) + min(15, len(scores) - 1)), 4)
+    limits = context.options.of(THRESHOLDS)
+    blocks = total >= limits.block or scores[0] >= _BLOCKING_FILE
+    verdict: Verdict = "block" if blocks else "review" if total >= limits.review else "proceed"
+    return Score(files, total, verdict, partial, assessment.waivers)
 
 
-def _rate(change: Changed, evidence: Evidence | None, partial: Partial, has_tests: bool) -> FileRisk:
-    path = change.path
-    view = evidence.views.get(path) if evidence else None
-    is_stale = bool(evidence and path in evidence.stale) and not change.is_deleted
-    found = (
-        _count(view, change.added, partial) if view else FileRisk(path, 0, "", "stale" if is_stale else "not_source")
-    )
-    for applies, risk, detail in (
-        (names_a_test(path), 0, "file is a test"),
-        (is_document(path), 0, "documentation, not unit-testable"),
-        (change.is_binary and not (view or is_code(path)), _BINARY, "binary asset, not unit-testable"),
-        (change.is_deleted, 0, "file deleted"),
-        (is_stale, _UNTESTED, "coverage report is stale"),
-        (not view and (is_setting(path) or not is_code(path)), 0, "configuration or data, not unit-testable"),
-    ):
-        if applies:
-            return evolve(found, risk=risk, detail=detail)
-    if evidence and not view:
-        return FileRisk(
-            path, _UNTESTED, "not in coverage report", "no_data" if path in evidence.blank else "unmeasured"
+def _rate(file: FileAssessment, root: Path, partial: Partial, *, has_report: bool, has_tests: bool) -> FileRisk:
+    if file.role != "source" or file.is_deleted:
+        return FileRisk(file.path, *_of_other(file, root))
+    if file.is_unknown and not has_report:
+        if has_tests:
+            return FileRisk(file.path, _WITH_TESTS, "tests changed alongside", "no_data")
+        return FileRisk(file.path, _UNTESTED, "code changed with no test in the changeset", "no_data")
+    found = _count(file, partial)
+    if file.state in _UNKNOWN:
+        detail, state = _UNKNOWN[file.state]
+        return evolve(
+            found if state == "incomplete" else FileRisk(file.path, 0, ""), risk=_UNTESTED, detail=detail, state=state
         )
-    if change.is_binary and evidence:
-        return FileRisk(path, _UNTESTED, "changed lines unknown: git takes it for binary", "unmeasured")
-    if view and view.is_incomplete and found.unknown:
-        return evolve(found, risk=_UNTESTED, detail="coverage report is cut off", state="incomplete")
     if found.instrumented:
         share = found.covered / found.instrumented
-        detail = f"{found.covered:g}/{found.instrumented} changed lines covered ({_whole_percent(share)}%)"
-        return evolve(found, risk=1 - share, detail=detail)
-    is_unlisted = view and not any(isinstance(view.counted_on(n + 1), int) for n in range(len(view.lines)))
-    found = evolve(found, lists_nothing=bool(is_unlisted and change.added))
-    if has_tests:
-        return evolve(found, risk=_WITH_TESTS, detail="tests changed alongside", state="no_data")
-    return evolve(found, risk=_UNTESTED, detail="code changed with no test in the changeset", state="no_data")
+        counts = f"{found.covered:g}/{found.instrumented} changed lines covered"
+        return evolve(
+            found, risk=1 - share, detail=f"{counts} ({_whole_percent(share)}%{halves(found.partial, partial)})"
+        )
+    if found.unknown:
+        return evolve(found, risk=_UNTESTED, detail="no changed line has a reliable count", state="unmeasured")
+    return evolve(found, detail="nothing to run")
+
+
+def halves(lines: Sequence[int], partial: Partial) -> str:
+    """What a share must add where it gives credit for a branch that no test took."""
+    if not lines or partial == "uncovered":
+        return ""
+    return f", counting {len(lines)} partly run as {'covered' if partial == 'covered' else 'half'}"
+
+
+def _of_other(file: FileAssessment, root: Path) -> tuple[float, str]:
+    if file.role == "test":
+        return 0, "file is a test"
+    if file.role == "prose":
+        return 0, "documentation, not unit-testable"
+    if not file.change.readable if file.change else _is_binary(root / file.path):
+        return _BINARY, "binary asset, not unit-testable"
+    if file.is_deleted or not (file.change or (root / file.path).exists()):
+        return 0, "file deleted"
+    return (
+        0,
+        "template, which no report measures" if file.role == "template" else "configuration or data, not unit-testable",
+    )
+
+
+def _is_binary(file: Path) -> bool:
+    if file.is_symlink() or not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return b"\0" in stream.read(_SNIFFED_BYTES)
 
 
 def _whole_percent(share: float) -> int:
@@ -142,19 +152,22 @@ def _whole_percent(share: float) -> int:
     return min(math.floor(round(100 * share, 9) + 0.5), 100 if share == 1 else 99)
 
 
-def _count(view: SourceView, added: Sequence[int], partial: Partial) -> FileRisk:
-    """A statement counts once, however many of its lines have changed."""
-    statements, unknown = dict[int, list[int]](), list[int]()
-    state_of = {line: view.state(line) for line in added}
-    for line, state in state_of.items():
-        if state == "unmeasured":
-            unknown.append(line)
-        elif isinstance(counted := view.counted_on(line), int):
-            statements.setdefault(counted, []).append(line)
-    states = {first: {state_of[line] for line in lines} for first, lines in sorted(statements.items())}
-    uncovered = [first for first, found in states.items() if "uncovered" in found]
-    halves = [first for first, found in states.items() if "branch_gap" in found and "uncovered" not in found]
-    covered = len(states) - len(uncovered) - len(halves) * (1 - _CREDIT[partial])
-    lines = sorted({*uncovered, *halves, *(line for first in uncovered for line in statements[first])})
-    shown = {line: view.lines[line - 1] for line in lines if line <= len(view.lines)}
-    return FileRisk(view.path, 0, "", "measured", covered, len(states), uncovered, halves, shown, unknown)
+def _count(file: FileAssessment, partial: Partial) -> FileRisk:
+    known = [each for each in file.pieces if each.state != "unmeasured"]
+    missed = [each for each in known if each.state == "uncovered"]
+    partly = [each.line for each in known if each.state == "branch_gap"]
+    lines = sorted({*partly, *(line for each in missed for line in (each.line, *each.lines))})
+    text = file.view.lines if file.view else []
+    return FileRisk(
+        path=file.path,
+        risk=0,
+        detail="",
+        state="measured",
+        covered=len(known) - len(missed) - len(partly) * (1 - _CREDIT[partial]),
+        instrumented=len(known),
+        uncovered=[each.line for each in missed],
+        partial=partly,
+        shown={line: text[line - 1] for line in lines if line <= len(text)},
+        unknown=[line for line, state in file.lines.items() if state == "unmeasured"],
+        causes={line: each.cause for each in known for line in each.lines},
+    )

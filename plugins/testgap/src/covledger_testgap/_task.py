@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from covledger.api import Listing, SourceView, Window, some, span
+from covledger.api import Listing, Window, some, span
 from covledger.api.services import ClaimStatus, Finding, Section, Subject
 
-from ._commands import Verdict
 from ._outcome import headline
-from ._scopes import changed_files
-from ._scoring import Assessment, Changed, Evidence, State, assess
+from ._request import Verdict
+from ._scoring import Score, State, score
 from ._text import summary
 
 _MOST_RANGES = 20
@@ -45,13 +44,7 @@ def run(subject: Subject) -> Finding:
     if baseline.revision is None:
         reason = f"There is no baseline ({baseline.description}), so no change was scored."
         return Finding("limited", lambda _: Section(RiskSection(None), ()), reasons=[reason])
-    excluded, reports = context.options.excluder(), subject.snapshot.provenance.reports if subject.snapshot else ()
-    changes = [
-        each
-        for each in changed_files(context, baseline.revision, subject.revision, request.ignore_whitespace)
-        if request.measurement.file_path in (None, each.path) and not (excluded(each.path) or each.path in reports)
-    ]
-    found = assess(changes, _evidence(subject, changes), "covered", context.options)
+    found = score(context, subject.assess(baseline.revision), "covered", has_report=subject.snapshot is not None)
     files, doubts = Listing("files", found.files, request.limits.max_files), list(_doubts(subject, found))
 
     def show(window: Window) -> Section:
@@ -71,20 +64,7 @@ def run(subject: Subject) -> Finding:
     return Finding(status, show, [files], [reason for _, reason in doubts], baseline=baseline)
 
 
-def _evidence(subject: Subject, changes: Sequence[Changed]) -> Evidence | None:
-    if subject.snapshot is None:
-        return None
-    store = subject.context.project.snapshots
-    stored = store.files(subject.snapshot)
-    fresh = [each.path for each in changes if each.path in stored and each.path not in subject.stale]
-    texts = subject.context.checkout.texts(subject.revision, fresh)
-    coverage = store.coverage([stored[path] for path in texts])
-    return Evidence(
-        {each.path: SourceView(each.path, texts[each.path], each, infer=True) for each in coverage}, subject.stale
-    )
-
-
-def _doubts(subject: Subject, found: Assessment) -> Iterator[tuple[ClaimStatus, str]]:
+def _doubts(subject: Subject, found: Score) -> Iterator[tuple[ClaimStatus, str]]:
     """The worst first."""
     if (snapshot := subject.snapshot) is None:
         yield "not_measured", "There is no snapshot, so the score says only whether tests changed. Import a report."

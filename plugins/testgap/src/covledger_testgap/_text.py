@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from covledger.api import Line, Styled, clip, plural, span
+from covledger.api import Line, Styled, clip, describe_waivers, plural, span
 
 from ._outcome import Outcome
 from ._scoring import FileRisk
@@ -11,7 +11,7 @@ _MOST_SHOWN = 12
 
 
 def describe(outcome: Outcome, *, verbose: bool) -> Iterator[Line]:
-    found = outcome.assessment
+    found = outcome.score
     yield from (Styled("aside", f"Warning: {each}") for each in outcome.warnings)
     yield Styled(
         "good" if found.verdict == "proceed" else "warn" if found.verdict == "review" else "bad", outcome.headline()
@@ -21,7 +21,7 @@ def describe(outcome: Outcome, *, verbose: bool) -> Iterator[Line]:
         yield summary(file)
         shown = list(file.shown.items())[: None if verbose else _MOST_SHOWN]
         for line, text in shown:
-            mark = "partly run" if line in file.partial else "untested"
+            mark = file.mark(line)
             # The bar keeps a line of source from passing for a command of the CI system.
             yield Styled("dim", f"       {file.path}:{line} {mark} | {clip(text.strip(), 120).replace('##[', '## [')}")
         if more := len(file.shown) - len(shown):
@@ -30,6 +30,7 @@ def describe(outcome: Outcome, *, verbose: bool) -> Iterator[Line]:
         yield Styled("dim", f"{plural(rest, 'file')} with no risk, which --verbose lists.")
     if outcome.excluded:
         yield Styled("dim", f"{plural(len(outcome.excluded), 'changed file')} excluded.")
+    yield from (Styled("dim", each) for each in describe_waivers(outcome.score.waivers))
     if outcome.totals:
         yield str(outcome.totals)
     yield from (Styled("bad", f"Failed: {each}") for each in outcome.failures)

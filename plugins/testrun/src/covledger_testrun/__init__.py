@@ -1,4 +1,4 @@
-"""The `testrun` plugin: seven tools over whichever runners are installed, and the toolchains that those share."""
+"""The `testrun` plugin: seven tools over whichever runners are installed."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -7,7 +7,7 @@ from covledger.api import Migration, Operation, Service, Subscriber, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
-    from covledger.api.services import Nodes, Pythons, Suites
+    from covledger_testrun_api import Suites
 
 
 @hookimpl
@@ -20,7 +20,7 @@ def covledger_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def covledger_subscribers() -> Iterator[Subscriber]:
-    from covledger.api.services import RunsForgotten
+    from covledger_runs_api import RunsForgotten
 
     from ._history import forget
     from ._unresolved import forget_unresolved
@@ -31,12 +31,12 @@ def covledger_subscribers() -> Iterator[Subscriber]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Nodes, Outcomes, Pythons, Suites
+    from covledger_testrun_api import Outcomes, Suites
 
     from ._executor import SERVICE
     from ._history import StoredOutcomes
 
-    yield from (SERVICE, Service(Pythons, _pythons), Service(Nodes, _nodes), Service(Suites, _find_suites))
+    yield from (SERVICE, Service(Suites, _find_suites))
     yield Service(Outcomes, StoredOutcomes)
 
 
@@ -44,18 +44,6 @@ def _find_suites(_: "Project") -> "Suites":
     from ._suites import DetectedSuites
 
     return DetectedSuites()
-
-
-def _pythons(_: "Project") -> "Pythons":
-    from ._python import PythonToolchain
-
-    return PythonToolchain()
-
-
-def _nodes(_: "Project") -> "Nodes":
-    from ._node import NodeToolchain
-
-    return NodeToolchain()
 
 
 @hookimpl

@@ -7,7 +7,7 @@ from typing import final
 from attrs import asdict, field, frozen
 
 from covledger.api import INLINE, TEXT_ONLY, Answer, Budget, Context, Listing, StoredFile, Window
-from covledger.api.services import Run
+from covledger_runs_api import Run
 
 from ._coverage import CoverageSummary, Summariser
 from ._records import STOPPED_SHORT, Attempts, Counts, Failure, Outcome, Plan, Result, Slow

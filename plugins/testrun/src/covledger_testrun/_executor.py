@@ -8,7 +8,8 @@ import msgspec
 from attrs import evolve
 
 from covledger.api import Contents, Context, CovledgerError, Provenance, Runner, Service
-from covledger.api.services import Ending, Run, Runs, RunStatus, Section, TestsRan, Turn
+from covledger.api.services import Section, TestsRan
+from covledger_runs_api import Ending, Run, Runs, RunStatus, Turn
 
 from ._answers import plan_of, show
 from ._checking import is_selecting

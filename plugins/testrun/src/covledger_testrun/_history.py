@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 from attrs import astuple, frozen
 
-from covledger.api import is_code
-from covledger.api.services import RecordedOutcome
+from covledger_testrun_api import RecordedOutcome
 
 if TYPE_CHECKING:
     from covledger.api import Contents, Context, Project, Session
-    from covledger.api.services import RunsForgotten
+    from covledger_runs_api import RunsForgotten
 
 CREATE = """
 CREATE TABLE test_outcomes (
@@ -82,7 +81,7 @@ class History:
         after = context.checkout.contents() if written else before
         with self._project.database.read() as session:
             self._tree = next(iter(session.rows("SELECT same_as FROM test_trees WHERE digest = ?", tree)), [tree])[0]
-        steady = written <= before.untracked | after.untracked and not any(map(is_code, written))
+        steady = written <= before.untracked | after.untracked and not any(map(context.checkout.roles.is_code, written))
         conditions = ascii((self._tree, astuple(setting)))
         self._conditions = hashlib.sha256(conditions.encode()).hexdigest()[:32] if steady else None
         self._left = _digest(after, ignored) if steady and (written or inputs != ignored) else None

@@ -12,7 +12,8 @@ from typing import TypeVar
 from attrs import evolve
 
 from covledger.api import Context, CovledgerError, Environment, Exit
-from covledger.api.services import EarlyStop, Turn
+from covledger.api.services import EarlyStop
+from covledger_runs_api import Turn
 
 from ._records import Plan
 

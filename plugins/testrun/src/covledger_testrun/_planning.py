@@ -8,7 +8,7 @@ import msgspec
 from attrs import evolve
 
 from covledger.api import Answer, Cache, Context, CovledgerError, Runner, invalid_argument, plural
-from covledger.api.services import Order, Run, Runs
+from covledger_runs_api import Order, Run, Runs
 
 from ._answers import TestAnswer, plan_of, result_of, show
 from ._checking import allowed_options, confined

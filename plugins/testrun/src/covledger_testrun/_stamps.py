@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 
 from covledger.api import Context, Environment
-from covledger.api.services import Suite, Variables
+from covledger_runs_api import Variables
+from covledger_testrun_api import Suite
 
 _LANGUAGE, _ENCODING = "the locale's language", "the locale's encoding"
 

@@ -7,8 +7,10 @@ from typing import Literal
 
 from attrs import evolve
 
-from covledger.api import Contents, Context, Runner, Session, clip, is_test
-from covledger.api.services import EarlyStop, Ended, Failed, Setup, Step, Suite, SuiteHistory, SuiteRun, Turn
+from covledger.api import Contents, Context, Runner, Session, clip
+from covledger.api.services import EarlyStop, Setup, Step
+from covledger_runs_api import Turn
+from covledger_testrun_api import Ended, Failed, Suite, SuiteHistory, SuiteRun
 
 from . import _stamps
 from ._choosing import detect_in, project_files
@@ -28,7 +30,9 @@ class DetectedSuites:
     def find(self, context: Context, paths: Collection[str]) -> list[Suite]:
         names = project_files(context)
         marked = {path.rpartition("/")[0] + "/" for path in paths if "/" in path and posixpath.basename(path) in names}
-        folders = sorted(each for each in marked if not (_NO_PROJECTS.search(each) or is_test(each)))
+        folders = sorted(
+            each for each in marked if not (_NO_PROJECTS.search(each) or context.checkout.roles.is_test(each))
+        )
         runners, found, weak = list(context.registry.declared(Runner).values()), list[Suite](), list[Suite]()
 
         def is_free(runner: Runner, folder: str) -> bool:

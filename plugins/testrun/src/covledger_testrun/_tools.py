@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from covledger.api import Answer, Command, Context, Flag, Line, Operation, Route
-from covledger.api.services import Runs
+from covledger_runs_api import Runs
 
 from ._answers import TestAnswer
 from ._detecting import Detected, describe, detect
@@ -47,7 +47,7 @@ def _tool(name: str, summary: str, request: type[Request], command: Command, gui
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
     Operation(
         name="detect_runner",
-        preload=tuple(f"covledger_testrun.{name}" for name in ("_suites", "_python._setups", "_python._running")),
+        preload=("covledger_testrun._suites",),
         summary="Say which runner and interpreter a project uses, why, and whether they are ready. Runs no test.",
         input=Place,
         output=Detected,

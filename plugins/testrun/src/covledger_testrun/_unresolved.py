@@ -8,7 +8,7 @@ from attrs import astuple, frozen
 
 if TYPE_CHECKING:
     from covledger.api import Project, Session
-    from covledger.api.services import RunsForgotten
+    from covledger_runs_api import RunsForgotten
 
 CREATE = """
 CREATE TABLE test_unresolved (  -- one row for each suite, of its last run outside the test tools
@@ -36,7 +36,7 @@ class Unresolved:
 
 def unresolved_under(project: "Project", folder: Path, checkout: Path) -> list[Unresolved]:
     """Of the suites in a folder, those with failures first."""
-    from covledger.api.services import Runs
+    from covledger_runs_api import Runs
 
     with project.database.read() as session:
         every = [Unresolved(*row) for row in session.rows("FROM test_unresolved ORDER BY len(ids) = 0, folder, runner")]

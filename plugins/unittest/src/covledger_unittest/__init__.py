@@ -13,7 +13,8 @@ _MAIN = Path(__file__).parent / "in-process" / "covledger_unittest_main.py"
 
 
 def _detect(site: "Site") -> "Detection | None":
-    from covledger.api.services import Detection, Pythons
+    from covledger.api.services import Detection
+    from covledger_python_api import Pythons
 
     survey = site.service(Pythons).survey(site)
     # unittest would pass over plain tests without a word.
@@ -26,7 +27,8 @@ def _detect(site: "Site") -> "Detection | None":
 
 @hookimpl
 def covledger_runners() -> Iterator[Runner]:
-    from covledger.api.services import Pythons, RunnerOption
+    from covledger.api.services import RunnerOption
+    from covledger_python_api import Pythons
 
     yield Runner(
         name="unittest",

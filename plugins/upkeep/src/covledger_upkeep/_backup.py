@@ -66,7 +66,7 @@ def _write(context: Context, file: Path, step: "Step") -> Backup:
     import tempfile
 
     from covledger.api import timestamp
-    from covledger.api.services import Evidence
+    from covledger_evidence_api import Evidence
 
     from ._archive import EVIDENCE, FORMAT, VERSION, Manifest, Saved, writing
 

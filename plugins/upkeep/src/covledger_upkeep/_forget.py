@@ -29,7 +29,7 @@ class Forgotten:
 
 
 def _forget(context: Context, request: ForgetRequest) -> Answer[Forgotten]:
-    from covledger.api.services import Evidence
+    from covledger_evidence_api import Evidence
 
     require_person(context, "forget")
     projects = context.projects

@@ -100,7 +100,7 @@ def _read(context: Context, request: RestoreRequest, step: "Step") -> Restored:
 def _annotate(context: Context, reader: "Reader", repo_key: str | None, step: "Step") -> int:
     import tempfile
 
-    from covledger.api.services import Evidence
+    from covledger_evidence_api import Evidence
 
     from ._archive import EVIDENCE
 

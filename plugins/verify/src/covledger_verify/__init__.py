@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from covledger.api import Migration, Mount, Operation, Service, Transport, hookimpl
+from covledger.api import Migration, Mount, Operation, Option, Service, Transport, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
@@ -41,26 +41,34 @@ def covledger_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def covledger_services() -> Iterator[Service]:
-    from covledger.api.services import Runs, Suites
+    from covledger_runs_api import Runs
+    from covledger_testrun_api import Suites
 
     yield Service(Verifications, _make_executor, needs=(Runs, Suites))
 
 
 def _make_executor(project: "Project") -> object:
-    from ._executor import Verifier
+    from .executor import Verifier
 
     return Verifier(project)
 
 
 @hookimpl
 def covledger_operations() -> Iterator[Operation[Any, Any]]:
-    from ._operation import OPERATION
+    from .operation import OPERATION
 
     yield OPERATION
 
 
 @hookimpl
+def covledger_options() -> Iterator[Option[Any]]:
+    from .options import NOT_RUN, OLD_FAILURES, REMOVED_TESTS
+
+    yield from (NOT_RUN, REMOVED_TESTS, OLD_FAILURES)
+
+
+@hookimpl
 def covledger_transports() -> Iterator[Transport]:
-    from ._demo import COMMAND
+    from .demo.command import COMMAND
 
     yield Transport("demo", "A demonstration on a scratch project", lambda _: Mount(()), (COMMAND,))

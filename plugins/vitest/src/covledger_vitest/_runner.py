@@ -6,7 +6,8 @@ from pathlib import Path
 from attrs import evolve
 
 from covledger.api import Runner
-from covledger.api.services import Nodes, NodeTool, RunnerOption, Setup, Site
+from covledger.api.services import RunnerOption, Setup, Site
+from covledger_javascript_api import Nodes, NodeTool
 
 _VITEST = NodeTool(
     "vitest",

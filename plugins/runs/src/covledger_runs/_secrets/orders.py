@@ -5,7 +5,7 @@ import json
 from attrs import evolve
 
 from covledger.api import Environment
-from covledger.api.services import Order
+from covledger_runs_api import Order
 
 from .concealing import Concealer
 

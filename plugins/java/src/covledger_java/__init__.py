@@ -1,0 +1,32 @@
+"""The `java` plugin: what covledger knows of Java."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from covledger.api import Language, Naming, hookimpl
+
+_NAMING = Naming(
+    family="java",
+    test_files=r"(?:\wTests?|[a-z]IT)\.java$",
+    test_support=r"(?:^|/)src/testFixtures/",
+    configuration=r"(?:^|/)(?:pom\.xml|(?:build|settings)\.gradle(?:\.kts)?|gradle\.properties)$",
+    tools=r"(?:^|/)(?:buildSrc|build-logic|src/jmh)/",
+    projects=r"(?:^|/)(?:pom\.xml|build\.gradle(?:\.kts)?|build\.sbt)$",
+)
+
+
+def _grammar() -> object:
+    import tree_sitter_java
+
+    return tree_sitter_java.language()
+
+
+def _query() -> str:
+    return (Path(__file__).parent / "queries" / "java.scm").read_text("utf-8")
+
+
+@hookimpl
+def covledger_languages() -> Iterator[Language]:
+    from .syntax import classify
+
+    yield Language("java", (".java",), _grammar, _query, naming=_NAMING, classify=classify)

@@ -1,0 +1,111 @@
+"""Which Node and which copy of the runner would run a project's tests."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from covledger.api import CovledgerError
+from covledger.api.services import Detection, Setup, Site
+from covledger_javascript_api import NodeTool
+
+from ._installed import survey
+from ._packages import Package, find_package, install_command, manifest, requires, up_to
+from ._script import read_script
+from ._steps import script_steps
+
+# Anything smaller is a version manager's shim, whose answer can change while the file does not.
+_REAL_NODE_BYTES = 20_000_000
+_versions: dict[tuple[str, int], str] = {}
+
+
+def find_node(site: Site) -> str | None:
+    found = shutil.which("node", path=site.environment.get("PATH", ""))
+    return found and str(Path(found).absolute())
+
+
+def find_coverage(tool: NodeTool, runner: Package | None, folder: Path) -> dict[str, Package]:
+    starts = [folder, runner.folder] if runner else [folder]
+    return {name: found for name in tool.coverage for start in starts if (found := find_package(name, start))}
+
+
+def detect(site: Site, tool: NodeTool) -> Detection | None:
+    folder, name = site.folder, tool.package
+    evidence = [f"{file.name} exists" for pattern in tool.configurations for file in sorted(folder.glob(pattern))]
+    evidence += [f'package.json has a "{name}" section'] * (name in manifest(folder))
+    evidence += [f"package.json requires {name}"] * requires(folder, name)
+    if read_script(folder, name, site.environment).found:
+        return Detection(4, (f"the test script runs {name}", *evidence))
+    if evidence:
+        return Detection(3, tuple(evidence))
+    if manifest(folder) and any(requires(outer, name) for outer in up_to(site.root, folder)):
+        return Detection(2, (f"the workspace's package.json requires {name}",))
+    return None
+
+
+def inspect(site: Site, tool: NodeTool) -> Setup:
+    script = read_script(site.folder, tool.package, site.environment)
+    node = find_node(site)
+    version = _version(site, node) if node else None
+    runner = find_package(tool.package, script.folder)
+    providers = find_coverage(tool, runner, script.folder)
+    interpreter = f"{node} (Node {version or 'of unknown version'}, first on PATH)" if node else "node (not on PATH)"
+    versions = {"node": version, tool.package: runner.version if runner else None}
+    versions |= {name: found.version for name, found in providers.items()} or dict.fromkeys(tool.coverage[:1])
+
+    coverage_problem = None
+    if runner and tool.coverage and not providers:
+        command = install_command(site.root, script.folder, tool.coverage[0], runner.version)
+        cause = (
+            f"{tool.package} {runner.version} needs {tool.coverage[0]} to measure coverage, and it is not installed."
+        )
+        coverage_problem = CovledgerError("coverage-unavailable", cause, f"Run `{command}` in {script.folder}.")
+
+    installed = survey(site, script.folder)
+    return Setup(
+        interpreter=interpreter,
+        command=script.command(tool.package),
+        versions=versions,
+        fingerprint=hashlib.sha256(repr((sorted(versions.items()), installed.digest)).encode()).hexdigest(),
+        problem=_problem(site, tool, script.folder, node, version, runner),
+        coverage_problem=coverage_problem,
+        steps=tuple(script_steps(site, script)),
+        packages=installed.versions,
+    )
+
+
+def _problem(
+    site: Site, tool: NodeTool, folder: Path, node: str | None, version: str | None, runner: Package | None
+) -> CovledgerError | None:
+    name = tool.package
+    install = "" if runner else f"`{install_command(site.root, folder, name)}` in {folder}"
+    if node is None:
+        cause = f"{name} needs Node, and there is no `node` on the caller's PATH."
+        remedy = "Install Node 20 or later and put it on PATH" + (f", then run {install}." if install else ".")
+    elif version is None:
+        cause, remedy = f"`{node} --version` failed.", "Repair it, or put another Node first on PATH."
+    elif runner is None and any((at / ".pnp.cjs").exists() for at in up_to(site.root, folder)):
+        cause = f"{node} cannot find {name}, because this project uses Yarn Plug'n'Play and has no node_modules."
+        remedy = "Run `yarn config set nodeLinker node-modules && yarn install`, or register the test command."
+    elif runner is None:
+        cause, remedy = f"{name} is not in any node_modules that {node} (Node {version}) can see.", f"Run {install}."
+    elif (major := runner.version.partition(".")[0]).isdecimal() and int(major) < tool.oldest:
+        cause = f"{name} {runner.version} is installed for {node}, and covledger needs {tool.oldest} or later."
+        remedy = "Upgrade it, or register the project's test command with register_test_command."
+    else:
+        return None
+    return CovledgerError("runner-unavailable", cause, remedy)
+
+
+def _version(site: Site, node: str) -> str | None:
+    status = Path(node).stat()
+    key = (os.path.realpath(node), status.st_mtime_ns)
+    if key in _versions:
+        return _versions[key]
+    asked = site.ask([node, "--version"], seconds=10)
+    version = asked.stdout.decode(errors="replace").strip().removeprefix("v")
+    if asked.returncode or not version:
+        return None
+    if status.st_size > _REAL_NODE_BYTES:
+        _versions[key] = version
+    return version

@@ -1,0 +1,92 @@
+"""Writes the plan that a driver follows, and runs the driver."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from covledger.api import CovledgerError
+from covledger.api.services import TestJob, TestsRan
+from covledger_javascript_api import NodeTool
+
+from ._installation import find_coverage, find_node, inspect
+from ._installed import find_copies, survey
+from ._packages import find_package
+from ._script import Script, read_script, variables_for
+from ._settling import Settler, path_of
+from ._steps import can_fail
+from ._tracing import plan_trace, write_traces
+
+
+def run(job: TestJob, tool: NodeTool) -> TestsRan:
+    site = job.site
+    script = read_script(site.folder, tool.package, site.environment)
+    node, runner = find_node(site), find_package(tool.package, script.folder)
+    if node is None or runner is None:
+        changed = CovledgerError("runner-unavailable", f"{tool.package} was being installed.", "Try again.")
+        raise inspect(site, tool).problem or changed
+
+    log, coverage, plan = job.scratch / "events.log", job.scratch / "coverage", job.scratch / "plan.json"
+    log.touch()
+    cache = site.cache / tool.package
+    copies = find_copies(site, script.folder) if job.mode == "trace" else {}
+    fields = {
+        "mode": job.mode,
+        "root": str(site.root.resolve()),
+        "folder": str(site.folder.resolve()),
+        "runner": str(runner.folder),
+        "driver": str(tool.driver.resolve().parent),
+        "arguments": script.arguments,
+        "options": list(job.options),
+        "selectors": _by_path(job.selectors),
+        "tests": _by_path(job.tests),
+        "providers": list(find_coverage(tool, runner, script.folder)),
+        "cache": str(cache),
+        "installed": survey(site, script.folder).digest,
+        "scratch": str(job.scratch),
+        "coverage": str(coverage),
+        "log": str(log),
+        "trace": plan_trace(job, runner.folder, copies) if job.mode == "trace" else None,
+    }
+    plan.write_text(json.dumps(fields), "utf-8")
+    env = {
+        **variables_for(site.root, site.folder, script.variables, site.environment),
+        "COVLEDGER_JS": str(Path(__file__).with_name("reporting.cjs")),
+        "COVLEDGER_PLAN": str(plan),
+    }
+    if note := _script_note(script, tool.package):
+        job.record("note", message=note)
+    settler = Settler(job, log, tool.package)
+    _discard_if_marked(cache)
+    try:
+        with settler.following():
+            ended = job.execute([node, *script.node_flags, str(tool.driver)], env, script.folder)
+    finally:
+        _discard_if_marked(cache)
+    settler.finish(stopped=ended.stopped is not None)
+    if job.mode == "trace":
+        write_traces(job, settler.planned, copies)
+    report = coverage / "coverage-final.json"
+    return TestsRan(ended, (report,) if job.mode == "coverage" and report.exists() else ())
+
+
+def _discard_if_marked(cache: Path) -> None:
+    """A driver marks a cache that holds a variable's value, or whose inputs it cannot know."""
+    if (cache / "discard").exists():
+        shutil.rmtree(cache, ignore_errors=True)
+
+
+def _by_path(ids: Sequence[str]) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for whole in ids:
+        grouped.setdefault(path_of(whole), []).append(whole)
+    return grouped
+
+
+def _script_note(script: Script, package: str) -> str | None:
+    commands = ", ".join(f"`{command.text}`" for command in script.others if can_fail(command))
+    if not commands:
+        return None
+    if script.found:
+        return f"Not run from the test script: {commands}."
+    return f"The test script ({commands}) does not start {package} itself, so its settings were not used."

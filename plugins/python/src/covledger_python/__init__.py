@@ -1,0 +1,82 @@
+"""The `python` plugin: what covledger knows of Python."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from covledger.api import Extension, Language, Naming, Service, hookimpl
+
+if TYPE_CHECKING:
+    from covledger.api import Project
+    from covledger_python_api import Pythons
+    from covledger_verify_api import Analyst
+
+_NAMING = Naming(
+    family="py",
+    test_files=r"(?:^|/)(?:test_[^/]*|tests?|[^/]*_(?:test|tests|unittest))\.py$",
+    test_support=r"(?:^|/)conftest\.py$",
+    configuration=(
+        r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|\.?pytest\.(?:ini|toml)|\.coveragerc|sitecustomize\.py)$"
+    ),
+    dependencies=r"(?:^|/)(?:[^/]*requirements[^/]*\.(?:txt|in)|Pipfile|setup\.py)$",
+    tools=r"(?:^|/)(?:noxfile|toxfile|fabfile|dodo|hatch_build|manage|gunicorn\.conf|docs?/(?:source/)?conf)\.py$",
+    declarations=r"\.pyi$",
+    projects=r"(?:^|/)(?:pyproject\.toml|setup\.py|setup\.cfg|pytest\.ini|tox\.ini|manage\.py)$",
+)
+
+
+def _grammar() -> object:
+    import tree_sitter_python
+
+    return tree_sitter_python.language()
+
+
+def _query() -> str:
+    return (Path(__file__).parent / "queries" / "python.scm").read_text("utf-8")
+
+
+@hookimpl
+def covledger_languages() -> Iterator[Language]:
+    from importlib.util import decode_source
+
+    from .exclusions import exclusions
+    from .syntax import classify
+
+    yield Language(
+        "python",
+        (".py", ".pyi", ".pyw"),
+        _grammar,
+        _query,
+        naming=_NAMING,
+        classify=classify,
+        decode=decode_source,
+        pragma=r"#\s*(?i:pragma[:\s]?\s*no\s*(?:cover|branch))",
+        exclusions=exclusions,
+        counts_every_statement=True,
+    )
+
+
+@hookimpl
+def covledger_services() -> Iterator[Service]:
+    from covledger_python_api import Pythons
+
+    yield Service(Pythons, _toolchain)
+
+
+def _toolchain(_: "Project") -> "Pythons":
+    from .toolchain import PythonToolchain
+
+    return PythonToolchain()
+
+
+@hookimpl
+def covledger_extensions() -> Iterator[Extension]:
+    from covledger_verify_api import Analysis
+
+    yield Analysis(_NAMING.family, _analyst)
+
+
+def _analyst() -> "Analyst":
+    from .selection.analyst import PythonAnalyst
+
+    return PythonAnalyst()

@@ -1,0 +1,1 @@
+"""What an edit of Python can affect, for `verify`."""

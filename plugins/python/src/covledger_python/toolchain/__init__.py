@@ -1,0 +1,29 @@
+"""The `Pythons` service. `in-process/` holds the code that runs in the project's interpreter."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from covledger.api.services import Setup, Site, TestJob, TestsRan
+    from covledger_python_api import Survey
+
+IN_PROCESS = Path(__file__).parent / "in-process"
+
+
+class PythonToolchain:
+    def survey(self, site: Site) -> Survey:
+        from ._surveying import survey
+
+        return survey(site.folder)
+
+    def inspect(self, site: Site, runner: str) -> Setup:
+        from ._setups import inspect
+
+        return inspect(site, runner)
+
+    def run(self, job: TestJob, main: Path) -> TestsRan:
+        from ._running import run
+
+        return run(job, main)

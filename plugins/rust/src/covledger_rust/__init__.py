@@ -1,0 +1,32 @@
+"""The `rust` plugin: what covledger knows of Rust."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from covledger.api import Language, Naming, hookimpl
+
+_NAMING = Naming(
+    family="rs",
+    test_files=r"(?:^|/)(?:tests?|[^/]*_tests?)\.rs$",
+    dependencies=r"(?:^|/)Cargo\.toml$",
+    tools=r"^(?!(?:.*/)?src/)(?:.*/)?(?:build|(?:benches|examples|fuzz|xtask)/.*)\.rs$",
+    projects=r"(?:^|/)Cargo\.toml$",
+    has_inline_tests=True,
+)
+
+
+def _grammar() -> object:
+    import tree_sitter_rust
+
+    return tree_sitter_rust.language()
+
+
+def _query() -> str:
+    return (Path(__file__).parent / "queries" / "rust.scm").read_text("utf-8")
+
+
+@hookimpl
+def covledger_languages() -> Iterator[Language]:
+    from .syntax import classify
+
+    yield Language("rust", (".rs",), _grammar, _query, naming=_NAMING, classify=classify)

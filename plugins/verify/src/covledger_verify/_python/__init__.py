@@ -1,1 +1,0 @@
-"""Which tests an edit of Python code can affect."""

@@ -1,0 +1,1 @@
+"""From the ledgers and the assessment to a verdict."""

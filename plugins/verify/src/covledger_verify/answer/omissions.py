@@ -1,0 +1,113 @@
+"""What could see the change and did not run: a suite, a package's tests, a language's, or a step of a test command."""
+
+import json
+import posixpath
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from attrs import Factory, define, evolve
+
+from covledger.api import Roles, Waiver
+from covledger_testrun_api import Suite
+from covledger_verify_api import is_prose
+
+from ..attempt import Attempt
+from ..bench import Bench
+from ..change import Change
+from ..options import NOT_RUN
+from .projects import Project, Projects
+
+
+@define
+class Account:
+    reasons: list[str] = Factory(list)
+    """Each prevents `tested`."""
+    notes: list[str] = Factory(list)
+    waivers: list[Waiver] = Factory(list)
+    unseen: list[str] = Factory(list)
+    """The packages whose sources no test can have run, as prefixes of paths."""
+
+
+def account(bench: Bench, change: Change, attempts: Sequence[Attempt], unavailable: Mapping[Suite, str]) -> Account:
+    found, roles, projects = Account(), bench.roles, Projects(bench.contents.ids, bench.roles)
+    changed = [path for path in change.paths if not is_prose(roles, path)]
+
+    def left_out(name: str, project: Project, reason: str) -> None:
+        if waiver := change.accepted.named(NOT_RUN, name):
+            found.waivers.append(evolve(waiver, subject=f"{name} did not run"))
+        elif any(_could_see(project, path, projects, bench) for path in changed):
+            found.reasons.append(reason)
+        else:
+            found.notes.append(f"Not run, and out of the change's reach: {name}.")
+
+    for suite, problem in unavailable.items():
+        if attempts and suite.folder:
+            left_out(suite.folder, _project(roles, suite), problem)
+        else:
+            found.reasons.append(problem)
+    for project, files in _unrun(bench, attempts, unavailable, projects) if attempts else ():
+        name = project.folder or f"*.{project.language}"
+        left_out(name, project, f"No runner ran the tests of {name}, such as {files[0]}. {_way_out(name)}")
+    for each in attempts:
+        for step in each.setup.steps:
+            if step.argv is None or change.accepted.named(NOT_RUN, step.command):
+                reason = f"`{step.command}`, a step of the test command, did not run. {_way_out(step.command)}"
+                left_out(step.command, _project(roles, each.suite), reason)
+        for source, copy in _stale_copies(bench, each, changed):
+            found.unseen.append(source)
+            found.reasons.append(
+                f"The tests import an installed copy of {source}, from {copy}, and not the source. Install the "
+                "project as editable or as a link, then verify again."
+            )
+    return found
+
+
+def _way_out(name: str) -> str:
+    return f'To do without, give the reason in .covledger.toml: not_run = {{ {json.dumps(name)} = "…" }}'
+
+
+def _project(roles: Roles, suite: Suite) -> Project:
+    return Project(suite.folder, roles.family(next(iter(suite.runner.suffixes), "")))
+
+
+def _unrun(
+    bench: Bench, attempts: Sequence[Attempt], unavailable: Collection[Suite], projects: Projects
+) -> Iterator[tuple[Project, list[str]]]:
+    """The projects in which no runner has met a single test file."""
+    files = {unit.file for each in attempts for unit in each.ledger.units.values() if unit.kind in ("test", "file")}
+    met = {*map(projects.of_code, filter(None, files)), *(_project(bench.roles, each) for each in bench.suites)}
+    # A suite that cannot say what it met, as one that is not traced or has crashed, is credited with all below it.
+    vague = [*unavailable, *(each.suite for each in attempts if not (each.ledger.traces and each.is_finished))]
+    for project, tests in projects.test_files(bench.context.options.excluder()).items():
+        above = (_project(bench.roles, suite).language for suite in vague if project.folder.startswith(suite.folder))
+        if project not in met and project.language not in above:
+            yield project, tests
+
+
+def _could_see(project: Project, path: str, projects: Projects, bench: Bench) -> bool:
+    """Its own files, code of its language anywhere, and data that is no other project's."""
+    is_inside = path.startswith(project.folder)
+    if not bench.roles.is_code(path):
+        return is_inside or not projects.folder_of(path)
+    if bench.roles.family(path) == project.language:
+        return True
+    # At the top, projects of several languages lie among one another.
+    return is_inside and (bool(project.folder) or not any(path.endswith(each.runner.suffixes) for each in bench.suites))
+
+
+def _stale_copies(bench: Bench, attempt: Attempt, changed: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Those of a package that the change touches, or that differ from its source."""
+    for source, copy in attempt.ledger.copies.items():
+        files = [path for path in bench.contents.ids if f"{path}/".startswith(f"{source}/")]
+        # It only shares its name with an installed package.
+        if any(path in attempt.ledger.marks for path in files):
+            continue
+        is_touched = any(f"{path}/".startswith(f"{source}/") for path in changed)
+        is_the_projects = posixpath.dirname(source).removesuffix("src").rstrip("/") == attempt.suite.folder.rstrip("/")
+        if is_touched or (is_the_projects and any(_differs(bench, path, source, copy) for path in files)):
+            yield source, copy
+
+
+def _differs(bench: Bench, path: str, source: str, copy: str) -> bool:
+    twin = Path(copy + path.removeprefix(source))
+    return bench.roles.is_code(path) and twin.is_file() and twin.read_bytes() != bench.text(path)

@@ -1,0 +1,139 @@
+"""What a verification is asked, and what it answers. Both are stored as JSON with its run."""
+
+from typing import Literal, final
+
+from attrs import frozen
+
+from covledger.api import Waiver
+
+Verdict = Literal["failing", "untested", "thin", "unknown", "unconfirmed", "tested"]
+Why = Literal[
+    "module_never_imported",
+    "function_never_called",
+    "branch_not_taken",
+    "skipped_test",
+    "failing_test",
+    "not_run",
+    "expected_failure",
+    "never_loaded",
+    "excluded_without_reason",
+]
+Ranges = tuple[tuple[int, int], ...]
+
+
+@frozen
+class Plan:
+    base: str | None
+    full: bool
+    python: str | None
+    quick: bool = False
+
+
+@frozen
+class Place:
+    path: str
+    ranges: Ranges
+    deleted: bool | None = None
+    """Lines were removed here."""
+
+
+@frozen
+class Failing:
+    id: str
+    kind: str
+    message: str
+    location: str | None
+    changed_lines: tuple[Place, ...]
+    """Those that it ran, the likeliest cause first."""
+    flaky: bool | None = None
+    untraced: bool | None = None
+    """Its runner does not say what each test ran, so `changed_lines` has only those in its traceback."""
+    whole_only: bool | None = None
+    """It passed when it ran apart from the rest of its suite."""
+    same_as: str | None = None
+    """The first failure with the same cause."""
+    alike: int | None = None
+    """How many more have its cause."""
+
+
+@frozen
+class Gap:
+    path: str
+    ranges: Ranges
+    function: str | None
+    why: Why
+    nearest_test: str | None
+    deletion: bool | None = None
+    """Code was deleted here, where no test comes."""
+
+
+@frozen
+class Remarked:
+    """What another plugin has found."""
+
+    check: str
+    message: str
+    location: str | None
+    verdict: Verdict | None
+
+
+@frozen
+class ThinTest:
+    id: str
+    state: str
+    location: str | None = None
+
+
+@frozen
+class Selected:
+    ran: int
+    total: int
+    reason: str
+    carried: int = 0
+    """Tests whose result and coverage are an earlier run's."""
+    files: int = 0
+    """The test files that those which ran are in."""
+
+
+@frozen
+class Totals:
+    covered_lines: int
+    total_lines: int
+    covered_branches: int | None
+    total_branches: int | None
+
+
+@final
+@frozen(kw_only=True)
+class Verification:
+    verdict: Verdict
+    next: str | None
+    run_id: str
+    selection: Selected
+    reasons: tuple[str, ...] = ()
+    """What failed outside any test, or is not known."""
+    empty: bool = False
+    pending: bool | None = None
+    base: str | None = None
+    checkout: str | None = None
+    """The one that was judged, if the repository has several."""
+    changed_lines: int = 0
+    """Those that can run."""
+    untested_lines: int = 0
+    failure_count: int = 0
+    """With the old ones."""
+    old_failure_count: int = 0
+    waiver_count: int = 0
+    not_measured: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    snapshot_id: str | None = None
+    coverage: Totals | None = None
+    failures: tuple[Failing, ...] = ()
+    old_failures: tuple[Failing, ...] = ()
+    """Those that the stored run of the base has too."""
+    gaps: tuple[Gap, ...] = ()
+    thin: tuple[ThinTest, ...] = ()
+    lost: tuple[Place, ...] = ()
+    findings: tuple[Remarked, ...] = ()
+    waivers: tuple[Waiver, ...] = ()
+    """Those that the change adds come first."""

@@ -1,0 +1,290 @@
+"""From the suites' ledgers and the change to a verdict."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from attrs import evolve, frozen
+
+from covledger.api import Assessment, FileCoverage, Observed, Snapshot, assess, clip, plural, some
+from covledger_testrun_api import Suite
+
+from ..attempt import Attempt
+from ..bench import Bench
+from ..change import Change
+from ..ledger.evidence import RAN
+from ..ledger.figures import Findings, unchecking
+from ..ledger.snapshot import coverage_of, find_lost
+from ..thin.search import find_thin
+from ..writes import Writes
+from .blindness import Blindness
+from .failures import find_failures
+from .gaps import GapFinder, is_seen
+from .omissions import account
+from .records import Gap, Remarked, Selected, ThinTest, Totals, Verdict, Verification
+
+_MOST_KEPT = 500
+
+
+@frozen
+class Base:
+    """What is stored of the base commit."""
+
+    findings: Findings | None
+    snapshot: Snapshot | None
+
+
+@frozen
+class Judge:
+    bench: Bench
+    change: Change
+    base: Base
+    quick: bool
+
+    def judge(
+        self,
+        attempts: Sequence[Attempt],
+        unavailable: Mapping[Suite, str],
+        writes: Writes,
+        remarks: Sequence[Remarked] = (),
+        snapshot: Snapshot | None = None,
+        flaky: Collection[str] = (),
+    ) -> Verification:
+        change, base, checkout = self.change, self.base, self.bench.context.checkout
+        answer = Verification(
+            verdict="unknown",
+            next="Verify again, and change no file until it has answered.",
+            run_id=self.bench.turn.run.id,
+            selection=_selection(attempts),
+            empty=change.is_empty,
+            base=change.description,
+            checkout=str(checkout.root) if checkout.has_siblings() else None,
+        )
+        if writes.edited:
+            return evolve(answer, reasons=(_edited(writes),))
+        now = Findings([each.ledger for each in attempts])
+        failures = find_failures(change, self.bench.roles, attempts, now, flaky)
+        left_out, blindness = (
+            account(self.bench, change, attempts, unavailable),
+            Blindness(each.follow() for each in attempts),
+        )
+        # Tests that a crash or a broken file kept from running have not been dropped.
+        is_complete = not unavailable and all(map(_has_loaded_all, attempts))
+        thin, excused = self._thin(now if is_complete else None)
+        assessment = self.assess(attempts, left_out.unseen)
+        found, blind = blindness.sort_out(self._gaps(attempts, now, thin, assessment))
+        waivers = sorted([*assessment.waivers, *left_out.waivers, *failures.waivers], key=lambda each: not each.is_new)
+        limits = {each.verdict for each in remarks}
+        reasons = [*self._doubts(attempts, assessment, failures.count > failures.old_count, left_out.reasons), *blind]
+        verdict: Verdict
+        if failures.count or failures.problems:
+            verdict = "failing"
+        elif found or "untested" in limits:
+            verdict = "untested"
+        elif thin:
+            verdict = "thin"
+        elif reasons or "unknown" in limits:
+            verdict = "unknown"
+        elif self.quick or not all(each.ledger.is_confirmed for each in attempts):
+            verdict = "unconfirmed"
+        else:
+            verdict = "tested"
+        compared = {"lost": base.snapshot and snapshot, "thin": base.findings and is_complete}
+        unmeasured = [] if change.is_empty else [name for name, is_known in compared.items() if not is_known]
+        notes = [*failures.notes, *left_out.notes, *_unmeasurable(assessment), *excused, *_notes(attempts)]
+        if unmeasured and not base.findings and change.base.commit:
+            what = "Lost coverage and thin runs" if "lost" in unmeasured else "Thin runs"
+            notes.append(f"{what} are not measured: run verify once at the base, {change.base.commit[:8]}.")
+        lost = []
+        if base.snapshot and snapshot and not change.is_empty:
+            every = find_lost(self.bench.context, base.snapshot, snapshot, change)
+            lost = [
+                each for each in every if not (blindness.hiding(each.path) or each.path.startswith((*left_out.unseen,)))
+            ]
+        answer = evolve(
+            answer,
+            verdict=verdict,
+            reasons=tuple(clip(each, 600) for each in dict.fromkeys([*failures.problems, *reasons])),
+            changed_lines=assessment.count("covered", "uncovered", "branch_gap", "unmeasured"),
+            untested_lines=assessment.count("uncovered", "branch_gap") if found else 0,
+            failure_count=failures.count,
+            old_failure_count=failures.old_count,
+            waiver_count=len(waivers),
+            waivers=tuple(waivers[:_MOST_KEPT]),
+            findings=tuple(remarks[:_MOST_KEPT]),
+            not_measured=tuple(unmeasured),
+            notes=tuple(notes),
+            snapshot_id=snapshot.id if snapshot else None,
+            coverage=_totals(snapshot) if snapshot else None,
+            failures=tuple(failures.new),
+            old_failures=tuple(failures.old),
+            gaps=tuple(found[:_MOST_KEPT]),
+            thin=tuple(thin[:_MOST_KEPT]),
+            lost=tuple(evolve(each, ranges=each.ranges[:20]) for each in lost[:_MOST_KEPT]),
+        )
+        return evolve(answer, next=_next(answer))
+
+    def assess(self, attempts: Sequence[Attempt], unseen: Collection[str] = ()) -> Assessment:
+        """`unseen` are folders of which the tests ran another copy."""
+        counted, ledgers = _counted(attempts), [each.ledger for each in attempts]
+        sees_all = all(each.traces and each.suite in counted.ledgers for each in ledgers) and bool(ledgers)
+
+        def coverage(paths: Collection[str]) -> dict[str, FileCoverage]:
+            return {path: found[1] for path in paths if (found := coverage_of(counted, path))}
+
+        def is_loaded(path: str) -> bool | None:
+            if any(is_seen(each, path) for each in ledgers):
+                return True
+            return False if sees_all else None
+
+        change = self.change.whole.only(lambda path: not path.startswith(tuple(unseen)))
+        return assess(self.bench.context, change, Observed(coverage, is_loaded=is_loaded))
+
+    def _gaps(
+        self, attempts: Sequence[Attempt], now: Findings, thin: list[ThinTest], assessment: Assessment
+    ) -> list[Gap]:
+        idle_ids, base = {each.id for each in thin if each.state != "gone"}, self.base.findings
+        idle = [test for test in base.tests() if test.id in idle_ids] if base and idle_ids else []
+        followers = {each.suite.name: each.follow() for each in attempts}
+        failing = {each.suite.name: _old_units(each) for each in attempts}
+        return GapFinder(now, _counted(attempts), base, idle, followers, failing).find(assessment)
+
+    def _thin(self, now: Findings | None) -> tuple[list[ThinTest], list[str]]:
+        change = self.change
+        if change.is_empty:
+            return [], []
+
+        def old_text(path: str) -> bytes | None:
+            return self.bench.context.checkout.texts(change.base, [path]).get(path)
+
+        code = [each for each in change.files if self.bench.roles.is_code(each.path or each.old_path or "")]
+        found = find_thin(self.base.findings if now else None, now, code, old_text, self.bench.text)
+        excused = {"renamed": len(found.renamed), "removed with the code that it covered": len(found.removed_with_code)}
+        notes = [f"Not thin: {plural(count, 'test')} {how}." for how, count in excused.items() if count]
+        return [ThinTest(each.id, each.state, each.location) for each in found.thin], notes
+
+    def _doubts(
+        self, attempts: Sequence[Attempt], assessment: Assessment, has_new_failure: bool, left_out: list[str]
+    ) -> list[str]:
+        """What keeps the change from being called tested."""
+        reasons = [*(each.unmeasured for each in attempts if each.unmeasured), *left_out]
+        if not self.bench.suites:
+            remedy = self.bench.context.registry.missing() or "Run its tests with register_test_command and run_test."
+            reasons.append(f"No test runner was detected. {remedy}")
+        for each in attempts:
+            if each.runs and each.runs[-1].outcome == "timeout":
+                reasons.append(f"{each.suite.name} was stopped at the time-out.")
+        if reasons or has_new_failure or any(each.ledger.problems for each in attempts):
+            return reasons
+        if not any(test.outcome in RAN for each in attempts for test in each.ledger.tests.values()):
+            return [] if any(each.ledger.failures for each in attempts) else ["No test ran."]
+        if cut_short := [each.suite.name for each in attempts if not each.is_measured_to_end]:
+            return [f"{some(cut_short)} passes, but does not come to its end while coverage is measured."]
+        return _unknown(assessment)
+
+
+def _edited(writes: Writes) -> str:
+    return (
+        f"{some(writes.edited)} changed during the run, so its results are of no one tree. If the tests write it "
+        "themselves, have git ignore it, or have them write it in a temporary folder."
+    )
+
+
+def _has_loaded_all(attempt: Attempt) -> bool:
+    unloaded = (each for each in attempt.ledger.failures if each.kind == "collection_error")
+    return attempt.is_finished and attempt.is_measured_to_end and all(each in attempt.old for each in unloaded)
+
+
+def _old_units(attempt: Attempt) -> set[str]:
+    """The tests that fail as they did at the base, where it is known what each of them ran."""
+    ledger = attempt.ledger
+    return {each.id for each in ledger.failures if ledger.traces_tests and each in attempt.old}
+
+
+def _counted(attempts: Sequence[Attempt]) -> Findings:
+    """A test that fails already, or may, would do so whatever the change did, so it does not cover it."""
+    measured = [each for each in attempts if each.is_measured_to_end and not each.unmeasured]
+    ignored = {each.suite.name: unchecking(each.ledger) | _old_units(each) for each in measured}
+    return Findings([each.ledger for each in measured], ignored)
+
+
+def _unknown(assessment: Assessment) -> list[str]:
+    unknown, reasons = [each.path for each in assessment.files if each.is_unknown], []
+    if submodules := [path for path in unknown if path.endswith("/")]:
+        reasons.append(f"Code is edited in the submodule {some(submodules)}. Verify it there, and commit it.")
+    if unreadable := assessment.paths("unreadable"):
+        reasons.append(f"The changed lines of {some(unreadable)} are not known: it is binary to git, or over 16 MB.")
+    if rest := [path for path in unknown if path not in (*submodules, *unreadable)]:
+        reasons.append(
+            f"No runner measures {some(rest)}. Bring it into the coverage settings, or accept it with a reason under "
+            "`untested` in .covledger.toml."
+        )
+    if unseen := assessment.paths("unseen"):
+        reasons.append(f"Cannot tell whether a test loads {some(unseen)}, since a runner does not say what it reads.")
+    return reasons
+
+
+def _unmeasurable(assessment: Assessment) -> list[str]:
+    others = [each.path for each in assessment.files if each.role in ("tool", "prose", "data") and not each.is_deleted]
+    return [f"Changed, but with no lines to measure: {some(sorted(others), 2)}."] if others else []
+
+
+def _notes(attempts: Sequence[Attempt]) -> list[str]:
+    notes = []
+    for each in attempts:
+        said = dict.fromkeys(note for run in each.runs for note in run.notes if not note.startswith("Not run from"))
+        if each.has_stopped_early:
+            left = plural(each.runs[-1].not_run, "test")
+            notes.append(f"{each.suite.name} stopped at the first failures, before {left}. `--full` runs them all.")
+        notes += [*each.notes, *list(said)[:2]]
+    return notes
+
+
+def _totals(snapshot: Snapshot) -> Totals:
+    totals = snapshot.totals
+    return Totals(totals.covered_lines, totals.total_lines, totals.covered_branches, totals.total_branches)
+
+
+def _selection(attempts: Sequence[Attempt]) -> Selected:
+    ran, total, files = 0, 0, set[tuple[str, str | None]]()
+    for each in attempts:
+        tests = each.ledger.tests
+        ids = {result.id for result in each.results()} & tests.keys()
+        ran, total = ran + len(ids), total + len(tests)
+        files.update((each.suite.name, tests[id].file) for id in ids)
+    reasons = {each.reason for each in attempts}
+    reason = "; ".join(reasons if len(reasons) < 2 else (f"{each.suite.name}: {each.reason}" for each in attempts))
+    not_run = sum(each.runs[-1].not_run for each in attempts if each.runs)
+    return Selected(ran, total + not_run, reason or "no runner could run them", total - ran, len(files))
+
+
+def _next(answer: Verification) -> str | None:
+    if answer.failures:
+        first = answer.failures[0]
+        place = first.changed_lines[0] if first.changed_lines else None
+        where = (
+            f"{place.path}:{place.ranges[0][0]}" if place and place.ranges else place.path if place else first.location
+        )
+        return f"Fix the first failure{f', starting at {where}' if where else ''}, then verify again."
+    if answer.gaps:
+        return _for_gap(answer.gaps[0])
+    if answer.thin:
+        return f"Restore {plural(len(answer.thin), 'test')}, or tell the user why less is tested now."
+    if limiting := [each for each in answer.findings if each.verdict]:
+        return f"See to what {limiting[0].check} has found, then verify again."
+    if answer.old_failures and not answer.reasons:
+        return "The change broke no test. Fix what already failed, or tell the user of it."
+    if answer.verdict == "unconfirmed":
+        return "Verify without --quick before you call it tested."
+    if answer.verdict == "tested":
+        return "Make a change, then verify again." if answer.empty else "Nothing is left to test."
+    return "Put right what is named above, then verify again."
+
+
+def _for_gap(gap: Gap) -> str:
+    where = f"{gap.path}:{gap.ranges[0][0]}"
+    if gap.why == "skipped_test":
+        return f"Let the skipped test run again, for {where}."
+    if gap.why in ("failing_test", "expected_failure"):
+        return f"Make {gap.nearest_test} pass, or add another test for {where}."
+    if gap.why == "excluded_without_reason":
+        return f"Test {where} and drop its exclusion, or give the reason beside the pragma or the pattern."
+    return f"Add a test for {where}, then verify again."

@@ -1,0 +1,38 @@
+"""The change under verification: the diff from its base to the working tree."""
+
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from covledger.api import Change as Diff
+from covledger.api import Context, FileChange, Revision, find_base, options_before
+
+from .options import Accepted
+
+
+@frozen
+class Change:
+    description: str
+    base: Revision
+    revision: Revision
+    whole: Diff
+    files: Sequence[FileChange]
+    """Without those that the repository excludes."""
+    accepted: Accepted
+
+    @property
+    def paths(self) -> list[str]:
+        named = (path for each in self.files for path in (each.path, each.old_path) if path)
+        return list(dict.fromkeys([*named, *self.revision.others]))
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.revision.others)
+
+
+def find_change(context: Context, ref: str | None) -> Change:
+    found, revision, excluded = find_base(context, ref), context.checkout.working_revision(), context.options.excluder()
+    base = found.revision or Revision(None)
+    whole = Diff.between(context.checkout, base, revision)
+    accepted = Accepted(context.options, options_before(context, whole))
+    return Change(found.description, base, revision, whole, whole.only(lambda path: not excluded(path)).files, accepted)

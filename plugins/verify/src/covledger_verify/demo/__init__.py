@@ -1,0 +1,1 @@
+"""`covledger demo`."""

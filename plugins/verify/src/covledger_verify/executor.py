@@ -1,0 +1,226 @@
+"""One verification on a run thread: set its suites up, have the work done, and store what it found."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import msgspec
+from attrs import define, evolve
+
+from covledger.api import Context, Project, Provenance, Revision, Session, Snapshot
+from covledger.api.services import Section
+from covledger_evidence_api import Manifests, Reviewed
+from covledger_runs_api import Ending, Run, RunStatus, Turn
+from covledger_testrun_api import Failed, Suite, SuiteRun, Suites
+from covledger_verify_api import Ledger
+
+from .answer.records import Plan, Verification
+from .answer.text import render
+from .answer.verdict import Base, Judge
+from .attempt import Attempt
+from .bench import Bench
+from .change import Change, find_change
+from .ledger.figures import Findings, unchecking
+from .ledger.snapshot import pack_all
+from .ledger.standing import Standing, read_standings, write_standing
+from .ledger.store import Ledgers, Stored
+from .operation import Nested, show
+from .work import Stopped, Work
+from .writes import Writes
+
+
+@define
+class UnderWay:
+    bench: Bench
+    attempts: Sequence[Attempt] = ()
+    so_far: Verification | None = None
+    is_superseded: bool = False
+
+    def is_outdated(self, context: Context) -> bool:
+        """Whether the working tree is no longer the one that it tests. Its tests' usual output does not count."""
+        outputs = {path for each in self.attempts for ledger in each.earlier for path in ledger.writes}
+        return not self.bench.contents.differences(context.checkout.contents()) <= outputs
+
+
+class Verifier:
+    def __init__(self, project: Project) -> None:
+        self._project, self._ledgers = project, Ledgers(project)
+        self.under_way: dict[str, UnderWay] = {}
+        """By run id."""
+
+    def execute(self, turn: Turn) -> Ending:
+        plan = msgspec.json.decode(turn.run.order.request, type=Plan)
+        context = self._project.context(turn.run.order.checkout_path)
+        with ThreadPoolExecutor(2) as beside:
+            ignored = beside.submit(context.checkout.ignored)
+            contents = context.checkout.contents()
+            change = beside.submit(find_change, context, plan.base)
+            found = self._project.service(Suites).find(context, contents.ids)
+        suites = [evolve(each, python=plan.python) for each in found]
+        is_commit = not (change.result().revision.edits or context.checkout.status().edited)
+        bench = Bench(context, turn, contents, ignored.result(), suites, is_commit)
+        under_way = self.under_way[turn.run.id] = UnderWay(bench)
+        try:
+            return self._verify(under_way, plan, change.result())
+        except Stopped:
+            why = "A verification of a newer working tree took its place." if under_way.is_superseded else None
+            return Ending("cancelled" if turn.cancelled() else "interrupted", None, error=why)
+        finally:
+            del self.under_way[turn.run.id]
+
+    def _verify(self, under_way: UnderWay, plan: Plan, change: Change) -> Ending:
+        bench = under_way.bench
+        context, turn, root = bench.context, bench.turn, str(bench.context.checkout.root)
+        stored, standings = self._ledgers.all(), read_standings(self._project, root)
+        of_base = self._runs_of(context, change.base, stored, bench.suites)
+        attempts, unavailable = list[Attempt](), dict[Suite, str]()
+        for suite in bench.suites:
+            if (setup := bench.service.inspect(context, suite, turn)).problem:
+                unavailable[suite] = str(setup.problem)
+                continue
+            # With no change, no failure is older than another.
+            base = self._ledgers.load(of_base[suite.name]) if suite.name in of_base and not change.is_empty else None
+            standing = standings.get(suite.name, Standing())
+            attempts.append(
+                Attempt(bench, suite, setup, self._earlier(context, stored, suite), standing, base, change.accepted)
+            )
+        under_way.attempts = attempts
+        # Where the edits are to settings alone, what they may have dropped ran at HEAD.
+        is_head = not (of_base or bench.is_commit or change.revision.edits)
+        of_head = self._runs_of(context, Revision(change.revision.commit), stored, bench.suites) if is_head else {}
+        judge = Judge(bench, change, self._base(change, of_base, of_head), plan.quick)
+        work = Work(bench, plan, attempts, unavailable, standings)
+        work.do(judge, lambda so_far: setattr(under_way, "so_far", so_far))
+
+        attempts, writes = work.attempts, work.check_writes()
+        runs = {each.suite: [_as_one(each)] for each in attempts if each.runs}
+        history = bench.service.history(context, turn, bench.contents, writes.written, runs)
+        snapshot = None if writes.edited else self._snapshot(context, turn, change, attempts, stored)
+        flaky = () if history.flaky and any(each.has_new_conditions for each in attempts) else history.flaky
+        answer = judge.judge(attempts, work.unavailable, writes, work.remarks, snapshot, flaky)
+        self._leave_manifest(context, change, answer, snapshot)
+
+        def write(session: Session) -> None:
+            history.write(session)
+            for used in of_base.values():
+                self._ledgers.keep_as_commit(session, used)
+            for each in attempts:
+                before = standings.get(each.suite.name, Standing())
+                if (standing := evolve(before if writes.edited else each.standing(), strays=writes.strays)) != before:
+                    write_standing(session, root, each.suite.name, standing)
+                if ledger := _to_store(bench, each, writes):
+                    self._ledgers.add(session, ledger, root, snapshot and snapshot.id, is_commit=bench.is_commit)
+
+        status: RunStatus = "passed" if answer.verdict in ("tested", "unconfirmed") else "failed"
+        if any(run.outcome == "timeout" for (run,) in runs.values()):
+            status = "timeout"
+        marks = tuple(mark for mark, found in (("flaky", flaky), ("thin", answer.thin)) if found)
+        return Ending(status, None, msgspec.json.encode(answer).decode(), write=write, marks=marks)
+
+    def _leave_manifest(
+        self, context: Context, change: Change, answer: Verification, snapshot: Snapshot | None
+    ) -> None:
+        if manifests := self._project.optional(Manifests):
+            known = {*(self._project.snapshots.files(snapshot) if snapshot else ()), *(gap.path for gap in answer.gaps)}
+            code = [
+                path for each in change.files if (path := each.path) and context.checkout.roles.of(path) == "source"
+            ]
+            reviewed = Reviewed(
+                "verify",
+                change.description,
+                change.base,
+                change.revision,
+                snapshot and snapshot.id,
+                tuple(gap.path for gap in answer.gaps),
+                unmeasured=tuple(path for path in code if path not in known),
+                run_id=answer.run_id,
+            )
+            manifests.leave(context, reviewed)
+
+    def _earlier(self, context: Context, stored: Sequence[Stored], suite: Suite) -> list[Ledger]:
+        """This checkout's latest ledger, and those of its HEAD, which are nearer after an edit has been undone.
+
+        A new worktree begins with another's.
+        """
+        every = [each for each in stored if each.suite == suite.name]
+        own = [each for each in every if each.checkout_path == str(context.checkout.root)]
+        head = context.checkout.source_ids(Revision(context.checkout.status().head)) if every[1:] else {}
+        of_head = [found for among in (every, own) for found in islice(self._ledgers.of_files(among, head), 1)]
+        return [self._ledgers.load(each) for each in dict.fromkeys([*(own or every)[:1], *of_head])]
+
+    def _snapshot(
+        self, context: Context, turn: Turn, change: Change, attempts: Sequence[Attempt], stored: Sequence[Stored]
+    ) -> Snapshot | None:
+        store, root = self._project.snapshots, str(context.checkout.root)
+        latest = next((each.snapshot_id for each in stored if each.checkout_path == root), None)
+        if latest and not any(each.runs for each in attempts) and store.revision(store.get(latest)) == change.revision:
+            return store.get(latest)
+        excluded, present = context.options.excluder(), context.checkout.source_ids(change.revision)
+        paths = {
+            path
+            for each in attempts
+            if not each.unmeasured
+            for path in each.ledger.shapes
+            if path in present and not excluded(path)
+        }
+        if not paths or not all(each.is_measured_to_end for each in attempts):
+            return None
+        ran = sum(len(each.results()) for each in attempts)
+        provenance = Provenance(
+            suite="verify",
+            scope="subset" if any(each.unmeasured for each in attempts) else "complete",
+            run_id=turn.run.id,
+            run_status="failed" if any(each.ledger.failures or each.ledger.problems for each in attempts) else "passed",
+            carried_tests=max(sum(len(each.ledger.tests) for each in attempts) - ran, 0),
+        )
+        names = {each.ledger.unit_of(id) for each in attempts if each.ledger.traces for id in each.ledger.tests}
+        ledgers = [each.ledger for each in attempts]
+        files = list(pack_all(Findings(ledgers, {each.suite: unchecking(each) for each in ledgers}), paths))
+        return store.add(context.gather(change.revision, files, names), context.checkout, provenance)
+
+    def _runs_of(
+        self, context: Context, commit: Revision, stored: Sequence[Stored], suites: Sequence[Suite]
+    ) -> dict[str, Stored]:
+        """Each suite's run of a commit's files, from any worktree, even if it was made before the commit."""
+        files = context.checkout.source_ids(commit)
+        return {
+            suite.name: found
+            for suite in suites
+            for found in islice(self._ledgers.of_files([each for each in stored if each.suite == suite.name], files), 1)
+        }
+
+    def _base(self, change: Change, of_base: Mapping[str, Stored], of_head: Mapping[str, Stored]) -> Base:
+        store = self._project.snapshots
+        earlier = of_base or of_head
+        findings = Findings([self._ledgers.load(each) for each in earlier.values()]) if earlier else None
+        if own := next((each.snapshot_id for each in of_base.values() if each.snapshot_id), None):
+            return Base(findings, store.get(own))
+        # Without a run of our own, a snapshot that was saved elsewhere still says what the base covered.
+        near = (s for s in store.all(suite="verify") if s.comparable and s.commit_sha == change.base.commit)
+        return Base(findings, next((s for s in near if store.revision(s) == change.base), None))
+
+    def describe(self, context: Context, run: Run, detailed: bool) -> Section:
+        if not run.terminal:
+            return Section(None, ())
+        answer = show(context, run).data
+        return Section(Nested(answer), list(render(answer)))
+
+
+def _as_one(attempt: Attempt) -> SuiteRun:
+    """A test that failed apart and passed with the rest is not flaky, so only its last result is history."""
+    failures = [Failed(each.id, each.kind, each.message, each.frames) for each in attempt.ledger.failures]
+    return evolve(attempt.runs[-1], results=attempt.results(), failures=failures)
+
+
+def _to_store(bench: Bench, attempt: Attempt, writes: Writes) -> Ledger | None:
+    if writes.edited:
+        return None
+    if not attempt.is_sound:
+        # An earlier pass of these very files must not be given again.
+        same = next((each for each in attempt.earlier if not bench.changed(each)), None)
+        return same and evolve(same, scope="affected", is_confirmed=False)
+    ledger = writes.accepted_in(attempt.ledger)
+    if ledger.problems:
+        # The run that found them is not known to pass.
+        return evolve(ledger, problems=(), scope="affected")
+    return None if attempt.earlier and ledger is attempt.earlier[0] else ledger

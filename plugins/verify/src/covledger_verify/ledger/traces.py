@@ -1,0 +1,147 @@
+"""Reading the trace files of one run."""
+
+import json
+import os
+import posixpath
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from attrs import Factory, define, evolve, frozen
+
+from covledger_verify_api import Shape, Unit
+
+_SESSION = "session"
+
+
+@frozen
+class _Entry:
+    event: str
+    unit: str | None = None
+    key: str | None = None
+    kind: str = "session"
+    file: str | None = None
+    path: str = ""
+    message: str = ""
+    arcs: dict[str, list[int]] = Factory(dict)
+    hits: dict[str, list[int]] = Factory(dict)
+    uses: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    readers: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()
+    spawns: bool = False
+    opaque: bool = False
+    altered: bool = False
+    scripted: bool = False
+    blind: str | None = None
+    writes: tuple[str, ...] = ()
+    copies: dict[str, str] = Factory(dict)
+    unmeasured: tuple[str, ...] = ()
+    leaves: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()
+    is_plain: bool = False
+    is_opaque_state: bool = False
+    seconds: float = 0
+    since: float | None = None
+    at: float = 0
+
+
+@define
+class Traces:
+    units: dict[str, Unit] = Factory(dict)
+    arcs: dict[str, dict[str, list[int]]] = Factory(dict)
+    """Path -> unit -> arcs."""
+    hits: dict[str, dict[str, list[int]]] = Factory(dict)
+    """A shape's id -> unit -> indices."""
+    shapes: dict[str, dict[str, Shape]] = Factory(dict)
+    used: set[str] = Factory(set)
+    """Every file that was loaded or read, by absolute path."""
+    writes: set[str] = Factory(set)
+    unwatched: list[tuple[float, float]] = Factory(list)
+    """From when until when a program ran whose writes are not known."""
+    copies: dict[str, str] = Factory(dict)
+    programs: set[str] = Factory(set)
+    events: set[str] = Factory(set)
+    problem: str | None = None
+
+    def wrote(self, path: str) -> bool:
+        """A folder's listing counts as written if something in it is."""
+        if path.endswith("/"):
+            return any(posixpath.dirname(each.rstrip("/")) == path[:-1] for each in self.writes)
+        return path in self.writes or any(each.endswith("/") and path.startswith(each) for each in self.writes)
+
+
+def read_traces(folder: Path, root: Path, conceal_id: Callable[[str], str]) -> Traces:
+    traces, prefix, entries = Traces(), f"{root}{os.sep}", list[_Entry]()
+    decode = msgspec.json.Decoder(_Entry).decode
+    for file in sorted(folder.glob("*.trace")):
+        for line in filter(bytes.strip, file.read_bytes().split(b"\n")[:-1]):
+            try:
+                entry = decode(line := _encodable(line))
+                entries.append(_concealed(entry, conceal_id))
+                if entry.event == "shape" and entry.path.startswith(prefix):
+                    shape = msgspec.json.decode(line, type=Shape)
+                    traces.shapes.setdefault(entry.path[len(prefix) :], {})[shape.id] = shape
+            except (ValueError, RecursionError) as error:
+                traces.problem = f"a trace cannot be read ({error})"
+    traces.problem = next((entry.message for entry in entries if entry.event == "failed"), traces.problem)
+    traces.events = {entry.event for entry in entries}
+    named = {entry.key: entry.unit for entry in entries if entry.unit and entry.key}
+    ends = {entry.unit: entry.at for entry in entries if entry.unit and entry.event == "trace"}
+    for entry in entries:
+        if entry.event == "trace":
+            name = entry.unit or named.get(entry.key or "", _SESSION)
+            # A process that outlived the unit which started it may have worked for any later one.
+            if entry.unit is None and entry.at > ends.get(name, entry.at):
+                _add(traces, _SESSION, entry, prefix)
+            _add(traces, name, entry, prefix)
+    begun = Counter(entry.key for entry in entries if entry.event == "began")
+    for key in begun - Counter(entry.key for entry in entries if entry.event == "ended"):
+        _add(traces, named.get(key or "", _SESSION), _Entry("trace", opaque=True), prefix)
+    return traces
+
+
+def _concealed(entry: _Entry, conceal_id: Callable[[str], str]) -> _Entry:
+    return entry if entry.unit is None or (unit := conceal_id(entry.unit)) == entry.unit else evolve(entry, unit=unit)
+
+
+def _encodable(line: bytes) -> bytes:
+    """Without lone surrogates, as the journal has it."""
+    if b"\\ud" not in line:
+        return line
+    return json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace")
+
+
+def _add(traces: Traces, name: str, entry: _Entry, prefix: str) -> None:
+    file = entry.file[len(prefix) :] if entry.file and entry.file.startswith(prefix) else None
+    reads = {path[len(prefix) :] or "/" for path in entry.reads if path.startswith(prefix)}
+    known = traces.units.get(name, Unit(entry.kind, file))
+    traces.units[name] = Unit(
+        entry.kind if entry.unit else known.kind,
+        known.file or file,
+        known.uses.union(entry.uses),
+        known.reads | reads,
+        known.readers.union(entry.readers),
+        known.spawns or entry.spawns,
+        known.opaque or entry.opaque,
+        known.altered or entry.altered,
+        known.scripted or entry.scripted,
+        known.blind or entry.blind,
+        known.unmeasured.union(path.removeprefix(prefix) for path in entry.unmeasured),
+        known.leaves.union(path.removeprefix(prefix) for path in entry.leaves),
+        known.is_plain or entry.is_plain,
+        known.is_opaque_state or entry.is_opaque_state,
+        known.seconds + entry.seconds,
+    )
+    traces.programs.update(entry.programs)
+    traces.writes.update(path[len(prefix) :] for path in entry.writes if path.startswith(prefix) and path != prefix)
+    traces.copies |= {path[len(prefix) :]: copy for path, copy in entry.copies.items() if path.startswith(prefix)}
+    if entry.since is not None:
+        traces.unwatched.append((entry.since, entry.at))
+    traces.used.update(entry.reads, entry.modules)
+    for path, arcs in entry.arcs.items():
+        if path.startswith(prefix):
+            traces.arcs.setdefault(path[len(prefix) :], {}).setdefault(name, []).extend(arcs)
+    for shape, indices in entry.hits.items():
+        traces.hits.setdefault(shape, {}).setdefault(name, []).extend(indices)

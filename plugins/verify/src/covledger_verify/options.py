@@ -1,0 +1,36 @@
+"""The keys of a repository's options that `verify` reads. Each accepts something, with a reason."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from attrs import frozen
+
+from covledger.api import Option, Options, Waiver, read_reasons
+
+Reasons = Option[Mapping[str, str]]
+
+NOT_RUN: Reasons = Option("not_run", "Folders, languages and steps that `verify` may do without.", read_reasons, {})
+REMOVED_TESTS: Reasons = Option("removed_tests", "Tests that may stop running, or not begin to.", read_reasons, {})
+OLD_FAILURES: Reasons = Option(
+    "old_failures", "Tests that may go on failing as they did at the base.", read_reasons, {}
+)
+
+
+@frozen
+class Accepted:
+    """The options on both sides of a change."""
+
+    now: Options
+    before: Options
+
+    def named(self, option: Reasons, name: str) -> Waiver | None:
+        reason = self.now.of(option).get(name)
+        return Waiver(name, reason, name not in self.before.of(option)) if reason else None
+
+    def test(self, option: Reasons, id: str) -> Waiver | None:
+        """An entry is an id, one of its file, class or function, or a pattern with `*`."""
+        for entry, reason in self.now.of(option).items():
+            is_inside = id.startswith(entry) and id[len(entry) :][:1] in ("", ":", ".", "[", "/", " ")
+            if is_inside or fnmatchcase(id, entry.replace("[", "[[]")):
+                return Waiver(id, reason, entry not in self.before.of(option))
+        return None

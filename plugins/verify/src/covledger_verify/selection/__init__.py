@@ -1,0 +1,1 @@
+"""Which tests run first, and whether their results can be believed."""

@@ -1,0 +1,1 @@
+"""Tests that have stopped running, or never began."""

@@ -1,0 +1,100 @@
+"""The order of a verification's work: the affected tests, and only if they leave nothing to report, the rest."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from attrs import evolve
+
+from covledger.api import CovledgerError, plural
+from covledger_testrun_api import Suite
+
+from .answer.records import Plan, Remarked, Verification
+from .answer.verdict import Judge
+from .attempt import Attempt
+from .bench import Bench
+from .checks import run_checks
+from .ledger.conditions import stamp_file
+from .ledger.standing import Standing
+from .options import NOT_RUN
+from .writes import Writes, find_writes
+
+_REFUSALS = ("variable-withheld", "runner-unavailable", "cannot-start")
+
+
+class Stopped(Exception):
+    """The run was cancelled, or the daemon is stopping."""
+
+
+class Work:
+    def __init__(
+        self,
+        bench: Bench,
+        plan: Plan,
+        attempts: Sequence[Attempt],
+        unavailable: Mapping[Suite, str],
+        standings: Mapping[str, Standing],
+    ) -> None:
+        self._bench, self._plan = bench, plan
+        self.attempts, self.unavailable = list(attempts), dict(unavailable)
+        strays = {path for each in standings.values() for path in each.strays}
+        self._strays = {path: stamp_file(bench.context.checkout.root / path) for path in strays}
+        self.remarks: list[Remarked] = []
+        self.writes, self._runs_seen = Writes(), 0
+
+    def do(self, judge: Judge, tell: Callable[[Verification], None]) -> None:
+        """`tell` is given what is known before the rest runs."""
+        plan = self._plan
+        self._each(lambda each: each.begin(full=plan.full, quick=plan.quick), despite_failures=True)
+        self._each(Attempt.pay_debt)
+        so_far = self._so_far(judge)
+        if so_far and so_far.gaps:
+            self._each(Attempt.check_gaps)
+            so_far = self._so_far(judge)
+        if self._is_decided() or (so_far and so_far.gaps):
+            return
+        self.remarks = run_checks(self._bench, judge, self.attempts)
+        if plan.quick or any(each.verdict == "untested" for each in self.remarks):
+            return
+        known = _summary(so_far) if so_far else ""
+        if so_far:
+            tell(evolve(so_far, reasons=(f"So far: {known}.", *so_far.reasons)))
+        waived = self._bench.context.options.of(NOT_RUN)
+        self._each(lambda each: each.confirm(known, waived))
+
+    def _so_far(self, judge: Judge) -> Verification | None:
+        """The answer until now, if more may run."""
+        if not any(each.has_more_to_run for each in self.attempts) or self._is_decided():
+            return None
+        return judge.judge(self.attempts, self.unavailable, self.writes)
+
+    def _each(self, step: Callable[[Attempt], None], *, despite_failures: bool = False) -> None:
+        turn, closing = self._bench.turn, self._bench.context.project.supervisor.closing
+        for each in list(self.attempts):
+            if self._has_new_failure() and not despite_failures:
+                break
+            try:
+                step(each)
+            except CovledgerError as error:
+                if error.code not in _REFUSALS:
+                    raise
+                self.attempts.remove(each)
+                self.unavailable[each.suite] = str(error)
+            if turn.cancelled() or closing.is_set():
+                raise Stopped
+
+    def _has_new_failure(self) -> bool:
+        return any(each.has_new_failure for each in self.attempts)
+
+    def _is_decided(self) -> bool:
+        return self._has_new_failure() or bool(self.check_writes().edited)
+
+    def check_writes(self) -> Writes:
+        runs = sum(len(each.runs) + each.side_runs for each in self.attempts)
+        if runs != self._runs_seen:
+            self.writes, self._runs_seen = find_writes(self._bench, self.attempts, self._strays), runs
+        return self.writes
+
+
+def _summary(so_far: Verification) -> str:
+    ran = so_far.selection.ran
+    tests = f"{plural(ran, 'affected test')} ran with no new failure" if ran else "no test is known to be affected"
+    return f"{tests}, and no changed line is untested"

@@ -1,0 +1,102 @@
+"""What a language's plugin tells `verify` about its code. Each default is right for a language that tells nothing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property, reduce
+from itertools import repeat
+from operator import or_
+
+from attrs import frozen
+
+from .ledger import Failure, Function, Ledger, Marks, Outline, split_arc
+from .selection import Selector, Situation
+
+Place = tuple[str, Function]
+
+
+class Follower:
+    """Questions about the code of one ledger. A language's own overrides the last five."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self._runners: dict[tuple[str, int, int], set[str]] = {}
+        self._bits: dict[str, dict[int, int]] = {}
+
+    def mask(self, path: str, lines: Iterable[int]) -> int:
+        """The marks that begin or end on these lines."""
+        if path not in self._bits:
+            bits = defaultdict[int, int](int)
+            for number, mark in enumerate(self.ledger.marks.get(path, Marks()).table):
+                for line in split_arc(mark):
+                    bits[line] |= 1 << number
+            self._bits[path] = bits
+        return reduce(or_, map(self._bits[path].get, lines, repeat(0)), 0)
+
+    def ran(self, path: str, lines: Iterable[int]) -> set[str]:
+        """The units that ran any of these lines."""
+        return self.ledger.marks[path].touching(self.mask(path, lines)) if path in self.ledger.marks else set()
+
+    def callers(self, path: str, function: Function) -> set[str]:
+        if (key := (path, function.first, function.last)) not in self._runners:
+            self._runners[key] = self.ran(path, range(function.first, function.last + 1))
+        return self._runners[key]
+
+    @cached_property
+    def _mentioning(self) -> dict[str, list[Place]]:
+        places = defaultdict(list)
+        for path, outline in self.ledger.outlines.items():
+            for function in outline.functions if path in self.ledger.marks else ():
+                for name in function.mentions:
+                    places[name].append((path, function))
+        return places
+
+    def mentioning(self, names: Iterable[str]) -> list[Place]:
+        return [place for name in names for place in self._mentioning.get(name, ())]
+
+    def functions_at(self, path: str, lines: Collection[int]) -> list[Place]:
+        functions = self.ledger.outlines[path].functions if path in self.ledger.outlines else ()
+        return [(path, each) for each in functions if any(each.first <= line <= each.last for line in lines)]
+
+    def importers(self, path: str) -> set[str]:
+        """The file, and all that may import it, directly or not."""
+        return {path}
+
+    def is_imported_by(self, path: str, outline: Outline) -> bool:
+        """Directly, as that file's text says."""
+        return False
+
+    def minds_tracer(self) -> bool:
+        """Whether loaded code asks if it is traced, and so may skip or pass just because it is."""
+        return False
+
+    def may_sense_tracing(self, test: str) -> bool:
+        """Whether it may measure something that tracing alters."""
+        return True
+
+    def is_fault_of_the_text(self, failure: Failure) -> bool:
+        """Such as a syntax error, which no other test can have caused."""
+        return False
+
+
+class Analyst:
+    def compares(self, path: str) -> bool:
+        """Whether its selector needs this file's earlier text, and its follower an outline."""
+        return False
+
+    def outline(self, path: str, text: bytes) -> Outline:
+        raise NotImplementedError
+
+    def selector(self, situation: Situation) -> Selector:
+        return Selector(situation)
+
+    def follower(self, ledger: Ledger) -> Follower:
+        return Follower(ledger)
+
+
+@frozen
+class Analysis:
+    """An extension, which a language's plugin yields."""
+
+    name: str
+    """The `family` of its languages."""
+    create: Callable[[], Analyst]

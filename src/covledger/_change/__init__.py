@@ -1,0 +1,1 @@
+"""The one assessment of a change, which every command renders or scores."""

@@ -1,0 +1,174 @@
+"""From a change, and what the tests were seen to run, to the state of each of its files."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from .._coverage.model import FileCoverage
+from .._errors import CovledgerError
+from .._git.revisions import FileChange
+from .._languages.catalogue import Source
+from .._languages.roles import Role
+from .._options import OWN_FILE, SHARED_FILE, Option, Options, choose_options, matcher
+from .changes import Change
+from .pieces import Pieces
+from .pragmas import Pragma, find_exclusions, find_pragmas
+from .records import Assessment, FileAssessment, FileState, Observed, Piece, Waiver
+
+if TYPE_CHECKING:
+    from .._operations.context import Context
+
+
+def assess(context: "Context", change: Change, observed: Observed) -> Assessment:
+    return _Assessor(context, change, observed).assess()
+
+
+def options_before(context: "Context", change: Change) -> Options:
+    """The repository's options at the base, which tell the waivers that the change itself adds."""
+    if {OWN_FILE, SHARED_FILE}.isdisjoint(change.paths):
+        return context.options
+    try:
+        return choose_options(change.old_texts([OWN_FILE, SHARED_FILE]), context.registry.declared(Option).values())
+    except CovledgerError:
+        return Options()
+
+
+class _Assessor:
+    def __init__(self, context: "Context", change: Change, observed: Observed) -> None:
+        self._context, self._change, self._observed = context, change, observed
+        self._roles, self._options, self._before = (
+            context.checkout.roles,
+            context.options,
+            options_before(context, change),
+        )
+        self._waivers: list[Waiver] = []
+        self._is_excluded = self._options.excluder()
+        reasons = dict(self._options.why_excluded)
+        accepted = [each for each in self._options.exclude if each in reasons or each in self._before.exclude]
+        self._may_be_excluded = matcher(accepted)
+        self._newly_excluded = [
+            (matcher([each]), why) for each, why in reasons.items() if each not in self._before.exclude
+        ]
+        self._accepted = [(each, matcher([each.partition("::")[0]]), why) for each, why in self._options.untested]
+
+    def assess(self) -> Assessment:
+        compared = {each.path or each.old_path or "": each for each in self._change.files}
+        changes: dict[str, FileChange | None] = compared | dict.fromkeys(self._change.others)
+        present = [path for path, each in compared.items() if each.path and not self._roles.is_test(path)]
+        coverage = self._observed.coverage(present)
+        roles = {path: self._role(path, coverage.get(path)) for path in changes}
+        sources = [compared[path] for path in present if roles[path] == "source" and not self._is_left_out(path)]
+        edited = [each for each in sources if each.hunks and changes[str(each.path)]]
+        new = self._change.new_texts([str(each.path) for each in edited])
+        old = self._change.old_texts([each.old_path for each in edited if each.old_path])
+        files = [self._file(path, roles[path], each, coverage.get(path), old, new) for path, each in changes.items()]
+        return Assessment(files, self._waivers)
+
+    def _role(self, path: str, coverage: FileCoverage | None) -> Role:
+        """What is measured is code, whatever its suffix. What the tests run is no tool, whatever its name."""
+        role = "source" if path.endswith("/") else self._roles.of(path)
+        if role in ("data", "template", "prose") and (coverage or path in self._observed.stale):
+            return "source"
+        return "source" if role == "tool" and coverage and any(coverage.lines.values()) else role
+
+    def _is_left_out(self, path: str) -> bool:
+        return self._is_excluded(path) and (self._may_be_excluded(path) or not self._roles.needs_test(path))
+
+    def _file(
+        self,
+        path: str,
+        role: Role,
+        change: FileChange | None,
+        coverage: FileCoverage | None,
+        old: Mapping[str, bytes],
+        new: Mapping[str, bytes],
+    ) -> FileAssessment:
+        if self._is_left_out(path):
+            if role in ("source", "template") and (
+                why := next((why for fits, why in self._newly_excluded if fits(path)), None)
+            ):
+                self._waivers.append(Waiver(path, why, is_new=True))
+            return FileAssessment(path, role, "excluded", change)
+        is_gone = not change.path if change else not (self._context.checkout.root / path).exists()
+        if is_gone or role not in ("source", "template") or (change and change.readable and not change.hunks):
+            return FileAssessment(path, role, "nothing", change)
+        if role == "template":
+            return self._template(path, change)
+        if change is None or not change.readable or path not in new:
+            state: FileState = "unmeasured" if path.endswith("/") else "unreadable"
+            return FileAssessment(path, role, "nothing" if self._accepts_whole(path) else state, change)
+        languages = self._context.languages
+        before = languages.read(path, old[change.old_path]) if change.old_path and change.old_path in old else None
+        return self._source(change, before, languages.read(path, new[path]), coverage)
+
+    def _template(self, path: str, change: FileChange | None) -> FileAssessment:
+        is_loaded = self._observed.is_loaded(path)
+        if is_loaded or self._accepts_whole(path):
+            return FileAssessment(path, "template", "nothing", change)
+        if is_loaded is None:
+            return FileAssessment(path, "template", "unseen", change)
+        line = change.hunks[0].new_start if change and change.hunks else 1
+        piece = Piece(line, (line,), "uncovered", "unloaded")
+        return FileAssessment(path, "template", "measured", change, {line: "uncovered"}, [piece])
+
+    def _accepts_whole(self, path: str) -> bool:
+        for entry, fits, why in self._accepted:
+            if "::" not in entry and fits(path):
+                self._waivers.append(Waiver(path, why, self._is_new(entry)))
+                return True
+        return False
+
+    def _is_new(self, entry: str) -> bool:
+        return entry not in dict(self._before.untested)
+
+    def _source(
+        self, change: FileChange, old: Source | None, new: Source, coverage: FileCoverage | None
+    ) -> FileAssessment:
+        path = new.path
+        found = Pieces(change, old, new, coverage, self._observed.is_loaded(path))
+        found.judge(self._pragmas(change, old, new))
+        if self._is_excluded(path):
+            found.hide_all()
+        for entry, fits, why in self._accepted:
+            if fits(path):
+                name = entry.partition("::")[2]
+                lines = [line for line in found.lines if not name or found.view.function_at(line) == name]
+                found.accept(lines, why, is_new=self._is_new(entry))
+        self._waivers += found.waivers
+        pieces = found.pieces()
+        is_unknown = any(each.state == "unmeasured" for each in pieces)
+        state: FileState = "measured" if pieces else "nothing"
+        if is_unknown and coverage is None:
+            state = "stale" if path in self._observed.stale else "unmeasured"
+        elif is_unknown and found.view.is_incomplete:
+            state = "incomplete"
+        return FileAssessment(path, "source", state, change, dict(sorted(found.lines.items())), pieces, found.view)
+
+    def _pragmas(self, change: FileChange, old: Source | None, new: Source) -> list[Pragma]:
+        before = old.lines if old else []
+        removed = [
+            line for hunk in change.hunks for line in before[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count]
+        ]
+        patterns = self._new_exclusions.get(new.language.name, ()) if new.language else ()
+        return [*find_pragmas(new, set(change.added_lines()), removed), *find_exclusions(new, patterns, is_new=True)]
+
+    @cached_property
+    def _new_exclusions(self) -> dict[str, set[str]]:
+        """By language: the patterns that the change adds to its coverage tool's settings."""
+        if not (paths := list(filter(self._roles.is_configuration, self._change.paths))):
+            return {}
+        sides = self._change.old_texts(paths), self._configurations_now(paths)
+        found = {}
+        for language in self._context.languages:
+            if read := language.exclusions:
+                before, after = (
+                    {each for path, data in texts.items() for each in read(path, data.decode(errors="replace"))}
+                    for texts in sides
+                )
+                found[language.name] = after - before
+        return found
+
+    def _configurations_now(self, paths: list[str]) -> dict[str, bytes]:
+        tree = self._context.checkout.sources()
+        uncompared = {path: data for path in paths if path in self._change.others and (data := tree.read(path))}
+        return {**self._change.new_texts(paths), **uncompared}

@@ -1,1 +1,0 @@
-"""The records and protocols behind `covledger.api.services`."""
