@@ -238,3 +238,23 @@ def test_every_new_line_is_either_added_or_mapped_from_an_equal_old_one(host, ol
     kept = {n: moved for n in range(1, len(old) + 2) if (moved := change.line_mapper()(n))}
     assert all(["top", *old][n - 1] == ["top", *new][moved - 1] for n, moved in kept.items())
     assert sorted([*kept.values(), *change.added_lines()]) == list(range(1, len(new) + 3))
+
+
+@pytest.mark.parametrize("clean", ["tr a-z n-za-m", "base64"])
+def test_a_source_under_a_filter_is_compared_as_it_is_checked_out(make_host, repo, clean):
+    repo.git("config", "filter.secret.clean", clean)
+    repo.git("config", "filter.secret.smudge", "base64 -d" if clean == "base64" else clean)
+    base = Revision(repo.commit({"a.py": TEN, ".gitattributes": "*.py filter=secret\n"}))
+    repo.write("a.py", TEN + "untested = 1\n")
+    host = make_host(repo, [])
+
+    def added(end):
+        checkout = host.context().checkout.again()
+        [change] = checkout.diff(base, end(checkout))
+        return change.added_lines(), checkout.texts(base, ["a.py"])["a.py"].decode()
+
+    assert added(lambda checkout: checkout.working_revision()) == ([11], TEN)
+    repo.git("add", "a.py")
+    assert added(lambda checkout: checkout.staged_revision()) == ([11], TEN)
+    head = Revision(repo.commit())
+    assert added(lambda checkout: head) == ([11], TEN)

@@ -78,6 +78,14 @@ def test_each_packages_report_resolves_against_its_own_folder(make_host, repo):
     }
 
 
+def test_a_packages_report_belongs_to_the_folder_that_fits_all_its_files(match):
+    files = ["src/index.ts", "packages/a/src/index.ts", "packages/a/src/cart.ts", "packages/b/src/index.ts"]
+
+    found = match(files, ["src/index.ts", "src/cart.ts", "src/deleted.ts"])
+
+    assert found == {"packages/a/src/index.ts": ["src/index.ts"], "packages/a/src/cart.ts": ["src/cart.ts"]}
+
+
 def test_a_parent_that_fits_more_files_beats_the_reports_own_folder(match):
     assert list(match(["a.py", "b.py", "out/a.py"], ["a.py", "b.py"], "out/lcov.info")) == ["a.py", "b.py"]
 

@@ -12,7 +12,7 @@ from attrs import field, frozen
 from ._cancellation import cancellation
 from ._errors import CovledgerError
 from ._settings import Settings, in_ci
-from ._variables import BASICS, is_noise, is_of_a_run, is_secret, is_vital
+from ._variables import BASICS, PIPELINE, is_noise, is_of_a_run, is_secret, is_vital
 
 _POLL_SECONDS, _CLOSING_SECONDS = 0.1, 2
 _KEY_WITHOUT_A_HOME, _making_key = os.urandom(32), threading.Lock()
@@ -37,6 +37,8 @@ class Environment:
     """A person chose the short list for this command, so nothing is vital."""
     home: str = ""
     """Host only. Where the key of `stamps` is kept."""
+    pipeline: Mapping[str, str] = field(factory=dict)
+    """What the caller's CI system says of the pull request and its checkout, whether or not the tests get it."""
 
     @classmethod
     def here(cls, settings: Settings, environ: Mapping[str, str] = os.environ, *, typed: bool = False) -> "Environment":
@@ -63,6 +65,7 @@ class Environment:
             vital=() if typed else tuple(name for name in withheld if is_vital(name, has[name])),
             knowing=typed,
             home=str(settings.home),
+            pipeline={name: environ[name] for name in PIPELINE if environ.get(name)},
         )
 
     @property

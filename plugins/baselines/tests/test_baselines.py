@@ -110,6 +110,31 @@ def test_a_shallow_clone_gets_the_fetch_command(make_host, make_repo, repo):
         base(host)
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        {"GITHUB_BASE_REF": "develop", "GITHUB_REF": "refs/pull/1/merge"},
+        {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "develop", "CI_MERGE_REQUEST_EVENT_TYPE": "merged_result"},
+    ],
+)
+def test_in_a_pull_request_it_is_the_target_branch(make_host, make_repo, repo, monkeypatch, said):
+    repo.commit({"a.py": "a = 1\n"})
+    repo.git("switch", "-qc", "develop")
+    target = repo.commit({"b.py": "b = 1\n"})
+    repo.git("switch", "-qc", "feature")
+    repo.commit({"c.py": "c = 1\n"})
+    for name, value in said.items():
+        monkeypatch.setenv(name, value)
+    assert base(make_host(repo), dirty=True) == target
+
+    repo.git("switch", "-qc", "merged", "develop")
+    repo.git("merge", "-q", "--no-ff", "-m", "merge", "feature")
+    shallow = make_repo()
+    shallow.git("fetch", "-q", "--depth=2", f"file://{repo.path}", "merged")
+    shallow.git("switch", "-q", "--detach", "FETCH_HEAD")
+    assert base(make_host(shallow)) == target
+
+
 def test_a_commits_snapshot_is_a_complete_clean_one_of_the_same_suite(host, repo):
     commits(repo, 1)
     wanted = measure(host)

@@ -357,7 +357,7 @@ def test_any_resolver_can_say_that_its_base_is_a_snapshots_sources(make_host, ho
 
 
 def test_what_the_answer_does_not_count_is_noted(host, repo):
-    repo.write("cart.py", CART + "def debug():  # pragma: no cover\n    while 1: pass  # pragma: no branch\n")
+    repo.write("cart.py", CART + "def debug():  # pragma: no cover - for people\n    while 1: pass\n")
     repo.write("deploy", "#!/bin/sh\n")
     measure(host, {"cart.py": {1: 1}}, suite="unit")
     measure(host, {"cart.py": {1: 1}}, suite="e2e")
@@ -365,7 +365,7 @@ def test_what_the_answer_does_not_count_is_noted(host, repo):
 
     notes = " ".join(host.call("coverage_review")["notes"])
 
-    assert [each for each in ("cart.py:3", "cart.py:4", "deploy", "and not unit", subset) if each not in notes] == []
+    assert [each for each in ("cart.py:3 (for people)", "deploy", "and not unit", subset) if each not in notes] == []
 
 
 @pytest.mark.parametrize(

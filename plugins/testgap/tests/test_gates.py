@@ -172,6 +172,8 @@ def test_a_diff_file_gives_as_many_lines_as_git_counts(repo, name, old, new, fla
     repo.commit({name: "\n".join(["top", *old, "end"])})
     repo.write(name, "\n".join(["head", *new, "end"]))
 
-    [found] = read_patch(repo.git("diff", flags).encode(), SourceTree(repo.path, [name]), False)
+    change = read_patch(repo.git("diff", flags).encode(), SourceTree(repo.path, [name]), False)
 
-    assert (found.path, len(found.added)) == (name, int(repo.git("diff", "--numstat").split()[0]))
+    [found] = change.files
+    assert change.old_texts([name]) == {name: "\n".join(["top", *old, "end"]).encode()}
+    assert (found.path, len(found.added_lines())) == (name, int(repo.git("diff", "--numstat").split()[0]))

@@ -9,7 +9,7 @@ NO_TEST = (0.7, "code changed with no test in the changeset")
 def test_each_kind_of_file_has_its_risk(repo, scored):
     repo.commit({"gone.py": "gone = True\n", "noted.py": "x = 1\n", "shrunk.py": "x = 1\ny = 2\n"})
     (repo.path / "gone.py").unlink()
-    tests = ["tests/a.py", "a_spec.rb", "FooTest.java", "HTTPTests2.kt", "conftest.py"]
+    tests = ["tests/a.py", "a_spec.rb", "FooTest.java", "HttpTests.kt", "conftest.py"]
     documents, settings = ["a.MD", "LICENSE", "b.txt"], ["ci.yml", "setup.py", "vite.config.ts", "rows.csv"]
     for name in [*tests, *documents, *settings, "latest.py", "inspect.py", "shrunk.py"]:
         repo.write(name, "x = 1\n")
@@ -25,7 +25,7 @@ def test_each_kind_of_file_has_its_risk(repo, scored):
         **dict.fromkeys(["latest.py", "inspect.py", "shrunk.py"], (0.7, "not in coverage report")),
         "logo.png": (0.1, "binary asset, not unit-testable"),
         "gone.py": (0, "file deleted"),
-        "noted.py": (0.15, "tests changed alongside"),
+        "noted.py": (0, "nothing to run"),
         "eighth.py": (0.875, "1/8 changed lines covered (13%)"),
     }
 

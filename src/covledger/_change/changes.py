@@ -1,6 +1,6 @@
 """What a change is, and what it is a change from."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from attrs import field, frozen
@@ -53,17 +53,20 @@ def is_dirty(context: "Context", revision: Revision) -> bool:
 
     An edit with nothing to run, or what a build leaves behind, must not hide the commit that it lies on.
     """
-    roles, is_excluded = context.checkout.roles, context.options.excluder()
-    untracked: Collection[str] = context.checkout.status().untracked
+    checkout, is_excluded = context.checkout, context.options.excluder()
+    roles, status = checkout.roles, checkout.status()
 
     def is_work(path: str) -> bool:
-        if path in untracked and (roles.is_built(path) or is_excluded(path)):
+        # In CI nobody writes new files but the build.
+        if path in status.untracked and (context.environment.is_ci or roles.is_built(path)):
             return False
-        if roles.is_test(path):
-            return roles.is_code(path)
-        return roles.needs_test(path) and not is_excluded(path)
+        has_code = roles.is_code(path) if roles.is_test(path) else roles.needs_test(path)
+        return has_code and not is_excluded(path)
 
-    return any(map(is_work, (*dict(revision.edits), *revision.others)))
+    if any(map(is_work, (*dict(revision.edits), *revision.others))):
+        return True
+    # Below a first commit there is nothing to hide.
+    return bool(status.edited) and "\nparent " not in (checkout.ask("cat-file", "commit", "HEAD") or "")
 
 
 def find_base(context: "Context", ref: str | None) -> "Baseline":

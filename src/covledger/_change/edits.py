@@ -33,7 +33,9 @@ def find_edit(change: FileChange, old: Statements | None, new: Statements) -> Ed
         # The edit has made the grammar read the rest otherwise, so nothing is known to be the same.
         return edited
     before, after = _stretches(old, touched), _stretches(new, touched)
-    twins, edit, gone = dict(zip(was, now, strict=True)), Edit([]), list[Statement]()
+    twins, gone = dict(zip(was, now, strict=True)), list[Statement]()
+    # To move a brace is to move what stands beside it into a block, or out of one.
+    edit = Edit([twin for each, twin in twins.items() if each.depth != twin.depth])
     for place in sorted(before.keys() | after.keys()):
         for olds, news, is_same in _align(before.get(place, []), after.get(place, [])):
             if is_same:
@@ -92,9 +94,8 @@ def _align(
 
 def _identity(statement: Statement) -> Hashable:
     """With its place, since to move it into a block, or from one branch to the other, changes what it does."""
-    around = statement.around()
     blocks = list(dict.fromkeys(each.block for each in statement.parent.inner)) if statement.parent else [0]
-    return len(around), blocks.index(statement.block) if statement.parent else 0, statement.code()
+    return statement.depth, blocks.index(statement.block) if statement.parent else 0, statement.code()
 
 
 def _witness(gone: Statement, old: Statements, twins: Mapping[Statement, Statement]) -> Statement | None:

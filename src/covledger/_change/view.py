@@ -113,16 +113,19 @@ class SourceView:
         return next((f.name for f in self._functions if f.line <= line <= self._end(f)), None)
 
     def _end(self, function: Function) -> int:
+        if not function.end_line and function.identity not in self._ends:
+            self._ends[function.identity] = self._find_end(function.line, function.name)
+        return function.end_line or self._ends[function.identity]
+
+    def _find_end(self, start: int, name: str) -> int:
         """For formats that give only a start: the signature's line or, from bytecode, the body's first."""
-        if function.end_line:
-            return function.end_line
-        if function.identity not in self._ends:
-            found = self.source.statements if self.source.has_grammar else None
-            there = found.at.get(function.line, ()) if found else ()
-            around = (each for statement in reversed(there) for each in statement.around() if each.kind == "function")
-            by_grammar = next((each.last for each in around), function.line)
-            self._ends[function.identity] = by_grammar if there else _end_by_indentation(self.lines, function)
-        return self._ends[function.identity]
+        is_plain = name.isidentifier() and not name.startswith("_") and "lambda" not in name
+        in_body = is_plain and name not in re.findall(r"\w+", self.lines[start - 1])
+        found = self.source.statements if self.source.has_grammar else None
+        if not (there := found.at.get(start) if found else None):
+            return _end_by_indentation(self.lines, start, in_body=in_body and found is None)
+        functions = (each for each in (there[0].around() if in_body else there) if each.kind == "function")
+        return next((each.last for each in functions), start)
 
     @cached_property
     def _functions(self) -> list[Function]:
@@ -130,9 +133,7 @@ class SourceView:
         return sorted(functions, key=lambda function: (-function.line, function.end_line or 0))
 
 
-def _end_by_indentation(lines: list[str], function: Function) -> int:
-    start, name = function.line, function.name
-    in_body = name.isidentifier() and "lambda" not in name and name not in lines[start - 1] and function.key is not None
+def _end_by_indentation(lines: list[str], start: int, *, in_body: bool) -> int:
     head, margin = lines[start - 1].strip(), _indent(lines[start - 1])
     has_arrow, is_signature = "=>" in head or "->" in head, False if in_body else None
     for number in range(start + 1, len(lines) + 1):

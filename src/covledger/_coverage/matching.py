@@ -78,12 +78,14 @@ class Matcher:
         self._votes: Counter[_Root] = Counter()
         self._under: Counter[str] = Counter()
         self._backed: set[_Root] = set()
+        self._packages: list[str] = []
 
     def match(self, reported: Sequence[Reported]) -> dict[Reported, Match]:
         if len(self._bases) > 1:
             # A stable sort: the folder nearest the report wins unless a parent fits more of its files.
             forms = [form for entry in reported for form in _forms(entry)]
             self._bases.sort(key=lambda base: -sum(_join(base, form) in self._tree for form in forms))
+        self._packages = self._fitting_folders(reported)
         matches = {entry: match for entry in reported if (match := self._directly(entry)) is not None}
         if len(matches) < len(reported):
             voters = [e for e in reported if e not in matches or (matches[e].paths and not matches[e].installed_copy)]
@@ -97,6 +99,19 @@ class Matcher:
                     matches[entry] = evolve(match, copy=self._on_disk(_forms(entry)))
         return matches
 
+    def _fitting_folders(self, reported: Sequence[Reported]) -> list[str]:
+        """Those that hold all the report's relative paths, if none of the usual bases does."""
+        plain = (normalise(each.path) for each in reported if each.candidates is None and not any(each.roots))
+        paths = [path for path in plain if not _ABSOLUTE.match(path) and not path.startswith("../")]
+        strays = [path for path in paths if not any(_join(base, path) in self._tree for base in self._bases)]
+        if self._path_map or not strays or len(strays) == len(paths):
+            return []
+        # A deleted or generated file fits nowhere, and says nothing.
+        placed = [path for path in strays if self._tree.ending_with(path)]
+        wanted = {*paths} - {*strays} | {*placed}
+        folders = {each[: -len(path) - 1] for path in placed[:1] for each in self._tree.ending_with(path)}
+        return sorted(folder for folder in folders if all(_join(folder, path) in self._tree for path in wanted))
+
     def _on_disk(self, forms: list[str]) -> str | None:
         paths = (
             posixpath.normpath(posixpath.join(self._tree.root, base, form)) for base in self._bases for form in forms
@@ -105,6 +120,10 @@ class Matcher:
 
     def _directly(self, entry: Reported) -> Match | None:
         """What needs no comparison of trailing components."""
+        if entry.candidates is None and not any(entry.roots):
+            inside = [_join(folder, normalise(entry.path)) for folder in self._packages]
+            if inside and all(path in self._tree for path in inside):
+                return Match(_unique(inside))
         plain = entry.candidates is None and not (entry.roots or self._path_map or self._bases[0])
         if plain and entry.path in self._tree:
             return Match((entry.path,))

@@ -12,7 +12,7 @@ from .._cache import Cache
 from .._coverage.sources import SourceTree, disk_name, read_source
 from .._errors import CovledgerError
 from .._text import decode, quote
-from . import diffing
+from . import diffing, filters
 from .commands import git_output, run_git
 from .places import GitFolders, Place, find_place
 from .revisions import UNREADABLE, FileChange, Revision
@@ -214,7 +214,27 @@ class Checkout:
         staged = {path: blob for (mode, blob, _), path in entries if mode.startswith("100") and path not in noted}
         differing = sorted({path for path, _ in staged.items() ^ self._tree(head).items()})
         edits = tuple((path, staged.get(path)) for path in differing)
-        return Revision(head, edits, (), lambda path: git_output(self.root, ["cat-file", "blob", staged[path]]))
+        stored = Revision(head, edits, (), lambda path: git_output(self.root, ["cat-file", "blob", staged[path]]))
+        return self._unfiltered(stored, {path: blob for path, blob in edits if blob})
+
+    def _checked_out(self, blobs: Mapping[str, str]) -> dict[str, bytes]:
+        """Of the sources among them that git stores through a filter."""
+
+        def may_filter() -> bool:
+            names = (*self._tree(self.status().head), *self.status().untracked)
+            files = [self._file(path) for path in names if path.endswith(".gitattributes")]
+            files.append(self._folders().common / "info" / "attributes")
+            return any(file.is_file() and b"filter=" in file.read_bytes() for file in files)
+
+        if not (blobs and self.remember("may filter", may_filter)):
+            return {}
+        paths = filters.filtered(self.root, list(filter(self.roles.is_code, blobs)))
+        return filters.checked_out(self.root, {path: blobs[path] for path in paths})
+
+    def _unfiltered(self, revision: Revision, blobs: Mapping[str, str]) -> Revision:
+        texts = self._checked_out(blobs)
+        ids = {path: self.blob_id(text) for path, text in texts.items()}
+        return filters.with_texts(revision, texts, ids) if texts else revision
 
     def _stores_lf(self, path: str, text: bytes) -> bool:
         """Whether git would turn this file's CRLF into LF on commit."""
@@ -247,12 +267,23 @@ class Checkout:
                 if header[1] == b"blob":
                     found[path] = output[start : start + int(header[2])]
                     position += int(header[2]) + 1
+            found |= self._checked_out({path: tree[path] for path in committed})
         return found
 
     def diff(self, old: Revision, new: Revision, *, ignore_whitespace: bool = False) -> tuple[FileChange, ...]:
         objects = self._folders().common / "objects"
         key = self.root, old, new, ignore_whitespace
-        return _diffs.get(key, lambda: diffing.diff(self.root, objects, old, new, ignore_whitespace))
+
+        def compare() -> tuple[FileChange, ...]:
+            changes = diffing.diff(self.root, objects, old, new, ignore_whitespace)
+            sides = []
+            for side, paths in ((old, [each.old_path for each in changes]), (new, [each.path for each in changes])):
+                tree, edits = self._tree(side.commit), dict(side.edits)
+                sides.append(self._unfiltered(side, {p: tree[p] for p in paths if p and p in tree and p not in edits}))
+            is_plain = sides == [old, new]
+            return changes if is_plain else diffing.diff(self.root, objects, sides[0], sides[1], ignore_whitespace)
+
+        return _diffs.get(key, compare)
 
     def _tree(self, commit: str | None) -> Mapping[str, str]:
         """Regular files only. A commit that the repository has lost has none."""

@@ -13,6 +13,7 @@ class Statement:
     """With the statements inside it."""
     kind: Literal["statement", "function", "import"] = "statement"
     parent: "Statement | None" = None
+    depth: int = 0
     block: int = 0
     """The same for those that run one after another."""
     lines: list[int] = Factory(list)

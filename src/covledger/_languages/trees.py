@@ -107,6 +107,7 @@ class _Reader:
         self._found.all.append(statement)
         if parent:
             parent.inner.append(statement)
+            statement.depth = parent.depth + 1
         return statement
 
     def _claim(self, owner: Statement, node: Node) -> None:

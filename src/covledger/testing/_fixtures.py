@@ -13,6 +13,7 @@ from .._host import Host
 from .._plugins.discovery import Installed, installed_plugins
 from .._plugins.registry import Registry
 from .._settings import load_settings
+from .._variables import PIPELINE
 from ._commands import Cli
 from ._hosts import ScratchHost
 from ._repos import Repo
@@ -42,6 +43,8 @@ def scratch_home(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.M
     """COVLEDGER_HOME for this test, with the developer's own covledger and git settings out of the way."""
     for name in [name for name in os.environ if name.startswith(("COVLEDGER_", "COVERAGE_MCP_", "GIT_"))]:
         monkeypatch.delenv(name)
+    for name in PIPELINE:
+        monkeypatch.delenv(name, raising=False)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("COVLEDGER_HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

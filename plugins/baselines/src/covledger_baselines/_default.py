@@ -5,8 +5,9 @@ from attrs import frozen
 from covledger.api import Context, CovledgerError
 from covledger.api.services import Baseline, BaselineQuery
 
-from ._commits import at_commit, merge_base
+from ._commits import at_commit, first_parent, merge_base
 from ._kinds import parent_commit
+from ._pull_requests import PullRequest, find_pull_request
 
 _USUAL = ("main", "master", "trunk", "develop")
 
@@ -28,6 +29,8 @@ def resolve(context: Context, query: BaselineQuery) -> Baseline:
         return at_commit(context, query, "default", "the empty tree, as there is no commit yet", None)
     rows = (line.split(" ") for line in (listing or "").split("\n") if line)
     refs = {name: _Ref(*rest) for name, *rest in rows}
+    if request := find_pull_request(context, head):
+        return _of_pull_request(context, query, request, refs)
     name = _default_branch(context, refs)
     if query.branch != name:
         # The local branch and its remotes may each be the newer; git picks the best base among them.
@@ -43,6 +46,21 @@ def resolve(context: Context, query: BaselineQuery) -> Baseline:
         if (base := merge_base(checkout, head, short, upstream.commit)) != head:
             return at_commit(context, query, "default", f"the upstream {short}", base)
     return parent_commit(context, query, "default")
+
+
+def _of_pull_request(context: Context, query: BaselineQuery, request: PullRequest, refs: dict[str, _Ref]) -> Baseline:
+    checkout, head, target = context.checkout, query.revision.commit, request.target
+    if request.is_merged_here:
+        base = first_parent(checkout, head)
+    elif request.diff_base and checkout.find_commit(request.diff_base):
+        base = request.diff_base
+    elif tips := _tips(refs, target):
+        base = merge_base(checkout, head, target, *(refs[tip].commit for tip in tips))
+    else:
+        cause = f"The pull request's target, {target}, is not in this clone."
+        remedy = f"Run `git fetch origin {target}:refs/remotes/origin/{target}`, or check out with fetch-depth 0."
+        raise CovledgerError("no-merge-base", cause, remedy, 404)
+    return at_commit(context, query, "default", f"the pull request's target, {target}", base)
 
 
 def _tips(refs: dict[str, _Ref], name: str) -> list[str]:

@@ -12,7 +12,7 @@ from attrs import Factory, define
 from ._files import TooLarge, Unreadable, open_regular, reason
 from ._model import NOT_LOADED, Row
 
-_ROOTS = ("testsuites", "testsuite")
+_ROOTS = ("testsuites", "testsuite", "testcase")
 _UNNAMED = "tests"
 _NOT_RUN = {"notrun", "disabled", "skipped", "suppressed"}  # GoogleTest and CTest say it in an attribute.
 _JEST_NOT_LOADED, _PYTEST_NOT_LOADED = "Test suite failed to run", "collection failure"
@@ -25,7 +25,7 @@ _UTF_16 = (b"\xff\xfe", b"\xfe\xff", b"<\0", b"\0<")
 
 class NotJUnit(Unreadable):
     def __init__(self) -> None:
-        super().__init__("it is XML, but its root is not <testsuites> or <testsuite>")
+        super().__init__("it is XML, but its root is not <testsuites>, <testsuite> or <testcase>")
 
 
 @define
@@ -50,7 +50,8 @@ class _Reader:
         if not self.began:
             if tag not in _ROOTS:
                 raise NotJUnit
-            self.began, self._outside = True, attributes.get("name") or _UNNAMED
+            self.began = True
+            self._outside = attributes.get("classname" if tag == "testcase" else "name") or _UNNAMED
         self._depth += 1
         if self._depth > _DEEPEST:
             raise Unreadable(f"its elements are nested more than {_DEEPEST} deep")

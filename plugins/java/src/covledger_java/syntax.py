@@ -41,6 +41,8 @@ _KINDS: dict[str, NodeKind] = {
 
 def classify(node: Node, parent: Node) -> NodeKind | None:
     match node.type:
+        case "modifiers":
+            return "inert" if all(each.is_named for each in node.children) else None
         case "method_declaration":
             return "function" if node.child_by_field_name("body") else "inert"
         case "field_declaration" | "local_variable_declaration":

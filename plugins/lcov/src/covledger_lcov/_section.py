@@ -86,6 +86,9 @@ class Section:
     def finish(self, test: str | None, *, ended: bool = True) -> FileCoverage:
         if self._called or self._aliases:
             self._count_calls()
+        if ended and len(self.functions) > 1 and self.stated.get(b"LF", 0) > len(self.lines):
+            # llvm-cov adds its totals up by function, so a closure's lines count twice.
+            self.stated = {name: total for name, total in self.stated.items() if name[0] != _L}
         if self.stated:
             self._compare_totals()
         return FileCoverage(

@@ -20,7 +20,7 @@ def markdown(outcome: Outcome) -> str:
         lines += ["", "| File | Risk | Why | Untested lines | Partly run |", "|---|--:|---|---|---|"]
     for file in files[:_MOST_ROWS]:
         gaps = (clip(spans(file, partial=partial), 150) for partial in (False, True))
-        lines.append(f"| {_code(clip(file.path, 200))} | {file.score:.0f} | {file.detail} | {' | '.join(gaps)} |")
+        lines.append(f"| {_code(clip(file.path, 200))} | {file.score:.0f} | {file.explanation} | {' | '.join(gaps)} |")
     if files[_MOST_ROWS:]:
         lines += ["", f"And {plural(len(files) - _MOST_ROWS, 'more file')}, of lower risk."]
     lines += [part for each in describe_waivers(outcome.score.waivers) for part in ("", _text(each))]

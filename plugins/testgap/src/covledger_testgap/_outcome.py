@@ -9,7 +9,7 @@ from covledger.api import Measurement, percent, plural, rate, some
 from ._dropping import TotalChange
 from ._request import Request
 from ._scopes import Scope
-from ._scoring import Score, halves
+from ._scoring import Score
 from ._thresholds import Thresholds
 
 _ORDER = ("proceed", "review", "block")
@@ -35,7 +35,8 @@ class Outcome:
 
 def headline(found: Score) -> str:
     share = percent(rate(round(2 * found.covered), 2 * found.instrumented))
-    share += halves([line for each in found.files for line in each.partial], found.partial)
+    if found.partial != "uncovered" and (partly := sum(len(each.partial) for each in found.files)):
+        share += f", counting {partly} partly run as {found.partial}"
     lines = f"; {found.covered:g}/{found.instrumented} changed lines covered ({share})" if found.instrumented else ""
     return f"{found.verdict.capitalize()}: risk {found.score:.0f} of 100 in {plural(len(found.files), 'file')}{lines}."
 

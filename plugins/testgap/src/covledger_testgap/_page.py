@@ -55,7 +55,7 @@ def page(outcome: Outcome, assessment: Assessment) -> str:
 def _row(number: int, file: FileRisk) -> str:
     name = f'<a href="#f{number}">{escape(file.path)}</a>' if file.shown else escape(file.path)
     gaps = "<td>".join(spans(file, partial=partial) for partial in (False, True))
-    return f"<tr><td>{name}<td>{file.score:.0f}<td>{escape(file.detail)}<td>{gaps}"
+    return f"<tr><td>{name}<td>{file.score:.0f}<td>{escape(file.explanation)}<td>{gaps}"
 
 
 def _code(file: FileRisk, assessed: FileAssessment) -> Iterator[str]:

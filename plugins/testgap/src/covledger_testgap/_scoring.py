@@ -47,6 +47,11 @@ class FileRisk:
     def score(self) -> float:
         return round(100 * self.risk, 4)
 
+    @property
+    def explanation(self) -> str:
+        """For people, who must not read 100% as every branch."""
+        return f"{self.detail}, {len(self.partial)} only partly run" if self.partial and not self.risk else self.detail
+
     def gaps(self) -> list[tuple[int, int, bool]]:
         """(first line, last, whether it ran in part)"""
         missed = line_ranges(self.shown.keys() - set(self.partial))
@@ -109,20 +114,11 @@ def _rate(file: FileAssessment, root: Path, partial: Partial, *, has_report: boo
         )
     if found.instrumented:
         share = found.covered / found.instrumented
-        counts = f"{found.covered:g}/{found.instrumented} changed lines covered"
-        return evolve(
-            found, risk=1 - share, detail=f"{counts} ({_whole_percent(share)}%{halves(found.partial, partial)})"
-        )
+        detail = f"{found.covered:g}/{found.instrumented} changed lines covered ({_whole_percent(share)}%)"
+        return evolve(found, risk=1 - share, detail=detail)
     if found.unknown:
         return evolve(found, risk=_UNTESTED, detail="no changed line has a reliable count", state="unmeasured")
     return evolve(found, detail="nothing to run")
-
-
-def halves(lines: Sequence[int], partial: Partial) -> str:
-    """What a share must add where it gives credit for a branch that no test took."""
-    if not lines or partial == "uncovered":
-        return ""
-    return f", counting {len(lines)} partly run as {'covered' if partial == 'covered' else 'half'}"
 
 
 def _of_other(file: FileAssessment, root: Path) -> tuple[float, str]:

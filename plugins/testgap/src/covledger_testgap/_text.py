@@ -41,7 +41,7 @@ def is_notable(file: FileRisk) -> bool:
 
 
 def summary(file: FileRisk) -> str:
-    return f"{file.score:5.0f}  {file.path}: {file.detail}"
+    return f"{file.score:5.0f}  {file.path}: {file.explanation}"
 
 
 def spans(file: FileRisk, *, partial: bool) -> str:
