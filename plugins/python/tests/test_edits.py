@@ -64,3 +64,26 @@ def test_a_call_that_is_not_selected_runs_the_mapped_lines_to_the_same_result(bo
         result, ran = call(old, x)
         if ran.isdisjoint(edit.lines):
             assert call(new, x) == (result, {edit.mapping[line] for line in ran})
+
+
+NEWER = """\
+type Pair[T] = tuple[T, T]
+
+
+def first[
+    T,
+](pair: Pair[T], names) -> T:
+    try:
+        print(f"{names["a"]} {
+            pair
+        }", t"{pair}")
+    except KeyError, IndexError:
+        pass
+    return pair[0]
+"""
+
+
+def test_python_that_is_newer_than_ours_is_compared_by_statement():
+    edit = compare("a.py", NEWER.encode(), NEWER.replace("pair[0]", "pair[1]").encode(), holds_tests=False)
+
+    assert (edit.reach, edit.lines, edit.on_import) == (Reach.TRACED, {13}, False)

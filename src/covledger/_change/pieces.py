@@ -51,6 +51,7 @@ class Pieces:
             handled.update(unlisted)
             if pragma.waives:
                 self._waive(pragma, unlisted)
+                handled.update(each for each in self._edit.changed if pragma.is_ours and each.first in pragma.extent)
             elif not pragma.is_ours or unlisted:
                 self._hide(pragma, unlisted)
         rest = [each for each in self._edit.changed if each not in handled]
