@@ -118,6 +118,8 @@ def test_a_stranger_cannot_take_a_standard_plugins_name(cli, install_plugin):
         ({"COVLEDGER_DB_QUERY_TIMEOUT_MS": "60000"}, "", "must be shorter than the request deadline"),
         ({}, "db_pool_size = true", "db_pool_size in "),
         ({}, "db_pool_sise = 2", "unknown setting 'db_pool_sise'"),
+        ({"COVLEDGER_APPROVAL": "never"}, "", "COVLEDGER_APPROVAL is 'never'. Use agent or confirm"),
+        ({}, "run_retention = 0", "Give a whole number from 1 to 100000"),
         ({}, "disable = 'mcp'", "Write a list"),
         ({}, "port = ", "config.toml cannot be read"),
     ],
@@ -130,6 +132,29 @@ def test_a_bad_setting_is_refused_with_its_source(cli, env, config, said):
     assert refused.code == 2
     assert said in refused.stderr
     assert "[invalid-setting]" in refused.stderr
+
+
+def test_the_setting_of_a_disabled_plugin_is_no_error(cli):
+    (cli.home / "config.toml").write_text('disable = ["compaction"]\ncompaction_after_days = 0\n')
+
+    assert cli.run("plugins").code == 0
+
+
+def test_the_setting_of_a_plugin_that_lists_none_is_known_by_its_hook(cli, install_plugin):
+    install_plugin(
+        "deep",
+        """
+        from covledger.api import Setting, hookimpl
+
+        @hookimpl
+        def covledger_settings():
+            yield Setting("depth", "", 3, 1, 9)
+        """,
+    )
+
+    for text, status in (("depth = 4", 0), ("depth = 10", 2)):
+        (cli.home / "config.toml").write_text(text)
+        assert cli.run("plugins").code == status
 
 
 def test_our_variables_outrank_the_older_names_which_outrank_the_file(cli, tmp_path):

@@ -43,7 +43,7 @@ def words(data):
         ({"tasks": "change"}, "'tasks' is not an argument"),
         ({"task": " "}, "not blank"),
         ({"task": "\ud800"}, "task must be text"),
-        ({"task": "nope"}, "Use one of: change"),
+        ({"task": "nope"}, "change, history, insight"),
         ({"representation": "short"}, "one of compact, review, audit"),
         ({"repo_path": 3}, "repo_path must be a string"),
     ],

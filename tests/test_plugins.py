@@ -41,7 +41,8 @@ def operation(name, handle, **more):
 
 
 def states(host):
-    return {each.name: (each.state, each.reason) for each in host.registry.plugins()}
+    languages = {each.name for each in installed_plugins() if each.is_language}
+    return {each.name: (each.state, each.reason) for each in host.registry.plugins() if each.name not in languages}
 
 
 class Clock(Protocol):
@@ -94,6 +95,8 @@ class Unsupported:
         ({"operations": [operation("o", id, command=api.Command("daemon more"))]}, "both the host"),
         ({"operations": [operation("o", id, command=api.Command("plugins"))]}, "both the host"),
         ({"operations": [operation("o", id, command=api.Command("plugins disable"))]}, "both the host"),
+        ({"settings": [api.Setting("port", "", 1)]}, "the Setting 'port' is declared by both the host"),
+        ({"extensions": ["text"]}, "covledger_extensions yielded a str"),
         ({"teleport": []}, "covledger_teleport, which is no hook"),
         ({"report_formats": [api.ReportFormat("mine", "", bool, list, aliases=("LCOV",))]}, "both lcov from covledger"),
         ({"subscribers": [api.Subscriber("s", Value, print, needs=(Clock,))]}, "provides the service Clock"),
@@ -111,6 +114,47 @@ def test_a_broken_plugin_is_set_aside_whole_and_the_rest_work(make_host, repo, h
     assert host.call("project_context")["project"]["snapshot_count"] == 0
     with pytest.raises(CovledgerError, match=r"broken is set aside .*broken-package"):
         host.call("mine")
+
+
+def test_a_plugin_reads_its_own_setting_and_a_wrong_value_stops_the_start(make_host, repo, scratch_home):
+    depth = api.Setting("depth", "", 3, 1, 9)
+    deep = plugin("deep", settings=[depth], operations=[operation("o", lambda context: context.settings.of(depth))])
+
+    assert make_host(repo, [deep]).call("o") == {"value": 3}
+    (scratch_home / "config.toml").write_text("depth = 4")
+    assert make_host(repo, [deep]).call("o") == {"value": 4}
+    assert make_host(repo, [deep], COVERAGE_MCP_DEPTH="5", COVLEDGER_DEPTH="6").call("o") == {"value": 6}
+    with pytest.raises(CovledgerError, match=r"COVLEDGER_DEPTH is '10'\. Give a whole number from 1 to 9"):
+        make_host(repo, [deep], COVLEDGER_DEPTH="10")
+
+
+def test_a_plugin_reads_its_own_key_of_a_repositorys_options(make_host, repo):
+    slow = api.Option("slow", "", api.read_reasons, {})
+    host = make_host(repo, [plugin("p", options=[slow], operations=[operation("o", lambda c: c.options.of(slow))])])
+
+    assert host.call("o") == {"value": {}}
+    repo.write(".covledger.toml", 'slow = { "e2e/" = "a browser" }')
+    assert host.call("o") == {"value": {"e2e/": "a browser"}}
+    repo.write(".covledger.toml", "slow = 1")
+    with pytest.raises(CovledgerError, match="slow must give a reason"):
+        host.call("o")
+
+
+def test_a_plugin_finds_the_extensions_of_its_own_class(make_host, repo):
+    @frozen
+    class Greeting:
+        name: str
+
+    greeter = plugin("greeter", operations=[operation("o", lambda context: list(context.registry.declared(Greeting)))])
+
+    assert make_host(repo, [greeter, plugin("p", extensions=[Greeting("hello")])]).call("o") == {"value": ["hello"]}
+
+
+def test_a_strangers_language_gives_its_files_their_roles(make_host, repo):
+    lisp = api.Language("lisp", (".lisp",), naming=api.Naming("lisp", test_files=r"-check\.lisp$"))
+    roles = make_host(repo, [plugin("lisp", languages=[lisp])]).context().checkout.roles
+
+    assert [roles.of(path) for path in ("a.lisp", "a-check.lisp")] == ["source", "test"]
 
 
 def test_a_handlers_crash_names_its_plugin(make_host, repo):
@@ -183,13 +227,13 @@ def test_setting_a_provider_aside_sets_aside_those_who_need_it(make_host, repo):
 def test_an_error_lists_absent_plugins_briefly_and_asks_for_no_needless_repair(make_host, repo):
     provider = plugin("provider", services=[Service(Clock, id)])
     user = plugin("user", operations=[operation("o", id, needs=(Clock,))])
-    plugins = [provider, user, *map(plugin, "abc")]
+    plugins = [provider, user, *map(plugin, "xyz")]
 
     one = make_host(repo, plugins, COVLEDGER_DISABLE="provider").registry.missing()
-    many = make_host(repo, plugins, COVLEDGER_DISABLE="a,b,c,provider").registry.missing()
+    many = make_host(repo, plugins, COVLEDGER_DISABLE="x,y,z,provider").registry.missing()
 
     assert ("remove provider from" in one, "repair" in one, one.endswith("service: user.")) == (True, False, True)
-    assert many.startswith("These plugins are disabled: provider, a, b, c. `covledger plugins` says how")
+    assert many.startswith("These plugins are disabled: provider, x, y, z. `covledger plugins` says how")
 
 
 def test_a_crash_is_laid_to_the_plugin_whose_code_it_was(make_host, repo):

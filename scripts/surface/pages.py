@@ -10,10 +10,10 @@ from attrs import fields
 
 from covledger._plugins import hookspecs
 from covledger._settings import NAMES, NUMBERS, Settings
-from covledger.api import Operation, Service, shape_of
+from covledger.api import Extension, Operation, Option, Setting, shape_of
 
 from . import errors, source
-from .product import Product, Schema
+from .product import ROOT, Product, Schema
 
 _NOTICE = "<!-- Made by `python -m scripts.surface`. Edit the code, not this page. -->"
 _ARGUMENTS = ("Argument", "Type", "Default", "Meaning")
@@ -24,7 +24,7 @@ def render(product: Product) -> dict[str, str]:
         "tools": _tools(product),
         "routes": _routes(product),
         "commands": _commands(product),
-        "settings": _settings(),
+        "settings": _settings(product),
         "hooks": _hooks(product),
         "errors": _errors(),
     }
@@ -126,7 +126,7 @@ def _commands(product: Product) -> Iterator[str]:
             yield _table(("Option", "Meaning"), rows(command, common))
 
 
-def _settings() -> Iterator[str]:
+def _settings(product: Product) -> Iterator[str]:
     docs = {each.name: each.doc for each in source.find("covledger._settings", "Settings").members()}
     rows = [
         (
@@ -143,6 +143,24 @@ def _settings() -> Iterator[str]:
     yield "# Settings"
     yield "Each is a key of `config.toml`, or `COVLEDGER_<NAME>`. [Configuration](../configuration.md) says which wins."
     yield _table(("Name", "Default", "Range", "Meaning"), rows)
+    yield "## Settings of plugins"
+    rows = [
+        (
+            f"`{each.name}`",
+            f"`{product.registry.owner(each)}`",
+            json.dumps(each.default),
+            f"{each.least} to {each.most}" if type(each.default) is int else "",
+            each.summary,
+        )
+        for each in product.registry.declared(Setting).values()
+    ]
+    yield _table(("Name", "Plugin", "Default", "Range", "Meaning"), rows)
+    yield "## Repository options of plugins"
+    yield "They stand beside [the host's own](../configuration.md#a-repositorys-options)."
+    options = product.registry.declared(Option).values()
+    yield _table(
+        ("Key", "Plugin", "Meaning"), ((f"`{o.name}`", f"`{product.registry.owner(o)}`", o.summary) for o in options)
+    )
 
 
 def _hooks(product: Product) -> Iterator[str]:
@@ -169,23 +187,28 @@ def _hooks(product: Product) -> Iterator[str]:
                 if hasattr(e.node, "annotation")
             ),
         )
-        yield f"Used by: {_code(owners)}."
+        yield _extensions(product) if kind is Extension else f"Used by: {_code(owners)}."
     yield from (
         "## Services",
-        "The protocols are in `covledger.api.services`. Get one with `context.service(Protocol)`.",
+        "A protocol is in its provider's [contract](../plugins.md#work-with-another-plugin), and "
+        "`covledger.api.services` finds it by name. Get one with `context.service(Protocol)`.",
     )
-    shared = [
-        (
-            f"[`{found.name}`](../../src/{found.module.replace('.', '/')}.py)",
-            f"`{product.registry.owner(each)}`",
-            found.doc,
-        )
-        for each in product.registry.declared(Service).values()
-        if (found := source.find("covledger.api.services", each.protocol.__name__))
-    ]
-    if bare := [row[0] for row in shared if not row[2]]:
-        raise SystemExit(f"These protocols have no docstring: {', '.join(bare)}.")
-    yield _table(("Protocol", "From", "Gives"), sorted((*row[:2], row[2].partition("\n\n")[0]) for row in shared))
+    shared = sorted(_contracted(each.protocol, [product.registry.owner(each)]) for each in product.shared_services)
+    yield _table(("Protocol", "From", "Gives"), shared)
+
+
+def _extensions(product: Product) -> str:
+    rows = []
+    for kind in product.extension_classes:
+        rows.append(_contracted(kind, {product.registry.owner(e) for e in product.registry.declared(kind).values()}))
+    return _table(("Record", "Yielded by", "Is"), sorted(rows))
+
+
+def _contracted(kind: type, plugins: Iterable[str]) -> tuple[str, str, str]:
+    if not (found := source.of(kind)).doc:
+        raise SystemExit(f"{found.module}.{found.name} has no docstring.")
+    link = f"[`{found.name}`](../../{source.file_of(found.module).relative_to(ROOT)})"
+    return link, _code(sorted(plugins)), found.doc.partition("\n\n")[0]
 
 
 def _owners(product: Product, kind: type) -> Iterable[tuple[str, object]]:

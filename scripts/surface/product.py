@@ -1,6 +1,7 @@
 """The standard plugins, loaded in a scratch home, and what each transport makes of them."""
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -19,7 +20,7 @@ from covledger._operations.context import Context
 from covledger._plugins.discovery import installed_plugins
 from covledger._plugins.registry import Registry
 from covledger._settings import load_settings
-from covledger.api import Operation, Transport
+from covledger.api import Operation, Service, Transport, services
 from covledger_evidence._access import Scope
 from covledger_evidence._answering import Answerer
 from covledger_evidence_api import EvidenceTool
@@ -40,6 +41,21 @@ class Product:
     openapi: Schema
     paths: list[str]
     """Every path that the daemon serves."""
+
+    @property
+    def shared_services(self) -> list[Service]:
+        return [each for each in self.registry.declared(Service).values() if _is_contracted(each.protocol)]
+
+    @property
+    def extension_classes(self) -> set[type]:
+        """Those of a contract that a standard plugin asks the registry for."""
+        sources = "".join(file.read_text("utf-8") for file in ROOT.glob("plugins/*/src/**/*.py"))
+        found = (getattr(services, name, None) for name in set(re.findall(r"\.declared\((\w+)\)", sources)))
+        return {each for each in found if each and _is_contracted(each)}
+
+
+def _is_contracted(kind: type) -> bool:
+    return kind.__module__.partition(".")[0].endswith("_api")
 
 
 @contextlib.contextmanager

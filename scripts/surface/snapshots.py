@@ -9,17 +9,19 @@ from attrs import fields
 
 from covledger._plugins.hookspecs import RECORD_TYPES
 from covledger._settings import NAMES, Settings
-from covledger.api import BaselineResolver, ReportFormat, ReviewTask, Runner, shape_of
+from covledger.api import BaselineResolver, Option, ReportFormat, ReviewTask, Runner, Setting, services, shape_of
 
 from . import errors, source
 from .product import Product, Schema
 
 _BOUNDS = ("minimum", "maximum", "minItems", "maxItems")
+_DOCUMENTED = ("Pythons", "Nodes", "NodeTool")
+"""What the docs offer a stranger from the plugins' contracts."""
 
 
 def collect(product: Product) -> dict[str, list[str]]:
     return {
-        "api": list(_api()),
+        "api": list(_api(product)),
         "commands": list(_commands(product)),
         "tools": list(_tools(product)),
         "routes": list(_routes(product)),
@@ -27,9 +29,11 @@ def collect(product: Product) -> dict[str, list[str]]:
     }
 
 
-def _api() -> Iterator[str]:
+def _api(product: Product) -> Iterator[str]:
     yield from (f"hook {name} yields {record.__name__}" for name, record in RECORD_TYPES.items())
     exported = {module: source.exported(module) for module in source.PUBLIC_MODULES}
+    exported["covledger.api.services"] += [source.of(getattr(services, name)) for name in _DOCUMENTED]
+    yield from (f"service {each.protocol.__name__}" for each in product.shared_services)
     yield from (f"{module} has {each.name}" for module, own in exported.items() for each in own)
     waiting, seen = [each for own in exported.values() for each in own], set()
     named = {(each.module, each.name) for each in waiting}
@@ -142,9 +146,13 @@ def _gives(owner: str, path: str, schema: Schema) -> Iterator[str]:
 
 def _names(product: Product) -> Iterator[str]:
     yield from (f"plugin {each.name}" for each in product.registry.plugins())
-    for kind in (BaselineResolver, ReviewTask, Runner):
+    for kind in (BaselineResolver, Option, ReviewTask, Runner):
         yield from (f"{kind.__name__} {name}" for name in product.registry.declared(kind))
     for each in product.registry.declared(ReportFormat).values():
         yield from (f"ReportFormat {name}" for name in (each.name, *each.aliases))
-    yield from (f"setting {each.name}, default {each.default!r}" for each in fields(Settings) if each.name in NAMES)
+    settings = [
+        *(each for each in fields(Settings) if each.name in NAMES),
+        *product.registry.declared(Setting).values(),
+    ]
+    yield from (f"setting {each.name}, default {each.default!r}" for each in settings)
     yield from (f"error {code}" for code in errors.raised())

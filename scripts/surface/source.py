@@ -1,14 +1,13 @@
-"""The host's classes and functions as they are written, which no Python version spells differently."""
+"""Public classes and functions as they are written, which no Python version spells differently."""
 
 import ast
 import functools
 import importlib.util
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 
 from attrs import frozen
-
-from .product import ROOT
 
 PUBLIC_MODULES = ("covledger.api", "covledger.api.services", "covledger.testing")
 _HOST_ONLY = "Host only"
@@ -52,18 +51,20 @@ def _members(body: list[ast.stmt], prefix: str = "") -> Iterator[Member]:
                         yield Member(name.removeprefix(prefix), node, after.value.value if is_doc else "")
 
 
+def file_of(module: str) -> Path:
+    file = Path(importlib.util.find_spec(module).origin)
+    return stub if (stub := file.with_suffix(".pyi")).exists() else file
+
+
 @functools.cache
 def _module(name: str) -> tuple[ast.Module, str]:
     """Its tree, and the package that its relative imports start from."""
-    path = ROOT / "src" / name.replace(".", "/")
-    base, package = (path / "__init__", name) if path.is_dir() else (path, name.rpartition(".")[0])
-    file = next(each for suffix in (".pyi", ".py") if (each := base.with_suffix(suffix)).exists())
-    return ast.parse(file.read_text("utf-8")), package
+    return ast.parse(file_of(name).read_text("utf-8")), importlib.util.find_spec(name).parent
 
 
 @functools.cache
 def find(module: str, name: str) -> Definition | None:
-    """What a name in one of the host's modules stands for, if the host defines it."""
+    """What a name in a module stands for, if its own package defines it."""
     tree, package = _module(module)
     if own := next((each for each in _members(tree.body) if each.name == name), None):
         return Definition(name, own.node, own.doc, module)
@@ -72,6 +73,10 @@ def find(module: str, name: str) -> Definition | None:
             if (alias.asname or alias.name) == name:
                 return find(importlib.util.resolve_name("." * node.level + (node.module or ""), package), alias.name)
     return None
+
+
+def of(kind: type) -> Definition:
+    return find(kind.__module__, kind.__name__)
 
 
 def exported(module: str) -> list[Definition]:

@@ -11,7 +11,7 @@ from attrs import field, frozen
 
 from ._cancellation import cancellation
 from ._errors import CovledgerError
-from ._settings import Settings, in_ci
+from ._settings import Given, Setting, Settings, T, in_ci
 from ._variables import BASICS, PIPELINE, is_noise, is_of_a_run, is_secret, is_vital
 
 _POLL_SECONDS, _CLOSING_SECONDS = 0.1, 2
@@ -23,8 +23,6 @@ class Environment:
     basics: Mapping[str, str]
     dirs: tuple[str, ...] = ()
     """If there are any, tests run only inside them."""
-    confirm: bool = False
-    """A command runs only once a person has approved it."""
     admitted: Mapping[str, str] = field(factory=dict, repr=False)
     """All else that the tests get. Never store or log it."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
@@ -39,6 +37,8 @@ class Environment:
     """Host only. Where the key of `stamps` is kept."""
     pipeline: Mapping[str, str] = field(factory=dict)
     """What the caller's CI system says of the pull request and its checkout, whether or not the tests get it."""
+    settings: Given = field(factory=dict, repr=False)
+    """Host only."""
 
     @classmethod
     def here(cls, settings: Settings, environ: Mapping[str, str] = os.environ, *, typed: bool = False) -> "Environment":
@@ -58,7 +58,6 @@ class Environment:
         return cls(
             basics,
             settings.dir,
-            settings.approval == "confirm",
             admitted,
             tuple(sorted(secrets, key=len, reverse=True)),
             withheld,
@@ -66,7 +65,12 @@ class Environment:
             knowing=typed,
             home=str(settings.home),
             pipeline={name: environ[name] for name in PIPELINE if environ.get(name)},
+            settings=settings.others,
         )
+
+    def setting(self, setting: Setting[T]) -> T:
+        """As the caller has it, which may differ from the daemon's."""
+        return setting.among(self.settings)
 
     @property
     def is_ci(self) -> bool:

@@ -20,7 +20,7 @@ from ._operations.replies import Line, Page, Reply, Styled, printable_lines, to_
 from ._operations.shapes import Shape, shape_of
 from ._plugins.declarations import Operation, Worker
 from ._plugins.registry import Registry
-from ._settings import Settings
+from ._settings import Setting, Settings
 from ._store.faults import disk_full
 from ._store.projects import Projects
 from ._supervisor import Supervisor
@@ -33,6 +33,8 @@ class Host:
     """A `resident` host outlives its calls, so it runs workers and watches checkouts."""
 
     def __init__(self, settings: Settings, registry: Registry, *, resident: bool = False) -> None:
+        for setting in registry.declared(Setting).values():
+            settings.of(setting)
         self.settings = settings
         self.registry = registry
         self.resident = resident

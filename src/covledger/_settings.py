@@ -1,9 +1,9 @@
 """The operator's settings: flags, then COVLEDGER_*, then COVERAGE_MCP_*, then config.toml."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, final
 
 from attrs import field, fields, frozen
 
@@ -11,6 +11,45 @@ from ._errors import CovledgerError
 from ._text import quote
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_PREFIXES = ("COVLEDGER_", "COVERAGE_MCP_")
+
+T = TypeVar("T", bool, int, str)
+Given = Mapping[str, tuple[str, object]]
+"""A setting's name -> where it was set, and its value as it was written."""
+
+
+@final
+@frozen
+class Setting(Generic[T]):
+    """One of the operator's settings that a plugin reads. It is a switch, a number or a word, as its default is."""
+
+    name: str
+    summary: str
+    default: T
+    least: int = 0
+    most: int = 2**63 - 1
+    choices: tuple[str, ...] = ()
+
+    def among(self, given: Given) -> T:
+        """Host only."""
+        if self.name not in given:
+            return self.default
+        source, value = given[self.name]
+        if isinstance(self.default, bool):
+            if (word := str(value).lower()) in ("true", "1", "false", "0"):
+                return word in ("true", "1")
+            remedy = "Use true or false."
+        elif isinstance(self.default, int):
+            digits = isinstance(value, str) and value.isascii() and value.strip().isdigit() and len(value) < 20
+            number = int(str(value)) if digits else value
+            if type(number) is int and self.least <= number <= self.most:
+                return number
+            remedy = f"Give a whole number from {self.least} to {self.most}."
+        else:
+            if isinstance(value, str) and (value in self.choices or not self.choices):
+                return value
+            remedy = f"Use {' or '.join(self.choices)}." if self.choices else "Give text."
+        raise _invalid(f"{source} is {quote(value)}.", remedy)
 
 
 def _number(default: int, least: int, most: int) -> Any:
@@ -19,7 +58,7 @@ def _number(default: int, least: int, most: int) -> Any:
 
 @frozen
 class Settings:
-    """docs/reference/settings.md is made from these fields."""
+    """The host's own are fields, from which docs/reference/settings.md is made. A plugin's is read with `of`."""
 
     home: Path
     daemon: bool = True
@@ -46,24 +85,8 @@ class Settings:
     """The size past which `daemon.log` is rotated."""
     run_concurrency: int = _number(4, 1, 64)
     """Runs at once."""
-    run_retention: int = _number(100, 1, 100_000)
-    """Ended runs kept for each command."""
-    run_log_max_bytes: int = _number(10 << 20, 1024, 1 << 30)
-    """What is kept of each of a run's two streams."""
     run_wait_seconds: int = _number(50, 1, 3600)
     """How long a tool or route waits for a run; at most nine tenths of a call's deadline."""
-    compaction_enabled: bool = True
-    """Whether the daemon compacts in the background."""
-    compaction_after_days: int = _number(30, 1, 36500)
-    """The age at which a snapshot is compacted."""
-    compaction_interval_seconds: int = _number(3600, 1, 86400)
-    """The time between background passes."""
-    compaction_batch_size: int = _number(100, 1, 10_000)
-    """The most snapshots in one pass."""
-    dashboard_refresh_seconds: int = _number(10, 1, 3600)
-    """How often an open dashboard is checked for news."""
-    approval: str = "agent"
-    """`agent`, or `confirm`: a person must approve each command."""
     inherit_env: bool = False
     """All variables reach the tests over MCP and REST too, as they do on the command line."""
     allow_env: tuple[str, ...] = ()
@@ -80,6 +103,16 @@ class Settings:
     """On the command line too, tests get only the short list of variables."""
     withhold_env: tuple[str, ...] = ()
     """Variables that tests knowingly go without. Comma-separated in the environment."""
+    others: Given = field(factory=dict, hash=False, repr=False)
+    """Host only. All else that the file and our variables set, unchecked."""
+
+    def of(self, setting: Setting[T]) -> T:
+        return setting.among(self.others)
+
+    def numbers(self, declared: Iterable[Setting[Any]]) -> dict[str, int]:
+        """Host only. What a daemon tells of its settings."""
+        own = {name: getattr(self, name) for name in NUMBERS}
+        return own | {each.name: self.of(each) for each in declared if type(each.default) is int}
 
     def is_disabled(self, plugin: str) -> bool:
         """Host only."""
@@ -127,7 +160,7 @@ class Settings:
 
 NUMBERS: Mapping[str, tuple[int, int]] = {f.name: f.metadata["range"] for f in fields(Settings) if f.metadata}
 _OF_THE_CALLER = ("inherit_env", "clean_env", "allow_env", "withhold_env", "dir")
-NAMES = ("daemon", "host", *NUMBERS, "compaction_enabled", "approval", *_OF_THE_CALLER)
+NAMES = ("daemon", "host", *NUMBERS, *_OF_THE_CALLER)
 
 
 def in_ci(environ: Mapping[str, str] = os.environ) -> bool:
@@ -142,27 +175,22 @@ def load_settings(environ: Mapping[str, str] = os.environ, flags: Mapping[str, o
     home = home_folder(environ)
     file = home / "config.toml"
     config = _read_config(file)
-    values: dict[str, Any] = {}
-    for name in NAMES:
-        sources: list[tuple[str, object]] = [(f"--{name.replace('_', '-')}", (flags or {}).get(name))]
-        sources += [
-            (key, environ.get(key) or None) for key in (f"COVLEDGER_{name.upper()}", f"COVERAGE_MCP_{name.upper()}")
-        ]
-        sources.append((f"{name} in {file}", config.pop(name, None)))
-        if given := next((source for source in sources if source[1] is not None), None):
-            values[name] = _checked(name, *given)
+    disable, only = (_plugin_names(config, name, file) for name in ("disable", "only"))
+    given: dict[str, tuple[str, object]] = {name: (f"{name} in {file}", value) for name, value in config.items()}
+    for prefix in reversed(_PREFIXES):
+        variables = [key for key in environ if key.startswith(prefix) and key.isupper() and environ[key]]
+        given |= {key.removeprefix(prefix).lower(): (key, environ[key]) for key in variables}
+    given |= {name: (f"--{name.replace('_', '-')}", flag) for name, flag in (flags or {}).items() if flag is not None}
+    values: dict[str, Any] = {name: _checked(name, *given.pop(name)) for name in NAMES if name in given}
     if (flags or {}).get("clean_env"):
         values["inherit_env"] = False
-    disable, only = (_plugin_names(config, name, file) for name in ("disable", "only"))
-    if config:
-        known = ", ".join(("disable", "only", *NAMES))
-        raise _invalid(f"{file} has the unknown setting {quote(next(iter(config)))}.", f"The settings are {known}.")
     settings = Settings(
         home,
         **values,
         disabled_by_file=disable or frozenset(),
         only=only,
         disabled_by_environment=frozenset(environ.get("COVLEDGER_DISABLE", "").replace(",", " ").split()),
+        others=given,
     )
     if settings.db_query_timeout_ms >= settings.http_request_timeout_seconds * 1000:
         raise _invalid(
@@ -198,22 +226,10 @@ def _checked(name: str, source: str, value: object) -> object:
             cause = f"{source} is {quote(value)}, but the daemon listens on loopback only."
             raise _invalid(cause, f"Use {' or '.join(LOOPBACK)}.")
         return value
-    if name == "approval":
-        if value not in ("agent", "confirm"):
-            raise _invalid(f"{source} is {quote(value)}.", "Use agent or confirm.")
-        return value
-    if name in ("daemon", "compaction_enabled", "inherit_env", "clean_env"):
-        if (word := str(value).lower()) not in ("true", "1", "false", "0"):
-            raise _invalid(f"{source} is {quote(value)}.", "Use true or false.")
-        return word in ("true", "1")
     if name in ("allow_env", "withhold_env", "dir"):
         return _checked_list(name, source, value)
-    least, most = NUMBERS[name]
-    digits = isinstance(value, str) and value.isascii() and value.strip().isdigit() and len(value) < 20
-    number = int(str(value)) if digits else value
-    if type(number) is not int or not least <= number <= most:
-        raise _invalid(f"{source} is {quote(value)}.", f"Give a whole number from {least} to {most}.")
-    return number
+    setting: Setting[Any] = Setting(name, "", 0, *NUMBERS[name]) if name in NUMBERS else Setting(name, "", False)
+    return setting.among({name: (source, value)})
 
 
 def _checked_list(name: str, source: str, value: object) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from .._daemon.launching import LOST_RACE, NO_ROOM, stop_daemon, verified_health
 from .._daemon.lease import read_lease
 from .._errors import CovledgerError, invalid_argument
 from .._plugins.declarations import Operation
-from .._settings import home_folder, load_settings
+from .._settings import home_folder
 from .output import print_json, progress, say
 from .plugins import plugins
 from .session import Session, common_options
@@ -54,13 +54,9 @@ def serve(session: Session, host: str | None, port: str | None, no_auth: bool, o
     from .._daemon import serving
 
     gc.enable()
+    session.flags |= {"host": host, "port": port}
     try:
-        serving.serve(
-            load_settings(flags={**session.flags, "host": host, "port": port}),
-            session.plugins,
-            auth=not no_auth,
-            on_demand=on_demand,
-        )
+        serving.serve(session.settings, session.plugins, auth=not no_auth, on_demand=on_demand)
     except CovledgerError as error:
         if not on_demand:
             raise

@@ -14,6 +14,7 @@ import click
 from .._errors import CovledgerError, busy
 from .._plugins.discovery import Installed, installed_plugins
 from .._plugins.registry import Registry
+from .._plugins.settings import check_settings
 from .._settings import Settings, in_ci, load_settings
 from .._text import printable
 
@@ -34,7 +35,9 @@ class Session:
 
     @cached_property
     def settings(self) -> Settings:
-        return load_settings(flags=self.flags)
+        settings = load_settings(flags=self.flags)
+        check_settings(settings, self.plugins)
+        return settings
 
     @cached_property
     def plugins(self) -> list[Installed]:

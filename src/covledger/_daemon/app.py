@@ -15,7 +15,7 @@ from .._errors import CovledgerError, invalid_argument
 from .._host import Host
 from .._operations.replies import SCHEMA_REVISION
 from .._plugins.declarations import Mount, Transport
-from .._settings import NUMBERS
+from .._settings import Setting
 from .._text import quote
 from .gateway import Gateway
 from .lease import CALL_PATH, HANDOFF_PATH, Lease
@@ -39,7 +39,7 @@ def build_app(
             "common_db_path": lease.common_db_path,
             "repository_count": len(host.projects.registered()),
             "handoff_supported": True,
-            **{name: getattr(host.settings, name) for name in NUMBERS},
+            **host.settings.numbers(host.registry.declared(Setting).values()),
             "port": lease.port,
             "auth": auth,
             "plugins": plugins,

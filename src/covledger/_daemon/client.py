@@ -48,6 +48,12 @@ class Client:
     def settings(self) -> Settings:
         return self._settings
 
+    def setting_names(self) -> list[str]:
+        """The host's, and those that the installed plugins list."""
+        from .._plugins.settings import setting_names
+
+        return setting_names(self._plugins)
+
     def toolsets(self) -> frozenset[str]:
         """Those of the enabled plugins. No daemon is asked."""
         from .._plugins.declarations import Operation

@@ -14,7 +14,7 @@ from .._errors import CovledgerError
 
 def write_caller(environment: Environment, must_wait: bool, secret: str) -> str:
     # Unescaped, since an environment may be megabytes long.
-    text = json.dumps([secret, must_wait, asdict(environment)], ensure_ascii=False)
+    text = json.dumps([secret, must_wait, asdict(environment)], ensure_ascii=False, default=str)
     return base64.b64encode(text.encode(errors="surrogatepass")).decode()
 
 

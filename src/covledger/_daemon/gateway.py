@@ -9,8 +9,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from attrs import evolve
-
 from .. import __version__
 from .._caller import Caller, Environment
 from .._cancellation import Cancellation, current_cancellation
@@ -107,7 +105,6 @@ class Gateway:
 
         told = dict(scope["headers"]).get(CALLER_HEADER.encode())
         environment, must_wait = read_caller(told, self._secret) if told else (self._operators, False)
-        environment = evolve(environment, confirm=environment.confirm or self._operators.confirm)
         patience = None if surface == "cli" else min(self.settings.run_wait_seconds, seconds * 0.9)
         caller, call = Caller(environment, patience, must_wait=must_wait, report=tell), Cancellation()
         await self._start(call, caller, lambda: self._host.call(operation, arguments, repo, surface, caller), tell)

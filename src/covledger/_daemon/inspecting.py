@@ -7,7 +7,9 @@ from attrs import frozen
 
 from .. import __version__
 from .._errors import CovledgerError, busy
-from .._settings import NUMBERS, Settings
+from .._operations.context import Context
+from .._plugins.discovery import fingerprint, installed_plugins
+from .._settings import Setting
 from .._text import some
 from .launching import difference, listen, verified_health
 from .lease import lease_lock, read_lease
@@ -32,7 +34,9 @@ class DaemonState:
     """It asks for no token."""
 
 
-def inspect_daemon(settings: Settings, fingerprint: tuple[str, ...]) -> DaemonState:
+def inspect_daemon(context: Context) -> DaemonState:
+    """For a local command."""
+    settings = context.settings
     try:
         lease, held = read_lease(settings.home), lease_lock(settings.home).is_held()
     except OSError:
@@ -55,19 +59,21 @@ def inspect_daemon(settings: Settings, fingerprint: tuple[str, ...]) -> DaemonSt
     except CovledgerError as error:
         return DaemonState(lease.pid if lease else None, (lease or settings).port, error, usable=lease is None)
     foreign = [f"The daemon is covledger {lease.version}, and this is {__version__}."] * (lease.version != __version__)
-    if not foreign and (plugins := difference(health, fingerprint)):
+    if not foreign and (plugins := difference(health, fingerprint(installed_plugins(), settings))):
         foreign = [f"The daemon has other plugins: {plugins}."]
     return DaemonState(
         pid=lease.pid,
         port=lease.port,
         usable=not foreign,
-        differences=(*foreign, *_older_settings(settings, health)),
+        differences=(*foreign, *_older_settings(context, health)),
         set_aside=tuple(health.get("set_aside", ())),
         open_to_all=health.get("auth") is False,
     )
 
 
-def _older_settings(settings: Settings, health: Mapping[str, Any]) -> Iterator[str]:
-    wanted = {name: getattr(settings, name) for name in NUMBERS if name != "port" or settings.port}
+def _older_settings(context: Context, health: Mapping[str, Any]) -> Iterator[str]:
+    wanted = context.settings.numbers(context.registry.declared(Setting).values())
+    if not wanted["port"]:
+        del wanted["port"]
     if names := [f"{name} is {health[name]}" for name, value in wanted.items() if health.get(name, value) != value]:
         yield f"The daemon started with other settings: {some(names)}."

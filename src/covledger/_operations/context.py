@@ -17,7 +17,6 @@ from .replies import SCHEMA_REVISION, Answer, Forwarded, Page, Reply
 if TYPE_CHECKING:
     from .._coverage.focusing import Focus
     from .._coverage.measuring import MeasuredFile, Measurement
-    from .._daemon.inspecting import DaemonState
     from .._git.checkout import Checkout
     from .._git.contents import Contents
     from .._git.revisions import Revision
@@ -116,13 +115,6 @@ class Context:
     def projects(self) -> "Projects":
         """All of the home's, whichever is selected."""
         return self._host.projects
-
-    def daemon(self) -> "DaemonState":
-        """For a local command."""
-        from .._daemon.inspecting import inspect_daemon
-        from .._plugins.discovery import fingerprint, installed_plugins
-
-        return inspect_daemon(self.settings, fingerprint(installed_plugins(), self.settings))
 
     def select(self, repo: str) -> None:
         """Turn this call to another folder or project id, as its answer will then say."""

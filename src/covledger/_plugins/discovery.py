@@ -28,6 +28,8 @@ class Installed:
     """The versions of covledger that its distribution asks for, such as `>=0.1`."""
     is_language: bool = field(default=False, eq=False)
     """It is in the entry-point group `covledger.languages` too."""
+    settings: tuple[str, ...] = field(default=(), eq=False)
+    """Those that the entry-point group `covledger.settings` says it has."""
 
     def load(self) -> object:
         if self.module is not None:
@@ -57,6 +59,7 @@ def installed_plugins() -> list[Installed]:
 def _declared(distribution: metadata.Distribution) -> Iterator[Installed]:
     points, about = distribution.entry_points, distribution.metadata
     commands, languages = points.select(group="covledger.commands"), points.select(group="covledger.languages").names
+    settings = points.select(group="covledger.settings")
     needs = map(_REQUIREMENT.fullmatch, about.get_all("Requires-Dist") or ())
     requires = tuple("".join(each[1].split()) for each in needs if each)
     for point in points.select(group="covledger"):
@@ -67,6 +70,7 @@ def _declared(distribution: metadata.Distribution) -> Iterator[Installed]:
             commands=tuple(each.name for each in commands if each.value == point.value),
             requires=requires,
             is_language=point.name in languages,
+            settings=tuple(each.name for each in settings if each.value == point.value),
         )
 
 

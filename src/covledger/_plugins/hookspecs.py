@@ -7,6 +7,7 @@ import pluggy
 
 from .._languages.language import Language
 from .._options import Option
+from .._settings import Setting
 from .declarations import (
     BaselineResolver,
     Extension,
@@ -92,6 +93,12 @@ def covledger_subscribers() -> Iterable[Subscriber]:
 
 
 @hookspec
+def covledger_settings() -> Iterable[Setting[Any]]:
+    """The operator's settings that the plugin reads."""
+    raise NotImplementedError
+
+
+@hookspec
 def covledger_options() -> Iterable[Option[Any]]:
     """Keys of a repository's options."""
     raise NotImplementedError
@@ -115,6 +122,7 @@ RECORD_TYPES: dict[str, type] = {
     "covledger_migrations": Migration,
     "covledger_workers": Worker,
     "covledger_subscribers": Subscriber,
+    "covledger_settings": Setting,
     "covledger_options": Option,
     "covledger_extensions": Extension,
 }

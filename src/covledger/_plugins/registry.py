@@ -11,7 +11,7 @@ import pluggy
 from attrs import frozen
 
 from .._languages.language import Language
-from .._settings import Settings
+from .._settings import NAMES, Settings
 from . import hookspecs
 from .checking import Refused, claim, collect
 from .declarations import Extension, Migration, ReportFormat, Service
@@ -54,6 +54,7 @@ class Registry:
         # The group `plugins` is open, so there the host holds only its own commands.
         own = [*(name for name in HOST_COMMANDS if name != "plugins"), "plugins enable", "plugins disable"]
         claimed = {f"the command {name!r}": "the host" for name in own} | {"the group 'plugins'": "the host"}
+        claimed |= {f"the Setting {name!r}": "the host" for name in ("home", "disable", "only", *NAMES)}
         for plugin in plugins:
             if plugin.is_disabled(settings):
                 self._states[plugin] = PluginState(

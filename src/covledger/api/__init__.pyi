@@ -48,6 +48,7 @@ from .._coverage.syntax import xml_root as xml_root
 from .._daemon.client import Client as Client
 from .._daemon.gateway import Gateway as Gateway
 from .._daemon.inspecting import DaemonState as DaemonState
+from .._daemon.inspecting import inspect_daemon as inspect_daemon
 from .._errors import CovledgerError as CovledgerError
 from .._errors import invalid_argument as invalid_argument
 from .._errors import mixed_selectors as mixed_selectors
@@ -104,6 +105,7 @@ from .._plugins.declarations import Transport as Transport
 from .._plugins.declarations import TransportCommand as TransportCommand
 from .._plugins.declarations import Worker as Worker
 from .._plugins.hookspecs import hookimpl as hookimpl
+from .._settings import Setting as Setting
 from .._store.database import Session as Session
 from .._store.faults import storage_failed as storage_failed
 from .._store.ids import ProjectEntry as ProjectEntry

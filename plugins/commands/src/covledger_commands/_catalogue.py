@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import asdict, astuple, field, frozen
 
-from covledger.api import INLINE, CovledgerError, Line, Styled, quote, some, timestamp
+from covledger.api import INLINE, Context, CovledgerError, Line, Styled, quote, some, timestamp
 from covledger.api.services import Section
 from covledger_composite_api import Descriptor
 from covledger_runs_api import Runs
+
+from ._settings import needs_a_person
 
 if TYPE_CHECKING:
     from covledger.api import Context, Project
@@ -122,11 +124,11 @@ class Catalogue:
         remedy = f"The commands are: {names}." if names else "Register one with register_test_command."
         raise CovledgerError("command-not-found", f"This project has no command {quote(ref)}.", remedy, 404)
 
-    def summary(self, registration: Registration, *, detailed: bool, confirm: bool) -> Summary:
+    def summary(self, context: Context, registration: Registration, *, detailed: bool) -> Summary:
         runs = self._project.service(Runs).find(registration.id)
         times = sorted(run.duration_ms or 0 for run in runs if run.exit_code is not None)
         median, p90 = (times[math.ceil(len(times) * share) - 1] if times else None for share in (0.5, 0.9))
-        held = confirm and not registration.confirmed_at
+        held = needs_a_person(context) and not registration.confirmed_at
         details = Details(
             command=registration.command,
             cwd=f"{registration.checkout_path}/{registration.folder}".removesuffix("/."),
@@ -145,11 +147,11 @@ class Catalogue:
         waiting = how_to_approve(registration) if held else None
         return Summary(registration.id, registration.name, not held, median, waiting, details if detailed else None)
 
-    def summaries(self, *, detailed: bool, confirm: bool) -> list[Section]:
+    def summaries(self, context: Context, *, detailed: bool) -> list[Section]:
         newest: dict[str, Registration] = {}
         for each in self._all():
             newest.setdefault(each.name, each)
-        shown = (self.summary(each, detailed=detailed, confirm=confirm) for each in newest.values())
+        shown = (self.summary(context, each, detailed=detailed) for each in newest.values())
         return [Section(each, list(describe(each))) for each in shown]
 
 

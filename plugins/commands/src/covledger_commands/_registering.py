@@ -142,7 +142,7 @@ def _register(context: Context, request: RegisterRequest) -> Answer[Summary]:
 
 
 def _summary(context: Context, registration: Registration, detailed: bool) -> Summary:
-    return Catalogue(context.project).summary(registration, detailed=detailed, confirm=context.environment.confirm)
+    return Catalogue(context.project).summary(context, registration, detailed=detailed)
 
 
 def _show(context: Context, request: ShowRequest) -> Answer[Summary]:
@@ -151,7 +151,7 @@ def _show(context: Context, request: ShowRequest) -> Answer[Summary]:
 
 
 def _list(context: Context, request: ListRequest) -> Answer[tuple[Any, ...]]:
-    found = Catalogue(context.project).summaries(detailed=request.detailed, confirm=context.environment.confirm)
+    found = Catalogue(context.project).summaries(context, detailed=request.detailed)
     commands = Listing("commands", [each.data for each in found])
     budget = Budget(request.max_words, cursor=request.cursor)
     return context.fit(lambda window: tuple(window(commands)), budget, [commands], always_page=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from covledger.api import Migration, Operation, Service, Subscriber, Worker, hookimpl
+from covledger.api import Migration, Operation, Service, Setting, Subscriber, Worker, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
@@ -67,3 +67,10 @@ def covledger_migrations() -> Iterator[Migration]:
         )
         """,
     )
+
+
+@hookimpl
+def covledger_settings() -> Iterator[Setting[Any]]:
+    from . import _settings
+
+    yield from _settings.DEFAULTS

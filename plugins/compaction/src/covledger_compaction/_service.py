@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from attrs import astuple, define, evolve, field, fields
+from attrs import astuple, define, evolve, field
 
 from covledger.api import CovledgerError, Line, Project, Snapshot, timestamp
 from covledger_compaction_api import CompactionDetail, CompactionHealth, CompactionPass, CompactionPolicy, PolicyChange
 
 from ._ledger import Ledger
+from ._settings import DEFAULTS
 from ._text import describe_health
 
 log = logging.getLogger("covledger")
@@ -46,8 +47,8 @@ class Compactor:
             if self._policy is None:
                 with self._project.database.read() as session:
                     rows = session.rows("FROM compaction_policy")
-                defaults = [getattr(self._project.settings, each.name) for each in fields(CompactionPolicy)]
-                self._policy = CompactionPolicy(*rows[0]) if rows else self._keep(CompactionPolicy(*defaults))
+                defaults = {each.name: self._project.settings.of(each) for each in DEFAULTS}
+                self._policy = CompactionPolicy(*rows[0]) if rows else self._keep(CompactionPolicy(**defaults))
             return self._policy
 
     def configure(self, change: PolicyChange) -> None:

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from attrs import frozen
 
-from covledger.api import Arg, Flag, Mount, Operation, Transport, TransportCommand, hookimpl
+from covledger.api import Arg, Flag, Mount, Operation, Setting, Transport, TransportCommand, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Client, Gateway
@@ -45,3 +45,10 @@ def _open(client: "Client", options: Options) -> int:
     if options.no_open or not webbrowser.open(client.browser_link(page, once=True)):
         print("Open that link in a browser within ten minutes. It signs you in.")
     return 0
+
+
+@hookimpl
+def covledger_settings() -> Iterator[Setting[Any]]:
+    from . import _settings
+
+    yield _settings.REFRESH_SECONDS

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 
 from covledger.api import CovledgerError, Gateway
 
+from ._settings import REFRESH_SECONDS
 from ._visits import Visit
 
 
@@ -15,7 +16,7 @@ def _event(name: str, **data: object) -> str:
 
 
 async def events(gateway: Gateway, visit: Visit) -> AsyncIterator[str]:
-    seconds, revision = gateway.settings.dashboard_refresh_seconds, visit.project["revision"]
+    seconds, revision = gateway.settings.of(REFRESH_SECONDS), visit.project["revision"]
     yield _event("ready", revision=revision, refresh_interval_seconds=seconds)
     while True:
         with contextlib.suppress(TimeoutError):

@@ -64,7 +64,7 @@ def _revision(context: Context, _: Nothing) -> Answer[Revision]:
     facts = (
         len(project.snapshots.all()),
         activity(context, 20),
-        commands and [each.data for each in commands.summaries(detailed=False, confirm=context.environment.confirm)],
+        commands and [each.data for each in commands.summaries(context, detailed=False)],
         compaction and compaction.health(detailed=False),
         checkout.has_git and checkout.working_revision(),
     )

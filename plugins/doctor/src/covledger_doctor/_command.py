@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from attrs import field, frozen
 
-from covledger.api import TEXT_ONLY, Answer, Arg, Command, Context, CovledgerError, Line, Operation, Styled, plural
+from covledger.api import (
+    TEXT_ONLY,
+    Answer,
+    Arg,
+    Command,
+    Context,
+    CovledgerError,
+    Line,
+    Operation,
+    Styled,
+    inspect_daemon,
+    plural,
+)
 
 from ._findings import Finding, State, from_error
 
@@ -37,7 +49,7 @@ class Diagnosis:
 def _diagnose(context: Context, request: DoctorRequest) -> Answer[Diagnosis]:
     from . import _machine
 
-    daemon, home = context.daemon(), _machine.home(context)
+    daemon, home = inspect_daemon(context), _machine.home(context)
     found = [home, *_machine.git(context), *_machine.plugins(context, daemon), *_machine.daemon(context, daemon)]
     found += _projects(context, daemon, home) + _evidence(context)
     problems, warnings = (sum(each.state == state for each in found) for state in ("problem", "warning"))

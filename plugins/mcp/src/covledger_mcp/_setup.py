@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import urlencode
 
-from attrs import fields, frozen
+from attrs import frozen
 
 from covledger.api import Client, find_worktree, invalid_argument, own_command, quote
 
@@ -81,7 +81,7 @@ def _launched(client: Client, toolsets: Sequence[str], form: _Format) -> _Server
     server: _Server = {"command": program, "args": arguments}
     # An editor does not start it from this shell, and with other settings it would not share this shell's daemon.
     flagged = {"allow_env", "withhold_env", "dir", "inherit_env"}
-    names = {each.name for each in fields(type(client.settings))} - flagged | {"disable"}
+    names = {"home", *client.setting_names()} - flagged
     variables = sorted(f"{prefix}_{name.upper()}" for name in names for prefix in ("COVLEDGER", "COVERAGE_MCP"))
     env = {name: os.environ[name] for name in variables if os.environ.get(name)}
     if "COVLEDGER_HOME" in env:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from covledger.api import Migration, Operation, Service, hookimpl
+from covledger.api import Migration, Operation, Service, Setting, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
@@ -42,3 +42,10 @@ def covledger_operations() -> Iterator[Operation[Any, Any]]:
     from . import _operations, _topology
 
     yield from (*_operations.OPERATIONS, _topology.OPERATION)
+
+
+@hookimpl
+def covledger_settings() -> Iterator[Setting[Any]]:
+    from . import _settings
+
+    yield from (_settings.RETENTION, _settings.LOG_MAX_BYTES)

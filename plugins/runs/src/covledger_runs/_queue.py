@@ -19,6 +19,7 @@ from covledger_runs_api import Ending, Executor, Order, Run, RunsForgotten
 from . import _table
 from ._logs import log_folder
 from ._secrets.orders import concealed
+from ._settings import RETENTION
 from ._status import describe
 from ._turn import ActiveTurn, remove_scratch
 
@@ -181,7 +182,7 @@ class Queue:
             _table.update(session, run)
             if ending.write:
                 ending.write(session)
-            if forgotten := _table.prune(session, run.order.series, self._project.settings.run_retention):
+            if forgotten := _table.prune(session, run.order.series, self._project.settings.of(RETENTION)):
                 session.publish(RunsForgotten(forgotten))
         for id in forgotten:
             shutil.rmtree(log_folder(self._project, id), ignore_errors=True)
@@ -192,7 +193,7 @@ class Queue:
         with self._database.read() as session:
             if found := _table.select(session, id=id):
                 return found[0]
-        remedy = f"`covledger runs` lists them. Each command's last {self._project.settings.run_retention} are kept."
+        remedy = f"`covledger runs` lists them. Each command's last {self._project.settings.of(RETENTION)} are kept."
         raise CovledgerError("run-not-found", f"This project has no run {quote(id)}.", remedy, 404)
 
     def find(self, series: str | None = None, *, case: str | None = None, limit: int | None = None) -> list[Run]:

@@ -15,6 +15,7 @@ from ._capture import Capture
 from ._logs import STREAMS, log_folder
 from ._secrets.concealing import Concealer
 from ._secrets.sweeping import remove_secrets
+from ._settings import LOG_MAX_BYTES
 from ._tee import Tee
 from ._variables.watching import Watch
 
@@ -37,7 +38,7 @@ class ActiveTurn:
         self._watch: Watch | None = None
 
     def open(self, held: contextlib.ExitStack) -> None:
-        folder, most = log_folder(self._project, self.run.id), self._project.settings.run_log_max_bytes
+        folder, most = log_folder(self._project, self.run.id), self._project.settings.of(LOG_MAX_BYTES)
         folder.mkdir(parents=True, exist_ok=True)
         self.scratch.mkdir(mode=0o700)
         held.callback(remove_scratch, self.run)

@@ -47,7 +47,7 @@ class ProjectContext:
 def _context(context: Context, request: ContextRequest) -> Answer[ProjectContext]:
     summary = summarise(context, request.detailed)
     catalogue, runs = run_services(context)
-    known = catalogue.summaries(detailed=request.detailed, confirm=context.environment.confirm) if catalogue else ()
+    known = catalogue.summaries(context, detailed=request.detailed) if catalogue else ()
     commands = Listing("commands", known, _MOST_COMMANDS)
     going = runs.active() if runs else []
     active = [runs.describe(context, run, brief=True) for run in going[:_MOST_ACTIVE_RUNS]] if runs else []

@@ -93,7 +93,7 @@ def summarise(context: Context, detailed: bool, *, full_health: bool = False) ->
         repo_key=project.repo_key,
         snapshot_count=len(snapshots),
         branch_count=len({each.branch for each in snapshots} - {None}),
-        command_count=len(commands.summaries(detailed=False, confirm=False)) if commands else 0,
+        command_count=len(commands.summaries(context, detailed=False)) if commands else 0,
         run_count=runs.count() if runs else 0,
         latest_run_age=run_age[0] if run_age else None,
         latest_run_age_seconds=run_age[1] if run_age else None,
