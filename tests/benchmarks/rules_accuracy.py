@@ -6,7 +6,6 @@ It reads the committed head, writes nothing into the checkout, and exits 1 on a 
 """
 
 import ast
-import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -15,7 +14,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from covledger.api import is_test
+from covledger.api import Checkout
 from covledger_evidence_api import path_policy
 
 Ask = Callable[[str, dict[str, Any]], dict[str, Any]]
@@ -54,10 +53,8 @@ def reported(ask: Ask) -> Iterator[Place]:
             return
 
 
-def measure(root: Path, ask: Ask) -> tuple[Counter[Place], Counter[Place]]:
-    def git(*arguments: str) -> bytes:
-        return subprocess.run(["git", "-C", root, *arguments], check=True, capture_output=True).stdout
-
+def measure(checkout: Checkout, ask: Ask) -> tuple[Counter[Place], Counter[Place]]:
+    git, is_test = checkout.output, checkout.roles.is_test
     paths = git("ls-tree", "-rz", "--name-only", "HEAD").decode().split("\0")
     sources = [path for path in paths if path.endswith((".py", ".pyi")) and not is_test(path) and not path_policy(path)]
     wanted = Counter(place for path in sources for place in expected(path, git("show", f"HEAD:{path}")))
@@ -82,7 +79,9 @@ def main(checkout: str) -> int:
         scope = Scope.of(settings.home, context.checkout)
         build(context, scope, 1, 0, lambda *_: None)
         server = Answerer(context, scope)
-        wanted, found = measure(root, lambda *asked: server.tool(Call(), root, *asked).envelope["data"]["data"])
+        wanted, found = measure(
+            context.checkout, lambda *asked: server.tool(Call(), root, *asked).envelope["data"]["data"]
+        )
     for name, places in (("missed", wanted - found), ("not in ast", found - wanted)):
         for place in sorted(places):
             print(name, *place)

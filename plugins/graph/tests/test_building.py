@@ -5,19 +5,18 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.msgpack import decode
 
-import covledger_graph
 from covledger.testing import is_alive, wait_until
 from covledger_evidence_api import Analyser
-from covledger_graph._linking import Linker
-from covledger_graph._parsing import Parsers, Task
+from covledger_graph._conventions import Conventions
+from covledger_graph._extraction.parsers import Parsers, Task
+from covledger_graph._links.linker import Linker
+from covledger_graph._links.world import Stored, World
 from covledger_graph._records import Extract
-from covledger_graph._world import Stored, World
 
-LANGUAGES = list(covledger_graph.covledger_languages())
 PIECES = (
     "def f(x):\n    return g(x).run()\n",
     "def g(x) -> 'A':\n    return h()\n",
@@ -41,7 +40,7 @@ def everything(graph):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_a_snapshot_is_the_same_however_it_was_reached(indexed, repo, make_repo, monkeypatch, seed):
-    monkeypatch.setattr("covledger_graph._building._SWEEP_AFTER", 2)
+    monkeypatch.setattr("covledger_graph._index.builder._SWEEP_AFTER", 2)
     chance = random.Random(seed)
     graph = indexed({path: "".join(chance.sample(PIECES, 3)) for path in PATHS}, commits=30 if seed else 1)
     for step in range(24 if seed else 4):
@@ -98,7 +97,7 @@ def test_bad_files_are_gaps(indexed):
 
 
 def test_a_file_that_stalls_its_grammar_costs_only_itself(indexed, monkeypatch):
-    monkeypatch.setattr("covledger_graph._parsing._SECONDS", 2)
+    monkeypatch.setattr("covledger_graph._extraction.parsers._SECONDS", 2)
     graph = indexed(
         {"slow.go": "package a\nfunc f() {\n\tif " + "[]" * 100_000 + "\n}\n", "a.py": "def kept(): pass\n"}
     )
@@ -110,7 +109,7 @@ def test_a_file_that_stalls_its_grammar_costs_only_itself(indexed, monkeypatch):
 
 
 def test_files_past_the_limit_are_counted_and_come_back(indexed, repo, monkeypatch):
-    monkeypatch.setattr("covledger_graph._trees.MOST_FILES", 2)
+    monkeypatch.setattr("covledger_graph._index.trees.MOST_FILES", 2)
     graph = indexed(dict.fromkeys(("a.py", "b.py", "c.py"), "x = 1\n"))
     cut = graph.envelope("graph_query")["freshness"]["structural"]
     repo.git("rm", "--quiet", "a.py")
@@ -121,11 +120,11 @@ def test_files_past_the_limit_are_counted_and_come_back(indexed, repo, monkeypat
     assert [(each["indexed_files"], each["truncated"]) for each in (cut, whole)] == [(2, True), (2, False)]
 
 
-def test_a_file_that_kills_its_worker_costs_only_itself():
+def test_a_file_that_kills_its_worker_costs_only_itself(conventions):
     def crash(language, text, tree):
         return os.kill(os.getpid(), signal.SIGKILL) if b"crash" in text else language
 
-    parsers = Parsers(LANGUAGES, str, [Analyser("crash", bool, crash)])
+    parsers = Parsers(conventions, str, [Analyser("crash", bool, crash)])
     tasks = [Task(f"{name}.py", "", name.encode(), ("crash",)) for name in ("a", "crash", "b", "crash2", "c", "d")]
 
     found = {task.path: decode(parsed.extract, type=Extract).status for task, parsed in parsers.parse(tasks)}
@@ -146,28 +145,34 @@ def test_dependencies_need_no_index_and_see_uncommitted_edits(make_host, repo):
     assert ("b.py", "a.py") in imports()
 
 
-def extracted(path, text):
-    return decode(Parsers(LANGUAGES, str).one(Task(path, "", text.encode())).extract, type=Extract)
+@pytest.fixture
+def conventions(make_host, repo):
+    return Conventions(make_host(repo).context())
 
 
-def test_only_tokens_change_a_hash():
+def extracted(conventions, path, text):
+    return decode(Parsers(conventions, str).one(Task(path, "", text.encode())).extract, type=Extract)
+
+
+def test_only_tokens_change_a_hash(conventions):
     texts = "def f(a):\n  return a+'x y'\n", "\ndef f( a ):  # Why\n    return a + 'x y'\n", "def f(a): return a+'x  y'"
-    plain, spaced, other = (extracted("a.py", text).definitions[1].token_hash for text in texts)
+    plain, spaced, other = (extracted(conventions, "a.py", text).definitions[1].token_hash for text in texts)
 
     assert plain == spaced != other
 
 
+SUFFIXES = ".py", ".js", ".ts", ".tsx", ".go", ".rs", ".java", ".c", ".cc"
 WORDS = (
     "def class fn func function impl use import from as self this super new struct type mod namespace template "  # noqa: SIM905
     "return for in let const a b A :: . , : ; = => -> * & < > ( ) ( ) { } { } [ ] @ ' \" # // é".split()
 )
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(st.sampled_from(LANGUAGES), st.lists(st.sampled_from([*WORDS, "\n", "\n  "]), max_size=40))
-def test_any_text_gives_distinct_definitions_inside_it_and_no_loose_edge(language, words):
-    extract = extracted(path := "test_a" + language.suffixes[0], text := " ".join(words))
-    found, world = extract.definitions, World(Stored())
+@settings(derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(suffix=st.sampled_from(SUFFIXES), words=st.lists(st.sampled_from([*WORDS, "\n", "\n  "]), max_size=40))
+def test_any_text_gives_distinct_definitions_inside_it_and_no_loose_edge(conventions, suffix, words):
+    extract = extracted(conventions, path := "test_a" + suffix, text := " ".join(words))
+    found, world = extract.definitions, World(Stored(), conventions)
     world.put(path, extract.interface)
     linked = Linker(world, path, extract).link()
 
@@ -178,9 +183,15 @@ def test_any_text_gives_distinct_definitions_inside_it_and_no_loose_edge(languag
 
 def test_workers_end_when_their_parent_is_killed():
     script = """
-import covledger_graph, psutil, time
-from covledger_graph._parsing import Parsers, Task
-for _ in Parsers(covledger_graph.covledger_languages(), str).parse([Task("a.py", "", b"a")] * 9):
+import psutil, time, types
+from covledger._plugins.discovery import installed_plugins
+from covledger._plugins.registry import Registry
+from covledger._settings import load_settings
+from covledger_graph._conventions import Conventions
+from covledger_graph._extraction.parsers import Parsers, Task
+registry = Registry([each for each in installed_plugins() if each.is_language], load_settings({}))
+conventions = Conventions(types.SimpleNamespace(registry=registry, languages=registry.languages))
+for _ in Parsers(conventions, str).parse([Task("a.py", "", b"a")] * 9):
     print(*(each.pid for each in psutil.Process().children()), flush=True)
     time.sleep(30)
 """

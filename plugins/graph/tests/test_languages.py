@@ -2,6 +2,8 @@ import pytest
 import tree_sitter_python
 
 from covledger.api import CovledgerError, Language, hookimpl
+from covledger_graph_api import GraphLanguage
+from covledger_graph_api.semantics import Semantics
 
 
 def test_python_calls_follow_imports_types_and_bases(indexed):
@@ -198,3 +200,38 @@ def test_a_plugin_adds_a_language_with_a_grammar_and_its_tags_query(indexed):
 def test_a_broken_query_is_named(indexed):
     with pytest.raises(CovledgerError, match="starlark does not load"):
         indexed({"rules.bzl": "x = 1\n"}, adding("(no_such_node) @name"))
+
+
+def test_a_source_is_read_in_the_encoding_that_it_declares(indexed):
+    source = "# coding: cp1251\ndef итог():\n    return 'да'\n".encode("cp1251")
+
+    node = indexed({"cart.py": source}).ask("graph_get_node", node="итог")["node"]
+
+    assert node["sources"][0]["excerpt"] == "def итог():"
+
+
+def test_a_language_without_a_grammar_or_a_query_is_a_gap(indexed):
+    class Partial:
+        @staticmethod
+        @hookimpl
+        def covledger_languages():
+            yield Language("bare", (".bare",))
+            yield Language("unqueried", (".unq",), tree_sitter_python.language)
+            yield Language("unparsed", (".unp",), query=lambda: "")
+
+    graph = indexed({"a.bare": "x\n", "b.unq": "x\n", "c.unp": "x\n"}, ["evidence", "graph", Partial])
+
+    assert graph.ask("graph_query")["gaps"][0].startswith("unsupported_files: No language reads 3 source files")
+
+
+def test_a_plugin_says_where_its_imports_lead(indexed):
+    class Loads:
+        @staticmethod
+        @hookimpl
+        def covledger_extensions():
+            yield GraphLanguage("starlark", lambda: Semantics(locate=lambda files, path, name: f"lib/{name}_v2.bzl"))
+
+    files = {"rules.bzl": "import tools\n", "lib/tools_v2.bzl": "x = 1\n"}
+    graph = indexed(files, [*adding("(import_statement name: (_) @module)"), Loads])
+
+    assert graph.edges("imports") == {"rules.bzl -> lib/tools_v2.bzl"}

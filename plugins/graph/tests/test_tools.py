@@ -144,7 +144,7 @@ def test_resources_agree_with_the_tools(indexed):
 
 
 def test_impact_says_when_it_leaves_members_out(indexed, monkeypatch):
-    monkeypatch.setattr("covledger_graph._impact._MOST_MEMBERS", 2)
+    monkeypatch.setattr("covledger_graph._queries.impact._MOST_MEMBERS", 2)
 
     impact = indexed({"a.py": "class Cart:\n    def total(self): ...\n"}).ask("graph_impact", node="a.py")
 

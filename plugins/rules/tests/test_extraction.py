@@ -3,11 +3,11 @@ import json
 import runpy
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from tree_sitter import Language, Parser
 
-from covledger_rules._extraction import extract
+from covledger_evidence_api import BusinessRules
 
 ACCURACY = Path(__file__).parents[3] / "tests/benchmarks/rules_accuracy.py"
 SCRIPT = """class Loan { check(age, plan) {
@@ -134,7 +134,9 @@ def test_conditions_have_the_spans_that_ast_gives(indexed, repo):
     indexed.index()
 
     measure = runpy.run_path(str(ACCURACY))["measure"]
-    wanted, found = measure(repo.path, lambda tool, given: indexed.ask(tool.removeprefix("archaeology_"), **given))
+    wanted, found = measure(
+        indexed.host.context().checkout, lambda tool, given: indexed.ask(tool.removeprefix("archaeology_"), **given)
+    )
 
     assert wanted.total() == 30
     assert found == wanted
@@ -174,19 +176,29 @@ def test_a_secret_is_in_no_answer_and_no_id(indexed, repo):
 GRAMMARS = {"a.py": "python", "a.js": "javascript", "a.go": "go", "a.rs": "rust", "A.java": "java", "a.cpp": "cpp"}
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@settings(max_examples=400, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(
-    st.sampled_from(sorted(GRAMMARS)),
-    st.lists(st.tuples(st.integers(0, 400), st.integers(1, 12), st.binary(max_size=2)), max_size=3),
+    path=st.sampled_from(sorted(GRAMMARS)),
+    edits=st.lists(st.tuples(st.integers(0, 400), st.integers(1, 12), st.binary(max_size=2)), max_size=3),
 )
-def test_damaged_source_gives_rules_within_the_text(path, edits):
+def test_damaged_source_gives_rules_within_the_text(indexed, path, edits):
     text, language = bytearray((LANGUAGES[path][0] + AWKWARD * (path == "a.py")).encode()), GRAMMARS[path]
     for start, length, insert in edits:
         text[start : start + length] = insert
     parser = Parser(Language(importlib.import_module(f"tree_sitter_{language}").language()))
+    analyser = (context := indexed.host.context()).service(BusinessRules).analyser(context, str)
 
-    for index, rule in enumerate(extract(str, language, bytes(text), parser.parse(bytes(text))).rules):
+    for index, rule in enumerate(analyser.run(language, bytes(text), parser.parse(bytes(text))).rules):
         assert rule.parent is None or rule.parent < index
         for span in (fact.span for fact in rule.facts):
             assert span.start_byte <= span.end_byte <= len(text)
             assert span.line == text.count(b"\n", 0, span.start_byte) + 1
+
+
+def test_a_source_is_read_in_the_encoding_that_it_declares(indexed, repo):
+    source = "# coding: cp1251\ndef check(age):\n    if age < 18:\n        raise ValueError('слишком молод')\n"
+    repo.commit({"loan.py": source.encode("cp1251")})
+
+    (rule,) = indexed.index().rules()
+
+    assert "raise ValueError('слишком молод')" in [each["excerpt"] for each in indexed.spans(rule)]

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from covledger.api import Language, decode
+from covledger.api import decode
 from covledger_evidence_api import BusinessRules
 
 from .table import CORPUS, files, target
@@ -18,10 +18,11 @@ def _analyse(suffix):
         from covledger._coverage.statements import find_statements
 
         from covledger_evidence._redaction import redact
-        from covledger_graph._parsing import Parsers, Task
+        from covledger_graph._conventions import Conventions
+        from covledger_graph._extraction.parsers import Parsers, Task
 
         context = bench.host.context()
-        rules, failures = context.service(BusinessRules).analyser(redact), []
+        rules, failures = context.service(BusinessRules).analyser(context, redact), []
 
         def run(*arguments):
             try:
@@ -29,7 +30,7 @@ def _analyse(suffix):
             except Exception as error:
                 failures.append(error)
 
-        parsers = Parsers(context.registry.declared(Language).values(), redact, [SimpleNamespace(name="r", run=run)])
+        parsers = Parsers(Conventions(context), redact, [SimpleNamespace(name="r", run=run)])
         # tree-sitter can take minutes over longer nonsense. A worker is killed for that; this process cannot be.
         parsers.one(Task(f"a.{suffix}", "", data[:4000], ("r",)))
         for failure in failures:

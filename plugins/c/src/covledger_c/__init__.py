@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from covledger.api import Language, Naming, hookimpl
+from covledger.api import Extension, Language, Naming, hookimpl
 
 _NAMING = Naming(
     family="c",
@@ -35,3 +35,14 @@ def _language(name: str, suffixes: str, queries: str, sign: bytes | None) -> Lan
         return "".join((folder / f"{each}.scm").read_text("utf-8") for each in queries.split())
 
     return Language(name, tuple(suffixes.split()), grammar, query, sign=sign, naming=_NAMING, classify=classify)
+
+
+@hookimpl
+def covledger_extensions() -> Iterator[Extension]:
+    from covledger_graph_api import GraphLanguage
+    from covledger_rules_api import RuleLanguage
+
+    yield GraphLanguage("c", lambda: import_module(".graph", __name__).C)
+    yield RuleLanguage("c", lambda: import_module(".rules", __name__).C)
+    yield GraphLanguage("cpp", lambda: import_module(".graph", __name__).CPP)
+    yield RuleLanguage("cpp", lambda: import_module(".rules", __name__).CPP)

@@ -139,9 +139,7 @@ class Answerer:
                 built = {name: each.version for name, each in header.parts.items()}
                 parts = {name: part for name, part in self._parts.items() if built.get(name) == self._versions[name]}
                 self._context.select(str(root))
-                self._opened = _Opened(
-                    identity, header, View(file, header.plan, parts, self.scope, self._context.checkout)
-                )
+                self._opened = _Opened(identity, header, View(file, header.plan, parts, self.scope, self._context))
             return self._opened
 
     def _answer(

@@ -74,9 +74,9 @@ def _build(
         progress("Coverage and runs", 0, 1)
         taken = take_in(context, scope, own, head)
         progress("Coverage and runs", 1, 1)
-        job, built = Job(file, plan, parts, scope, checkout), {}
+        job, built = Job(file, plan, parts, scope, context), {}
         job.progress = progress
-        job.analysers = [cast(BusinessRules, parts["rules"]).analyser(redact)] if "rules" in parts else []
+        job.analysers = [cast(BusinessRules, parts["rules"]).analyser(context, redact)] if "rules" in parts else []
         for name, part in parts.items():
             status = part.build(context, job, PartShelf(file, name))
             built[name] = PartHeader(versions[name], to_json(status.figures), status.summary, tuple(status.gaps))

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from attrs import frozen
 
-from covledger.api import Checkout, Context, CovledgerError
+from covledger.api import Context, CovledgerError
 from covledger_evidence_api import (
     Annotation,
     BusinessRules,
@@ -72,9 +72,9 @@ def loaded_parts(context: Context) -> dict[str, IndexPart]:
 
 class View:
     def __init__(
-        self, file: IndexFile, plan: IndexPlan, parts: Mapping[str, IndexPart], scope: Scope, checkout: Checkout
+        self, file: IndexFile, plan: IndexPlan, parts: Mapping[str, IndexPart], scope: Scope, context: Context
     ) -> None:
-        self.plan, self.checkout = plan, checkout
+        self.plan, self.context, self.checkout = plan, context, context.checkout
         self.recorded = RecordedShelf(PartShelf(file, OWN))
         self._file, self._parts, self._scope = file, parts, scope
         self._readers: dict[str, object] = {}

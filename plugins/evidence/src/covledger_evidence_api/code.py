@@ -1,12 +1,15 @@
 """The code graph, as the index's other parts read it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from attrs import frozen
 
 from .index import IndexPart, Query
 from .recorded import Measured
+
+if TYPE_CHECKING:
+    from covledger.api import Context
 
 T = TypeVar("T")
 
@@ -57,7 +60,7 @@ class Analyser:
     wants: Callable[[str], bool]
     """By a file's path."""
     run: Callable[[str, bytes, Any], object]
-    """(language, text, tree-sitter tree) -> what msgspec encodes. It runs in a forked process."""
+    """(language, text in UTF-8, tree-sitter tree) -> what msgspec encodes. It runs in a forked process."""
 
 
 class GraphReader(Protocol):
@@ -99,4 +102,4 @@ class CodeGraph(IndexPart, Protocol):
 class BusinessRules(IndexPart, Protocol):
     """The business rules, as a part of the evidence index."""
 
-    def analyser(self, redact: Callable[[str], str]) -> Analyser: ...
+    def analyser(self, context: "Context", redact: Callable[[str], str]) -> Analyser: ...

@@ -103,6 +103,10 @@ class Draft(Shelf, Protocol):
 
 class Index(Protocol):
     @property
+    def context(self) -> "Context":
+        """For the languages and other records that the loaded plugins declare."""
+
+    @property
     def plan(self) -> IndexPlan: ...
 
     @property

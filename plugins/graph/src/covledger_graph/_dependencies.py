@@ -4,12 +4,12 @@ from msgspec.msgpack import decode
 
 from covledger.api import Context, Revision
 
-from ._building import is_manifest, package_name
-from ._linking import Linker
-from ._parsing import Parsers, Task
+from ._conventions import Conventions
+from ._extraction.parsers import Parsers, Task
+from ._index.trees import policy
+from ._links.linker import Linker
+from ._links.world import Stored, World
 from ._records import MOST_FILES, STRUCTURAL, Extract, unit
-from ._trees import policy
-from ._world import Stored, World
 
 _BATCH = 100
 _latest: dict[str, Extract] = {}
@@ -18,7 +18,8 @@ _latest: dict[str, Extract] = {}
 
 def dependencies(context: Context, revision: Revision) -> list[tuple[str, str]]:
     global _latest
-    checkout, parsers = context.checkout, Parsers(filter(lambda each: each.query, context.languages), lambda text: text)
+    checkout, conventions = context.checkout, Conventions(context)
+    parsers = Parsers(conventions, lambda text: text)
     ids = checkout.source_ids(revision)
     units = {p: unit(p, ids[p]) for p in sorted(p for p in ids if not policy(p, parsers.reads))[:MOST_FILES]}
     known = _latest
@@ -28,15 +29,16 @@ def dependencies(context: Context, revision: Revision) -> list[tuple[str, str]]:
     for task, parsed in parsers.parse(Task(p, ids[p], text) for texts in batches for p, text in texts.items()):
         extracts[units[task.path]] = decode(parsed.extract, type=Extract)
     _latest = extracts
-    manifests = checkout.texts(revision, list(filter(is_manifest, ids)))
-    world = World(Stored(packages={p: name for p, text in manifests.items() if (name := package_name(p, text))}))
+    manifests = checkout.texts(revision, list(filter(conventions.is_manifest, ids)))
+    packages = {path: name for path, text in manifests.items() if (name := conventions.package_name(path, text))}
+    world = World(Stored(packages=packages), conventions)
     files = {path: extracts[key] for path, key in units.items() if key in extracts and extracts[key].interface}
     for path, extract in files.items():
         world.put(path, extract.interface)
     found: set[tuple[str, str]] = set()
     for path, extract in files.items():
-        # Go and Java use their own package's files without importing them.
-        links = Linker(world, path, extract).link(None if extract.language in ("go", "java") else "imports").links
+        sees_neighbours = conventions.of(extract.language or "").semantics.unimported in ("folder", "package")
+        links = Linker(world, path, extract).link(None if sees_neighbours else "imports").links
         sure = (link for link in links if link.kind not in STRUCTURAL and link.trust != "ambiguous")
         found.update((path, link.home) for link in sure if link.home not in ("", path))
         world.read.clear()

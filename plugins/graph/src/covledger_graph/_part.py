@@ -9,8 +9,9 @@ from attrs import frozen
 
 from covledger.api import Context, plural
 from covledger_evidence_api import Draft, EvidenceResource, EvidenceTool, Index, Indexing, PartStatus, Shelf
+from covledger_graph_api import GraphLanguage
 
-from ._reading import Reader
+from ._queries.reader import Reader
 from ._records import FORMAT
 
 
@@ -25,30 +26,33 @@ class Figures:
 
 class Part:
     def version(self, context: Context) -> str:
-        languages = sorted(filter(lambda each: each.query, context.languages), key=lambda each: each.name)
-        described = [
-            (each.name, each.suffixes, each.dialect_of, each.sign, each.query and each.query()) for each in languages
-        ]
+        languages = sorted(context.languages, key=lambda each: each.name)
+        described: list[object] = [sorted(context.registry.declared(GraphLanguage))]
+        for each in languages:
+            # Which files are tests decides their nodes' kinds.
+            tests = each.naming and (each.naming.test_files, each.naming.test_support)
+            described.append((each.name, each.suffixes, each.dialect_of, each.sign, tests, each.query and each.query()))
         return f"{FORMAT}-{hashlib.sha256(ascii(described).encode()).hexdigest()[:16]}"
 
     def tools(self) -> Sequence[EvidenceTool]:
-        from ._surface import TOOLS
+        from ._queries.surface import TOOLS
 
         return TOOLS
 
     def resources(self) -> Sequence[EvidenceResource]:
-        from ._surface import RESOURCES
+        from ._queries.surface import RESOURCES
 
         return RESOURCES
 
     def build(self, context: Context, job: Indexing, shelf: Draft) -> PartStatus:
-        from ._building import build
-        from ._parsing import Parsers
+        from ._extraction.parsers import Parsers
+        from ._index.builder import build
 
-        parsers = Parsers(filter(lambda each: each.query, context.languages), job.redact, job.analysers)
+        reader = Reader(job, shelf)
+        parsers = Parsers(reader.conventions, job.redact, job.analysers)
         with _uncollected():
             build(job, shelf, parsers, self.version(context))
-        graph = Reader(job, shelf).graph(job.plan.head)
+        graph = reader.graph(job.plan.head)
         head, files = graph.snapshot, graph.snapshot.statuses.get("indexed", 0)
         counts = plural(files, "file"), plural(head.node_count, "node"), plural(head.edge_count, "edge")
         return PartStatus(

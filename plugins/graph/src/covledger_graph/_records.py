@@ -1,17 +1,14 @@
 """What the graph keeps on its shelf. They are msgspec structs, since a server decodes hundreds of thousands."""
 
 import hashlib
-import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
 
-from covledger.api import is_test
-
-FORMAT = 4
-MOST_FILES, MOST_BYTES, BUCKETS = 25_000, 2 << 20, 64
+FORMAT = 5
+MOST_FILES, MOST_BYTES, BUCKETS, HUBS = 25_000, 2 << 20, 64, 25
 CATALOGUE = "catalogue"
 CALLABLE = frozenset(("function", "method", "constructor", "test"))
 CLASSES = frozenset(("class", "interface", "struct", "enum", "union", "type", "object"))
@@ -19,7 +16,6 @@ STRUCTURAL = frozenset(("defines", "exports", "records_decision", "tests"))
 """Kinds of edge that do not say that one piece of code uses another."""
 Status = Literal["indexed", "unsupported", "generated", "sensitive", "binary", "too_large", "error"]
 Span = tuple[int, int, int, int]
-_ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|docs?/.*examples?|benchmarks?|benches|testdata|fixtures|test-d)/")
 
 
 class Record(Struct, array_like=True, frozen=True, gc=False):
@@ -42,7 +38,7 @@ class Use(Record, frozen=True):
     kind: str
     """A kind of edge, or `reads`, which is a call if it turns out to be of a property."""
     chain: str
-    """See `_chains`."""
+    """See `_extraction.chains`."""
     arity: int
     span: Span
 
@@ -120,9 +116,11 @@ class Linked(Record, frozen=True):
     """Id -> (kind, label)"""
 
 
-def ties(path: str, linked: Linked) -> Iterator[tuple[Link, int, int]]:
+def ties(path: str, linked: Linked, is_core: Callable[[str], bool]) -> Iterator[tuple[Link, int, int]]:
     """The sure uses within the project's own code, each with the ends whose degree it raises, or 0."""
-    homes = {home for home in {link.home for link in linked.links} if home and is_core(home)} if is_core(path) else ()
+    if not is_core(path):
+        return
+    homes = {home for home in {link.home for link in linked.links} if home and is_core(home)}
     for link in linked.links:
         if link.home in homes and link.reason < SEVERAL:
             source = 0 if link.source == linked.ids[0] else link.source
@@ -200,12 +198,6 @@ def analysis_key(analyser: str, path: str, blob: str) -> str:
     return f"a {analyser} {unit(path, blob)}"
 
 
-def kind_at(path: str, key: str, kind: str) -> str:
-    kind = "method" if kind == "property" else kind
-    named_so = kind in ("function", "method") and key.rpartition("::")[2].startswith(("test", "Test"))
-    return "test" if named_so and is_test(path) else kind
-
-
 def qualified(path: str, key: str) -> str:
     return f"{path}::{key.partition(chr(0))[0]}" if key else path
 
@@ -217,10 +209,6 @@ def node_id(path: str, key: str, kind: str) -> int:
 
 def shown(node: int) -> str:
     return f"node:{node:016x}"
-
-
-def is_core(path: str) -> bool:
-    return not is_test(path) and not _ASIDE.search(path)
 
 
 def mark(text: str) -> bytes:

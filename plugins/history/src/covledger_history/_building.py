@@ -9,7 +9,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from covledger.api import Context, plural, source_lines
+from covledger.api import Context, plural
 from covledger_evidence_api import CodeFile, Draft, Entity, Indexing, PartStatus
 
 from . import _git
@@ -148,11 +148,11 @@ def _compare(job: Indexing, old: str, new: str) -> list[Change]:
             add("same_as", a, b, "extracted", "Its tokens differ.")
     old_files = {a.path: a for a, _ in pairs if a}
     new_files = {b.path: b for _, b in pairs if b}
-    read = functools.cache(lambda blob: source_lines(job.git("cat-file", "blob", blob)))
+    read = functools.cache(lambda path, blob: job.context.languages.read(path, job.git("cat-file", "blob", blob)).lines)
 
     def text(entity: Entity) -> str:
         file = (new_files if entity.id in after else old_files)[entity.path]
-        return "\n".join(read(file.blob)[entity.start_line - 1 : entity.end_line])
+        return "\n".join(read(file.path, file.blob)[entity.start_line - 1 : entity.end_line])
 
     renames = {}
     if before and after and any(a is None for a, _ in pairs) and any(b is None for _, b in pairs):

@@ -74,8 +74,13 @@ def _toolchain(_: "Project") -> "Nodes":
 
 @hookimpl
 def covledger_extensions() -> Iterator[Extension]:
+    from covledger_graph_api import GraphLanguage
+    from covledger_rules_api import RuleLanguage
     from covledger_verify_api import Analysis
 
+    for name in "javascript", "typescript":
+        yield GraphLanguage(name, lambda: import_module(".graph", __name__).SEMANTICS)
+        yield RuleLanguage(name, lambda: import_module(".rules", __name__).SYNTAX)
     yield Analysis(_NAMING.family, _analyst)
 
 

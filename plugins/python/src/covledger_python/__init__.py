@@ -1,6 +1,7 @@
 """The `python` plugin: what covledger knows of Python."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,8 +72,12 @@ def _toolchain(_: "Project") -> "Pythons":
 
 @hookimpl
 def covledger_extensions() -> Iterator[Extension]:
+    from covledger_graph_api import GraphLanguage
+    from covledger_rules_api import RuleLanguage
     from covledger_verify_api import Analysis
 
+    yield GraphLanguage("python", lambda: import_module(".graph", __name__).SEMANTICS)
+    yield RuleLanguage("python", lambda: import_module(".rules", __name__).SYNTAX)
     yield Analysis(_NAMING.family, _analyst)
 
 

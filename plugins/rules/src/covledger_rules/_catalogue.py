@@ -10,17 +10,19 @@ from typing import Generic, NamedTuple, TypeVar
 
 from attrs import Factory, define, frozen
 
+from covledger.api import Roles
 from covledger_evidence_api import CodeFile, EvidenceError, Index, evidence_id
 
 from . import _wording
 from ._comparison import Comparison, compare
-from ._generations import Generation, Placed, Unit, eligible, read_units
+from ._generations import Generation, Placed, Unit, read_units
 from ._model import Fact
 from ._relations import Dependencies
+from ._sources import Sources
 from ._verdicts import Tested, judge
 
 T = TypeVar("T")
-_ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?|scripts?|benchmarks?|tools|\.\w+)/|(?:^|/)setup\.py$")
+_ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?|scripts?|benchmarks?|tools|\.\w+)/")
 _MOST_UNITS, _FILES_AT_ONCE = 3000, 100
 
 
@@ -101,7 +103,7 @@ class Head:
 
 class Catalogue:
     def __init__(self, index: Index, stored: Callable[[], Stored]) -> None:
-        self.index, self._stored = index, stored
+        self.index, self._stored, self.sources = index, stored, Sources(index.context)
         self._units: dict[CodeFile, Unit] = {}
         self.head, self.retired = _Once(self._head), _Once(self._retired)
         self.dependencies = _Once(lambda: Dependencies(self.head().generation))
@@ -123,7 +125,8 @@ class Catalogue:
 
     def _head(self) -> Head:
         commit, graph = self.index.plan.head, self.index.graph
-        units = list(read_units(graph, [file for file in graph.files(commit).values() if eligible(file)]))
+        files = [file for file in graph.files(commit).values() if self.sources.is_eligible(file)]
+        units = list(read_units(graph, self.sources, files))
         generation = Generation(commit, units)
         entries = {each: entry_of(generation, each) for unit in units for each in unit.rules}
         gaps, holding = {}, [unit for unit in units if unit.rules]
@@ -131,13 +134,15 @@ class Catalogue:
             batch = holding[start : start + _FILES_AT_ONCE]
             evidence = self.index.recorded.coverage((unit.file.path, unit.file.blob) for unit in batch)
             for unit in batch:
+                assert unit.syntax is not None
                 found = evidence[unit.file.path]
-                verdicts = judge([each.rule for each in unit.rules], unit.file.language or "", found.measured)
+                verdicts = judge([each.rule for each in unit.rules], unit.syntax, found.measured)
                 for each, verdict in zip(unit.rules, verdicts, strict=True):
                     entries[each].tested = verdict
                 if found.gap:
                     gaps[unit.file.path] = found.gap
-        ranked = [entries[each] for *_, each in sorted(key for unit in holding for key in _ranks(generation, unit))]
+        ranks = sorted(rank for unit in holding for rank in _ranks(generation, unit, self.sources.roles))
+        ranked = [entries[each] for *_, each in ranks]
         sources = {id: unit for unit in holding for id in (unit.id, path_id(unit.file.path))}
         return Head(generation, ranked, {each.id: each for each in ranked}, entries, gaps, sources)
 
@@ -146,10 +151,11 @@ class Catalogue:
         if commit == head.commit:
             return head
         changes = self.index.graph.changes(head.commit, commit)
-        files = [new for _, new in changes if new and eligible(new)]
+        files = [new for _, new in changes if new and self.sources.is_eligible(new)]
         # Rebound and never emptied, since other calls may be reading it.
         known = dict(self._units) if len(self._units) < _MOST_UNITS else {}
-        known |= {unit.file: unit for unit in read_units(self.index.graph, [f for f in files if f not in known])}
+        unread = [file for file in files if file not in known]
+        known |= {unit.file: unit for unit in read_units(self.index.graph, self.sources, unread)}
         self._units = known
         replaced = {old.path for old, _ in changes if old}
         shared = (unit for path, unit in head.units.items() if path not in replaced)
@@ -180,12 +186,13 @@ def searched(entry: Entry) -> str:
     ).casefold()
 
 
-def _ranks(generation: Generation, unit: Unit) -> Iterator[tuple[float, str, int, Placed]]:
+def _ranks(generation: Generation, unit: Unit, roles: Roles) -> Iterator[tuple[float, str, int, Placed]]:
     """Each further rule of one function or file ranks lower, so that a page shows many."""
-    aside, owners = 8 * bool(_ASIDE.search(unit.file.path)), Counter[str]()
+    is_aside = _ASIDE.search(unit.file.path) or roles.lists_dependencies(unit.file.path)
+    aside, owners = 8 if is_aside else 0, Counter[str]()
     for position, each in enumerate(sorted(unit.rules, key=lambda each: -each.rule.traits.interest)):
         copies: Sequence[Placed] = generation.copies[each.rule.traits.digest]
-        common = 10 * (copies[0] is not each) + 3 * (len(copies) > 3)
+        common = (0 if copies[0] is each else 10) + (3 if len(copies) > 3 else 0)
         crowding = min(owners[each.rule.owner], 3) + min(position / 4, 2)
         yield aside + common + crowding - each.rule.traits.interest, each.path, each.index, each
         owners[each.rule.owner] += 1

@@ -6,22 +6,13 @@ from functools import cached_property
 
 from attrs import define, field
 
-from covledger.api import is_code, is_test
-from covledger_evidence_api import CodeFile, GraphReader, evidence_id, path_policy
+from covledger_evidence_api import CodeFile, GraphReader, evidence_id
+from covledger_rules_api.syntax import Syntax
 
 from ._model import ANALYSER, VERSION, FileRules, Rule
-from ._syntax import SYNTAX
+from ._sources import Sources
 
 _MOST_RIVALS = 12
-
-
-def wanted(path: str) -> bool:
-    return not is_test(path) and path_policy(path) is None
-
-
-def eligible(file: CodeFile) -> bool:
-    is_source = file.language or is_code(file.path)
-    return bool(is_source) and wanted(file.path) and file.status not in ("generated", "sensitive")
 
 
 def generation_id(commit: str) -> str:
@@ -31,8 +22,8 @@ def generation_id(commit: str) -> str:
 class Unit:
     """A file at one of its texts."""
 
-    def __init__(self, file: CodeFile, found: FileRules | None) -> None:
-        self.file, self.found = file, found
+    def __init__(self, file: CodeFile, found: FileRules | None, syntax: Syntax | None) -> None:
+        self.file, self.found, self.syntax = file, found, syntax
         self.whole = found is not None and file.status == "indexed" and not found.cut
         self.rules = [
             Placed(self, file.path, index, rule, f"{rule.traits.digest} {rule.ordinal} {rule.owner}")
@@ -69,10 +60,10 @@ def in_order(rules: Iterable[Placed]) -> list[Placed]:
     return sorted(rules, key=lambda each: (each.path, each.index))
 
 
-def read_units(graph: GraphReader, files: Sequence[CodeFile]) -> Iterator[Unit]:
-    parsed = [each for each in files if each.language in SYNTAX and each.status in ("indexed", "error")]
+def read_units(graph: GraphReader, sources: Sources, files: Sequence[CodeFile]) -> Iterator[Unit]:
+    parsed = [each for each in files if each.language in sources.syntaxes and each.status in ("indexed", "error")]
     found = dict(zip(parsed, graph.analyses(ANALYSER, parsed, FileRules), strict=True))
-    return (Unit(file, found.get(file)) for file in files)
+    return (Unit(file, found.get(file), sources.syntaxes.get(file.language or "")) for file in files)
 
 
 class Generation:

@@ -8,11 +8,13 @@ from attrs import frozen
 
 from covledger.api import Context, CovledgerError, plural, some
 from covledger_evidence_api import Analyser, Draft, EvidenceResource, EvidenceTool, Index, Indexing, PartStatus, Shelf
+from covledger_rules_api import RuleLanguage
 
 from ._catalogue import Catalogue, FileCount, Stored
-from ._generations import eligible, generation_id, read_units, wanted
+from ._generations import generation_id, read_units
 from ._model import ANALYSER, VERSION
-from ._tools import TOOLS
+from ._sources import Sources
+from ._tools.handlers import TOOLS
 
 _STORED, _FILES_AT_ONCE = "head", 200
 
@@ -25,7 +27,7 @@ class Figures:
 
 class Rules:
     def version(self, context: Context) -> str:
-        return VERSION
+        return " ".join([VERSION, *sorted(context.registry.declared(RuleLanguage))])
 
     def tools(self) -> Sequence[EvidenceTool]:
         return TOOLS
@@ -33,21 +35,23 @@ class Rules:
     def resources(self) -> Sequence[EvidenceResource]:
         return ()
 
-    def analyser(self, redact: Callable[[str], str]) -> Analyser:
-        from ._extraction import extract
+    def analyser(self, context: Context, redact: Callable[[str], str]) -> Analyser:
+        from ._extraction.sweep import extract
 
-        return Analyser(ANALYSER, wanted, functools.partial(extract, functools.lru_cache(2048)(redact)))
+        sources = Sources(context)
+        run = functools.partial(extract, sources.syntaxes, functools.lru_cache(2048)(redact))
+        return Analyser(ANALYSER, sources.is_wanted, run)
 
     def build(self, context: Context, job: Indexing, shelf: Draft) -> PartStatus:
         """The graph keeps each blob's rules, so only the head's counts are kept here."""
-        last = (shelf.get(_STORED, Stored) or Stored()).counts
-        files = [file for file in job.graph.files(job.plan.head).values() if eligible(file)]
+        last, sources = (shelf.get(_STORED, Stored) or Stored()).counts, Sources(context)
+        files = [file for file in job.graph.files(job.plan.head).values() if sources.is_eligible(file)]
         counts = {
             file.path: last[file.path] for file in files if file.path in last and last[file.path].blob == file.blob
         }
         new = [file for file in files if file.path not in counts]
         for start in range(0, len(new), _FILES_AT_ONCE):
-            for unit in read_units(job.graph, new[start : start + _FILES_AT_ONCE]):
+            for unit in read_units(job.graph, sources, new[start : start + _FILES_AT_ONCE]):
                 counts[unit.file.path] = FileCount(unit.file.blob, len(unit.rules), unit.whole)
             job.progress("Rules", min(start + _FILES_AT_ONCE, len(new)), len(new))
         shelf.put(_STORED, Stored(_previous(job), counts))

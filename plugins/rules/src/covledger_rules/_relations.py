@@ -5,8 +5,6 @@ from collections.abc import Iterator
 
 from ._generations import Generation, Placed
 
-_IMPLICIT_THIS = ("java", "cpp")
-
 
 class Dependencies:
     def __init__(self, generation: Generation) -> None:
@@ -50,7 +48,7 @@ def _called(caller: Placed, call: str, named: list[Placed]) -> list[Placed]:
     found = []
     if through:
         found = [e for e in named if through in (*e.path.rpartition(".")[0].split("/")[-2:], e.rule.holder)]
-    elif holder and (dot or caller.unit.file.language in _IMPLICIT_THIS):
+    elif holder and (dot or (caller.unit.syntax and caller.unit.syntax.has_implicit_this)):
         found = [each for each in named if each.rule.holder == holder and each.path.rpartition("/")[0] == folder]
     if not dot and not found:
         plain = [each for each in named if each.rule.owner == name]
@@ -60,8 +58,8 @@ def _called(caller: Placed, call: str, named: list[Placed]) -> list[Placed]:
 
 
 def _family(placed: Placed) -> str | None:
-    language = placed.unit.file.language
-    return {"typescript": "javascript", "tsx": "javascript", "cpp": "c"}.get(language or "", language)
+    unit = placed.unit
+    return unit.syntax.family if unit.syntax and unit.syntax.family else unit.file.language
 
 
 def _shared_name(reader: Placed, writer: Placed) -> str | None:

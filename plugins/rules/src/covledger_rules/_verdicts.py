@@ -10,9 +10,9 @@ from attrs import frozen
 
 from covledger.api import FileCoverage
 from covledger_evidence_api import Measured
+from covledger_rules_api.syntax import Syntax
 
 from ._model import Point, Probe, Rule
-from ._syntax import SYNTAX
 
 Tested = Literal["both_ways", "true_only", "false_only", "one_way", "never_run", "reached", "executed", "unknown"]
 Known = bool | None
@@ -32,7 +32,9 @@ class _Ways:
 
 def _any(values: Iterable[Known]) -> Known:
     seen = set(values)
-    return True if True in seen else False if seen == {False} else None
+    if True in seen:
+        return True
+    return False if seen == {False} else None
 
 
 def _hit(count: int | None) -> Known:
@@ -45,9 +47,9 @@ def _agreed(*values: Known) -> Known:
 
 
 class _Report:
-    def __init__(self, coverage: FileCoverage, language: str) -> None:
+    def __init__(self, coverage: FileCoverage, syntax: Syntax) -> None:
         self._lines, self._counts = coverage.lines, coverage.branches_by_line()
-        self._counting, self._blocks = SYNTAX[language].counting, language == "go"
+        self._counting, self._blocks = syntax.counting, syntax.counts_blocks
         self._branches = defaultdict[int, dict[str, int]](dict)
         for (line, key), hits in (coverage.branches or {}).items():
             self._branches[line][key] = hits
@@ -61,7 +63,6 @@ class _Report:
             return None
         place = point.line, point.column
         if self._regions:
-            # Go's blocks do not overlap, and its line counts are those of whatever block touches the line.
             index = bisect.bisect(self._regions, place, key=lambda each: each[0][:2]) - 1
             return _hit(self._regions[index][1]) if index >= 0 and place < self._regions[index][0][2:] else None
         for start in filter(None, (point.brace, place)):
@@ -132,11 +133,12 @@ def _arcs(probe: Probe, branches: dict[str, int]) -> _Ways | None:
     arcs = [(_ARC.fullmatch(key), _hit(hits)) for key, hits in branches.items()]
     if not probe.body or "0" in branches or not all(found for found, _ in arcs):
         return None
-    sides: tuple[list[Known], list[Known]] = [], []
+    inside, outside = list[Known](), list[Known]()
     for found, hit in arcs:
-        sides[bool(found and probe.body[0] <= int(found[1] or 0) <= probe.body[1])].append(hit)
+        is_inside = found and probe.body[0] <= int(found[1] or 0) <= probe.body[1]
+        (inside if is_inside else outside).append(hit)
     # A further arc is an exception's or a generator's, and cannot be told from the condition's own.
-    return _Ways(None, _any(sides[True]), _agreed(*sides[False])) if sides[True] else None
+    return _Ways(None, _any(inside), _agreed(*outside)) if inside else None
 
 
 def _arms(rule: Rule, branches: dict[str, int], in_head: dict[str, int]) -> _Ways | None:
@@ -158,12 +160,12 @@ def _arms(rule: Rule, branches: dict[str, int], in_head: dict[str, int]) -> _Way
     return None
 
 
-def judge(rules: Sequence[Rule], language: str, measured: Sequence[Measured]) -> list[Tested]:
+def judge(rules: Sequence[Rule], syntax: Syntax, measured: Sequence[Measured]) -> list[Tested]:
     if not measured:
         return ["unknown"] * len(rules)
     columns = []
     for each in measured:
-        report, column = _Report(each.coverage, language), list[_Ways]()
+        report, column = _Report(each.coverage, syntax), list[_Ways]()
         for rule in rules:
             column.append(report.ways(rule, None if rule.parent is None else column[rule.parent]))
         columns.append(column)
@@ -181,7 +183,9 @@ def _verdict(rule: Rule, ways: Sequence[_Ways], whole: bool) -> Tested:
     if held and failed:
         return "both_ways"
     if whole and (held is False) != (failed is False):
-        return "false_only" if held is False else "true_only" if held else "reached"
+        if held is False:
+            return "false_only"
+        return "true_only" if held else "reached"
     ran = [each for each in ways if each.reached is not False]
     return "one_way" if whole and len(ran) == 1 and ran[0].single else "reached"
 

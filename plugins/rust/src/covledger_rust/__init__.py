@@ -1,9 +1,10 @@
 """The `rust` plugin: what covledger knows of Rust."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
-from covledger.api import Language, Naming, hookimpl
+from covledger.api import Extension, Language, Naming, hookimpl
 
 _NAMING = Naming(
     family="rs",
@@ -30,3 +31,12 @@ def covledger_languages() -> Iterator[Language]:
     from .syntax import classify
 
     yield Language("rust", (".rs",), _grammar, _query, naming=_NAMING, classify=classify)
+
+
+@hookimpl
+def covledger_extensions() -> Iterator[Extension]:
+    from covledger_graph_api import GraphLanguage
+    from covledger_rules_api import RuleLanguage
+
+    yield GraphLanguage("rust", lambda: import_module(".graph", __name__).SEMANTICS)
+    yield RuleLanguage("rust", lambda: import_module(".rules", __name__).SYNTAX)

@@ -1,0 +1,1 @@
+"""Keeping a snapshot of the graph for each commit."""

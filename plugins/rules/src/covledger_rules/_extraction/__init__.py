@@ -1,0 +1,1 @@
+"""From one blob to its rules."""

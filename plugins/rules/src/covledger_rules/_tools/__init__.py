@@ -1,0 +1,1 @@
+"""The `archaeology_*` tools."""
