@@ -5,7 +5,7 @@ import pytest
 from covledger.api import Revision
 from covledger_checks_api import counted_ids, shortfall
 from covledger_verify.ledger.evidence import KnownTest
-from covledger_verify.thin.search import Thin, Thinning, find_thin
+from covledger_verify.thin.search import Layout, Readers, Thin, Thinning, find_thin
 
 CART = """\
 def total(prices):
@@ -42,9 +42,9 @@ class Run:
     def __init__(self, tests, file="test_cart.py"):
         self._lines = {}
         for name, did in tests.items():
-            name = name if ".py" in name or name.startswith("test_cart.") else f"{file}::{name}"
+            name = name if ".py" in name or ".js::" in name or name.startswith("test_cart.") else f"{file}::{name}"
             path = "test_cart.py" if name.startswith("test_cart.") and "::" not in name else name.partition("::")[0]
-            test = KnownTest(name, "suite", path, did if isinstance(did, str) else "passed")
+            test = KnownTest(name, "suite", path, did if isinstance(did, str) else "passed", ".py" in path)
             self._lines[test] = {} if isinstance(did, str) else {"cart" + file[-3:]: did, path: [1]}
 
     def tests(self):
@@ -68,10 +68,14 @@ def thinning(make_host, repo):
         commit = repo.commit(before)
         for name, text in edits.items():
             (repo.path / name).unlink() if text is None else repo.write(name, text)
-        checkout = make_host(repo, []).context().checkout
+        context = make_host(repo, []).context()
+        checkout, after = context.checkout, before | edits
         changes = checkout.diff(Revision(commit), checkout.working_revision())
         runs = (None if tests is None else Run(tests, file) for tests in (base, now))
-        return find_thin(*runs, changes, reader(before), reader(before | edits))
+        layout = Layout(
+            [path for path in after if after[path] is not None], edits, lambda path: path.startswith("other/")
+        )
+        return find_thin(Readers(context, {}), layout, *runs, changes, reader(before), reader(after))
 
     def reader(files):
         return lambda path: None if files.get(path) is None else files[path].encode()
@@ -91,10 +95,12 @@ def test_the_service_counts_an_id_once_and_lets_no_other_make_up_for_it():
     assert (found.met, found.expected, found.missing, found.unexpected) == (1, 3, {"b": "SKIPPED", "c": None}, ("z",))
 
 
-def test_no_file_is_read_when_no_test_is_missing():
+def test_no_file_is_read_when_no_test_is_missing(make_host, repo):
     run = Run({f"test_{number}": [2] for number in range(1000)})
 
-    assert find_thin(run, run, [], pytest.fail, pytest.fail) == Thinning()
+    readers = Readers(make_host(repo, []).context(), {})
+
+    assert find_thin(readers, Layout([], [], pytest.fail), run, run, [], pytest.fail, pytest.fail) == Thinning()
 
 
 def test_a_test_that_stops_checking_is_thin_with_its_place(thinning):
@@ -346,6 +352,117 @@ def test_the_rows_of_a_javascript_table_are_its_cases(thinning):
     assert states(thinning({"cart.test.js": spec}, edits, base, now, "cart.test.js")) == {"taxes 2": "gone"}
 
 
+NEW = "def test_new():\n    assert total([5]) == 5\n"
+TESTS = PYTHON["test_cart.py"]
+SLOW = "@pytest.mark.slow\n"
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("edits", "now", "thin"),
+    [
+        ({"test_cart.py": TESTS + NEW}, {"test_new": [2]}, {}),
+        ({"test_cart.py": TESTS + NEW}, {"test_new": "skipped"}, {"test_new": "skipped"}),
+        ({"test_cart.py": TESTS + NEW}, {"test_new": "deselected"}, {"test_new": "deselected"}),
+        ({"test_cart.py": TESTS + NEW}, {"test_new[0]": "skipped", "test_new[1]": [2]}, {}),
+        ({"test_new.py": HEAD + NEW}, {"test_new.py": "skipped"}, {"test_new": "skipped"}),
+        ({"test_new.py": HEAD + NEW}, {}, {"test_new": "uncollected"}),
+        (
+            {"test_cart.py": TESTS + "class CartTests:\n  def test_it(self): ..."},
+            {},
+            {"CartTests::test_it": "uncollected"},
+        ),
+        ({"test_cart.py": TESTS + NEW.replace("_new", "_tax")}, {}, {"test_tax": "shadowed"}),
+        ({"test_cart.py": NEW.replace("_new", "_tax") + TESTS}, {}, {"test_tax": "shadowed"}),
+        ({"test_cart.py": TESTS + "if A:\n  def test_new(): 1\nelse:\n  def test_new(): 2\n"}, {"test_new": [2]}, {}),
+        ({"test_cart.py": TESTS + "@pytest.fixture\n" + NEW + "def helper(): ..."}, {}, {}),
+        ({"test_cart.py": TESTS + "class FakeStore:\n  def test_connection(self): ..."}, {}, {}),
+        ({"test_cart.py": TESTS + "class TestAny(ABC):\n  def test_it(self): ..."}, {}, {}),
+        ({"test_new.py": "class StoreTests:\n  def test_it(self): ..."}, {"TestDisk::test_it": [2]}, {}),
+        ({"other/test_new.py": NEW, "fixtures/test_new.py": NEW, "examples/test_new.py": NEW}, {}, {}),
+    ],
+)
+def test_every_new_test_must_run(thinning, base, edits, now, thin):
+    assert states(thinning(PYTHON, edits, base, RAN | now)) == thin
+
+
+@pytest.mark.parametrize(
+    ("edits", "now", "thin"),
+    [
+        ({"test_new.py": SLOW + NEW}, {"test_new.py::test_new": "deselected"}, {}),
+        ({"test_new.py": SLOW + NEW}, {"test_new.py::test_new": "skipped"}, {"test_new": "skipped"}),
+        (
+            {"test_new.py": SLOW + NEW, "pytest.ini": "[pytest]\naddopts = -m 'not slow' -k 'not test_new'\n"},
+            {"test_new.py::test_new": "deselected"},
+            {"test_new": "deselected"},
+        ),
+        ({"live/test_new.py": NEW}, {}, {}),
+        ({"live/test_pay.py": TAX + NEW}, {}, {}),
+        ({"unit/test_new.py": NEW}, {}, {"test_new": "uncollected"}),
+    ],
+)
+def test_a_new_test_may_be_left_out_as_its_like_are(thinning, edits, now, thin):
+    before = PYTHON | {"test_slow.py": SLOW + TAX, "live/test_pay.py": TAX}
+
+    assert states(thinning(before, edits, None, RAN | {"test_slow.py::test_tax": "deselected"} | now)) == thin
+
+
+def test_a_new_case_is_thin_only_if_its_test_runs(thinning):
+    skipped, marked = {"test_n[0]": "skipped"}, cases("[0, pytest.param(1, marks=pytest.mark.skip)]")
+    now = {"test_n[1]": "skipped"}
+
+    assert states(thinning(PYTHON | cases([0]), cases([0, 1]), skipped, skipped | now)) == {}
+    assert states(thinning(cases([0]), marked, {"test_n[0]": [2]}, {"test_n[0]": [2]} | now)) == {
+        "test_n[1]": "skipped"
+    }
+
+
+@pytest.mark.parametrize(
+    ("edits", "now", "thin"),
+    [
+        ({"cart.test.js": SPEC + "it.skip('new', () => f());"}, {"new": "skipped"}, {"new": "skipped"}),
+        ({"cart.test.js": SPEC + "it.todo('new');"}, {"new": "skipped"}, {}),
+        ({"cart.test.js": SPEC + "it.skip('new', f); it('new', g);"}, {"new": [2]}, {"new": "skipped"}),
+        ({"cart.test.js": SPEC + "function shared() { it('new', f); }"}, {}, {}),
+        ({"new.spec.js": "it('new', () => f());"}, {}, {"new": "uncollected"}),
+        ({"new.spec.js": "import { test } from '@playwright/test';\ntest('new', () => f());"}, {}, {}),
+        ({"new.test-d.ts": "test('new', () => expectTypeOf(f));"}, {}, {}),
+    ],
+)
+def test_every_new_javascript_test_must_run(thinning, edits, now, thin):
+    found = thinning(JAVASCRIPT, edits, None, {"cart adds": [2], "cart taxes": [6]} | now, "cart.test.js")
+
+    assert states(found) == thin
+
+
+@pytest.mark.parametrize(
+    ("text", "now", "thin"),
+    [
+        ('func TestTax(t *testing.T) {\n\tt.Skip("later")\n\tTax(1)\n}', None, {"TestTax": "skipped"}),
+        ("func TestTax(t *testing.T) {\n\tif short { t.SkipNow() }\n\tTax(1)\n}", {"TestTax": []}, {}),
+        ("func testTax(t *testing.T) { Tax(1) }", None, {"TestTax": "gone"}),
+        ("func TestVat(t *testing.T) { Tax(1) }\nfunc TestMain(m *testing.M) {}", {"TestVat": []}, {}),
+        (
+            "func TestTax(t *testing.T) { Tax(1) }\nfunc TestNew(t *testing.T) { t.Skipf(a) }",
+            None,
+            {"TestNew": "skipped"},
+        ),
+    ],
+)
+def test_what_the_diff_shows_of_go(thinning, text, now, thin):
+    before = {"cart_test.go": "package cart\nfunc TestTax(t *testing.T) { Tax(1) }\n"}
+
+    assert states(thinning(before, {"cart_test.go": f"package cart\n{text}\n"}, None, now, "cart_test.go")) == thin
+
+
+def test_two_runs_are_compared_in_a_language_that_tells_nothing(thinning):
+    base, now = {"adds": [], "taxes": [], "ships": []}, {"adds": [], "taxes": "skipped", "new": "skipped"}
+
+    found = thinning({"cart_test.lua": "a()\n"}, {"cart_test.lua": "b()\n"}, base, now, "cart_test.lua")
+
+    assert states(found) == {"taxes": "skipped", "ships": "gone", "new": "skipped"}
+
+
 def verified(make_host, repo, files):
     """Commits `files`, and returns what edits them and gives (verdict, states, whether thin went unmeasured)."""
     repo.commit(files | {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n"})
@@ -378,3 +495,33 @@ def test_verify_without_a_run_of_the_base_names_what_the_diff_shows(make_host, r
     found = verify({"test_cart.py": HEAD + TOTAL + "@pytest.mark.skip\n" + EMPTY})
 
     assert found == ("thin", {"test_empty": "skipped", "test_tax": "gone"}, True)
+
+
+def test_a_reason_accepts_a_skipped_a_removed_or_a_failing_test(make_host, repo):
+    broken = "# covledger: ignore the rate is in dispute\n" + TAX.replace("20", "21")
+    repo.commit(
+        PYTHON | {"test_tax.py": HEAD + broken, "pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n"}
+    )
+    host, skipped = make_host(repo), "@pytest.mark.skip\n" + NEW
+
+    repo.write("test_cart.py", TESTS + "# covledger: ignore\n" + skipped)
+    answer = host.call("verify_change", base="HEAD")
+    assert (answer["verdict"], answer["thin"][0]["new"]) == ("thin", True)
+    assert "covledger: ignore REASON" in answer["next"]
+
+    repo.write("test_cart.py", HEAD + TOTAL + TAX + "# covledger: ignore needs a printer\n" + skipped)
+    repo.write(".covledger.toml", '[removed_tests]\n"test_cart.py::test_empty" = "it is checked upstream"\n')
+    answer = host.call("verify_change", base="HEAD")
+    assert answer["verdict"] == "tested"
+    assert {tuple(each.values()) for each in answer["waivers"]} == {
+        ("test_cart.py::test_empty", "it is checked upstream", True),
+        ("test_cart.py::test_new", "needs a printer", True),
+        ("test_tax.py::test_tax", "the rate is in dispute", False),
+    }
+
+
+def test_the_reason_for_a_skip_does_not_accept_a_failure(make_host, repo):
+    guarded = "# covledger: ignore needs a printer\n@pytest.mark.skipif(not tax, reason='')\n" + TAX
+    verify = verified(make_host, repo, PYTHON | {"test_cart.py": HEAD + guarded})
+
+    assert verify({"cart.py": CART.replace("// 5", "// 4")})[0] == "failing"

@@ -37,6 +37,8 @@ def covledger_languages() -> Iterator[Language]:
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
     from covledger_rules_api import RuleLanguage
+    from covledger_verify_api import Reading
 
     yield GraphLanguage("go", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("go", lambda: import_module(".rules", __name__).SYNTAX)
+    yield Reading(_NAMING.family, lambda: import_module(".reader", __name__).GoReader())

@@ -10,7 +10,7 @@ from covledger.api import Extension, Language, Naming, Service, hookimpl
 if TYPE_CHECKING:
     from covledger.api import Project
     from covledger_javascript_api import Nodes
-    from covledger_verify_api import Analyst
+    from covledger_verify_api import Analyst, Reader
 
 _SCRIPT = r"\.[cm]?[jt]sx?$"
 # In `src`, a name such as app.config.ts is the product's own.
@@ -76,15 +76,22 @@ def _toolchain(_: "Project") -> "Nodes":
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
     from covledger_rules_api import RuleLanguage
-    from covledger_verify_api import Analysis
+    from covledger_verify_api import Analysis, Reading
 
     for name in "javascript", "typescript":
         yield GraphLanguage(name, lambda: import_module(".graph", __name__).SEMANTICS)
         yield RuleLanguage(name, lambda: import_module(".rules", __name__).SYNTAX)
     yield Analysis(_NAMING.family, _analyst)
+    yield Reading(_NAMING.family, _reader)
 
 
 def _analyst() -> "Analyst":
     from .selection import ScriptAnalyst
 
     return ScriptAnalyst()
+
+
+def _reader() -> "Reader":
+    from .reader import ScriptReader
+
+    return ScriptReader()

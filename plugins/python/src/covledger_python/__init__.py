@@ -10,7 +10,7 @@ from covledger.api import Extension, Language, Naming, Service, hookimpl
 if TYPE_CHECKING:
     from covledger.api import Project
     from covledger_python_api import Pythons
-    from covledger_verify_api import Analyst
+    from covledger_verify_api import Analyst, Reader
 
 _NAMING = Naming(
     family="py",
@@ -74,14 +74,21 @@ def _toolchain(_: "Project") -> "Pythons":
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
     from covledger_rules_api import RuleLanguage
-    from covledger_verify_api import Analysis
+    from covledger_verify_api import Analysis, Reading
 
     yield GraphLanguage("python", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("python", lambda: import_module(".rules", __name__).SYNTAX)
     yield Analysis(_NAMING.family, _analyst)
+    yield Reading(_NAMING.family, _reader)
 
 
 def _analyst() -> "Analyst":
     from .selection.analyst import PythonAnalyst
 
     return PythonAnalyst()
+
+
+def _reader() -> "Reader":
+    from .reader import PythonReader
+
+    return PythonReader()

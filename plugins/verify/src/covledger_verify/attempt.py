@@ -15,7 +15,7 @@ from .ledger.figures import Findings
 from .ledger.standing import Shown, Standing, is_alike
 from .ledger.traces import Traces
 from .ledger.update import remember_idle, with_results
-from .options import OLD_FAILURES, Accepted
+from .options import Accepted
 from .selection.certainty import Evidence, is_same_failure
 from .selection.company import Company, Neighbours
 from .selection.old_failures import OldFailures
@@ -42,7 +42,7 @@ class Attempt:
     ) -> None:
         """`earlier` has the checkout's latest ledger first. `base` is the stored run of the change's base."""
         self.suite, self.setup, self.earlier = suite, setup, earlier
-        self.old = OldFailures(base, self._outdated, lambda id: accepted.test(OLD_FAILURES, id))
+        self.old = OldFailures(base, self._outdated, lambda id: accepted.failure(self.ledger, id))
         self._bench, self._standing, self.analyst = bench, standing, bench.analyst(suite)
         self.ledger = self._blank = bench.blank(suite, setup)
         self.reason = ""

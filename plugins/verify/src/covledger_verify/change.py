@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from covledger.api import Change as Diff
-from covledger.api import Context, FileChange, Revision, find_base, options_before
+from covledger.api import Context, FileChange, Revision, SourceTree, find_base, options_before
 
 from .options import Accepted
+from .thin.sources import Readers, Side
+from .thin.waivers import Comments
 
 
 @frozen
@@ -34,5 +36,6 @@ def find_change(context: Context, ref: str | None) -> Change:
     found, revision, excluded = find_base(context, ref), context.checkout.working_revision(), context.options.excluder()
     base = found.revision or Revision(None)
     whole = Diff.between(context.checkout, base, revision)
-    accepted = Accepted(context.options, options_before(context, whole))
+    tree = Side(Readers(context, {}), lambda path: SourceTree(context.checkout.root, [path]).read(path), None)
+    accepted = Accepted(context.options, options_before(context, whole), Comments(tree, whole.files))
     return Change(found.description, base, revision, whole, whole.only(lambda path: not excluded(path)).files, accepted)

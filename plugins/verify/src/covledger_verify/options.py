@@ -6,6 +6,11 @@ from fnmatch import fnmatchcase
 from attrs import frozen
 
 from covledger.api import Option, Options, Waiver, read_reasons
+from covledger_verify_api import Ledger
+
+from .ledger.evidence import KnownTest
+from .thin.records import Thin
+from .thin.waivers import Comments
 
 Reasons = Option[Mapping[str, str]]
 
@@ -18,14 +23,23 @@ OLD_FAILURES: Reasons = Option(
 
 @frozen
 class Accepted:
-    """The options on both sides of a change."""
+    """The options on both sides of a change, and the comments in its tests."""
 
     now: Options
     before: Options
+    comments: Comments
 
     def named(self, option: Reasons, name: str) -> Waiver | None:
         reason = self.now.of(option).get(name)
         return Waiver(name, reason, name not in self.before.of(option)) if reason else None
+
+    def thin(self, thin: Thin) -> Waiver | None:
+        return self.test(REMOVED_TESTS, thin.id) or self.comments.of_thin(thin)
+
+    def failure(self, ledger: Ledger, id: str) -> Waiver | None:
+        test = ledger.tests.get(id)
+        known = KnownTest(id, ledger.suite, test.file if test else None, "failed")
+        return self.test(OLD_FAILURES, id) or self.comments.of_failure(known)
 
     def test(self, option: Reasons, id: str) -> Waiver | None:
         """An entry is an id, one of its file, class or function, or a pattern with `*`."""

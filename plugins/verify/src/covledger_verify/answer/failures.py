@@ -11,7 +11,6 @@ from covledger_verify_api import Failure
 from ..attempt import Attempt
 from ..change import Change
 from ..ledger.figures import Findings
-from ..options import OLD_FAILURES
 from .blame import Blamer, unblamed
 from .records import Failing
 
@@ -36,7 +35,7 @@ def find_failures(
     found = Failures()
     for each in attempts:
         ledger = each.ledger
-        waived = {one.id: waiver for one in ledger.failures if (waiver := change.accepted.test(OLD_FAILURES, one.id))}
+        waived = {one.id: waiver for one in ledger.failures if (waiver := change.accepted.failure(ledger, one.id))}
         found.waivers += waived.values()
         counted = [failure for failure in ledger.failures if failure.id not in each.unsure and failure.id not in waived]
         old = [failure for failure in counted if failure in each.old]

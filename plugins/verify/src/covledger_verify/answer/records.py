@@ -82,6 +82,8 @@ class ThinTest:
     id: str
     state: str
     location: str | None = None
+    new: bool | None = None
+    """The change adds it."""
 
 
 @frozen

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from covledger.api import Line, Styled, clip, describe_waivers, plural, span
 
-from .records import Failing, Gap, Place, Ranges, Verification
+from .records import Failing, Gap, Place, Ranges, ThinTest, Verification
 
 _BYTES, _BYTES_PER_FURTHER_ITEM, _ITEMS = 1900, 100, 10
 _WHY = {
@@ -66,7 +66,7 @@ def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterat
     for gap in answer.gaps:
         yield Styled("warn", f"UNTESTED {where(gap.path, gap.ranges)}{_about(gap, name)}")
     for test in answer.thin:
-        yield Styled("warn", f"THIN {clip(test.id, name)} is {test.state} now")
+        yield Styled("warn", f"THIN {clip(test.id, name)} is {_state(test)}")
     for each in answer.findings:
         at = f" {clip(each.location, name)}" if each.location else ""
         yield Styled("warn" if each.verdict else "dim", f"{each.check.upper()}{at}: {clip(each.message, message)}")
@@ -91,6 +91,14 @@ def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterat
 def _distinct(failures: Sequence[Failing]) -> list[Failing]:
     ids = {each.id for each in failures}
     return [each for each in failures if each.same_as not in ids]
+
+
+def _state(test: ThinTest) -> str:
+    if test.state == "shadowed":
+        return "shadowed by a later test of the same name"
+    if test.new:
+        return "new, and never collected" if test.state == "uncollected" else f"new, and {test.state}"
+    return f"{test.state} now"
 
 
 def _about(gap: Gap, name: int) -> str:
@@ -122,5 +130,6 @@ def _headline(answer: Verification) -> str:
     if answer.waiver_count:
         parts.append(f"{answer.waiver_count} waived")
     if answer.thin:
-        parts.append("fewer tests than before")
+        is_added = all(each.new or each.state == "shadowed" for each in answer.thin)
+        parts.append("not every test runs" if is_added else "fewer tests than before")
     return f"{answer.verdict.capitalize()}: {', '.join(parts) or 'see below'}. The base is {answer.base}."

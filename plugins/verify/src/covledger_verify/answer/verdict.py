@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from covledger.api import Assessment, FileCoverage, Observed, Snapshot, assess, clip, plural, some
+from covledger.api import Assessment, FileCoverage, Observed, Snapshot, Waiver, assess, clip, plural, some
 from covledger_testrun_api import Suite
 
 from ..attempt import Attempt
@@ -13,12 +13,13 @@ from ..change import Change
 from ..ledger.evidence import RAN
 from ..ledger.figures import Findings, unchecking
 from ..ledger.snapshot import coverage_of, find_lost
-from ..thin.search import find_thin
+from ..thin.search import Layout, Readers, find_thin
 from ..writes import Writes
 from .blindness import Blindness
 from .failures import find_failures
 from .gaps import GapFinder, is_seen
 from .omissions import account
+from .projects import Projects
 from .records import Gap, Remarked, Selected, ThinTest, Totals, Verdict, Verification
 
 _MOST_KEPT = 500
@@ -68,10 +69,11 @@ class Judge:
         )
         # Tests that a crash or a broken file kept from running have not been dropped.
         is_complete = not unavailable and all(map(_has_loaded_all, attempts))
-        thin, excused = self._thin(now if is_complete else None)
+        thin, waived, excused = self._thin(now if is_complete else None)
         assessment = self.assess(attempts, left_out.unseen)
         found, blind = blindness.sort_out(self._gaps(attempts, now, thin, assessment))
-        waivers = sorted([*assessment.waivers, *left_out.waivers, *failures.waivers], key=lambda each: not each.is_new)
+        waivers = [*assessment.waivers, *left_out.waivers, *failures.waivers, *waived]
+        waivers.sort(key=lambda each: not each.is_new)
         limits = {each.verdict for each in remarks}
         reasons = [*self._doubts(attempts, assessment, failures.count > failures.old_count, left_out.reasons), *blind]
         verdict: Verdict
@@ -147,19 +149,27 @@ class Judge:
         failing = {each.suite.name: _old_units(each) for each in attempts}
         return GapFinder(now, _counted(attempts), base, idle, followers, failing).find(assessment)
 
-    def _thin(self, now: Findings | None) -> tuple[list[ThinTest], list[str]]:
-        change = self.change
+    def _thin(self, now: Findings | None) -> tuple[list[ThinTest], list[Waiver], list[str]]:
+        """The findings, those that are accepted, and notes."""
+        change, bench = self.change, self.bench
         if change.is_empty:
-            return [], []
+            return [], [], []
 
         def old_text(path: str) -> bytes | None:
-            return self.bench.context.checkout.texts(change.base, [path]).get(path)
+            return bench.context.checkout.texts(change.base, [path]).get(path)
 
-        code = [each for each in change.files if self.bench.roles.is_code(each.path or each.old_path or "")]
-        found = find_thin(self.base.findings if now else None, now, code, old_text, self.bench.text)
+        families = {each.name: bench.roles.family(next(iter(each.runner.suffixes), "")) for each in bench.suites}
+        layout = Layout(bench.contents.ids, change.paths, Projects(bench.contents.ids, bench.roles).of_code)
+        base = self.base.findings if now else None
+        found = find_thin(Readers(bench.context, families), layout, base, now, change.files, old_text, bench.text)
+        thin, waivers = [], []
+        for each in found.thin:
+            if waiver := change.accepted.thin(each):
+                waivers.append(waiver)
+            else:
+                thin.append(ThinTest(each.id, each.state, each.location, each.is_new or None))
         excused = {"renamed": len(found.renamed), "removed with the code that it covered": len(found.removed_with_code)}
-        notes = [f"Not thin: {plural(count, 'test')} {how}." for how, count in excused.items() if count]
-        return [ThinTest(each.id, each.state, each.location) for each in found.thin], notes
+        return thin, waivers, [f"Not thin: {plural(count, 'test')} {how}." for how, count in excused.items() if count]
 
     def _doubts(
         self, attempts: Sequence[Attempt], assessment: Assessment, has_new_failure: bool, left_out: list[str]
@@ -267,16 +277,27 @@ def _next(answer: Verification) -> str | None:
     if answer.gaps:
         return _for_gap(answer.gaps[0])
     if answer.thin:
-        return f"Restore {plural(len(answer.thin), 'test')}, or tell the user why less is tested now."
+        return _for_thin(answer.thin[0])
     if limiting := [each for each in answer.findings if each.verdict]:
         return f"See to what {limiting[0].check} has found, then verify again."
     if answer.old_failures and not answer.reasons:
-        return "The change broke no test. Fix what already failed, or tell the user of it."
+        return (
+            "The change broke no test. Fix what already failed, or accept it under `old_failures` in .covledger.toml."
+        )
     if answer.verdict == "unconfirmed":
         return "Verify without --quick before you call it tested."
     if answer.verdict == "tested":
         return "Make a change, then verify again." if answer.empty else "Nothing is left to test."
     return "Put right what is named above, then verify again."
+
+
+def _for_thin(test: ThinTest) -> str:
+    if test.state == "shadowed":
+        return f"Rename the test at {test.location}, or the later one of its name."
+    if test.state == "skipped":
+        return "Let the test run, or give the reason above it in a comment, `covledger: ignore REASON`."
+    step = "Have the runner take the new test" if test.new else "Restore the test"
+    return f"{step}, or give the reason under `removed_tests` in .covledger.toml."
 
 
 def _for_gap(gap: Gap) -> str:

@@ -16,6 +16,8 @@ class KnownTest:
     file: str | None
     outcome: str
     """One of `RAN`, `skipped` or `deselected`."""
+    is_traced: bool = False
+    """Its runner says what this very test ran."""
 
 
 class Evidence(Protocol):

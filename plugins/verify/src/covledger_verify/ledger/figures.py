@@ -145,7 +145,8 @@ class Findings:
 
     def _tests(self) -> Iterator[KnownTest]:
         for name, ledger in self.ledgers.items():
-            yield from (KnownTest(id, name, test.file, test.outcome) for id, test in ledger.tests.items())
+            is_traced = ledger.traces_tests
+            yield from (KnownTest(id, name, test.file, test.outcome, is_traced) for id, test in ledger.tests.items())
             for file, ids in ledger.deselected.items():
                 yield from (KnownTest(id, name, file or None, "deselected") for id in ids)
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from attrs import frozen
 
-State = Literal["skipped", "deselected", "gone"]
+State = Literal["skipped", "deselected", "gone", "shadowed", "uncollected"]
 
 
 @frozen
@@ -15,6 +15,8 @@ class Thin:
     state: State
     location: str | None
     """`path:line` in the working tree, or its file alone if it is not written there, or `None` if that is gone too."""
+    is_new: bool = False
+    """The change adds it."""
 
 
 @frozen

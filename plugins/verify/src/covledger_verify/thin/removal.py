@@ -8,16 +8,15 @@ from difflib import get_close_matches
 from functools import cache, cached_property
 from pathlib import PurePosixPath
 
-from covledger.api import is_test
+from covledger_verify_api import Definition, words
 
 from ..ledger.evidence import Evidence, KnownTest
-from .outline import Definition, words
-from .sources import Family, Place, Side, Sides, is_javascript
+from .sources import Family, Place, Side, Sides
 
 
 def _definitions(side: Side, path: str | None) -> Sequence[Definition]:
-    outline = side.outline(path) if path else None
-    return outline.definitions if outline else ()
+    listing = side.listing(path)
+    return listing.definitions if listing else ()
 
 
 def _says_something(line: str) -> bool:
@@ -27,7 +26,7 @@ def _says_something(line: str) -> bool:
 class Removal:
     def __init__(self, sides: Sides) -> None:
         self._sides = sides
-        self._sources = [change for change in sides.changes if not is_test(change.old_path or change.path or "")]
+        self._sources = [each for each in sides.changes if not sides.roles.is_test(each.old_path or each.path or "")]
         self._deleted = cache(self._deleted_lines)
         self._vanished = cache(self._vanished_definitions)
         self._dropped = cache(self._dropped_strings)
@@ -63,11 +62,11 @@ class Removal:
 
     def _is_known(self, path: str) -> bool:
         change = self._sides.changed.get(path)
-        return bool(change and (change.readable or not change.path) and not is_test(path))
+        return bool(change and (change.readable or not change.path) and not self._sides.roles.is_test(path))
 
     def _vanished_definitions(self, path: str) -> list[Definition]:
         old, new, now = self._sides.old, self._sides.new, self._sides.path_now(path)
-        if not self._is_known(path) or (now and new.outline(now) is None):
+        if not self._is_known(path) or (now and new.listing(now) is None):
             return []
         present = {(each.owner, each.name) for each in _definitions(new, now)}
         found, lines = [], old.lines(path)
@@ -110,20 +109,20 @@ class Removal:
 
     def by_text(self, family: Family, said: Collection[str], ran: Collection[str] = ()) -> bool:
         """Whether `said` names something that is gone from a source which the test's file uses, or `ran`."""
-        outline = self._sides.old.outline(family.file) if family.file else None
-        if outline is None:
+        listing = self._sides.old.listing(family.file)
+        if listing is None:
             return False
-        modules = {*outline.imports, *outline.imports.values()}
+        modules = {*listing.imports, *listing.imports.values()}
         for change in self._sources:
-            if not (path := change.old_path) or is_javascript(path) != is_javascript(family.file):
+            if not (path := change.old_path) or not self._sides.is_same_language(path, family.file):
                 continue
             stem, folders = PurePosixPath(path).stem, PurePosixPath(path).parts[:-1]
-            used = path in ran or not modules.isdisjoint([stem, ""]) or not outline.imports.keys().isdisjoint(folders)
+            used = path in ran or not modules.isdisjoint([stem, ""]) or not listing.imports.keys().isdisjoint(folders)
             for each in self._vanished(path):
                 # What the remaining tests still use is evidently something else of that name.
                 if each.name not in said or each.name in self._new_words(self._sides.path_now(family.file)):
                     continue
-                if (source := outline.imports.get(each.owner or each.name)) is not None:
+                if (source := listing.imports.get(each.owner or each.name)) is not None:
                     if source in (stem, "", *folders):
                         return True
                 elif used and (not each.owner or each.owner in self._old_words(family.file)):
@@ -132,7 +131,7 @@ class Removal:
                 return True
             # A default export goes by whatever name its importer gives it.
             wholly = not change.path and len(self._vanished(path)) == len(_definitions(self._sides.old, path))
-            if wholly and is_javascript(path) and any(outline.imports.get(word) == stem for word in said):
+            if wholly and any(listing.imports.get(word) == stem for word in said):
                 return True
         return False
 
@@ -145,7 +144,7 @@ class Removal:
         traced = []
         for family, test in gone:
             ran = self._sides.old.ran(test)
-            if is_javascript(family.file) or not ran:
+            if not (test.is_traced and ran):
                 said = {*family.words, *_case_words(family, test)}
                 if self.by_text(family, said, {path for path, _ in ran}):
                     yield test
@@ -178,7 +177,7 @@ def _run_by_none(places: set[Place], base: Evidence, tests: Iterable[KnownTest])
     for test in tests:
         if not left:
             break
-        lines = base.lines(test) if not is_javascript(test.file) else {}
+        lines = base.lines(test) if test.is_traced else {}
         for path in [path for path in left if path in lines]:
             left[path].difference_update(lines[path])
             if not left[path]:

@@ -5,11 +5,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 
-from covledger.api import is_code
-
 from ..ledger.evidence import RAN, KnownTest
 from .removal import Removal
-from .sources import Family, Sides, is_javascript
+from .sources import Family, Sides
 
 _CANDIDATES = 30
 """Of each rare word, and of equal texts. It keeps a rewritten suite from costing the square of its size."""
@@ -59,7 +57,7 @@ class Renames:
         # An inherited or generated test has no text of its own.
         pair(lambda each, file: not each.words and each.names[-1], lambda old, new: self._kept(old, new) == 1)
         pair(lambda each, file: not each.words and file and (file, each.names[:-1]), takes_over)
-        pair(lambda each, file: each.file and not is_code(each.file), is_moved_document)
+        pair(lambda each, file: each.file and not self._sides.roles.is_code(each.file), is_moved_document)
         left = [old for old in missing if old not in pairs], [new for new in fresh if new not in taken]
         for _, old, new in sorted(self._similar(*left), key=lambda found: -found[0]):
             if old not in pairs and new not in taken:
@@ -69,7 +67,7 @@ class Renames:
 
     def _kept(self, old: Family, new: Family) -> float | None:
         """The share of the old test's surviving lines that the new one runs, if that is known."""
-        if is_javascript(old.file) or not any(test.outcome in RAN for test in new.cases.values()):
+        if not old.is_traced or not any(test.outcome in RAN for test in new.cases.values()):
             return None
         # A case that was dropped must not hide that the others were renamed.
         now = frozenset().union(*map(self._ran_now, new.cases.values()))
@@ -94,7 +92,7 @@ class Renames:
                     yield likeness, old, new
 
     def _likeness(self, old: Family, new: Family) -> float:
-        if is_javascript(old.file) != is_javascript(new.file):
+        if not self._sides.is_same_language(old.file, new.file):
             return 0
         # A test is often renamed because the function that it calls was.
         before = ["" if word in self._removal.old_names else word for word in old.words[:500]]
@@ -110,7 +108,7 @@ class Renames:
         yield from ((test, new.cases[case]) for case, test in old.cases.items() if case in new.cases)
         missing = [test for case, test in old.cases.items() if case not in new.cases]
         fresh = [test for case, test in new.cases.items() if case not in old.cases]
-        if is_javascript(old.file) or not (missing and fresh):
+        if not old.is_traced or not (missing and fresh):
             yield from zip(missing, fresh, strict=False)
             return
         alike: dict[Hashable, deque[KnownTest]] = defaultdict(deque)

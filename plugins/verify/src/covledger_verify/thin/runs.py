@@ -1,19 +1,18 @@
 """The base's run against the present one."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from attrs import evolve
 
 from covledger_checks_api import counted_ids, shortfall
+from covledger_verify_api import FAILING
 
 from ..ledger.evidence import RAN, Evidence, KnownTest
-from .outline import FAILING
 from .records import State, Thin, Thinning
 from .removal import Removal
 from .renames import Renames
-from .sources import Family, Sides, is_javascript
+from .sources import Family, Sides
 
 _Suites = Mapping[str, Mapping[str, KnownTest]]
 _EXCUSED = ("xfailed", "xpassed")
@@ -21,7 +20,8 @@ _CHECKED = frozenset(RAN).difference(_EXCUSED)
 
 
 def compare_runs(base: Evidence, now: Evidence, sides: Sides) -> Thinning:
-    olds, news, suspect = base.tests(), now.tests(), _may_expect_failures(sides)
+    olds, news = base.tests(), now.tests()
+    suspect = _may_expect_failures(sides, news)
     if not suspect and _is_unchanged(olds, news):
         return Thinning()
     before, after = _by_suite(olds), _by_suite(news)
@@ -69,8 +69,8 @@ def _state(old: KnownTest, new: KnownTest, sides: Sides) -> State | None:
         return "skipped" if new.outcome == "skipped" else "deselected"
     if old.outcome in _EXCUSED:
         return None
-    if is_javascript(new.file):
-        was, now = sides.old.find(old, old.file)[1], sides.new.find(new, new.file)[1]
+    if sides.readers.of_test(new).hides_expected_failures:
+        was, now = sides.old.find(old, old.file).written, sides.new.find(new, new.file).written
         if was and now and FAILING in now.marks - was.marks:
             return "skipped"
     return "skipped" if new.outcome in _EXCUSED else None
@@ -84,10 +84,15 @@ def _is_unchanged(before: Collection[KnownTest], after: Collection[KnownTest]) -
     )
 
 
-def _may_expect_failures(sides: Sides) -> set[str]:
-    """Edited files that may have gained a `test.failing`, which its runner reports as passed."""
-    edited = (change.path for change in sides.changes if change.path and change.old_path and is_javascript(change.path))
-    return {path for path in edited if re.search(rb"\bfail(?:ing|s)\b", sides.new.text(path) or b"")}
+def _may_expect_failures(sides: Sides, tests: Collection[KnownTest]) -> set[str]:
+    """Edited files that may have gained an expected failure which their runner reports as passed."""
+    edited = {change.path for change in sides.changes if change.path and change.old_path}
+    hiding = {path for path in edited if sides.readers.of_file(path).hides_expected_failures}
+    found = set()
+    for path in hiding.intersection(test.file for test in tests):
+        if any(each.written and FAILING in each.written.marks for each in sides.new.written(path)):
+            found.add(path)
+    return found
 
 
 def _in_files(files: set[str], before: _Suites, after: _Suites) -> Iterator[tuple[KnownTest, KnownTest]]:
@@ -97,30 +102,17 @@ def _in_files(files: set[str], before: _Suites, after: _Suites) -> Iterator[tupl
                 yield old, new
 
 
-def _scopes(test: str) -> Iterator[str]:
-    """The ids that a runner gives to the class, file and folders around a test, when one of them fails or skips."""
-    path, separator, names = test.partition("::")
-    if separator and names.startswith("["):
-        yield f"{path}::{names.partition(']')[0]}]"
-    if not separator and "/" not in test and not is_javascript(test) and not test.endswith(".py"):
-        while test := test.rpartition(".")[0]:
-            yield test
-        return
-    classes = names.partition("[")[0].split("::")[:-1]
-    yield from ("::".join([path, *classes[:count]]) for count in range(len(classes), -1, -1))
-    while "/" in path:
-        path = path.rpartition("/")[0]
-        yield from (path, f"{path}/conftest.py")
-    yield "conftest.py"
-
-
 def _unexplained(missing: list[KnownTest], after: _Suites, sides: Sides, thin: list[Thin]) -> Iterator[KnownTest]:
     """Takes out tests whose class or file failed, which is reported as a failure, or was skipped, which is thin."""
     errors = any(test.outcome == "error" for test in missing)
-    loaded = {scope for tests in after.values() for name in tests for scope in _scopes(name)} if errors else set()
+    loaded = (
+        {scope for tests in after.values() for test in tests.values() for scope in sides.scopes(test)}
+        if errors
+        else set()
+    )
     for test in missing:
         present = after.get(test.suite, {})
-        around = next((present[scope] for scope in _scopes(test.id) if scope in present), None)
+        around = next((present[scope] for scope in sides.scopes(test) if scope in present), None)
         if around and around.outcome not in RAN:
             state: State = "skipped" if around.outcome == "skipped" else "deselected"
             thin.append(Thin(test.id, state, sides.new.families([test])[0].location))
@@ -146,7 +138,8 @@ def _renamed(
 def _absent(family: Family, test: KnownTest, sides: Sides) -> Thin:
     """One that is still written as it was has been left out, as by `--ignore` or `testMatch`."""
     file = sides.path_now(test.file)
-    _, written, case = sides.new.find(test, file)
+    found = sides.new.find(test, file)
+    written, case = found.written, found.case
     if written is None:
         return Thin(test.id, "gone", file if file and sides.new.text(file) is not None else None)
     place = evolve(family, file=file, written=written).location

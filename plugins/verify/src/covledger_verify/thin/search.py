@@ -1,26 +1,39 @@
-"""Tests that ran at the base and no longer do, so that a run cannot turn green by running less."""
+"""Tests that have stopped running or never began to, so that a run cannot turn green by running less."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from covledger.api import FileChange
 
 from ..ledger.evidence import Evidence
+from .additions import Additions, Layout
 from .diff import read_diff
+from .edits import Edits
 from .records import Thin, Thinning
 from .runs import compare_runs
-from .sources import Side, Sides
+from .sources import Readers, Side, Sides, Texts
 
-__all__ = ["Thin", "Thinning", "find_thin"]
+__all__ = ["Layout", "Readers", "Thin", "Thinning", "find_thin"]
 
 
 def find_thin(
+    readers: Readers,
+    layout: Layout,
     base: Evidence | None,
     now: Evidence | None,
     changes: Sequence[FileChange],
-    old_text: Callable[[str], bytes | None],
-    new_text: Callable[[str], bytes | None],
+    old_text: Texts,
+    new_text: Texts,
 ) -> Thinning:
     """Without both runs, only what the diff shows. The texts of unchanged files are asked for too."""
+    sides = Sides(readers, Side(readers, old_text, base), Side(readers, new_text, now), changes)
+    edits = Edits(now, sides)
+    additions = Additions(edits, layout)
+    added = list(additions.idle())
     if base is None or now is None:
-        return read_diff(now, Sides(Side(old_text, None), Side(new_text, None), changes))
-    return compare_runs(base, now, Sides(Side(old_text, base), Side(new_text, now), changes))
+        found = read_diff(edits)
+    else:
+        found = compare_runs(base, now, sides)
+        added += additions.unread(base)
+    named = {each.id for each in found.thin}
+    added = [each for each in added if each.id not in named]
+    return Thinning.of([*found.thin, *added], found.renamed, found.removed_with_code)

@@ -1,25 +1,34 @@
 """The two sides of a change, read only when asked for, and where a runner's id is written in them."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 from attrs import field, frozen
 
-from covledger.api import FileChange, decode, is_test, source_lines
+from covledger.api import Context, FileChange, Source
+from covledger_verify_api import Found, Listing, Reader, Reading, Written
 
 from ..ledger.evidence import Evidence, KnownTest
-from . import javascript, python
-from .outline import Outline, Written
 
 Place = tuple[str, int]
-
-_JAVASCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
-_PROJECT = re.compile(r"\[.*?\] ")
+Texts = Callable[[str], bytes | None]
 
 
-def is_javascript(path: str | None) -> bool:
-    return bool(path and _JAVASCRIPT.search(path))
+class Readers:
+    def __init__(self, context: Context, families: Mapping[str, str]) -> None:
+        """`families` has that of each suite's language."""
+        self.languages, self.roles = context.languages, context.checkout.roles
+        self._declared, self._families = context.registry.declared(Reading), families
+        self._of_family = cache(self._create)
+
+    def _create(self, family: str) -> Reader:
+        return self._declared[family].create() if family in self._declared else Reader()
+
+    def of_file(self, path: str) -> Reader:
+        return self._of_family(self.roles.family(path))
+
+    def of_test(self, test: KnownTest) -> Reader:
+        return self.of_file(test.file) if test.file else self._of_family(self._families.get(test.suite, ""))
 
 
 @frozen(eq=False)
@@ -40,73 +49,66 @@ class Family:
     def location(self) -> str | None:
         return f"{self.file}:{self.written.line}" if self.written else self.file
 
+    @property
+    def is_traced(self) -> bool:
+        return any(test.is_traced for test in self.cases.values())
+
 
 class Side:
-    def __init__(self, read: Callable[[str], bytes | None], evidence: Evidence | None) -> None:
+    def __init__(self, readers: Readers, read: Texts, evidence: Evidence | None) -> None:
         self.text = cache(read)
-        self.outline = cache(self._outline)
+        self.source = cache(self._source)
+        self.listing = cache(self._listing)
         self.lines = cache(self._lines)
-        self._by_name = cache(self._index)
-        self._evidence = evidence
+        self._readers, self._evidence = readers, evidence
+
+    def _source(self, path: str) -> Source | None:
+        text = self.text(path)
+        return None if text is None else self._readers.languages.read(path, text)
 
     def _lines(self, path: str) -> list[str]:
-        return [line.strip() for line in source_lines(self.text(path) or b"")]
+        source = self.source(path)
+        return [line.strip() for line in source.lines] if source else []
 
-    def _outline(self, path: str) -> Outline | None:
-        """`None` if the file is missing, broken or in another language."""
-        if not (path.endswith(".py") or is_javascript(path)) or (text := self.text(path)) is None:
-            return None
-        return javascript.outline(decode(text)) if is_javascript(path) else python.outline(text)
+    def _listing(self, path: str | None) -> Listing | None:
+        """`None` if the file is missing or broken, or its language tells nothing."""
+        source = self.source(path) if path else None
+        return self._readers.of_file(source.path).read(source) if source else None
 
-    def written(self, path: str | None) -> Sequence[Written]:
-        outline = self.outline(path) if path else None
-        return outline.tests if outline else ()
+    def written(self, path: str | None) -> list[Family]:
+        listing = self.listing(path)
+        return [Family(path, each.names, each) for each in listing.tests] if listing else []
 
-    def _index(self, path: str | None) -> Mapping[str, Written]:
-        return {" ".join(each.names): each for each in reversed(self.written(path))}
-
-    def find(self, test: KnownTest, file: str | None) -> tuple[tuple[str, ...], Written | None, str]:
-        """The names in a test's id, where `file` has them written, and its case."""
-        _, separator, rest = test.id.partition("::")
-        if is_javascript(file):
-            project = found[0] if (found := _PROJECT.match(rest)) else ""
-            for case, title in {"": rest, project: rest.removeprefix(project)}.items():
-                if written := self._by_name(file).get(title):
-                    return written.names, written, case
-            for case, title in {project: rest.removeprefix(project), "": rest}.items():
-                fits = [
-                    (each, fit)
-                    for each in self.written(file)
-                    if each.pattern and (fit := each.pattern.fullmatch(title))
-                ]
-                if fits:
-                    written, filled = min(fits, key=lambda pair: len("".join(pair[1].groups())))
-                    return written.names, written, case + " ".join(filled.groups())
-            return (rest,), None, ""
-        name, mark, case = rest.partition("[") if separator else test.id.partition("#")
-        names = tuple(name.split("::") if separator else name.split(".")[-2:])
-        return names, self._by_name(file).get(" ".join(names)), mark + case
+    def find(self, test: KnownTest, file: str | None) -> Found:
+        return self._readers.of_test(test).find(test.id, self.listing(file) or Listing(()))
 
     def families(self, tests: Iterable[KnownTest]) -> list[Family]:
-        found: dict[object, Family] = {}
+        families: dict[object, Family] = {}
         for test in tests:
-            names, written, case = self.find(test, test.file)
-            key = test.suite, test.file or test.id, names
-            found.setdefault(key, Family(test.file, names, written)).cases[case] = test
-        return list(found.values())
+            found = self.find(test, test.file)
+            key = test.suite, test.file or test.id, found.names
+            families.setdefault(key, Family(test.file, found.names, found.written)).cases[found.case] = test
+        return list(families.values())
 
     def ran(self, test: KnownTest) -> frozenset[Place]:
         """The lines that a test ran outside the tests."""
         lines = self._evidence.lines(test) if self._evidence else {}
-        sources = [path for path in lines if path != test.file and not is_test(path)]
+        sources = [path for path in lines if path != test.file and not self._readers.roles.is_test(path)]
         return frozenset((path, line) for path in sources for line in lines[path])
 
 
 class Sides:
-    def __init__(self, old: Side, new: Side, changes: Sequence[FileChange]) -> None:
-        self.old, self.new, self.changes = old, new, changes
-        self.changed = {change.old_path: change for change in changes if change.old_path}
+    def __init__(self, readers: Readers, old: Side, new: Side, changes: Sequence[FileChange]) -> None:
+        self.readers, self.roles, self.old, self.new = readers, readers.roles, old, new
+        self.changes = [each for each in changes if self.roles.is_code(each.path or each.old_path or "")]
+        self.changed = {change.old_path: change for change in self.changes if change.old_path}
         self._mapper = cache(lambda path: self.changed[path].line_mapper())
+
+    def is_same_language(self, path: str | None, other: str | None) -> bool:
+        return self.roles.family(path or "") == self.roles.family(other or "")
+
+    def scopes(self, test: KnownTest) -> Iterator[str]:
+        return self.readers.of_test(test).scopes(test.id)
 
     def path_now(self, path: str | None) -> str | None:
         return self.changed[path].path if path and path in self.changed else path
