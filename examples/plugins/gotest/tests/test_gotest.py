@@ -94,3 +94,57 @@ def test_verify_finds_the_untested_lines_of_a_module_below_the_top(cli, repo):
     # The line ran, and the block on it did not.
     assert "UNTESTED service/cart/cart.go:4" in verify("\tif n < 0 { return 0 }\n\treturn n * 2\n")
     assert "1 passed" in cli.run("test", "service").stdout
+
+
+SHOP = {
+    **MODULE,
+    "cart/cart_test.go": go_tests("cart", "func TestTotal(t *testing.T) { Total(1) }"),
+    "cart/more_test.go": go_tests("cart", "func TestMore(t *testing.T) { Total(2) }"),
+    "mail/mail.go": 'package mail\n\nimport _ "embed"\n\n//go:embed body.tmpl\nvar Body string\n',
+    "mail/body.tmpl": "Hello",
+    "mail/mail_test.go": go_tests(
+        "mail", 'func TestBody(t *testing.T) { os.ReadFile("../rates.csv") }', imports=["os"]
+    ),
+    "mail/testdata/sample.json": "1",
+    "rates.csv": "1",
+    "good_test.go": GOOD,
+    "unused/unused.go": "package unused\n\nfunc One() int {\n\treturn 1\n}\n",
+}
+
+
+def test_verify_runs_only_the_packages_that_a_change_can_affect(make_host, repo):
+    repo.commit(SHOP)
+    host = make_host(repo)
+
+    def verify(path, text):
+        repo.write(path, text)
+        answer = host.call("verify_change", base="HEAD", quick=True)
+        return answer["verdict"], answer["selection"]["ran"]
+
+    assert host.call("verify_change", base="HEAD")["verdict"] == "tested"
+    assert verify("cart/cart.go", SHOP["cart/cart.go"].replace("n * 2", "n + n")) == ("unconfirmed", 3)
+    for path in ("mail/body.tmpl", "mail/testdata/sample.json", "rates.csv"):
+        assert verify(path, "2") == ("unconfirmed", 1)
+    assert verify("mail/limit.go", "package mail\n\nconst Limit = 1\n") == ("unconfirmed", 1)
+    answer = host.call("verify_change", base="HEAD")
+    assert (answer["verdict"], answer["selection"]["ran"]) == ("tested", 0)
+    assert verify("unused/unused.go", SHOP["unused/unused.go"].replace("1", "2")) == ("untested", 0)
+    assert verify("unused/unused.go", SHOP["unused/unused.go"].replace("1", "typo"))[0] == "failing"
+
+
+def test_verify_names_a_new_skip_with_no_run_of_the_base(make_host, repo):
+    repo.commit(SHOP)
+    repo.write("cart/more_test.go", SHOP["cart/more_test.go"].replace("{ ", '{ t.Skip("later"); '))
+
+    answer = make_host(repo).call("verify_change", base="HEAD")
+
+    assert (answer["verdict"], [each["id"] for each in answer["thin"]]) == ("thin", ["cart/more_test.go::TestMore"])
+
+
+def test_a_failure_that_needs_another_file_of_its_package_stands(make_host, repo):
+    spoils, minds = "var n int\nfunc TestA(t *testing.T) { n++ }", "func TestB(t *testing.T) { if n > 0 { t.Fail() } }"
+    repo.commit({**MODULE, "a_test.go": go_tests("shop", spoils), "b_test.go": go_tests("shop", minds)})
+
+    answer = make_host(repo).call("verify_change", base="HEAD")
+
+    assert (answer["verdict"], answer["failure_count"]) == ("failing", 1)

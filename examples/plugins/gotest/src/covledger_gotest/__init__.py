@@ -36,4 +36,5 @@ def covledger_runners() -> Iterator[Runner]:
             RunnerOption(("--tags",), "text"),
         ),
         project_files=("go.mod",),
+        traces="files",
     )

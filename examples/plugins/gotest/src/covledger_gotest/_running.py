@@ -7,6 +7,7 @@ from covledger.api.services import TestJob, TestsRan
 
 from ._events import Events
 from ._toolchain import OFFLINE, Package, find_go, list_packages
+from ._tracing import Tracer
 
 Choice = dict[str, set[str] | None]
 """A package's import path -> the tests to run, or `None` for all."""
@@ -19,12 +20,14 @@ def run(job: TestJob) -> TestsRan:
     flags = [name if value is None else f"{name}={value}" for name, value in job.options]
     try:
         packages = list_packages(job.site, go, [flag for flag in flags if flag.startswith(("--tags", "--race"))])
+        tracer = Tracer(job, go, packages) if job.mode == "trace" else None
     except ValueError as error:
         job.record("problem", message=f"go list failed: {error}")
         return TestsRan(Exit(1))
     choice, worst, reports = _choose(job, packages), Exit(0), []
     events = Events(job, packages, choice)
-    for number, selection in enumerate(_selections(choice, listing=job.mode == "list")):
+    commands = _traced(job, tracer, packages) if tracer else _selections(choice, listing=job.mode == "list")
+    for number, selection in enumerate(commands):
         profile = job.scratch / f"cover-{number}.out"
         # Without -coverpkg, a line would count only if its own package's tests ran it.
         measuring = ["-coverpkg=./...", f"-coverprofile={profile}"] if job.mode == "coverage" else []
@@ -41,6 +44,18 @@ def run(job: TestJob) -> TestsRan:
     return TestsRan(worst, tuple(reports))
 
 
+def _traced(job: TestJob, tracer: Tracer, packages: list[Package]) -> Iterator[list[str]]:
+    """The arguments of each command. Go merges the profiles of one command, so each package gets its own."""
+    # These have nothing to run, but must build.
+    if untested := [each.import_path for each in packages if not each.files]:
+        yield untested
+    for package in packages:
+        if any(file not in job.skip for file in package.files):
+            yield tracer.arguments(package)
+            tracer.trace(package)
+    tracer.shape_the_rest()
+
+
 def _choose(job: TestJob, packages: list[Package]) -> Choice:
     if not (job.selectors or job.tests):
         return {package.import_path: None for package in packages}
@@ -55,6 +70,9 @@ def _choose(job: TestJob, packages: list[Package]) -> Choice:
         below = f"{name}/" if job.selectors else None
         inside = [each for each in packages if each.folder == name or (below and each.folder.startswith(below))]
         whole.update(each.import_path for each in inside)
+        if job.exhaustive:
+            # A failure that is being checked may come of another file of its package.
+            whole.update(each.import_path for each in packages if name in each.files)
         for package, test in named.get(name, ()):
             tests.setdefault(package.import_path, set()).add(test)
         if "::" in name and name in named:

@@ -3,8 +3,8 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from attrs import frozen
 
@@ -22,6 +22,8 @@ class Package:
     import_path: str
     folder: str
     """From the module's top, which is `.`."""
+    files: list[str]
+    """Its test files, from the module's top."""
     tests: dict[str, str]
     """Function -> its file, from the module's top."""
 
@@ -44,21 +46,22 @@ def inspect(site: Site) -> Setup:
     return Setup(f"{go} (on the PATH)", command, {"go": settings.partition("\n")[0].removeprefix("go")}, settings)
 
 
-def list_packages(site: Site, go: str, flags: list[str]) -> list[Package]:
+def ask_list(site: Site, go: str, flags: list[str]) -> list[dict[str, Any]]:
     """Raises ValueError with Go's own words."""
-    fields = "-json=ImportPath,Dir,TestGoFiles,XTestGoFiles"
-    asked = site.ask([go, "list", "-e", fields, *flags, "./..."], OFFLINE, seconds=120)
+    asked = site.ask([go, "list", "-e", *flags, "./..."], OFFLINE, seconds=120)
     if asked.returncode:
         raise ValueError(decode(asked.stderr).strip())
-    return list(_packages(site.folder, decode(asked.stdout)))
-
-
-def _packages(top: Path, listing: str) -> Iterator[Package]:
     # Go prints one indented object after another.
-    for text in re.findall(r"(?ms)^\{.*?^\}", listing):
-        if "Dir" not in (about := json.loads(text)):
-            continue
-        folder = Path(about["Dir"]).resolve().relative_to(top)
-        files = [folder / name for name in (*about.get("TestGoFiles", ()), *about.get("XTestGoFiles", ()))]
-        tests = {name: str(file) for file in files for name in _TEST.findall(decode((top / file).read_bytes()))}
-        yield Package(about["ImportPath"], str(folder), tests)
+    return [json.loads(text) for text in re.findall(r"(?ms)^\{.*?^\}", decode(asked.stdout))]
+
+
+def list_packages(site: Site, go: str, flags: list[str]) -> list[Package]:
+    listed = ask_list(site, go, ["-json=ImportPath,Dir,TestGoFiles,XTestGoFiles", *flags])
+    return [_package(site.folder, about) for about in listed if "Dir" in about]
+
+
+def _package(top: Path, about: dict[str, Any]) -> Package:
+    folder = Path(about["Dir"]).resolve().relative_to(top)
+    files = [str(folder / name) for name in (*about.get("TestGoFiles", ()), *about.get("XTestGoFiles", ()))]
+    tests = {name: file for file in files for name in _TEST.findall(decode((top / file).read_bytes()))}
+    return Package(about["ImportPath"], str(folder), files, tests)

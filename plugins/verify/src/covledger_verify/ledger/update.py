@@ -188,7 +188,9 @@ def with_results(traced: Ledger, run: SuiteRun, units: Collection[str]) -> tuple
     ledger = evolve(traced, tests=dict(traced.tests), units=dict(traced.units), problems=tuple(run.problems))
     for each in run.results:
         ledger.tests[each.id] = evolve(ledger.tests.get(each.id, Test(None, "")), outcome=each.outcome)
-    others = (each for each in traced.failures if units and ledger.unit_of(each.id) not in units)
+    # A runner may have run more than it was asked to, if those share a process.
+    again = {*units, *(ledger.unit_of(each.id) for each in run.results)}
+    others = (each for each in traced.failures if units and ledger.unit_of(each.id) not in again)
     ledger.failures = (
         *(Failure(each.id, each.kind, each.message, each.frames, True) for each in run.failures),
         *others,
