@@ -175,3 +175,16 @@ def test_a_command_whose_plugin_is_set_aside_is_not_offered_as_the_remedy(cli):
 
     offered, _, reasons = refused.stderr.partition("The commands are:")[2].partition(".")
     assert ("review" in offered, "verify" in offered, "The plugin runs is disabled" in reasons) == (True, False, True)
+
+
+def test_a_tasks_own_arguments_are_set_by_name(cli):
+    def window(*flags):
+        return cli.run("review", "history", "--no-daemon", "--json", *flags).json()["data"]["history"]["summary"][
+            "window"
+        ]
+
+    assert (window("--window", "4"), window("--set", "history.summary_window=5")) == (4, 5)
+    assert (
+        "history.summary_window must be an integer"
+        in cli.run("review", "--no-daemon", "--set", "history.summary_window=x").stderr
+    )

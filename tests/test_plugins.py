@@ -3,7 +3,7 @@
 import shutil
 from importlib import metadata
 from types import SimpleNamespace
-from typing import Protocol
+from typing import Annotated, Protocol
 
 import pytest
 from attrs import frozen
@@ -343,3 +343,35 @@ def test_plugins_are_found_as_importlib_metadata_finds_them(tmp_path, monkeypatc
 
     assert found == {(point.name, point.value) for point in metadata.entry_points(group="covledger")}
     assert {name for name, _ in found} & {"one", "two", "three", "four", "shadowed"} == {"one", "two", "three"}
+
+
+@frozen
+class Depth:
+    folders: Annotated[int, api.Arg("How deep.", 1, 9)] = 2
+
+
+def test_a_strangers_task_has_arguments_of_its_own(make_host, repo):
+    def run(subject):
+        return Finding("supported", lambda window: Section(Value(subject.request.of(Depth).folders), []))
+
+    host = make_host(repo, ["review", plugin("p", review_tasks=[api.ReviewTask("deep", "", run, arguments=Depth)])])
+    schema = api.shape_of(host.registry.declared(Operation)["coverage_review"].input).schema(host.registry)
+
+    assert host.call("coverage_review", task="deep")["value"] == 2
+    assert host.call("coverage_review", task="deep", deep={"folders": 5})["value"] == 5
+    assert schema["properties"]["deep"]["properties"]["folders"]["maximum"] == 9
+    with pytest.raises(CovledgerError, match=r"deep\.folders must be an integer from 1 to 9"):
+        host.call("coverage_review", task="deep", deep={"folders": 10})
+
+
+def test_a_call_gives_its_record_and_a_plugin_that_needs_it_is_set_aside_without_it(make_host, repo):
+    time = api.Call("time", Value)
+    provider = plugin("provider", operations=[operation("time", lambda _: 12)])
+    user = plugin("user", operations=[operation("later", lambda context: context.ask(time).value + 1, needs=(time,))])
+    casual = plugin("casual", operations=[operation("offered", lambda context: context.registry.offers(time))])
+
+    host = make_host(repo, [user, casual, provider])
+    assert (host.call("later"), host.call("offered")) == ({"value": 13}, {"value": True})
+    host = make_host(repo, [user, casual])
+    assert states(host)["user"] == ("set_aside", "no loaded plugin provides the operation time")
+    assert host.call("offered") == {"value": False}

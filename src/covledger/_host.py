@@ -61,7 +61,7 @@ class Host:
             remedy = f"Run `covledger {operation.command.name}`."
             raise CovledgerError("unknown-operation", f"{name} is a command only.", remedy, 404)
         self.readers.note_call()
-        shape = shape_of(operation.input)
+        shape = shape_of(operation.input).widened(self.registry)
         if isinstance(arguments, dict) and arguments.get("repo_path") is not None:
             repo = Shape("string").parse(arguments["repo_path"], "repo_path")
         if isinstance(arguments, dict) and "repo_path" not in shape.fields:

@@ -84,6 +84,27 @@ def test_the_verdict_is_that_of_the_newest_verification_of_a_snapshot(cli, repo)
     assert (again["snapshot_id"], again["run_id"] != first["run_id"]) == (first["snapshot_id"], True)
 
 
+def test_the_verification_of_this_tree_decides_where_no_line_is_counted(cli, repo):
+    test = "import a\n\ndef test_f():\n    assert a.f() == 1\n"
+    repo.commit({"a.py": "def f():\n    return 1\n", "test_a.py": test, ".gitignore": "__pycache__\n"})
+
+    def page(*, verify):
+        if verify:
+            cli.http("POST", "/api/verify", {"python": sys.executable})
+        text = cli.http("GET", cli.http("GET", "/").headers["location"]).body.decode()
+        return re.search("<h2>(.*?)</h2>", text)[1], text
+
+    repo.write("a.py", "def f():\n    return 2 - 1\n")
+    assert page(verify=True)[0] == "Tested"
+    repo.write("templates/mail.j2", "Dear {{ name }}\n")
+    assert page(verify=False)[0] == "Unknown"
+    headline, text = page(verify=True)
+    assert (headline, "no test loads it" in text) == ("Untested", True)
+    repo.write(".covledger.toml", 'untested = { "templates/" = "a person reads it" }')
+    headline, text = page(verify=True)
+    assert (headline, "1 finding waived" in text, "a person reads it" in text) == ("Tested", True, True)
+
+
 def test_without_baselines_there_is_no_change_page(cli, repo):
     repo.commit({"a.py": "x = 1\n"})
     cli.env["COVLEDGER_DISABLE"] += ",baselines"

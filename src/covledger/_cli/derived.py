@@ -35,7 +35,16 @@ class _Flags:
         self._flags = {flag.field.replace(".", "__"): flag for flag in flags}
 
     def parameters(self) -> list[click.Parameter]:
-        return [self._parameter(key, flag, self._shape.at(flag.field)) for key, flag in self._flags.items()]
+        return [self._parameter(key, flag, self._at(flag.field)) for key, flag in self._flags.items()]
+
+    def _is_opening(self, field: str) -> bool:
+        return bool(self._shape.opening and field == self._shape.opening[0])
+
+    def _at(self, field: str) -> Shape:
+        """What other plugins add to an input is not known here, since a command loads only its own plugin."""
+        if self._is_opening(field):
+            return Shape("array", item=Shape("string"))
+        return self._shape.at(field) if field.partition(".")[0] in self._shape.fields else Shape("string")
 
     def _parameter(self, key: str, flag: Flag, shape: Shape) -> click.Parameter:
         one = shape.item or shape
@@ -75,11 +84,14 @@ class _Flags:
         for field, value in self._defaults.items():
             put(arguments, field, value)
         for key, flag in self._flags.items():
-            if (value := values[key]) not in (None, ()):
+            if self._is_opening(flag.field):
+                for name, value in values[key]:
+                    put(arguments, name, value)
+            elif (value := values[key]) not in (None, ()):
                 words: list[Any] = [
                     session.locate(w) if flag.is_path else w for w in (value if isinstance(value, tuple) else [value])
                 ]
-                whole = dict(words) if self._shape.at(flag.field).value else words
+                whole = dict(words) if self._at(flag.field).value else words
                 put(arguments, flag.field, whole if isinstance(value, tuple) else words[0])
         return arguments
 

@@ -33,6 +33,7 @@ class Gateway:
     def __init__(self, host: "Host", secret: str) -> None:
         """Host only."""
         self.settings = host.settings
+        self.roles = host.registry.languages.roles
         self._host, self._secret = host, secret
         self._operators = Environment.here(host.settings)
         self._slots = asyncio.Semaphore(host.settings.http_concurrency)
@@ -63,7 +64,7 @@ class Gateway:
         values: dict[str, Any] = {}
         for name, text in pairs:
             try:
-                shape = shape_of(operation.input).at(name)
+                shape = shape_of(operation.input).widened(self._host.registry).at(name)
             except KeyError:
                 shape = None
             if shape and shape.item:

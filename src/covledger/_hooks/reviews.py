@@ -1,13 +1,13 @@
 """What review tasks are given, and what they return."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
-from attrs import frozen
+from attrs import field, frozen
 
 from .._operations.budget import Cursor, Listing, MaxBytes, MaxWords, Window
 from .._operations.replies import Line
-from .._operations.shapes import Arg
+from .._operations.shapes import Arg, shape_of
 from .._plugins.declarations import ReviewTask
 from .baselines import Baseline, BaselineSelector
 
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from .._coverage.model import FileCoverage
     from .._git.revisions import Revision
     from .._operations.context import Context
+    from .._plugins.registry import Registry
     from .._store.records import Snapshot
 
 _NO_SELECTOR = BaselineSelector()
+T = TypeVar("T")
 
 
 @frozen
@@ -47,12 +49,6 @@ class SourceOptions:
 
 
 @frozen
-class HistoryOptions:
-    detail_snapshots: Annotated[int, Arg("Snapshots shown one by one.", 1, 5)] = 2
-    summary_window: Annotated[int, Arg("Snapshots in the trend.", 2, 50)] = 2
-
-
-@frozen
 class Limits:
     max_files: Annotated[int, Arg("Files on a page.", 1, 50)] = 3
     max_regions: Annotated[int, Arg("Gaps on a page.", 1, 100)] = 5
@@ -60,6 +56,10 @@ class Limits:
     max_test_ids: Annotated[int, Arg("Test names for each range on a page.", 1, 1000)] = 10
     max_words: MaxWords = 600
     max_bytes: MaxBytes = 12000
+
+
+def _arguments_of_tasks(registry: "Registry") -> dict[str, type]:
+    return {name: task.arguments for name, task in registry.declared(ReviewTask).items() if task.arguments}
 
 
 @frozen
@@ -72,7 +72,6 @@ class ReviewRequest:
         BaselineSelector, Arg("What the change is from. Default: the merge base with the default branch.")
     ] = _NO_SELECTOR
     source: SourceOptions = SourceOptions()
-    history: HistoryOptions = HistoryOptions()
     limits: Limits = Limits()
     representation: Annotated[
         Literal["compact", "review", "audit"] | None, Arg("compact (default), readable ranges, or exact records.")
@@ -81,6 +80,12 @@ class ReviewRequest:
     cursor: Cursor = None
     max_words: Annotated[int | None, Arg("As limits.max_words.", 50, 5000, advertised=False)] = None
     max_bytes: Annotated[int | None, Arg("As limits.max_bytes.", 1000, 2_000_000, advertised=False)] = None
+    of_tasks: Annotated[Mapping[str, object], Arg("", groups=_arguments_of_tasks)] = field(factory=dict, hash=False)
+
+    def of(self, arguments: type[T]) -> T:
+        """A task's own arguments, by their record."""
+        given: T | None = next((each for each in self.of_tasks.values() if isinstance(each, arguments)), None)
+        return given or shape_of(arguments).parse({})
 
 
 @frozen

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .._caller import Caller, Environment
 from .._errors import CovledgerError
-from .._plugins.declarations import BaselineResolver, ReportFormat, Service
+from .._plugins.declarations import BaselineResolver, Call, ReportFormat, Service
 from .._text import quote
 from .budget import Budget, Fitter, Listing, Window
 from .hosting import Hosting, Surface
@@ -125,6 +125,10 @@ class Context:
     def call(self, operation: str, arguments: object) -> Reply:
         """Another operation's answer for this checkout."""
         return self._host.call(operation, arguments, self.repo, "call", self._caller)
+
+    def ask(self, call: Call[T], /, **arguments: object) -> T:
+        """As `call`, for the record that the operation's contract promises."""
+        return call.read(self.call(call.name, arguments))
 
     def forward(self, operation: str, arguments: object) -> Answer[Forwarded]:
         """Another operation's answer as this one's. Its `render` is then `Forwarded.lines`."""

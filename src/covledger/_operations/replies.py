@@ -86,6 +86,10 @@ class Reply:
     def text(self) -> str:
         return "\n".join(line.text for line in self.lines)
 
+    @property
+    def next_cursor(self) -> str | None:
+        return self.envelope["page"]["next_cursor"] if self.envelope["page"] else None
+
 
 @functools.cache
 def _converter() -> Callable[[object], Any]:

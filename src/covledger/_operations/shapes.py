@@ -35,6 +35,11 @@ class Arg:
     """Its strings may be blank or long, as a command's arguments may."""
     lone: bool = False
     """For a list: one item alone stands for it, and is the form that is advertised."""
+    groups: Callable[["Registry"], Mapping[str, type]] | None = None
+    """For a field that is no argument itself: the records that loaded plugins add to the input, each under its name.
+
+    The field maps the names of those that were given to their values.
+    """
 
 
 @frozen
@@ -50,6 +55,18 @@ class Shape:
     fields: Mapping[str, "Shape"] = attrs.Factory(dict)
     value: "Shape | None" = None
     """For an object with any keys. A value that is a record may be written as its first field alone."""
+    opening: "tuple[str, Arg] | None" = None
+    """The record's field that has `groups`."""
+    added: frozenset[str] = frozenset()
+
+    def widened(self, registry: "Registry") -> "Shape":
+        """With the arguments that the loaded plugins add."""
+        if not (self.opening and (groups := self.opening[1].groups)):
+            return self
+        added = {name: shape_of(record) for name, record in groups(registry).items()}
+        # A plugin cannot replace an argument.
+        added = {name: shape for name, shape in added.items() if name not in self.fields}
+        return attrs.evolve(self, fields={**self.fields, **added}, added=frozenset(added))
 
     def at(self, dotted: str) -> "Shape":
         return functools.reduce(lambda shape, name: shape.fields[name], dotted.split("."), self)
@@ -59,7 +76,7 @@ class Shape:
         if self.item and self.arg.lone:
             return self.item.schema(registry) | {"description": self.arg.help}
         low, high = ("minItems", "maxItems") if self.item else ("minimum", "maximum")
-        shown = {name: field for name, field in self.fields.items() if field.arg.advertised}
+        shown = {name: field for name, field in self.widened(registry).fields.items() if field.arg.advertised}
         schema = {
             "type": self.kind,
             "description": self.arg.help or None,
@@ -111,6 +128,8 @@ class Shape:
         for key, field in self.fields.items():
             if field.required and key not in given:
                 raise invalid_argument(f"{prefix}{key} is required.", f"Give {field._wanted()}.")
+        if self.opening:
+            given[self.opening[0]] = {key: given.pop(key) for key in sorted(self.added & given.keys())}
         return self.record(**{f"{key}_" if keyword.iskeyword(key) else key: item for key, item in given.items()})
 
     def from_text(self, text: str) -> object:
@@ -173,15 +192,18 @@ def shape_of(record: type) -> Shape:
 @functools.cache
 def _record_shape(record: type) -> Shape:
     hints = get_type_hints(record, include_extras=True)
-    fields = {}
+    fields, opening = {}, None
     for field in attrs.fields(record):
         hint = hints[field.name]
         hint, arg = get_args(hint)[:2] if get_origin(hint) is Annotated else (hint, Arg(""))
+        if arg.groups:
+            opening = field.name, arg
+            continue
         required = field.default is attrs.NOTHING
         fields[field.name.removesuffix("_")] = attrs.evolve(
             _shape(hint), arg=arg, required=required, default=None if required else field.default
         )
-    return Shape("object", record=record, fields=fields)
+    return Shape("object", record=record, fields=fields, opening=opening)
 
 
 def _shape(hint: Any) -> Shape:

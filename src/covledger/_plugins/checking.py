@@ -10,7 +10,7 @@ import pluggy
 
 from .._operations.shapes import shape_of
 from . import hookspecs
-from .declarations import Command, Extension, Migration, Operation, ReportFormat, Transport
+from .declarations import Command, Extension, Migration, Operation, ReportFormat, ReviewTask, Transport
 from .discovery import Installed
 from .versions import probably_newer, unmet_requirement
 
@@ -75,6 +75,8 @@ def _check_fields(record: Any) -> None:
 
 
 def _check_inputs(record: object) -> None:
+    if isinstance(record, ReviewTask) and record.arguments:
+        shape_of(record.arguments)
     if isinstance(record, Operation):
         command = record.command or Command("")
         inputs = [(record.input, [*(flag.field for flag in command.flags or ()), *(command.defaults or ())])]
@@ -84,7 +86,8 @@ def _check_inputs(record: object) -> None:
     for input_record, fields in inputs:
         shape = shape_of(input_record)
         for field in fields:
-            shape.at(field)
+            if not shape.opening or field.partition(".")[0] in shape.fields:
+                shape.at(field)
 
 
 def claim(claimed: dict[str, str], plugin: Installed, records: list[Any]) -> None:

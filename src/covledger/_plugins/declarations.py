@@ -18,11 +18,26 @@ if TYPE_CHECKING:
     from .._hooks.reviews import Finding, Subject
     from .._hooks.runners import Detection, RunnerOption, Setup, Site, TestJob, TestsRan
     from .._operations.context import Context
-    from .._operations.replies import Answer, Line
+    from .._operations.replies import Answer, Line, Reply
     from .._store.project import Project
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+
+
+@final
+@frozen
+class Call(Generic[Out]):
+    """An operation as its plugin's contract offers it to others."""
+
+    name: str
+    answer: type[Out]
+    """The keys of its `data` that a caller may rely on, as an attrs class or `tuple[ThatClass, ...]`."""
+
+    def read(self, reply: Reply) -> Out:
+        import msgspec
+
+        return msgspec.convert(reply.envelope["data"], self.answer)
 
 
 @frozen
@@ -58,6 +73,8 @@ class ReviewTask:
     run: Callable[[Subject], Finding]
     several: bool = False
     """It takes `measurement.snapshot_ids`, of which the subject's snapshot is the first."""
+    arguments: type | None = None
+    """An attrs class. A caller gives it under the task's name, and the task gets it by `subject.request.of`."""
 
 
 @frozen
@@ -74,7 +91,7 @@ class Runner:
     """Builds the command, has the job execute it, and leaves the results in the job's journal."""
     options: tuple[RunnerOption, ...] = ()
     """The only flags that a caller may add."""
-    needs: tuple[type, ...] = ()
+    needs: tuple[type | Call[Any], ...] = ()
     traces: str | None = None
     """How it says what each test ran: `files`, or the name of a language whose toolchain traces single tests.
 
@@ -91,7 +108,10 @@ class Flag:
     name: str
     """An option may have several, such as `-v --verbose`."""
     field: str
-    """Dotted for a nested field, such as `baseline.ref`."""
+    """Dotted for a nested field, such as `baseline.ref`.
+
+    For a field with `groups`, `parse` gives (a dotted name, its value). An argument in such a group needs `parse` too.
+    """
     help: str | None = None
     """The field's own help by default."""
     metavar: str | None = None
@@ -156,8 +176,8 @@ class Operation(Generic[In, Out]):
     """An MCP resource URI, with `{field}` for input fields."""
     routes: tuple[Route, ...] = ()
     command: Command | None = None
-    needs: tuple[type, ...] = ()
-    """Service protocols without which the plugin is set aside."""
+    needs: tuple[type | Call[Any], ...] = ()
+    """Service protocols, and `Call`s of operations, without which the plugin is set aside."""
     preload: tuple[str, ...] = ()
     """Modules that an idle daemon imports, to spare the first call."""
 
@@ -200,7 +220,7 @@ class Service:
     protocol: type
     create: Callable[[Project], object]
     """Called once for each project, on first use. If the result has `close`, it is closed with the project."""
-    needs: tuple[type, ...] = ()
+    needs: tuple[type | Call[Any], ...] = ()
     resumes: bool = False
     """A daemon creates it as it starts, in each project that was left busy."""
     stateless: bool = False
@@ -225,7 +245,7 @@ class Worker:
     interval_seconds: float
     run: Callable[[Project], None]
     """One pass over one open project, in the daemon."""
-    needs: tuple[type, ...] = ()
+    needs: tuple[type | Call[Any], ...] = ()
 
 
 @frozen
@@ -234,7 +254,7 @@ class Subscriber:
     event: type
     handle: Callable[[Project, Any], None]
     """Called after the write that published the event has committed."""
-    needs: tuple[type, ...] = ()
+    needs: tuple[type | Call[Any], ...] = ()
 
 
 class Extension(Protocol):

@@ -14,7 +14,7 @@ from .._languages.language import Language
 from .._settings import NAMES, Settings
 from . import hookspecs
 from .checking import Refused, claim, collect
-from .declarations import Extension, Migration, ReportFormat, Service
+from .declarations import Call, Extension, Migration, Operation, ReportFormat, Service
 from .discovery import Installed
 from .versions import probably_newer, unknown_to_us
 
@@ -47,7 +47,7 @@ class Registry:
         self._states: dict[Installed, PluginState] = {}
         self._records: dict[Installed, list[Any]] = {}
         self._index: dict[type, dict[str, Any]] = {}
-        self._settings = settings
+        self._settings, self._kinds = settings, kinds
         self._lacking: set[str] = set()
         manager = pluggy.PluginManager("covledger")
         manager.add_hookspecs(hookspecs)
@@ -80,6 +80,10 @@ class Registry:
             records = [record for own in self._records.values() for record in own]
             self._index[kind] = {record.name: record for record in records if _is(record, kind)}
         return self._index[kind]
+
+    def offers(self, call: Call[Any]) -> bool:
+        """For a plugin that can do without it."""
+        return call.name in self.declared(Operation)
 
     @cached_property
     def languages(self) -> "Languages":
@@ -148,12 +152,18 @@ class Registry:
         return [name for each in EXTRAS for name in each.file_names if (root / name).is_file()]
 
     def _check_needs(self) -> None:
-        provided = {service.protocol for service in self.declared(Service).values()}
+        """Only against the kinds of record that were collected."""
+        protocols = {service.protocol for service in self.declared(Service).values()}
         for plugin, records in self._records.items():
-            if lacking := [need for r in records for need in getattr(r, "needs", ()) if need not in provided]:
-                self._lacking.add(plugin.name)
-                self.set_aside(plugin.name, f"no loaded plugin provides the service {lacking[0].__name__}")
-                return
+            for need in (need for record in records for need in getattr(record, "needs", ())):
+                if isinstance(need, Call):
+                    lacking = Operation in self._kinds and not self.offers(need) and f"the operation {need.name}"
+                else:
+                    lacking = need not in protocols and f"the service {need.__name__}"
+                if lacking:
+                    self._lacking.add(plugin.name)
+                    self.set_aside(plugin.name, f"no loaded plugin provides {lacking}")
+                    return
 
 
 def _disabled(plugins: list[PluginState]) -> list[str]:

@@ -89,6 +89,7 @@ from .._options import read_reasons as read_reasons
 from .._platform.locks import FileLock as FileLock
 from .._platform.programs import own_command as own_command
 from .._plugins.declarations import BaselineResolver as BaselineResolver
+from .._plugins.declarations import Call as Call
 from .._plugins.declarations import Command as Command
 from .._plugins.declarations import Extension as Extension
 from .._plugins.declarations import Flag as Flag

@@ -20,22 +20,9 @@ from covledger.api import (
     timestamp,
 )
 from covledger.api.services import Baseline, BaselineQuery
+from covledger_baselines_api import Worktree
 
 from ._commits import at_commit, merge_base, snapshot_at
-
-
-@frozen
-class Worktree:
-    id: str
-    name: str
-    created_at: str
-    path: str
-    branch: str | None
-    head_sha: str
-    base_ref: str
-    base_sha: str
-    baseline_snapshot_id: str | None
-    """The newest snapshot of `base_sha`, which may have been imported since."""
 
 
 def _registered(context: Context) -> list[Worktree]:

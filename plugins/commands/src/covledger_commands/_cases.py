@@ -7,6 +7,7 @@ from attrs import frozen
 
 from covledger.api import Arg, Context, CovledgerError, ReviewTask, Styled, invalid_argument, mixed_selectors
 from covledger_composite_api import Composites
+from covledger_review_api import COVERAGE_REVIEW
 from covledger_runs_api import Run
 
 from ._catalogue import ArtifactSpec
@@ -51,7 +52,7 @@ def ask_review(
     context: Context, asked: Mapping[str, object], words: int, rest: str
 ) -> tuple[dict[str, Any], list[Styled]]:
     """The data and text of `coverage_review`. Its cursor is no use in a run's status, so `rest` says how to go on."""
-    reply = context.call("coverage_review", {**asked, "limits": {"max_words": words}})
+    reply = context.call(COVERAGE_REVIEW.name, {**asked, "limits": {"max_words": words}})
     data, text = dict(reply.envelope["data"]), list(reply.lines)
     if left_out := (reply.envelope["page"] or {}).get("left_out"):
         data["left_out"], text[-1] = left_out, Styled("warn", f"There is more: coverage_review with {rest}.")

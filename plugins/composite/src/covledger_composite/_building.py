@@ -18,9 +18,6 @@ from covledger.api import (
     Line,
     Styled,
     invalid_argument,
-    is_code,
-    is_setting,
-    is_test,
     plural,
     quote,
     relative_path,
@@ -150,7 +147,7 @@ def build(context: Context, request: BuildRequest) -> list[Line]:
     reports = _named([_read(context, each, aliases, disk) for each in request.reports])
 
     def counted(path: str) -> bool:
-        return not (is_test(path) or is_setting(path) or patterns.match_file(path))
+        return context.checkout.roles.of(path) not in ("test", "tool") and not patterns.match_file(path)
 
     measuring: defaultdict[str, list[tuple[_Report, Observed]]] = defaultdict(list)
     for report in reports:
@@ -195,7 +192,11 @@ def build(context: Context, request: BuildRequest) -> list[Line]:
         raise invalid_argument(f"{name} is a report or a source, and would be overwritten.", "Give another --output.")
     _write(output, context.checkout.status().head or "uncommitted", descriptors, entries)
     families, excluded = {family_of(each.language) for each in entries}, context.options.excluder()
-    others = (path for path in context.checkout.sources().paths - measuring.keys() - aliases.keys() if is_code(path))
+    others = (
+        path
+        for path in context.checkout.sources().paths - measuring.keys() - aliases.keys()
+        if context.checkout.roles.is_code(path)
+    )
     alike = [path for path in others if family_of(language_of(path)) in families and counted(path)]
     totals = Counter[str]()
     for entry in entries:

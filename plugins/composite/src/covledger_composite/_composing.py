@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from covledger.api import Contents, Context, CovledgerError, Provenance, is_setting, is_test, some
+from covledger.api import Contents, Context, CovledgerError, Provenance, Roles, some
 from covledger_composite_api import Part
 
 from ._evidence import Disk
@@ -51,7 +51,9 @@ def compose(
         components={name: add(each.counts for each in sources if each.component == name) for name in components},
         evidence=tuple(variant.evidence for variant in variants),
         blockers=tuple(mapper.blockers()),
-        notes=(_FAILED, *mapper.notes()) if failed else tuple(mapper.notes()),
+        notes=(_FAILED, *mapper.notes(context.checkout.roles))
+        if failed
+        else tuple(mapper.notes(context.checkout.roles)),
         sources=blobs.put(sources),
     )
     return composite, blobs
@@ -154,10 +156,10 @@ class _Mapper:
         for (kind, start, end), paths in sorted(self._found.items(), key=lambda item: item[0][0] == "unmeasured"):
             yield Blocker(kind, f"{start} {some(paths)}{end}", tuple(sorted(set(paths.values()))))
 
-    def notes(self) -> Iterator[str]:
+    def notes(self, roles: Roles) -> Iterator[str]:
         listed = {entry.path for entry in self._inventory.entries}
         reported = {path for each in self._variants for path in each.files if path not in each.aliases}
-        if extra := sorted(path for path in reported - listed if not (is_test(path) or is_setting(path))):
+        if extra := sorted(path for path in reported - listed if roles.of(path) not in ("test", "tool")):
             yield f"The inventory does not list {some(extra)}, so the figure leaves that code out. {_REBUILD}"
         used = {index for index, _ in self._used}
         if idle := [each.name for each in self._variants if each.files and each.index not in used]:

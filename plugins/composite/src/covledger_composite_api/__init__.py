@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from attrs import frozen
 
+from covledger.api import Call
+
 if TYPE_CHECKING:
     from covledger.api import Contents, Context, Provenance
     from covledger.api.services import Finding, ReviewRequest, Section
@@ -70,3 +72,11 @@ class Composites(Protocol):
     def compare(
         self, context: "Context", old: str, new: str, path: str | None, only_regressions: bool
     ) -> "Finding": ...
+
+
+@frozen
+class ListedComposite:
+    id: str
+
+
+COMPOSITE_LIST = Call("composite_list", tuple[ListedComposite, ...])

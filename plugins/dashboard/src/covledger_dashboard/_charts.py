@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import squarify
 from attrs import frozen
 
-from ._visits import Json
+from ._calls import Json
 
 MAP_WIDTH, MAP_HEIGHT, _MOST_TILES, _CHARACTER = 1100, 260, 150, 7.2
 CHART_WIDTH, CHART_HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 1100, 280, 52, 24, 14, 30

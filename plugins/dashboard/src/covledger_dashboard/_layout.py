@@ -8,10 +8,10 @@ from statistics import fmean
 
 from attrs import Factory, define, frozen
 
-from covledger.api import is_test, rate
+from covledger.api import Roles, rate
 
+from ._calls import Json
 from ._charts import shortened
-from ._visits import Json
 
 WIDTH, HEIGHT, _GAP, _ROW, _COLUMNS, _MARGIN = 156, 50, 28, 100, 6, 20
 _ENOUGH_BOXES, _MOST_BOXES, _FEW_ARROWS = 30, 48, 24
@@ -55,14 +55,14 @@ class Drawing:
     height: float
 
 
-def draw(entries: Sequence[Json], edges: Sequence[Edge], folder: str, focus: str | None) -> Drawing:
+def draw(entries: Sequence[Json], edges: Sequence[Edge], folder: str, focus: str | None, roles: Roles) -> Drawing:
     """The inside of a folder, or one file between its importers and its imports."""
     measured, prefix = {each["path"]: each for each in entries}, f"{folder}/" if folder else ""
     if focus:
         edges = [edge for edge in edges if focus in edge]
         groups = {path: [path] for path in {focus, *chain.from_iterable(edges)}}
     else:
-        known = {*measured, *(path for edge in edges for path in edge if not is_test(path))}
+        known = {*measured, *(path for edge in edges for path in edge if not roles.is_test(path))}
         groups = _grouped([path for path in known if path.startswith(prefix)], prefix)
     home = {path: name for name, paths in groups.items() for path in paths}
     links = Counter((home[a], home[b]) for a, b in edges if a in home and b in home and home[a] != home[b])

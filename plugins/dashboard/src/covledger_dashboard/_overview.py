@@ -2,17 +2,20 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from covledger.api import Answer, Arg, Context, CovledgerError, Operation, Route
+from covledger.api import Answer, Arg, Call, Context, CovledgerError, Operation, Route
+from covledger_composite_api import COMPOSITE_LIST
 
+from ._calls import COMPOSITE_SHOW, INCREMENTAL_REVIEW
 from ._listings import Activity, Listed, Nothing, activity
 
 if TYPE_CHECKING:
     from covledger.api import Snapshot
 
+Out = TypeVar("Out")
 _ROOMY = {"max_files": 20, "max_regions": 50, "max_test_ids": 25, "max_words": 5000}
 
 
@@ -72,9 +75,8 @@ def _revision(context: Context, _: Nothing) -> Answer[Revision]:
     return Answer(Revision(digest, project.id, project.repo_key, str(checkout.root), checkout.status().branch))
 
 
-def _optional(context: Context, operation: str, arguments: object) -> Any:
-    loaded = operation in context.registry.declared(Operation)
-    return context.call(operation, arguments).envelope["data"] if loaded else None
+def _optional(context: Context, call: Call[Out], /, **arguments: object) -> Out | None:
+    return context.ask(call, **arguments) if context.registry.offers(call) else None
 
 
 def _automatic_base(context: Context, current: "Snapshot") -> "Snapshot | None":
@@ -90,13 +92,13 @@ def _automatic_base(context: Context, current: "Snapshot") -> "Snapshot | None":
 
 def _production(context: Context, request: OverviewRequest) -> Production | None:
     id, base = request.composite_snapshot_id, request.baseline_composite_snapshot_id
-    if (id or base) and "composite_show" not in context.registry.declared(Operation):
+    if (id or base) and not context.registry.offers(COMPOSITE_SHOW):
         raise CovledgerError("plugin-unavailable", "No loaded plugin reads composites.", context.registry.missing())
-    if not (id := id or next((each["id"] for each in _optional(context, "composite_list", {}) or ()), None)):
+    if not (id := id or next((each.id for each in _optional(context, COMPOSITE_LIST) or ()), None)):
         return None
-    shown = _optional(context, "composite_show", {"composite_snapshot_id": id, "max_words": 2000})
+    shown = _optional(context, COMPOSITE_SHOW, composite_snapshot_id=id, max_words=2000)
     asked = {"composite_snapshot_id": id, "baseline_composite_snapshot_id": base, **_ROOMY}
-    return Production(shown, base, _optional(context, "incremental_review", asked) if base else None)
+    return Production(shown, base, _optional(context, INCREMENTAL_REVIEW, **asked) if base else None)
 
 
 def _overview(context: Context, request: OverviewRequest) -> Answer[Overview]:
@@ -116,12 +118,30 @@ def _overview(context: Context, request: OverviewRequest) -> Answer[Overview]:
         current=Listed.of(context, current.id) if current else None,
         baseline=Listed.of(context, base.id) if base else None,
         history=[Listed.of(context, each.id) for each in history[: request.history_limit]],
-        incremental=asked and _optional(context, "incremental_review", asked),
+        incremental=asked and _optional(context, INCREMENTAL_REVIEW, **asked),
         composite=_production(context, request),
         runs=activity(context, 10),
         compaction=compaction and compaction.health(detailed=True),
     )
     return Answer(overview, current and current.suite)
+
+
+@frozen
+class EditedRequest:
+    run_id: Annotated[str, Arg("A run that has ended.")]
+
+
+@frozen
+class Edited:
+    edited: bool
+
+
+def _edited(context: Context, request: EditedRequest) -> Answer[Edited]:
+    from covledger_runs_api import Runs
+
+    ended, checkout = context.service(Runs).get(request.run_id).ended_at, context.checkout
+    then = ended and evolve(checkout.contents(), taken_ns=int(ended.timestamp() * 1e9))
+    return Answer(Edited(not then or bool(checkout.written_since(then))))
 
 
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
@@ -144,5 +164,14 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         handler=_revision,
         render=lambda found: [found.revision],
         routes=(Route("GET", "/api/dashboard/revision"),),
+    ),
+    Operation(
+        name="dashboard_edited",
+        summary="Say whether a file of the working tree has been written since a run ended.",
+        input=EditedRequest,
+        output=Edited,
+        effect="read",
+        handler=_edited,
+        render=lambda _: (),
     ),
 )

@@ -14,7 +14,7 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String, _To
 from covledger.api import age, percent, plural, printable, rate, span
 
 from . import _charts, _layout
-from ._visits import Json
+from ._calls import Json
 
 _CLASSES = {
     Comment.Preproc: "k",

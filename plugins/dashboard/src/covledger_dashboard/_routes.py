@@ -13,6 +13,7 @@ from litestar import Request, Response, get, post
 from litestar.response import Stream
 
 from covledger.api import CovledgerError, Gateway, Mount
+from covledger_snapshots_api import PROJECT_LIST
 
 from ._events import events
 from ._pages import PAGES, no_such_page
@@ -79,10 +80,10 @@ async def _entrance(visit: Visit, name: str) -> Response[str]:
     """The selected project's page, or the only project's; else a list of them."""
 
     async def show(frame: dict[str, object]) -> Response[str]:
-        listed = not visit.project and visit.has("project_list")
-        projects = await visit.ask("project_list", max_words=5000) if listed else []
+        listed = not visit.project and visit.has(PROJECT_LIST.name)
+        projects = await visit.ask(PROJECT_LIST, max_words=5000) if listed else ()
         if len(projects) == 1 and "all" not in visit.asked:
-            visit.repo = projects[0]["id"]
+            visit.repo = projects[0].id
             await visit.enter()
         if visit.project:
             return _redirect(visit.url(name, **{k: v for k, v in visit.asked.items() if k != "repo_path"}))

@@ -1,50 +1,68 @@
-"""Is this change tested? The change page's answer, which claims no more than the review does."""
+"""The change page's answer in words. It is the verification's if there is one, and else the review's."""
 
 from typing import Literal
 
 from attrs import frozen
 
 from covledger.api import plural, rate
+from covledger_review_api import ChangedCode, Review
 
-from ._visits import Json
+from ._calls import Verification
+
+Tone = Literal["good", "bad", "warn", "plain"]
+_WORDS: dict[str, tuple[Tone, str, str]] = {
+    "not_measured": ("plain", "Not measured", "There is no usable coverage for this checkout yet."),
+    "stale": ("warn", "Stale", "The code has changed since it was measured. Run the tests again."),
+    "failing": ("bad", "Failing", "The run that measured this failed."),
+    "untested": ("bad", "Untested", "No test runs part of this change."),
+    "thin": ("warn", "Thin", "The changed lines ran, but fewer tests ran than before."),
+    "unknown": ("warn", "Unknown", "Not all of this change could be measured."),
+    "unconfirmed": ("warn", "Unconfirmed", "Only the affected tests have run. Verify without --quick."),
+    "tested": ("good", "Tested", "The tests pass, and run all that has changed."),
+    "ran": ("good", "Covered", "Every changed line ran."),
+    "nothing": ("plain", "Nothing to test", "No line that coverage counts was added or edited."),
+}
 
 
 @frozen
 class Verdict:
-    tone: Literal["good", "bad", "warn", "plain"]
+    tone: Tone
     headline: str
     detail: str
-    covered: int = 0
-    total: int = 0
-    patch_rate: float | None = None
+    covered: int
+    total: int
+    patch_rate: float | None
     """`None` while any changed line is not measured."""
+    waived: int
 
 
-def verdict(review: Json, verification: Json) -> Verdict:
-    change, measured, status = review["change"], review["measurement"], review["claim_status"]
-    counts = change["changed_code"].get("line_counts") or {}
-    covered, missed, partial, unknown = (counts.get(k, 0) for k in ("covered", "uncovered", "branch_gap", "unmeasured"))
-    total = covered + missed + partial + unknown
-    figures = covered, total, None if unknown else rate(covered, total)
-    if status in ("not_measured", "invalid"):
-        return Verdict("plain", "Not measured", "There is no usable coverage for this checkout yet.", *figures)
-    if status == "stale":
-        return Verdict("warn", "Stale", "The code has changed since it was measured. Run the tests again.", *figures)
-    gaps = f"{missed + partial} of {plural(total, 'changed line')} did not fully run."
-    count = verification and verification["failure_count"]
-    if count or measured.get("run_status") == "failed" or (verification and verification["verdict"] == "failing"):
-        failed = f"{plural(count, 'test')} failed." if count else "The run that measured this failed."
-        return Verdict("bad", "Failing", f"{failed} {gaps * bool(missed or partial)}", *figures)
-    if missed or partial:
-        return Verdict("bad", "Untested", gaps, *figures)
-    if verification and verification["verdict"] == "thin":
-        return Verdict("warn", "Thin", "The changed lines ran, but fewer tests ran than before.", *figures)
-    if status != "supported" or unknown or (verification and verification["verdict"] == "unknown"):
-        return Verdict("warn", "Unknown", "Not all of this change could be measured.", *figures)
-    if verification and verification["verdict"] == "unconfirmed":
-        return Verdict("warn", "Unconfirmed", "Only the affected tests have run. Verify without --quick.", *figures)
-    if not total:
-        return Verdict("plain", "Nothing to test", "No line that coverage counts was added or edited.")
-    return Verdict(
-        "good", "Tested", f"All {total} changed lines ran." if total > 1 else "The one changed line ran.", *figures
+def verdict(review: Review, verification: Verification | None) -> Verdict:
+    code = review.change.changed_code if review.change else ChangedCode()
+    covered, missed, partial, unknown = (
+        code.line_counts.get(state, 0) for state in ("covered", "uncovered", "branch_gap", "unmeasured")
     )
+    total, answer = covered + missed + partial + unknown, _answer(review, code, verification)
+    tone, headline, detail = _WORDS[answer]
+    gaps = f"{missed + partial} of {plural(total, 'changed line')} did not fully run." if missed or partial else ""
+    if answer == "failing":
+        count = verification.failure_count if verification else 0
+        detail = f"{plural(count, 'test')} failed. {gaps}" if count else f"{detail} {gaps}"
+    elif answer == "untested" and gaps:
+        detail = gaps
+    waived = verification.waiver_count if verification else code.waived
+    return Verdict(tone, headline, detail, covered, total, None if unknown else rate(covered, total), waived)
+
+
+def _answer(review: Review, code: ChangedCode, verification: Verification | None) -> str:
+    if review.claim_status == "stale":
+        return "stale"
+    if verification:
+        return verification.verdict
+    if review.claim_status in ("not_measured", "invalid"):
+        return "not_measured"
+    if review.measurement and review.measurement.run_status == "failed":
+        return "failing"
+    # A gap stands whatever else is in doubt.
+    if code.outcome == "untested" or (code.outcome and review.claim_status == "supported"):
+        return code.outcome
+    return "unknown"

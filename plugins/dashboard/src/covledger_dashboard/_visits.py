@@ -1,12 +1,23 @@
 """One request for a page: its parameters, its calls of operations, and its links."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl, quote, urlencode
 
-from covledger.api import CovledgerError, Gateway, Reply
+from attrs import frozen
 
-Json = Any
+from covledger.api import Call, CovledgerError, Gateway, Reply
+
+from ._calls import REVISION, Json
+
+Out = TypeVar("Out")
+
+
+@frozen
+class Panel(Generic[Out]):
+    data: Out | None = None
+    shown: object = None
+    """For a template: the whole answer or the refusal, and `None` without the operation's plugin."""
 
 
 class Visit:
@@ -17,12 +28,13 @@ class Visit:
         }
         self.repo = self.asked.get("repo_path") or project_id or gateway.selected_repo(scope)
         self.project: Json = None
+        self.roles = gateway.roles
         # An agent sends the token. What only a person may do needs a browser, which signs with its own key.
         headers = dict(scope["headers"])
         self._is_person = b"authorization" not in headers and (scope["method"] == "GET" or b"origin" in headers)
 
     async def enter(self) -> None:
-        self.project = await self.ask("dashboard_revision")
+        self.project = await self.ask(REVISION)
 
     def has(self, operation: str) -> bool:
         return operation in self._gateway.operations
@@ -37,15 +49,17 @@ class Visit:
             operation, arguments, self.repo, "dashboard" if self._is_person else "call", self._scope
         )
 
-    async def ask(self, operation: str, /, **arguments: object) -> Json:
-        return (await self.reply(operation, **arguments)).envelope["data"]
+    async def ask(self, call: Call[Out], /, **arguments: object) -> Out:
+        return call.read(await self.reply(call.name, **arguments))
 
-    async def maybe(self, operation: str, /, **arguments: object) -> Json:
-        """For a panel: `None` without its plugin, and the refusal in place of its data."""
+    async def maybe(self, call: Call[Out], /, **arguments: object) -> Panel[Out]:
+        if not self.has(call.name):
+            return Panel()
         try:
-            return await self.ask(operation, **arguments) if self.has(operation) else None
+            reply = await self.reply(call.name, **arguments)
         except CovledgerError as error:
-            return {"refusal": error}
+            return Panel(shown={"refusal": error})
+        return Panel(call.read(reply), reply.envelope["data"])
 
     def number(self, name: str, default: int = 0) -> int:
         text = self.asked.get(name, "")

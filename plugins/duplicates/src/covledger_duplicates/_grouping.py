@@ -7,7 +7,7 @@ import msgspec
 import zstandard
 from attrs import frozen
 
-from covledger.api import Cache, NamedTests, Project, Snapshot, is_test
+from covledger.api import Cache, NamedTests, Project, Snapshot
 
 _KINDS = {"lines": "line", "branches": "branch", "functions": "function"}
 _groupings: Cache["Grouping"] = Cache(4)
@@ -25,7 +25,9 @@ class Grouping:
 def shares(project: Project, snapshot: Snapshot, *, ignore_test_files: bool) -> Iterator[list[NamedTests]]:
     """For each file, the distinct sets of what its tests ran."""
     files = project.snapshots.files(snapshot).values()
-    return project.snapshots.tests([file for file in files if not (ignore_test_files and is_test(file.path))])
+    return project.snapshots.tests(
+        [file for file in files if not (ignore_test_files and project.roles.is_test(file.path))]
+    )
 
 
 def grouping(project: Project, snapshot: Snapshot, *, ignore_test_files: bool) -> Grouping:

@@ -23,7 +23,6 @@ from covledger.api import (
     Styled,
     Window,
     invalid_argument,
-    is_test,
     plural,
     quote,
 )
@@ -167,7 +166,7 @@ def _notes(context: Context, request: Request, snapshot: "Snapshot") -> Iterator
     store, checkout = context.project.snapshots, context.checkout
     files = store.files(snapshot)
     if not request.ignore_test_files and checkout.remember(
-        ("measures tests", snapshot.id), lambda: any(map(is_test, files))
+        ("measures tests", snapshot.id), lambda: any(map(context.project.roles.is_test, files))
     ):
         yield "Test files are measured too, so tests differ by their own lines; ignore_test_files leaves those out."
     if snapshot.unmatched_files:

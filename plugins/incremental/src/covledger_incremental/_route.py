@@ -16,6 +16,7 @@ from covledger.api import (
     Operation,
     Route,
 )
+from covledger_review_api import COVERAGE_REVIEW
 
 
 @frozen
@@ -52,7 +53,7 @@ def _incremental(context: Context, request: IncrementalRequest) -> Answer[Forwar
         },
         "cursor": request.cursor,
     }
-    return context.forward("coverage_review", asked)
+    return context.forward(COVERAGE_REVIEW.name, asked)
 
 
 OPERATION = Operation(
@@ -63,6 +64,7 @@ OPERATION = Operation(
     effect="read",
     handler=_incremental,
     render=Forwarded.lines,
+    needs=(COVERAGE_REVIEW,),
     routes=(Route("GET", "/api/incremental"),),
     command=Command(
         "snapshots incremental",

@@ -17,6 +17,7 @@ from covledger.api import (
     some,
 )
 from covledger.api.services import Finding, Section, Subject
+from covledger_commands_api import RUN_IMPORTS
 
 from . import _answer as answer
 from ._diffing import FAMILIES
@@ -135,13 +136,13 @@ def _unread(subject: Subject) -> list[str]:
     if not (id := subject.request.measurement.run_id):
         return []
     try:
-        ingest = subject.context.call("run_review", {"run_id": id}).envelope["data"].get("coverage_ingest") or {}
+        ingest = subject.context.ask(RUN_IMPORTS, run_id=id).coverage_ingest
     except CovledgerError as error:
         # Snapshots outlive their runs.
         if error.code not in ("run-not-found", "unknown-operation"):
             raise
         return []
-    read, declared = ingest.get("ingested", 0), ingest.get("configured", 0)
+    read, declared = (ingest.ingested, ingest.configured) if ingest else (0, 0)
     if not 0 < read < declared:
         return []
     return [f"Only {read} of the run's {declared} reports could be imported, so it may add more than is shown."]

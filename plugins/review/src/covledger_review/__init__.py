@@ -19,7 +19,7 @@ def covledger_review_tasks() -> Iterator[ReviewTask]:
     from . import _all, _change, _covering, _history, _insight, _source
 
     yield ReviewTask("change", "Which changed lines are untested", _change.run)
-    yield ReviewTask("history", "How coverage has moved", _history.run)
+    yield ReviewTask("history", "How coverage has moved", _history.run, arguments=_history.HistoryOptions)
     yield ReviewTask("insight", "What to test next", _insight.run)
     yield ReviewTask("source", "Source lines with their coverage", _source.run)
     yield ReviewTask("tests", "Which named tests ran some lines", _covering.run)

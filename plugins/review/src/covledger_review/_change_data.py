@@ -6,6 +6,7 @@ from typing import Literal
 from attrs import frozen
 
 from covledger.api import MetricDeltas, SnapshotSummary
+from covledger_review_api import Outcome
 
 from ._changed import Run
 from ._deltas import FileDelta, Region
@@ -72,7 +73,7 @@ class ChangedCode:
     files: Sequence[ChangedFile | CompactRanges]
     line_counts: Mapping[str, int] | None = None
     """Of the whole change, whatever this page shows."""
-    outcome: Literal["untested", "unknown", "ran", "nothing"] | None = None
+    outcome: Outcome | None = None
     waived: int | None = None
     """How many findings the repository has accepted."""
     reason: str | None = None

@@ -1,6 +1,6 @@
 """Operations that compare two stored snapshots."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 from attrs import field, frozen
@@ -32,6 +32,7 @@ from covledger.api import (
     some,
 )
 from covledger.api.services import ClaimStatus
+from covledger_baselines_api import Worktree
 from covledger_composite_api import Composites
 
 from . import _change_text
@@ -73,7 +74,7 @@ class Comparison:
     overall: MetricDeltas | None
     current: SnapshotSummary | None
     baseline: SnapshotSummary | None
-    worktree: Mapping[str, str | None] | None = None
+    worktree: Worktree | None = None
 
 
 @frozen
@@ -170,7 +171,7 @@ def _compare_worktree(context: Context, request: WorktreeRequest) -> Answer[Comp
 
 
 def _compare_snapshots(
-    context: Context, request: ChangesRequest, worktree: Mapping[str, str | None] | None = None
+    context: Context, request: ChangesRequest, worktree: Worktree | None = None
 ) -> Answer[Comparison]:
     deltas, warnings, budget = _selected(context, request)
     old, new = _sides(context, request)

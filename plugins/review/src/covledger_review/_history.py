@@ -2,15 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Literal
+from typing import Annotated, Literal
 
 from attrs import field, frozen
 
-from covledger.api import INLINE, Context, Line, Listing, Metrics, Snapshot, Totals, Window, percent, plural, timestamp
+from covledger.api import (
+    INLINE,
+    Arg,
+    Context,
+    Line,
+    Listing,
+    Metrics,
+    Snapshot,
+    Totals,
+    Window,
+    percent,
+    plural,
+    timestamp,
+)
 from covledger.api.services import Finding, Section, Subject
 
 from ._claims import measurement_claim
 from ._deltas import Rates, scope_problem
+
+
+@frozen
+class HistoryOptions:
+    detail_snapshots: Annotated[int, Arg("Snapshots shown one by one.", 1, 5)] = 2
+    summary_window: Annotated[int, Arg("Snapshots in the trend.", 2, 50)] = 2
 
 
 @frozen
@@ -75,13 +94,14 @@ def point(snapshot: Snapshot, totals: Totals, compact: bool = False) -> Point:
 def run(subject: Subject) -> Finding:
     context, request, newest = subject.context, subject.request, subject.snapshot
     claim, selector, points = measurement_claim(subject), request.measurement, []
+    options = request.of(HistoryOptions)
     if newest:
         alike = context.project.snapshots.all(suite=newest.suite, branch=selector.branch)
         earlier = [s for s in alike if s.checkout_path == newest.checkout_path and s.number <= newest.number]
         points = measured_points(context, earlier, selector.file_path)
     if claim.measured and not points:
         claim.doubt("not_measured", f"No complete snapshot measured {selector.file_path or 'this suite'}.")
-    recent = points[: request.history.summary_window][::-1]
+    recent = points[: options.summary_window][::-1]
     steps, broken = [], False
     for (older, was), (newer, now) in pairwise(recent):
         if was != now and (problem := scope_problem(context, older, newer)):
@@ -91,7 +111,7 @@ def run(subject: Subject) -> Finding:
             steps.append((Rates.of(now).line_rate or 0) - (Rates.of(was).line_rate or 0))
     rates = [Rates.of(totals) for _, totals in recent]
     summary = Summary(
-        window=request.history.summary_window,
+        window=options.summary_window,
         available=len(recent),
         regression_runs=sum(step < 0 for step in steps),
         improvement_runs=sum(step > 0 for step in steps),
@@ -101,7 +121,7 @@ def run(subject: Subject) -> Finding:
         function_rate=_trend([each.function_rate for each in rates], broken),
         region_rate=_trend([each.region_rate for each in rates], broken),
     )
-    detail = Listing("snapshots", points[: request.history.detail_snapshots])
+    detail = Listing("snapshots", points[: options.detail_snapshots])
     notes = ["The working tree has changed since the newest snapshot."] if subject.stale else []
 
     def show(window: Window) -> Section:

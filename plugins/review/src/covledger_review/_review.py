@@ -1,5 +1,6 @@
 """`coverage_review`: its record, and running a task within the request's budget."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 from attrs import evolve, field, frozen
@@ -78,7 +79,8 @@ def review(context: Context, request: ReviewRequest) -> Answer[Review]:
 
     limits = request.limits
     query = request.task, snapshot and snapshot.id, request.measurement, request.baseline, request.source.ranges
-    budget = Budget(request.max_words or limits.max_words, request.max_bytes or limits.max_bytes, request.cursor, query)
+    words, size = request.max_words or limits.max_words, request.max_bytes or limits.max_bytes
+    budget = Budget(words, size, request.cursor, (*query, request.of_tasks))
     return context.fit(build, budget, finding.listings, suite=snapshot.suite if snapshot else request.measurement.suite)
 
 
@@ -101,6 +103,16 @@ def _lines(text: str) -> dict[str, object]:
     if not (path and start.isdecimal() and (end or start).isdecimal()):
         raise ValueError("write it like src/cart.py:10-20")
     return {"file_path": path, "start": int(start), "end": int(end or start)}
+
+
+def _argument(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not (equals and "." in name):
+        raise ValueError("write it like history.detail_snapshots=3")
+    try:
+        return name, json.loads(value)
+    except (ValueError, RecursionError):
+        return name, value
 
 
 OPERATION = Operation(
@@ -147,7 +159,8 @@ OPERATION = Operation(
             Flag("--lines", "source.ranges", metavar="PATH:START-END", parse=_lines),
             Flag("--show-source", "source.include"),
             Flag("--ignore-whitespace", "ignore_whitespace"),
-            Flag("--window", "history.summary_window"),
+            Flag("--window", "history.summary_window", "Snapshots in the trend. Default: 2.", "INTEGER", int),
+            Flag("--set", "of_tasks", "One of a task's own arguments. May be repeated.", "TASK.NAME=VALUE", _argument),
             Flag("--representation", "representation"),
             Flag("--max-files", "limits.max_files"),
             Flag("--max-regions", "limits.max_regions"),

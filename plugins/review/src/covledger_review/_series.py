@@ -1,6 +1,6 @@
 """Operations that follow a project, a file or a line through the snapshots."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -26,6 +26,7 @@ from covledger.api import (
     percent,
     timestamp,
 )
+from covledger_baselines_api import Worktree
 
 from ._deltas import scope_problem
 from ._history import Point, measured_points, point
@@ -87,7 +88,7 @@ class Progress:
     baseline_file: Metrics | None
     """`file_path` in the baseline, whose own figures are the project's."""
     baseline: SnapshotSummary | None
-    worktree: Mapping[str, str | None]
+    worktree: Worktree
 
 
 def _progress(context: Context, request: ProgressRequest) -> Answer[Progress]:

@@ -1,19 +1,19 @@
 """A registered worktree's snapshots. The plugin `baselines` keeps the registrations."""
 
-from collections.abc import Mapping
 from typing import Annotated
 
 from attrs import frozen
 
 from covledger.api import Arg, Context, Snapshot
+from covledger_baselines_api import WORKTREE_SHOW
+from covledger_baselines_api import Worktree as Registered
 
 WorktreeId = Annotated[str, Arg("A registered worktree's id or name.")]
 
 
 @frozen
 class Worktree:
-    shown: Mapping[str, str | None]
-    """As `worktree_show` gives it."""
+    shown: Registered
     name: str
     path: str
     base_sha: str
@@ -32,8 +32,6 @@ class Worktree:
 
 
 def find_worktree(context: Context, id: str, suite: str | None = None) -> Worktree:
-    shown = context.call("worktree_show", {"worktree_id": id, "suite": suite}).envelope["data"]
-    base = shown["baseline_snapshot_id"]
-    return Worktree(
-        shown, shown["name"], shown["path"], shown["base_sha"], base and context.project.snapshots.get(base)
-    )
+    shown = context.ask(WORKTREE_SHOW, worktree_id=id, suite=suite)
+    base = context.project.snapshots.get(shown.baseline_snapshot_id) if shown.baseline_snapshot_id else None
+    return Worktree(shown, shown.name, shown.path, shown.base_sha, base)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from covledger.api import clip, strip_escapes
+from covledger_runs_api.logs import LogLine, Match
 
 if TYPE_CHECKING:
     from covledger.api import Project
@@ -20,20 +21,6 @@ _COUNTED = ("passed", "failed", "error", "warning")
 
 def log_folder(project: "Project", run_id: str) -> Path:
     return project.folder / "runs" / run_id
-
-
-@frozen
-class LogLine:
-    line_number: int
-    text: str
-
-
-@frozen
-class Match:
-    stream: str
-    line_number: int
-    text: str
-    context: tuple[LogLine, ...]
 
 
 @frozen

@@ -30,8 +30,9 @@ from covledger.api import (
 )
 from covledger.api.services import Section
 from covledger_runs_api import Run, Runs
+from covledger_runs_api.logs import Match
 
-from ._logs import STREAMS, Match, last_lines, log_folder, search
+from ._logs import STREAMS, last_lines, log_folder, search
 
 if TYPE_CHECKING:
     from ._queue import Queue

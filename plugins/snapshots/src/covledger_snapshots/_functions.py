@@ -19,6 +19,7 @@ from covledger.api import (
     rate,
     some,
 )
+from covledger_snapshots_api import FunctionRecord, Functions
 
 
 @frozen
@@ -27,34 +28,6 @@ class FunctionsRequest:
     file_path: Annotated[tuple[str, ...], Arg("Only this file or folder. May be repeated.", 0, 100, lone=True)] = ()
     start: Annotated[int, Arg("The functions to skip: next_start of the previous page.", 0)] = 0
     limit: Annotated[int, Arg("Functions on a page.", 1, 5000)] = 200
-
-
-@frozen
-class FunctionRecord:
-    """A count is `None` where the report does not have that kind, or does not say where the function ends."""
-
-    file_path: str
-    name: str
-    start_line: int | None
-    end_line: int | None
-    execution_count: int | None
-    covered_lines: int | None
-    total_lines: int | None
-    covered_regions: int | None
-    total_regions: int | None
-    covered_branches: int | None
-    total_branches: int | None
-    completeness: float | None
-    """The weakest of the three rates."""
-
-
-@frozen
-class Functions:
-    functions: Sequence[FunctionRecord]
-    function_count: int
-    next_start: int | None
-    files_without_functions: Sequence[str]
-    """The first hundred."""
 
 
 def _share(counts: Sequence[int] | None) -> tuple[int | None, int | None]:

@@ -29,6 +29,7 @@ from covledger.api import (
     some,
 )
 from covledger_compaction_api import Compaction, CompactionHealth, PolicyChange
+from covledger_snapshots_api import ListedProject
 
 if TYPE_CHECKING:
     from covledger_commands_api import Commands
@@ -127,17 +128,6 @@ def describe(project: ProjectSummary) -> Iterator[Line]:
 class ListRequest:
     cursor: Cursor = None
     max_words: MaxWords = 600
-
-
-@frozen
-class ListedProject:
-    id: str
-    repo_key: str
-    missing: bool | None = None
-    """The repository has been deleted or moved."""
-
-    def line(self) -> str:
-        return f"{self.id}  {self.repo_key}{'  (deleted or moved)' if self.missing else ''}"
 
 
 def _list(context: Context, request: ListRequest) -> Answer[tuple[ListedProject, ...]]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from attrs import frozen
 
 from covledger.api import Context, CovledgerError, Measurement, Revision, percent, rate
+from covledger_snapshots_api import SNAPSHOT_LIST, SNAPSHOT_SHOW, SnapshotFigures
 
 from ._request import Request
 
@@ -45,23 +45,22 @@ def baseline_total(context: Context, request: Request, base: Revision | None) ->
             raise _no_baseline("The baseline report measures no file of the base commit.")
         return total
     if request.baseline_snapshot:
-        snapshot = context.call("snapshot_show", {"snapshot_id": request.baseline_snapshot}).envelope["data"]
+        snapshot = context.ask(SNAPSHOT_SHOW, snapshot_id=request.baseline_snapshot)
     else:
         snapshot = _snapshot_of(context, commit)
-    if snapshot["scope"] != "complete" or not snapshot["total_lines"]:
-        raise _no_baseline(f"Snapshot {snapshot['id']} is not of a whole run, so its total cannot be compared.")
-    return Total(snapshot["covered_lines"], snapshot["total_lines"])
+    if snapshot.scope != "complete" or not snapshot.total_lines:
+        raise _no_baseline(f"Snapshot {snapshot.id} is not of a whole run, so its total cannot be compared.")
+    return Total(snapshot.covered_lines, snapshot.total_lines)
 
 
-def _snapshot_of(context: Context, commit: str | None) -> Any:
+def _snapshot_of(context: Context, commit: str | None) -> SnapshotFigures:
     asked: Mapping[str, object] | None = {"max_words": 5000}
     while asked and commit:
-        page = context.call("snapshot_list", asked).envelope
-        for each in page["data"]:
-            if (each["commit_sha"], each["dirty"], each["scope"]) == (commit, False, "complete"):
+        reply = context.call(SNAPSHOT_LIST.name, asked)
+        for each in SNAPSHOT_LIST.read(reply):
+            if (each.commit_sha, each.dirty, each.scope) == (commit, False, "complete"):
                 return each
-        cursor = page["page"] and page["page"]["next_cursor"]
-        asked = {"max_words": 5000, "cursor": cursor} if cursor else None
+        asked = {"max_words": 5000, "cursor": reply.next_cursor} if reply.next_cursor else None
     raise _no_baseline(
         f"--no-drop has no baseline: no snapshot is of the base commit{f' {commit[:8]}' if commit else ''}."
     )

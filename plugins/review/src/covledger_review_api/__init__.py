@@ -1,0 +1,50 @@
+"""The contract of the `review` plugin."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from attrs import field, frozen
+
+from covledger.api import Call
+from covledger.api.services import ClaimStatus
+
+Outcome = Literal["untested", "unknown", "ran", "nothing"]
+
+
+@frozen
+class Measured:
+    id: str
+    suite: str = ""
+    run_id: str | None = None
+    run_status: str | None = None
+
+
+@frozen
+class ChangedCode:
+    line_counts: Mapping[str, int] = field(factory=dict)
+    outcome: Outcome | None = None
+    """`None` without a base or a measurement."""
+    waived: int = 0
+
+
+@frozen
+class Change:
+    changed_code: ChangedCode
+
+
+@frozen
+class Review:
+    claim_status: ClaimStatus
+    measurement: Measured | None = None
+    change: Change | None = None
+
+
+@frozen
+class AnnotatedFile:
+    snapshot_id: str | None
+    metrics: object
+    """`None` if the snapshot does not measure it."""
+
+
+COVERAGE_REVIEW = Call("coverage_review", Review)
+FILE_SOURCE = Call("file_source", AnnotatedFile)
