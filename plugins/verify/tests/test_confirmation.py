@@ -235,6 +235,20 @@ def test_a_failure_that_only_tracing_causes_is_not_reported(project):
     assert (answer["verdict"], "test_untraced" in answer["notes"][0]) == ("tested", True)
 
 
+def test_an_environment_that_a_test_empties_stays_empty(project):
+    empties = """
+        import os
+        from unittest import mock
+        @mock.patch.dict(os.environ, clear=True)
+        def test_empty():
+            import calc
+            assert os.environ == {}
+    """
+    answer = project({"calc.py": CALC["calc.py"], "test_empty.py": empties}).verify()
+
+    assert (answer["verdict"], answer["notes"]) == ("tested", [])
+
+
 def test_a_test_that_skips_itself_under_a_tracer_still_runs(project):
     skips = "import sys, pytest\n@pytest.mark.skipif(sys.gettrace(), reason='slow')\ndef test_fast(): assert 0\n"
 

@@ -12,7 +12,8 @@ TEST_FILES = r"(?:^|/)(?:test_[^/]*|tests?|[^/]*[._](?:test|tests|unittest|spec)
 TEST_FOLDERS = r"(?:^|/)(?:[Tt]ests?|[\w.]+[a-z.]Tests?|(?:unit|integration|e2e)[_-]tests?|test_?data)/"
 TOOLS = (
     r"(?:^|/)\.[^/]"
-    r"|^(?:(?:packages|apps|crates|libs)/[^/]+/)?(?:docs?|examples?|samples?|bench(?:es|marks?)?|playgrounds?)/"
+    r"|^(?:(?:packages|apps|crates|libs)/[^/]+/)?"
+    r"(?:(?:docs?|examples?|samples?|bench(?:es|marks?)?|perf|performance|playgrounds?)/|benchmarks?\.\w+$)"
 )
 PROSE = (
     r"(?i:\.(?:md|markdown|mdx|rst|txt|adoc|asciidoc|org|rdoc|textile|pod)$"

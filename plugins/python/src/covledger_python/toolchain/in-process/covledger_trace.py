@@ -116,7 +116,7 @@ class Tracer:
             self._flush()
             self._note_residue()
             self._stack.append(Unit(name, kind, file))
-            self._environ[_PARENT] = _key(name)
+            self._tell_children()
 
     def leave(self, name: str, uses: Iterable[str]) -> None:
         # Fixtures can end out of turn, and a unit that is left open would take others' arcs.
@@ -130,6 +130,11 @@ class Tracer:
             self._write(unit, leaves=list(unit.leaves))
             for each in unit.uses.intersection(self._shared) if unit.kind == "test" else ():
                 self._compare(each)
+            self._tell_children()
+
+    def _tell_children(self) -> None:
+        # A test that has emptied the environment may go on to check that it holds nothing else.
+        if _PARENT in self._environ:
             self._environ[_PARENT] = _key(self._stack[-1].name)
 
     def _note_residue(self) -> None:
