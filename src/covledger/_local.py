@@ -84,6 +84,6 @@ def serve_locally(
     except (CovledgerError, OSError):
         raise
     except Exception as error:
-        # Python's own status for a traceback is 1, which would pass for a failed gate.
+        # The interpreter's own status for a traceback is 1, which would pass for a failed gate.
         cause = f"{operation.name} failed: {type(error).__name__}: {error}."
         raise CovledgerError("internal", cause, "Please report it.", 500) from error

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from covledger._plugins.extras import EXTRAS
 from covledger.api import CovledgerError, Totals
+from covledger_lookalikes._extras import EXTRAS
 
 CORPUS = Path(__file__).parents[1] / "corpus"
 CASES = [

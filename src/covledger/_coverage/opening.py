@@ -13,27 +13,11 @@ from typing import IO
 import zstandard
 
 from .._errors import CovledgerError
-from .._plugins.declarations import ReportFormat
+from .._plugins.declarations import Lookalike, ReportFormat
 from .._text import quote
 
 HEAD_BYTES = 1 << 16
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
-
-# Files that people mistake for a usable report: a mark in the first bytes, what the file is, and what to do.
-_LOOKALIKES = (
-    (
-        rb"^SQLite format 3",
-        "an SQLite database, such as coverage.py's .coverage data file",
-        "Run `coverage json --show-contexts` and import coverage.json.",
-    ),
-    (rb"<testsuites?\b", "a JUnit file of test results, which holds no coverage", "Import the coverage report."),
-    (rb"(?i)<!DOCTYPE html|<html\b", "an HTML page", "Have the tool write LCOV, XML or JSON as well."),
-    (rb"^\x01\xc0\xc0", "JaCoCo's binary execution data", "Run JaCoCo's report step with XML output."),
-    (rb"^(\x81rforpl\xff|\xfflprofi\x81)", "an LLVM profile", "Run `llvm-cov export` and import its output."),
-    (rb"^(adcg|gcda|oncg|gcno)", "a gcov data file", "Run lcov or gcovr, and import its report."),
-    (rb"^PK\x03\x04|^[\s\S]{257}ustar", "an archive", "Unpack it and import the report inside."),
-    (rb'^\s*\{\s*"result"\s*:\s*\[', "raw V8 coverage", "Run `c8 report --reporter=json` and import its output."),
-)
 
 
 def is_compressed(path: Path) -> bool:
@@ -105,7 +89,12 @@ def _chunk_sizes(path: Path) -> Iterator[int]:
 
 
 def choose_format(
-    name: str, head: bytes, formats: Sequence[ReportFormat], asked: str | None, missing_plugins: str
+    name: str,
+    head: bytes,
+    formats: Sequence[ReportFormat],
+    lookalikes: Sequence[Lookalike],
+    asked: str | None,
+    missing_plugins: str,
 ) -> ReportFormat:
     """The format that recognises `head`. `asked` settles a tie, and reads a file that none recognises."""
     if not head.strip():
@@ -123,15 +112,7 @@ def choose_format(
         cause = f"{name} holds {names} data" + (f", not {asked}." if asked else ".")
         raise CovledgerError("report-format-mismatch", cause, f"Give the format as {names}.")
     if not fitting:
-        from .._plugins.extras import EXTRAS
-
-        for extra in EXTRAS:
-            if all(format.name != extra.name for format in formats) and re.search(extra.mark, head[:4096]):
-                cause = f"{name} is {extra.what}, which no loaded plugin reads."
-                raise CovledgerError("report-unusable", cause, extra.remedy(missing_plugins))
-        for mark, what_it_is, remedy in _LOOKALIKES:
-            if re.search(mark, head[:4096]):
-                raise CovledgerError("report-unusable", f"{name} is {what_it_is}.", remedy)
+        refuse_lookalike(name, head, lookalikes, missing_plugins)
     if asked:
         return next(format for format in formats if format.name == asked)
     known = ", ".join(format.name for format in formats) or "none"
@@ -140,6 +121,12 @@ def choose_format(
         f"{name} is in no format that a loaded plugin reads ({known}); line 1 begins {quote(head.lstrip(), 40)}.",
         missing_plugins.strip() or "Have the coverage tool write one of those formats.",
     )
+
+
+def refuse_lookalike(name: str, head: bytes, lookalikes: Sequence[Lookalike], missing_plugins: str) -> None:
+    for each in lookalikes:
+        if re.search(each.mark, head[:4096]):
+            raise CovledgerError("report-unusable", f"{name} is {each.what}.", each.advice(missing_plugins))
 
 
 def no_measured_lines(name: str, detail: str) -> CovledgerError:

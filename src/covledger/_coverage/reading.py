@@ -9,14 +9,14 @@ from attrs import Factory, define, evolve, frozen
 from .._errors import CovledgerError
 from .._options import Options
 from .._platform.children import in_two_processes
-from .._plugins.declarations import ReportFormat
+from .._plugins.declarations import Lookalike, ReportFormat
 from .._text import some
 from .attribution import Attribution
 from .focusing import Filter, Focus, settle
 from .matching import Match, Matcher, Reported
 from .merging import merge
 from .model import FileCoverage, Totals
-from .opening import HEAD_BYTES, checked_size, choose_format, no_measured_lines, open_report
+from .opening import HEAD_BYTES, checked_size, choose_format, no_measured_lines, open_report, refuse_lookalike
 from .packing import Packed, pack
 from .report import Report, Warnings
 from .sources import SourceTree
@@ -46,6 +46,7 @@ class Job:
     options: Options
     focus: Focus | None = None
     generated: frozenset[str] = frozenset()
+    lookalikes: tuple[Lookalike, ...] = ()
     may_fork: bool = False
     """Only a worker may, since it has no other threads at work."""
 
@@ -174,7 +175,8 @@ class _Parsed:
 def _parse(job: Job, file: ReportFile, tree: SourceTree, reading: Reading, asked: Filter) -> dict[Reported, Entry]:
     size = checked_size(file.path, file.name, job.max_bytes)
     with open_report(file.path) as (stream, _):
-        format = choose_format(file.name, stream.read(HEAD_BYTES), job.formats, job.asked_format, job.missing_plugins)
+        head = stream.read(HEAD_BYTES)
+    format = choose_format(file.name, head, job.formats, job.lookalikes, job.asked_format, job.missing_plugins)
 
     def parse(wanted: Callable[[str], bool]) -> _Parsed:
         with open_report(file.path) as (stream, transcoded):
@@ -200,6 +202,7 @@ def _parse(job: Job, file: ReportFile, tree: SourceTree, reading: Reading, asked
         parts[0].warnings.absorb(part.warnings)
     reading.warnings.absorb(parts[0].warnings)
     if not asked.skipped and not any(entry.packed().has_lines for entry in entries.values()):
+        refuse_lookalike(file.name, head, job.lookalikes, job.missing_plugins)
         raise no_measured_lines(file.name, "lists no executable line")
     _fill_kinds(entries)
     if format.name not in reading.formats:

@@ -121,7 +121,7 @@ def read_json(report: Report, shape: type[T], part: msgspec.Raw | None = None, w
 
 
 def _strict(token: re.Match[bytes]) -> bytes:
-    """Python and JavaScript write half surrogate pairs, and Python a bare NaN. As text, a count is still refused."""
+    """Some tools write half surrogate pairs, or a bare NaN. As text, a count is still refused."""
     if not token[0].startswith(b'"'):
         return b'"%b"' % token[0]
     return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], token[0])

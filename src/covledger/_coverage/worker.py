@@ -43,7 +43,7 @@ class Readers:
         self._calls.append(time.monotonic())
 
     def keep_spare(self) -> None:
-        """From now on have a worker waiting, so that an import does not wait for Python to start."""
+        """From now on have a worker waiting, so that an import does not wait for a process to start."""
         self._keeps_spare = True
         self._refill()
 

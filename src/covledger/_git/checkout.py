@@ -101,7 +101,7 @@ class Checkout:
 
     def _read_status(self) -> Status:
         if not self.has_git:
-            return Status(None, None, frozenset(), frozenset(_walk(self.root)))
+            return Status(None, None, frozenset(), frozenset(_walk(self.root, self.roles)))
         asked = "status --porcelain=v2 --branch -z -uall --no-renames --no-ahead-behind --ignore-submodules=all"
         headers, edited, untracked, nested = {}, [], [], []
         for entry in map(decode, git_output(self.root, asked.split()).split(b"\0")):
@@ -309,12 +309,11 @@ class Checkout:
         return self._place.git
 
 
-def _walk(root: Path) -> list[str]:
+def _walk(root: Path, roles: "Roles") -> list[str]:
     """With no git to say what is ignored, hidden folders and installed packages are."""
     paths: list[str] = []
     for folder, folders, files in os.walk(bytes(root)):
-        skipped = (b"node_modules", b"site-packages", b"__pycache__")
-        folders[:] = [name for name in folders if not name.startswith(b".") and name not in skipped]
+        folders[:] = [name for name in folders if not (name.startswith(b".") or roles.is_leftover(f"{decode(name)}/"))]
         paths += [decode(os.path.relpath(folder + b"/" + name, bytes(root))) for name in files]
         if len(paths) > _MOST_FILES_WITHOUT_GIT:
             cause = f"{root} is not a git repository and holds over {_MOST_FILES_WITHOUT_GIT} files."

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import re
 import stat
 import time
 from collections import deque
@@ -23,11 +22,6 @@ if TYPE_CHECKING:
     from .checkout import Checkout
 
 _MOST_HASHED, _MOST_IGNORED = 5000, 20_000
-# What tools leave behind, and a repository has merely not ignored.
-_LEFTOVER = re.compile(
-    r"(?:^|/)(?:__pycache__|node_modules|site-packages|\.(?:\w+_cache|hypothesis|nyc_output|tox|nox|venv))/"
-    r"|(?:^|/)\.coverage(?:\.[^/]*)?$"
-)
 
 
 @frozen
@@ -77,9 +71,9 @@ def read_ignored(checkout: "Checkout") -> dict[str, str]:
         with contextlib.suppress(OSError):
             about = file.stat()
             if not stat.S_ISDIR(about.st_mode):
-                if not _LEFTOVER.search(path):
+                if not checkout.roles.is_leftover(path):
                     found[path] = f"{about.st_size} {about.st_ctime_ns}"
-            elif file.is_symlink() or _LEFTOVER.search(f"{path}/") or _is_set_apart(file):
+            elif file.is_symlink() or checkout.roles.is_leftover(f"{path}/") or _is_set_apart(checkout, file):
                 continue
             elif len(inside := list(file.iterdir())) + len(found) + len(left) > _MOST_IGNORED:
                 found[f"{path}/"] = str(time.time_ns())
@@ -94,16 +88,16 @@ def _is_empty(folder: Path) -> bool:
     return not any(names for _, _, names in os.walk(folder))
 
 
-def _is_set_apart(folder: Path) -> bool:
-    """A Python environment, a tool's cache or another checkout."""
-    return any(os.path.lexists(folder / name) for name in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git"))
+def _is_set_apart(checkout: "Checkout", folder: Path) -> bool:
+    """An environment of packages, a tool's cache or another checkout."""
+    return any(os.path.lexists(folder / name) for name in (*checkout.roles.environment_marks, "CACHEDIR.TAG", ".git"))
 
 
 def read_contents(checkout: "Checkout") -> Contents:
     taken_ns, status = time.time_ns(), checkout.status()
-    untracked = frozenset(path for path in status.untracked if not _LEFTOVER.search(path))
+    untracked = frozenset(path for path in status.untracked if not checkout.roles.is_leftover(path))
     ids, changed = dict(checkout.source_ids(Revision(status.head))), status.edited | untracked
-    inner = {path for path in status.nested if not _LEFTOVER.search(f"{path}/")}
+    inner = {path for path in status.nested if not checkout.roles.is_leftover(f"{path}/")}
     executable = set()
     if checkout.has_git:
         # What the commit's regular files leave out: links, submodules, and files whose edits status does not see.

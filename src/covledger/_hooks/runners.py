@@ -21,7 +21,7 @@ class Detection:
     """4: the project's test command runs it. 3: it is configured or required here. 2: the folder is a project's top
     and has such tests. 1: it only has such tests."""
     evidence: tuple[str, ...]
-    """Short phrases, such as "pyproject.toml has [tool.pytest.ini_options]"."""
+    """Short phrases, such as "the Makefile has a check target"."""
 
 
 @frozen
@@ -92,7 +92,7 @@ class Step:
 @frozen
 class Setup:
     interpreter: str
-    """Its path and why it was chosen, such as "/srv/app/.venv/bin/python (project venv)"."""
+    """Its path and why it was chosen, such as "/usr/bin/make (on the PATH)"."""
     command: tuple[str, ...]
     """How a person would run the same tests."""
     versions: Mapping[str, str | None]

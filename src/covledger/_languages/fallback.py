@@ -26,6 +26,7 @@ TEMPLATES = (
     r"|(?:^|/)(?:templates|views|jinja2)/.*\.html?$"
 )
 LOCK_FILES = r"(?:^|/)[^/]*[.-]lock(?:\.json|\.yaml|b)?$"
+CACHES = r"(?:^|/)\.\w+_cache/"
 BUILT = r"(?:^|/)(?:dist|build|out|target|coverage|htmlcov)/"
 """Where builds and reports go."""
 PRAGMA = r"covledger: ?ignore\b|(?:LCOV|GCOVR|GRCOV)_EXCL_\w+"

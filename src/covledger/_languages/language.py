@@ -38,6 +38,10 @@ class Naming:
     """The files at the top of a project."""
     has_inline_tests: bool = False
     """Any project may have tests, since they are written in its sources."""
+    leftovers: str = ""
+    """Installed packages and what tools leave behind, which a repository may not ignore. A folder ends in a slash."""
+    environment_marks: tuple[str, ...] = ()
+    """Names in a folder that show it to be an environment of installed packages."""
 
 
 @frozen

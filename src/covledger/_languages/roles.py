@@ -36,6 +36,9 @@ class Roles:
         self._dependencies = _any([fallback.LOCK_FILES, *(each.dependencies for each in namings)])
         self._tools = _any([fallback.TOOLS, self._configuration, self._dependencies, *(each.tools for each in namings)])
         self._projects = _any(each.projects for each in namings)
+        self._leftovers = re.compile(_any([fallback.CACHES, *(each.leftovers for each in namings)]))
+        self.environment_marks = frozenset(name for each in namings for name in each.environment_marks)
+        """Host only."""
 
     def of(self, path: str) -> Role:
         if self.is_test(path):
@@ -78,6 +81,10 @@ class Roles:
     def is_built(self, path: str) -> bool:
         """Whether it is where builds and reports are usually written."""
         return bool(re.search(fallback.BUILT, path))
+
+    def is_leftover(self, path: str) -> bool:
+        """Whether it is an installed package's or a tool's, and no part of the project. A folder ends in a slash."""
+        return bool(self._leftovers.search(path))
 
     def family(self, path: str) -> str:
         """The same for all the code that one suite can run. For an unknown language it is the suffix."""

@@ -207,6 +207,7 @@ class Context:
             self.options,
             focus,
             frozenset(generated),
+            tuple(self.registry.lookalikes().values()),
         )
         edited = self.checkout.written_since(since).intersection(since.ids) if since else frozenset()
         witness = Witness(since.taken_ns, edited) if since else None
@@ -224,9 +225,8 @@ class Context:
         names = {alias.lower(): each.name for each in formats for alias in (each.name, *each.aliases)}
         if name.lower() not in ("auto", *names):
             remedy = f"Use one of: {', '.join(('auto', *(each.name for each in formats)))}. {self.registry.missing()}"
-            from .._plugins.extras import EXTRAS
-
-            remedy = next((e.remedy(self.registry.missing()) for e in EXTRAS if e.name == name.lower()), remedy)
+            if lookalike := self.registry.lookalikes().get(name.lower()):
+                remedy = lookalike.advice(self.registry.missing())
             raise CovledgerError("unknown-format", f"No loaded plugin reads the format {quote(name)}.", remedy.strip())
         return names.get(name.lower())
 

@@ -56,6 +56,26 @@ class ReportFormat:
 
 
 @frozen
+class Lookalike:
+    """A kind of file that is taken for a usable report. It is tried only on one that is about to be refused."""
+
+    name: str
+    """While a format of this name is loaded, it is passed over."""
+    what: str
+    """As in "the file is an HTML page"."""
+    mark: bytes
+    """A regular expression for its first 4 KiB."""
+    remedy: str | Callable[[str], str]
+    """A module-level function is given what is said of the plugins that are not loaded."""
+    file_names: tuple[str, ...] = ()
+    """Where it is written by default. If no report is found, such a file is refused by name."""
+
+    def advice(self, missing_plugins: str) -> str:
+        """Host only."""
+        return self.remedy if isinstance(self.remedy, str) else self.remedy(missing_plugins)
+
+
+@frozen
 class BaselineResolver:
     name: str
     """The value of `baseline.kind`."""

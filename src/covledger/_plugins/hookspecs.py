@@ -11,6 +11,7 @@ from .._settings import Setting
 from .declarations import (
     BaselineResolver,
     Extension,
+    Lookalike,
     Migration,
     Operation,
     ReportFormat,
@@ -29,6 +30,12 @@ hookimpl = pluggy.HookimplMarker("covledger")
 @hookspec
 def covledger_report_formats() -> Iterable[ReportFormat]:
     """Formats of coverage report that the plugin reads."""
+    raise NotImplementedError
+
+
+@hookspec
+def covledger_lookalikes() -> Iterable[Lookalike]:
+    """Files that a refusal can name."""
     raise NotImplementedError
 
 
@@ -112,6 +119,7 @@ def covledger_extensions() -> Iterable[Extension]:
 
 RECORD_TYPES: dict[str, type] = {
     "covledger_report_formats": ReportFormat,
+    "covledger_lookalikes": Lookalike,
     "covledger_baseline_resolvers": BaselineResolver,
     "covledger_review_tasks": ReviewTask,
     "covledger_runners": Runner,

@@ -14,7 +14,7 @@ from .._languages.language import Language
 from .._settings import NAMES, Settings
 from . import hookspecs
 from .checking import Refused, claim, collect
-from .declarations import Call, Extension, Migration, Operation, ReportFormat, Service
+from .declarations import Call, Extension, Lookalike, Migration, Operation, ReportFormat, Service
 from .discovery import Installed
 from .versions import probably_newer, unknown_to_us
 
@@ -143,13 +143,16 @@ class Registry:
         return " ".join(said)
 
     def usual_reports(self, root: Path) -> list[str]:
-        """The files under the loaded formats' usual names; else under an extra plugin's, for a refusal to name."""
+        """The files under the loaded formats' usual names; else under a lookalike's, for a refusal to name."""
         names = [name for each in self.declared(ReportFormat).values() for name in each.file_names]
         if found := [name for name in dict.fromkeys(names) if (root / name).is_file()]:
             return found
-        from .extras import EXTRAS
+        return [name for each in self.lookalikes().values() for name in each.file_names if (root / name).is_file()]
 
-        return [name for each in EXTRAS for name in each.file_names if (root / name).is_file()]
+    def lookalikes(self) -> dict[str, Lookalike]:
+        """Host only."""
+        formats = self.declared(ReportFormat)
+        return {name: each for name, each in self.declared(Lookalike).items() if name not in formats}
 
     def _check_needs(self) -> None:
         """Only against the kinds of record that were collected."""

@@ -93,6 +93,7 @@ from .._plugins.declarations import Call as Call
 from .._plugins.declarations import Command as Command
 from .._plugins.declarations import Extension as Extension
 from .._plugins.declarations import Flag as Flag
+from .._plugins.declarations import Lookalike as Lookalike
 from .._plugins.declarations import Migration as Migration
 from .._plugins.declarations import Mount as Mount
 from .._plugins.declarations import Operation as Operation

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _NAMING = Naming(
     family="py",
+    leftovers=r"(?:^|/)(?:(?:__pycache__|site-packages|\.(?:hypothesis|tox|nox|venv))/|\.coverage(?:\.[^/]*)?$)",
+    environment_marks=("pyvenv.cfg", "conda-meta"),
     test_files=r"(?:^|/)(?:test_[^/]*|tests?|[^/]*_(?:test|tests|unittest))\.py$",
     test_support=r"(?:^|/)conftest\.py$",
     configuration=(

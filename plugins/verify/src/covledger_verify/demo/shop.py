@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 # Its files end in .txt, so that no tool takes them for covledger's own modules or tests.
-_EXAMPLE = Path(__file__).with_name("demo-shop")
+_EXAMPLE = Path(__file__).parent.with_name("demo-shop")
 # The user's settings, repository and Python environment have no say here.
 _FOREIGN = ("GIT_", "COVLEDGER_", "COVERAGE_", "VIRTUAL_ENV", "CONDA_PREFIX")
 # With a fixed date the commit's id is fixed too.

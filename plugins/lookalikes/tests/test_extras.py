@@ -6,9 +6,8 @@ from importlib import import_module
 
 import pytest
 
-from covledger._plugins import extras
-from covledger._plugins.discovery import Installed
 from covledger.api import CovledgerError
+from covledger_lookalikes import _extras as extras
 
 CLOVER = '<coverage generated="1"><project/></coverage>'
 SOURCE = "git+https://example.com/covledger@abc"
@@ -29,8 +28,7 @@ def remedy(make_host, repo, tmp_path, monkeypatch):
         (tmp_path / prefix / mark).touch()
         monkeypatch.syspath_prepend(tmp_path / "site")
         monkeypatch.setattr(sys, "prefix", str(tmp_path / prefix))
-        plugins = [Installed(name, name, f"{name} 1") for name, _ in others]
-        monkeypatch.setattr(extras, "installed_plugins", lambda: plugins)
+        monkeypatch.setattr(extras, "_installed", lambda: {name: name for name, _ in others})
         with pytest.raises(CovledgerError) as refusal:
             host.read(repo.write("report", CLOVER))
         return refusal.value.remedy
@@ -67,7 +65,7 @@ def test_with_no_source_at_hand_it_asks_for_a_clone(remedy, origin):
 
 
 @pytest.mark.parametrize("extra", extras.EXTRAS, ids=lambda extra: extra.name)
-def test_the_host_knows_each_extras_usual_names(extra):
+def test_each_extras_usual_names_are_its_formats(extra):
     [format] = import_module(f"covledger_{extra.name}").covledger_report_formats()
 
     assert (format.name, format.file_names) == (extra.name, extra.file_names)

@@ -4,46 +4,46 @@ import json
 import re
 import shlex
 import sys
+from functools import partial
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from attrs import frozen
 
-from .discovery import installed_plugins
+from covledger.api import Lookalike
 
 
-@frozen
-class Extra:
-    name: str
-    """Of the plugin, its format and its folder."""
-    what: str
-    mark: bytes
-    """A regular expression for a report's first bytes."""
-    file_names: tuple[str, ...]
+def _remedy(name: str, missing_plugins: str) -> str:
+    if missing_plugins and name in _installed():
+        return missing_plugins
+    host = _origin("covledger")
+    if source := host and host.plugin(name):
+        return f"Install the plugin {name}: `{_install_command(source, host)}`"
+    command = _install_command(f"./plugins/{name}", host)
+    return f"Install the plugin {name}, from the top of a clone of covledger: `{command}`"
 
-    def remedy(self, missing_plugins: str) -> str:
-        if missing_plugins and any(plugin.name == self.name for plugin in installed_plugins()):
-            return missing_plugins
-        host = _origin("covledger")
-        if source := host and host.plugin(self.name):
-            return f"Install the plugin {self.name}: `{_install_command(source, host)}`"
-        command = _install_command(f"./plugins/{self.name}", host)
-        return f"Install the plugin {self.name}, from the top of a clone of covledger: `{command}`"
+
+def _installed() -> dict[str, str]:
+    """Each plugin's distribution."""
+    return {each.name: each.dist.name for each in metadata.entry_points(group="covledger") if each.dist}
 
 
 EXTRAS = (
-    Extra(
+    Lookalike(
         "clover",
-        "a Clover report",
+        "a Clover report, which no loaded plugin reads",
         rb"<coverage\b[^>]*(\bclover\s*=|>\s*(<!--[^>]*>\s*)*<project\b)",
+        partial(_remedy, "clover"),
         ("clover.xml", "coverage/clover.xml", "build/logs/clover.xml", "target/site/clover/clover.xml"),
     ),
-    Extra(
+    Lookalike(
         "simplecov",
-        "a SimpleCov report",
+        "a SimpleCov report, which no loaded plugin reads",
         rb'^\s*\{\s*"[^"]*"\s*:\s*\{\s*("timestamp"[^,]*,\s*)?"coverage"\s*:|"simplecov_version"\s*:'
         rb'|"command_name"\s*:\s*"[^"]*"\s*,\s*"files"\s*:|"coverage"\s*:\s*\{\s*"[^"]*\.rb"\s*:',
+        partial(_remedy, "simplecov"),
         ("coverage/coverage.json", "coverage/.resultset.json"),
     ),
 )
@@ -70,13 +70,12 @@ class _Origin:
 
 
 def _origin(package: str) -> _Origin | None:
-    from importlib import metadata
-
     try:
         noted = json.loads(metadata.distribution(package).read_text("direct_url.json") or "")
         url, inside = noted["url"], noted.get("subdirectory")
         if vcs := noted.get("vcs_info"):
-            return _Origin(f"{vcs['vcs']}+{url}@{vcs['commit_id']}" + f"#subdirectory={inside}" * bool(inside), True)
+            folder = f"#subdirectory={inside}" if inside else ""
+            return _Origin(f"{vcs['vcs']}+{url}@{vcs['commit_id']}{folder}", True)
         place = str(Path(unquote(urlsplit(url).path), inside or "")) if url.startswith("file:") else url
         return _Origin(place, is_editable=bool(noted.get("dir_info", {}).get("editable")))
     except (metadata.PackageNotFoundError, ValueError, LookupError, TypeError, AttributeError):
@@ -88,7 +87,7 @@ def _install_command(source: str, host: _Origin | None) -> str:
     is_tool, is_uvx = (prefix / "uv-receipt.toml").exists(), re.search(r"/(archive|environments)-v\d+/", sys.prefix)
     if host and (is_tool or is_uvx):
         # uv makes the environment anew, so the other plugins must be named again.
-        packages = sorted({plugin.package.partition(" ")[0] for plugin in installed_plugins()} - {"covledger"})
+        packages = sorted(set(_installed().values()) - {"covledger"})
         others = [origin.place if (origin := _origin(package)) else package for package in packages]
         added = [word for each in (*others, source) for word in ("--with", each)]
         if is_tool:
