@@ -379,3 +379,89 @@ def test_code_that_only_a_child_runs_is_unknown_and_no_gap(shop):
     answer = made.verify()
 
     assert (answer["verdict"], answer["gaps"], "src/tool.js:1" in answer["reasons"][0]) == ("unknown", [], True)
+
+
+def gaps(answer):
+    return {
+        (gap["path"], line)
+        for gap in answer["gaps"]
+        for first, last in gap["ranges"]
+        for line in range(first, last + 1)
+    }
+
+
+GUARDS = """\
+import tax from './tax.js';
+export default function total(amount) {
+  if (amount < 0)
+    throw new Error('negative');
+  if (amount > 99) throw new Error('large');
+  if (amount === 7) return 0; // a week; free
+  [].map((each) => each + 1);
+  /* c8 ignore next */
+  if (amount === 8) throw new Error('hidden');
+  /* c8 ignore next 2 -- it cannot happen */
+  if (amount === 9)
+    throw new Error('waived');
+  if (amount) {
+    return amount + tax(amount);
+  } else {
+    return -1;
+  }
+}
+"""
+
+
+@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "3")])
+def test_a_statement_that_no_block_of_v8_ran_is_a_gap(shop, runner, version):
+    calling = "import total from './src/cart.js';\ntest('a', () => { total(%s); total(0); });\n"
+    files = {path: SHOP[path] for path in (".gitignore", "src/tax.js")}
+    files |= {"src/cart.js": "export default () => 1;\n", "a.test.js": calling % 1, "b.test.js": calling % 7}
+    made = shop(runner, version, files | {"jest.config.json": '{"coverageProvider": "v8"}'})
+
+    made.write("src/cart.js", for_jest("cart.js", GUARDS) if runner == "jest" else GUARDS)
+    answer = made.verify()
+
+    assert gaps(answer) == {("src/cart.js", line) for line in (4, 5, 7, 9)}
+    assert [each["reason"] for each in answer["waivers"]] == ["it cannot happen"]
+    made.edit("src/cart.js", "each + 1", "each + 2")
+    assert "outside any test" not in made.verify(quick=True)["selection"]["reason"]
+
+
+@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "3"), ("vitest", "4")])
+def test_a_test_that_may_fail_or_skips_itself_covers_nothing(shop, runner, version):
+    failing = "test.failing" if runner == "jest" else "test.fails"
+    skipping = "test.skip('c', () => {});" if runner == "jest" else "test('c', ({ skip }) => { sums[2](); skip(); });"
+    sums = "export default [\n" + "  () => {\n    return 1;\n  },\n" * 3 + "];\n"
+    tests = f"""
+        import sums from './src/sums.js';
+        test('a', () => expect(sums[0]()).toBe(1));
+        {failing}('b', () => expect(sums[1]()).toBe(2));
+        {skipping}
+    """
+    made = shop(runner, version, {".gitignore": "node_modules\n", "src/sums.js": sums, "sums.test.js": tests})
+
+    made.write("src/sums.js", (made.repo.path / "src/sums.js").read_text().replace("return 1", "return 3 - 2"))
+
+    assert gaps(made.verify()) == {("src/sums.js", 6), ("src/sums.js", 9)}
+
+
+@pytest.mark.parametrize(("runner", "version"), [("jest", "typescript"), ("vitest", "3"), ("vitest", "4")])
+def test_a_changed_re_export_is_tested_only_if_a_test_loads_it(shop, runner, version):
+    barrel = "export { a } from './both';\n"
+    files = {
+        ".gitignore": "node_modules\n",
+        "jest.config.json": json.dumps({"transform": {"ts$": ["ts-jest", {"diagnostics": False}]}}),
+        "src/both.ts": "export const a = 1;\nexport const b = 2;\n",
+        "src/index.ts": barrel,
+        "src/unloaded.ts": barrel,
+        "a.test.ts": "import { a } from './src/index';\ntest('a', () => expect(a).toBe(1));\n",
+    }
+    made = shop(runner, version, files)
+
+    made.write("src/index.ts", barrel + "export { b } from './both';\n")
+    assert made.verify()["verdict"] == "tested"
+
+    made.write("src/unloaded.ts", barrel + "export * from './both';\n")
+    answer = made.verify()
+    assert (answer["verdict"], gaps(answer)) == ("untested", {("src/unloaded.ts", 2)})

@@ -38,8 +38,16 @@ class SourceView:
             return "unmeasured" if hits else "uncovered"
         if counted != line and any(first < line <= last for first, last in self._missed_regions):
             return "uncovered"
+        if self._only_imports(line):
+            # A compiler may turn a re-export into a getter, which nothing need call.
+            return "covered"
         partial = counted in self._coverage.partial or self.untaken_branches(line) or self.untaken_branches(counted)
         return "branch_gap" if partial or line in self._in_uncalled_functions else "covered"
+
+    def _only_imports(self, line: int) -> bool:
+        found = self.source.statements if self.source.has_grammar else None
+        there = found.at.get(line) if found else None
+        return bool(there and all(each.kind == "import" for each in there))
 
     def hits(self, line: int) -> int | None:
         """`None` where the line has no reliable count of its own."""

@@ -5,14 +5,17 @@ const { refresh } = require('./inputs.cjs');
 const { sharesState } = require('./isolation.cjs');
 const { state } = require('./runtime.cjs');
 
-const { Shapes, signatureOf } = shared.shapes();
+const { Shapes, signatureOf, withUncalledBlocks } = shared.shapes();
 const watcher = shared.watching();
 
 /** The contexts of the projects that have tests. Jest itself knows only those whose tests ran. */
 const contexts = new Set();
 
 function scriptsOf({ coverage = {}, v8Coverage }) {
-  if (v8Coverage) return v8Coverage.map((each) => [JSON.stringify(each.result), { v8Coverage: [each] }]);
+  if (v8Coverage) {
+    const part = (each) => ({ v8Coverage: [{ ...each, result: withUncalledBlocks(each.result) }] });
+    return v8Coverage.map((each) => [JSON.stringify(each.result), part(each)]);
+  }
   return Object.entries(coverage).map(([path, file]) => [signatureOf(file), { coverage: { [path]: file } }]);
 }
 

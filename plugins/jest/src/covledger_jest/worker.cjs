@@ -58,6 +58,7 @@ class Listener {
     const known = this.tests.get(test);
     if (!known) return;
     known.errors = test.errors.length;
+    if (test.failing) this.unit.log('unchecking', { id: known.id });
     const describe = ([error, origin]) => cause(error, { origin, phase: this.phases.get(error) });
     const causes = test.errors.map(unpack).map(describe);
     this.report(test, { outcome: causes.length ? 'failed' : 'passed', seconds: (test.duration ?? 0) / 1000, causes });

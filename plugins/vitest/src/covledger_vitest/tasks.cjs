@@ -26,6 +26,7 @@ function causesOf(task) {
 /** One test file's tasks, and what has been reported of them. */
 class Tasks {
   ids = new Map();
+  started = new Set();
   reported = new Set();
   output = new Output();
 
@@ -41,6 +42,7 @@ class Tasks {
   }
 
   start(task) {
+    this.started.add(task);
     this.output.start(task);
     this.unit.log('started', { key: task.id, id: this.ids.get(task) });
   }
@@ -50,6 +52,9 @@ class Tasks {
     this.reported.add(task);
     const output = this.output.end(task);
     const outcome = { pass: 'passed', fail: 'failed' }[task.result?.state] ?? 'skipped';
+    if (this.started.has(task) && (task.fails || outcome === 'skipped')) {
+      this.unit.log('unchecking', { id: this.ids.get(task) });
+    }
     this.unit.log('result', {
       key: task.id,
       id: this.ids.get(task),

@@ -4,10 +4,12 @@ const { resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const shared = require(process.env.COVLEDGER_JS);
 
-const { Shapes, signatureOf } = shared.shapes();
+const { Shapes, signatureOf, withUncalledBlocks } = shared.shapes();
 
 function scriptsOf(coverage) {
-  if (Array.isArray(coverage.result)) return coverage.result.map((each) => [JSON.stringify(each), { result: [each] }]);
+  if (Array.isArray(coverage.result)) {
+    return coverage.result.map((each) => [JSON.stringify(each), { result: [withUncalledBlocks(each)] }]);
+  }
   return Object.entries(coverage).map(([path, file]) => [signatureOf(file), { [path]: file }]);
 }
 

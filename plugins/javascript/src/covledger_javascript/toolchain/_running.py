@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from covledger.api import CovledgerError
+from covledger.api import CovledgerError, Exit
 from covledger.api.services import TestJob, TestsRan
 from covledger_javascript_api import NodeTool
 
@@ -16,6 +16,7 @@ from ._script import Script, read_script, variables_for
 from ._settling import Settler, path_of
 from ._steps import can_fail
 from ._tracing import plan_trace, write_traces
+from ._unchecking import plan_again, replace_hits
 
 
 def run(job: TestJob, tool: NodeTool) -> TestsRan:
@@ -57,15 +58,24 @@ def run(job: TestJob, tool: NodeTool) -> TestsRan:
     if note := _script_note(script, tool.package):
         job.record("note", message=note)
     settler = Settler(job, log, tool.package)
-    _discard_if_marked(cache)
-    try:
-        with settler.following():
-            ended = job.execute([node, *script.node_flags, str(tool.driver)], env, script.folder)
-    finally:
+
+    def execute() -> Exit:
         _discard_if_marked(cache)
+        try:
+            return job.execute([node, *script.node_flags, str(tool.driver)], env, script.folder)
+        finally:
+            _discard_if_marked(cache)
+
+    with settler.following():
+        ended = execute()
     settler.finish(stopped=ended.stopped is not None)
     if job.mode == "trace":
         write_traces(job, settler.planned, copies)
+        if settler.unchecking and not ended.stopped:
+            plan.write_text(json.dumps(plan_again(job, fields, settler.planned, settler.unchecking)), "utf-8")
+            again = execute()
+            ended = again if again.stopped else ended
+            replace_hits(job, settler.unchecking)
     report = coverage / "coverage-final.json"
     return TestsRan(ended, (report,) if job.mode == "coverage" and report.exists() else ())
 

@@ -54,6 +54,8 @@ class Settler:
     _began: bool = False
     _finished: bool = False
     _bailed: bool = False
+    unchecking: set[str] = Factory(set)
+    """The tests that ran code and would notice no fault in it."""
 
     @property
     def planned(self) -> set[str]:
@@ -144,6 +146,8 @@ class Settler:
             unit.running[entry["key"]] = entry["id"]
         elif event == "result":
             unit.add_result(entry.pop("key"), entry)
+        elif event == "unchecking":
+            self.unchecking.add(str(entry["id"]))
         elif event == "closed":
             self._record_unit(name, self._open.pop(name))
 

@@ -17,6 +17,7 @@ const selecting = selectors.size + tests.size > 0;
 // Each test that is run again needs its result, whatever the project's own `bail` says.
 const runsToEnd = tests.size > 0 && !plan.options.some(([flag]) => flag === '--bail');
 const skipped = new Set(plan.trace?.skip);
+const without = new Set(plan.trace?.without);
 const descriptor = openSync(plan.log, 'a');
 let unwritten = '';
 
@@ -146,7 +147,7 @@ class Unit {
     found.forEach((test, at) => {
       const name = test.titles.join(' ');
       const selected = (inBlock(test.titles) || exact[at] || this.whole) && (!pattern || name.search(pattern) >= 0);
-      if (selected) chosen.push({ ...test, id: this.prefix + name });
+      if (selected && !without.has(this.prefix + name)) chosen.push({ ...test, id: this.prefix + name });
       else deselected.push(this.prefix + name);
     });
     this.log('loaded', { ids: chosen.map(({ id }) => id), deselected, matched: [...matched] });
@@ -189,6 +190,8 @@ const calls = () => require('./calls.cjs');
 const watching = () => require('./watching.cjs').watch(plan.trace);
 /** Matches the files of installed packages. Each name is a pattern. */
 const packages = (...names) => new RegExp(`node_modules/(${names.join('|')})/`.replaceAll('/', '[\\\\/]'));
+/** For our own reads, which no test depends on. */
+const readUnwatched = (path) => readFileSync(path, 'utf8');
 const shapes = () => require('./shapes.cjs');
 
 module.exports = {
@@ -203,6 +206,7 @@ module.exports = {
   pathOf,
   plan,
   problem,
+  readUnwatched,
   runsToEnd,
   select,
   selecting,

@@ -4,6 +4,7 @@
 const { createHash } = require('node:crypto');
 const { openSync, writeSync } = require('node:fs');
 const { join } = require('node:path');
+const { readBlocks, withUncalledBlocks } = require('./blocks.cjs');
 const { pathOf, plan } = require('./reporting.cjs');
 
 const digest = (text) => createHash('sha1').update(text).digest('hex').slice(0, 20);
@@ -61,6 +62,11 @@ function functionsOf({ fnMap, f }) {
   });
 }
 
+function partsOfBlocks(file) {
+  const { regions, ignored } = readBlocks(file);
+  return [regions, [], functionsOf(file).filter(([[, line]]) => !ignored.has(line))];
+}
+
 class Shapes {
   /** The sources that need no shape from a search for unloaded ones. */
   known = new Set(plan.trace.shaped);
@@ -70,7 +76,7 @@ class Shapes {
 
   /**
    * `blocks` says that the maps come from V8's blocks, by v8-to-istanbul. A block is listed only where its count
-   * differs from that around it, so one that a test file does not list may have run, and no union of them is true.
+   * differs from that around it, so the blocks themselves cannot be a shape's branches.
    */
   constructor({ blocks }) {
     this.blocks = blocks;
@@ -80,7 +86,7 @@ class Shapes {
   add(map) {
     return map.files().map((path) => {
       const file = map.fileCoverageFor(path);
-      const parts = [regionsOf(file), this.blocks ? [] : branchesOf(file), functionsOf(file)];
+      const parts = this.blocks ? partsOfBlocks(file) : [regionsOf(file), branchesOf(file), functionsOf(file)];
       const [regions, branches, functions] = parts.map((part) => part.map(([what]) => what));
       const shape = { path, regions, branches, functions };
       const id = digest(JSON.stringify(shape));
@@ -116,4 +122,4 @@ function signatureOf({ path, hash, statementMap, s, f, b }) {
   return `${path} ${hash ?? JSON.stringify(statementMap)} ${ran.join('')}`;
 }
 
-module.exports = { Shapes, signatureOf };
+module.exports = { Shapes, signatureOf, withUncalledBlocks };
