@@ -26,9 +26,9 @@ _TYPES = {"integer": int, "number": float}
 
 class _Flags:
     def __init__(
-        self, record: type, flags: Sequence[Flag] | None, defaults: Mapping[str, object] | None = None
+        self, shape: Shape, flags: Sequence[Flag] | None, defaults: Mapping[str, object] | None = None
     ) -> None:
-        self._shape, self._defaults = shape_of(record), defaults or {}
+        self._shape, self._defaults = shape, defaults or {}
         if flags is None:
             plain = {name: f for name, f in self._shape.fields.items() if f.arg.advertised and name != "repo_path"}
             flags = [Flag(f"--{name.replace('_', '-')}", name) for name, field in plain.items() if not field.record]
@@ -41,10 +41,7 @@ class _Flags:
         return bool(self._shape.opening and field == self._shape.opening[0])
 
     def _at(self, field: str) -> Shape:
-        """What other plugins add to an input is not known here, since a command loads only its own plugin."""
-        if self._is_opening(field):
-            return Shape("array", item=Shape("string"))
-        return self._shape.at(field) if field.partition(".")[0] in self._shape.fields else Shape("string")
+        return Shape("array", item=Shape("string")) if self._is_opening(field) else self._shape.at(field)
 
     def _parameter(self, key: str, flag: Flag, shape: Shape) -> click.Parameter:
         one = shape.item or shape
@@ -122,7 +119,7 @@ def declared_commands(registry: Registry) -> dict[str, click.Command]:
 
 
 def _operation_command(operation: Operation[Any, Any], command: Command) -> click.Command:
-    flags = _Flags(operation.input, command.flags, command.defaults)
+    flags = _Flags(shape_of(operation.input).with_groups(command.groups or {}), command.flags, command.defaults)
     # An operation with the field `output` may write there itself, and then answers with no document.
     may_write = "output" in shape_of(operation.input).fields
 
@@ -166,7 +163,7 @@ def _operation_command(operation: Operation[Any, Any], command: Command) -> clic
 
 
 def _local_command(operation: Operation[Any, Any], command: Command) -> click.Command:
-    flags = _Flags(operation.input, command.flags, command.defaults)
+    flags = _Flags(shape_of(operation.input).with_groups(command.groups or {}), command.flags, command.defaults)
 
     @click.pass_obj
     def run(session: Session, /, **values: object) -> None:
@@ -199,7 +196,7 @@ def _write(document: bytes, output: Path | None) -> None:
 
 
 def _transport_command(name: str, command: TransportCommand[Any]) -> click.Command:
-    flags = _Flags(command.input, command.flags)
+    flags = _Flags(shape_of(command.input), command.flags)
 
     @click.pass_obj
     def run(session: Session, /, **values: object) -> None:

@@ -35,20 +35,6 @@ class MeasurementSelector:
 
 
 @frozen
-class SourceRange:
-    file_path: str
-    start: Annotated[int, Arg("First line.", 1)]
-    end: Annotated[int, Arg("Last line; at most 200 lines of one file.", 1)]
-
-
-@frozen
-class SourceOptions:
-    ranges: Annotated[tuple[SourceRange, ...] | None, Arg("Lines for the source and tests tasks.", 1, 10)] = None
-    include: Annotated[bool, Arg("Add the text around each gap to a change review.")] = False
-    context_lines: Annotated[int, Arg("Lines around each included gap.", 0, 20)] = 3
-
-
-@frozen
 class Limits:
     max_files: Annotated[int, Arg("Files on a page.", 1, 50)] = 3
     max_regions: Annotated[int, Arg("Gaps on a page.", 1, 100)] = 5
@@ -71,7 +57,6 @@ class ReviewRequest:
     baseline: Annotated[
         BaselineSelector, Arg("What the change is from. Default: the merge base with the default branch.")
     ] = _NO_SELECTOR
-    source: SourceOptions = SourceOptions()
     limits: Limits = Limits()
     representation: Annotated[
         Literal["compact", "review", "audit"] | None, Arg("compact (default), readable ranges, or exact records.")

@@ -56,16 +56,18 @@ class Shape:
     value: "Shape | None" = None
     """For an object with any keys. A value that is a record may be written as its first field alone."""
     opening: "tuple[str, Arg] | None" = None
-    """The record's field that has `groups`."""
+    """Host only. The record's field that has `groups`."""
     added: frozenset[str] = frozenset()
+    """Host only."""
 
     def widened(self, registry: "Registry") -> "Shape":
-        """With the arguments that the loaded plugins add."""
-        if not (self.opening and (groups := self.opening[1].groups)):
-            return self
-        added = {name: shape_of(record) for name, record in groups(registry).items()}
-        # A plugin cannot replace an argument.
-        added = {name: shape for name, shape in added.items() if name not in self.fields}
+        """Host only. With the arguments that the loaded plugins add."""
+        groups = self.opening and self.opening[1].groups
+        return self.with_groups(groups(registry)) if groups else self
+
+    def with_groups(self, groups: Mapping[str, type]) -> "Shape":
+        """Host only. None can replace an argument."""
+        added = {name: shape_of(record) for name, record in groups.items() if name not in self.fields}
         return attrs.evolve(self, fields={**self.fields, **added}, added=frozenset(added))
 
     def at(self, dotted: str) -> "Shape":

@@ -79,14 +79,14 @@ def _check_inputs(record: object) -> None:
         shape_of(record.arguments)
     if isinstance(record, Operation):
         command = record.command or Command("")
-        inputs = [(record.input, [*(flag.field for flag in command.flags or ()), *(command.defaults or ())])]
+        shape = shape_of(record.input).with_groups(command.groups or {})
+        inputs = [(shape, [*(flag.field for flag in command.flags or ()), *(command.defaults or ())])]
     else:
         commands = record.commands if isinstance(record, Transport) else ()
-        inputs = [(each.input, [flag.field for flag in each.flags or ()]) for each in commands]
-    for input_record, fields in inputs:
-        shape = shape_of(input_record)
+        inputs = [(shape_of(each.input), [flag.field for flag in each.flags or ()]) for each in commands]
+    for shape, fields in inputs:
         for field in fields:
-            if not shape.opening or field.partition(".")[0] in shape.fields:
+            if not (shape.opening and field == shape.opening[0]):
                 shape.at(field)
 
 

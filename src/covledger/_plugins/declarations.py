@@ -128,10 +128,7 @@ class Flag:
     name: str
     """An option may have several, such as `-v --verbose`."""
     field: str
-    """Dotted for a nested field, such as `baseline.ref`.
-
-    For a field with `groups`, `parse` gives (a dotted name, its value). An argument in such a group needs `parse` too.
-    """
+    """Dotted for a nested field, such as `baseline.ref`. For a field with `groups`, `parse` gives (name, value)."""
     help: str | None = None
     """The field's own help by default."""
     metavar: str | None = None
@@ -164,6 +161,8 @@ class Command:
 
     It gets `--json` as its input field `json`, and renders that itself. A wrong argument exits 64.
     """
+    groups: Mapping[str, type] | None = None
+    """Those of the input's `groups` that have flags. A command loads only its own plugin, so it knows no others."""
 
 
 @frozen

@@ -8,8 +8,6 @@ from .._hooks.reviews import Limits as Limits
 from .._hooks.reviews import MeasurementSelector as MeasurementSelector
 from .._hooks.reviews import ReviewRequest as ReviewRequest
 from .._hooks.reviews import Section as Section
-from .._hooks.reviews import SourceOptions as SourceOptions
-from .._hooks.reviews import SourceRange as SourceRange
 from .._hooks.reviews import Subject as Subject
 from .._hooks.runners import Detection as Detection
 from .._hooks.runners import EarlyStop as EarlyStop

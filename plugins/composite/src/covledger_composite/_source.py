@@ -17,6 +17,7 @@ from covledger.api import (
     source_lines,
 )
 from covledger.api.services import Finding, ReviewRequest, Section
+from covledger_review_api import SourceOptions
 
 from ._evidence import Disk
 from ._records import Composite
@@ -66,7 +67,7 @@ class SourceSection:
 def _asked_lines(request: ReviewRequest) -> dict[str, set[int]]:
     """The plugin `review` has checked the ranges."""
     asked = dict[str, set[int]]()
-    for each in request.source.ranges or ():
+    for each in request.of(SourceOptions).ranges or ():
         asked.setdefault(each.file_path, set()).update(range(each.start, each.end + 1))
     return asked
 

@@ -7,6 +7,7 @@ from attrs import evolve
 from covledger.api import Assessment, CovledgerError, Line, Listing, Window, describe_waivers, plural, some
 from covledger.api.services import Baseline, Finding, Limits, Section, Subject
 from covledger_evidence_api import Manifests, Reviewed
+from covledger_review_api import SourceOptions
 
 from . import _change_data as data
 from . import _change_text as text
@@ -66,7 +67,11 @@ def run(subject: Subject) -> Finding:
     def show(window: Window) -> Section:
         shown = window(runs)
         gaps = [each for each in shown if each.state in GAPS]
-        source = source_around(subject, [(g.path, g.start, g.end) for g in gaps]) if request.source.include else []
+        source = (
+            source_around(subject, [(g.path, g.start, g.end) for g in gaps])
+            if request.of(SourceOptions).include
+            else []
+        )
         change = data.Change(
             changed_code=evolve(code, files=list(data.changed_files(shown, changed.stale, compact))),
             status="not_measured" if not claim.measured else "measured" if has_base else "no_baseline",

@@ -5,6 +5,7 @@ from attrs import evolve
 from covledger.api import Context, CovledgerError, invalid_argument, mixed_selectors, quote
 from covledger.api.services import ReviewRequest
 from covledger_composite_api import Composites
+from covledger_review_api import SourceOptions
 
 from ._source import asked_ranges
 
@@ -28,7 +29,7 @@ def composite_request(context: Context, request: ReviewRequest) -> ReviewRequest
     if now.composite_snapshot_id and now.run_id:
         raise invalid_argument("measurement has both composite_snapshot_id and run_id.", "Give one of them.")
     if request.task == "source":
-        request = evolve(request, source=evolve(request.source, ranges=tuple(asked_ranges(context, request))))
+        request = evolve(request, of_tasks={"source": SourceOptions(tuple(asked_ranges(context, request)))})
     if now.composite_snapshot_id:
         return request
     if not now.run_id:

@@ -7,7 +7,8 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from covledger.api import Line, Listing, Window, line_ranges, plural, some, span
-from covledger.api.services import Finding, Section, SourceRange, Subject
+from covledger.api.services import Finding, Section, Subject
+from covledger_review_api import SourceRange
 
 from ._claims import current_claim
 from ._source import asked_ranges, find_source

@@ -25,8 +25,10 @@ from covledger.api import (
 )
 from covledger.api.services import ClaimStatus, ReviewRequest
 from covledger_composite_api import Composites
+from covledger_review_api import SourceOptions
 
 from ._composites import composite_request
+from ._history import HistoryOptions
 from ._subject import brief, find_subject
 
 
@@ -78,9 +80,9 @@ def review(context: Context, request: ReviewRequest) -> Answer[Review]:
         )
 
     limits = request.limits
-    query = request.task, snapshot and snapshot.id, request.measurement, request.baseline, request.source.ranges
+    query = request.task, snapshot and snapshot.id, request.measurement, request.baseline, request.of_tasks
     words, size = request.max_words or limits.max_words, request.max_bytes or limits.max_bytes
-    budget = Budget(words, size, request.cursor, (*query, request.of_tasks))
+    budget = Budget(words, size, request.cursor, query)
     return context.fit(build, budget, finding.listings, suite=snapshot.suite if snapshot else request.measurement.suite)
 
 
@@ -159,13 +161,14 @@ OPERATION = Operation(
             Flag("--lines", "source.ranges", metavar="PATH:START-END", parse=_lines),
             Flag("--show-source", "source.include"),
             Flag("--ignore-whitespace", "ignore_whitespace"),
-            Flag("--window", "history.summary_window", "Snapshots in the trend. Default: 2.", "INTEGER", int),
+            Flag("--window", "history.summary_window"),
             Flag("--set", "of_tasks", "One of a task's own arguments. May be repeated.", "TASK.NAME=VALUE", _argument),
             Flag("--representation", "representation"),
             Flag("--max-files", "limits.max_files"),
             Flag("--max-regions", "limits.max_regions"),
             Flag("--cursor", "cursor"),
         ),
+        groups={"source": SourceOptions, "history": HistoryOptions},
         defaults={
             "limits.max_files": 50,
             "limits.max_regions": 100,

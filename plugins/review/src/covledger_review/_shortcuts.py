@@ -10,9 +10,8 @@ from covledger.api.services import (
     Limits,
     MeasurementSelector,
     ReviewRequest,
-    SourceOptions,
-    SourceRange,
 )
+from covledger_review_api import SourceOptions, SourceRange
 
 from ._review import Review, render, review
 
@@ -55,7 +54,7 @@ def _source(context: Context, request: SourceRequest) -> Answer[Review]:
     asked = ReviewRequest(
         "source",
         MeasurementSelector(request.snapshot_id, composite_snapshot_id=request.composite_snapshot_id),
-        source=SourceOptions((SourceRange(request.file_path, request.start, request.end),)),
+        of_tasks={"source": SourceOptions((SourceRange(request.file_path, request.start, request.end),))},
         limits=Limits(max_source_lines=200, max_words=request.max_words, max_bytes=2_000_000),
         cursor=request.cursor,
     )

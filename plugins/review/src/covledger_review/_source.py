@@ -23,7 +23,8 @@ from covledger.api import (
     quote,
     some,
 )
-from covledger.api.services import Finding, ReviewRequest, Section, SourceRange, Subject
+from covledger.api.services import Finding, ReviewRequest, Section, Subject
+from covledger_review_api import SourceOptions, SourceRange
 
 from ._claims import current_claim
 from ._subject import measured_revision
@@ -80,7 +81,7 @@ class Found:
 
 
 def asked_ranges(context: Context, request: ReviewRequest) -> list[SourceRange]:
-    if not (given := request.source.ranges):
+    if not (given := request.of(SourceOptions).ranges):
         remedy = 'Give it like [{"file_path": "src/cart.py", "start": 10, "end": 20}], or --lines src/cart.py:10-20.'
         raise invalid_argument(f"The task {request.task} needs source.ranges.", remedy)
     ranges, sizes = [evolve(r, file_path=context.source_path(r.file_path)) for r in given], Counter[str]()
@@ -148,7 +149,7 @@ _around: Cache[Found] = Cache(64)
 
 def source_around(subject: Subject, gaps: Sequence[tuple[str, int, int]]) -> list[SourceFile]:
     """The reviewed text around each (path, start, end), until `max_source_lines` is used up."""
-    margin, room = subject.request.source.context_lines, subject.request.limits.max_source_lines
+    margin, room = subject.request.of(SourceOptions).context_lines, subject.request.limits.max_source_lines
     files = []
     for path, own in groupby(gaps, key=lambda gap: gap[0]):
         key = subject.context.checkout.root, subject.snapshot and subject.snapshot.id, subject.revision, path

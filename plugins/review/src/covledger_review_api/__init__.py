@@ -1,14 +1,30 @@
 """The contract of the `review` plugin."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Annotated, Literal
 
 from attrs import field, frozen
 
-from covledger.api import Call
+from covledger.api import Arg, Call
 from covledger.api.services import ClaimStatus
 
 Outcome = Literal["untested", "unknown", "ran", "nothing"]
+
+
+@frozen
+class SourceRange:
+    file_path: str
+    start: Annotated[int, Arg("First line.", 1)]
+    end: Annotated[int, Arg("Last line; at most 200 lines of one file.", 1)]
+
+
+@frozen
+class SourceOptions:
+    """The arguments of the task `source`, which others read too."""
+
+    ranges: Annotated[tuple[SourceRange, ...] | None, Arg("Lines for the source and tests tasks.", 1, 10)] = None
+    include: Annotated[bool, Arg("Add the text around each gap to a change review.")] = False
+    context_lines: Annotated[int, Arg("Lines around each included gap.", 0, 20)] = 3
 
 
 @frozen
