@@ -11,20 +11,20 @@ from ._coverage.measuring import Measurement
 from ._coverage.reading import Job
 from ._coverage.worker import Readers
 from ._errors import CovledgerError
+from ._faults import disk_full
 from ._git.checkout import Checkout
 from ._git.places import find_place
 from ._git.watching import Watchers
 from ._operations.context import Context
 from ._operations.hosting import Surface
-from ._operations.replies import Line, Page, Reply, Styled, printable_lines, to_json
-from ._operations.shapes import Shape, shape_of
 from ._plugins.declarations import Operation, Worker
 from ._plugins.registry import Registry
 from ._settings import Setting, Settings
-from ._store.faults import disk_full
 from ._store.projects import Projects
 from ._supervisor import Supervisor
 from ._text import quote
+from ._wire.replies import Line, Page, Reply, Styled, printable_lines, to_json
+from ._wire.shapes import Shape, shape_of
 
 log = logging.getLogger("covledger")
 

@@ -7,10 +7,14 @@ from pathlib import Path
 from typing import Any
 
 
+def homes_in(stub: Path) -> dict[str, str]:
+    """Each name that it imports, and the module that has it."""
+    return {name: home for home, name in re.findall(r"(?m)^from (\S+) import (\w+) as", stub.read_text("utf-8"))}
+
+
 def export_lazily(module: dict[str, Any], otherwise: Callable[[str], object | None] = lambda name: None) -> None:
     """Give a module, by its globals, the names that the `.pyi` file beside it imports."""
-    stub = Path(module["__file__"]).with_suffix(".pyi").read_text("utf-8")
-    homes = {name: home for home, name in re.findall(r"^from (\S+) import (\w+) as", stub, re.MULTILINE)}
+    homes = homes_in(Path(module["__file__"]).with_suffix(".pyi"))
 
     def load(name: str) -> object:
         if name in homes:

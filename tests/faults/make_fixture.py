@@ -12,8 +12,8 @@ from pathlib import Path
 
 import zstandard
 
+from covledger._cli.local import serve_locally
 from covledger._host import Host
-from covledger._local import serve_locally
 from covledger._plugins.discovery import installed_plugins
 from covledger._plugins.registry import Registry
 from covledger._settings import load_settings

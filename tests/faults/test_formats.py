@@ -6,13 +6,13 @@ import tarfile
 
 import duckdb
 import pytest
-from covledger_verify._store import Ledgers
 
 from covledger._settings import load_settings
 from covledger.testing import Repo
 from covledger_evidence._service import scope_of
 from covledger_evidence_api import Evidence
 from covledger_testrun_api import Outcomes
+from covledger_verify.ledger.store import Ledgers
 
 from .history import counts_in
 from .stores import FIXTURES, MADE_IN, formats

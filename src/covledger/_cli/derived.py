@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .._errors import CovledgerError
-from .._operations.shapes import Arg, Shape, put, shape_of
 from .._plugins.declarations import Command, Flag, Operation, Transport, TransportCommand
 from .._plugins.registry import Registry
+from .._wire.shapes import Arg, Shape, put, shape_of
 from .output import print_error, print_json, print_text, progress
 from .parsing import REST, USAGE_STATUS, DefaultGroup, LocalCommand, PassingCommand
 from .session import Session, common_options
 
 if TYPE_CHECKING:
-    from .._operations.replies import Reply
+    from .._wire.replies import Reply
 
 _TYPES = {"integer": int, "number": float}
 
@@ -167,7 +167,7 @@ def _local_command(operation: Operation[Any, Any], command: Command) -> click.Co
 
     @click.pass_obj
     def run(session: Session, /, **values: object) -> None:
-        from .._local import serve_locally
+        from .local import serve_locally
 
         arguments = flags.arguments(session, values) | ({"json": True} if session.json else {})
         try:

@@ -15,7 +15,7 @@ from .._errors import CovledgerError
 from .._text import printable
 
 if TYPE_CHECKING:
-    from .._operations.replies import Styled
+    from .._wire.replies import Styled
 
 _COLOURS = {"good": "green", "bad": "red", "warn": "yellow"}
 

@@ -67,7 +67,7 @@ def run() -> None:
             print_error(error, as_json=session.json)
         sys.exit(2)
     except OSError as error:
-        from .._store.faults import disk_full
+        from .._faults import disk_full
 
         cause = f"{error.filename or 'The output or the working folder'} cannot be used: {error.strerror}."
         failed = disk_full(error) or CovledgerError("io-failed", cause, "Check that it exists, and its permissions.")

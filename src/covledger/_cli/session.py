@@ -20,7 +20,7 @@ from .._text import printable
 
 if TYPE_CHECKING:
     from .._daemon.client import Client
-    from .._operations.replies import Reply
+    from .._wire.replies import Reply
 
 _LEASE_WAIT_SECONDS = 600
 _HERE = Path()

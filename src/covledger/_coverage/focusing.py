@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping
 
 from attrs import frozen
 
+from .._git.sources import fold
 from .._text import some
 from .matching import Match, Reported, normalise
 from .report import Warnings
-from .sources import fold
 
 _SAMPLE = 3
 

@@ -8,9 +8,9 @@ from attrs import frozen
 from .._git.checkout import Checkout
 from .._git.revisions import Revision
 from .._git.rewrites import replaced_since
+from .._git.sources import read_source
 from .model import Freshness
 from .reading import Entry, Reading
-from .sources import read_source
 from .validating import OUTSIDE_FILE, drop_lines_past
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from .sources import SourceTree, fold
+from .._git.sources import SourceTree, fold
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 _INSTALLED = re.compile(r"(?:^|.*/)(site-packages|dist-packages|node_modules)/(.+)")

@@ -6,12 +6,12 @@ from attrs import evolve, frozen
 
 from .._git.checkout import Checkout
 from .._git.revisions import UNREADABLE, Revision
+from .._git.sources import SourceTree
 from .._text import some
 from .freshness import Judge, Witness
 from .model import FileCoverage, Freshness, NamedTests
 from .packing import Packed, compress, pack, pack_tests
 from .reading import Job, Reading, read_reports
-from .sources import SourceTree
 
 
 @frozen(slots=False)

@@ -7,6 +7,7 @@ from pathlib import Path
 from attrs import Factory, define, evolve, frozen
 
 from .._errors import CovledgerError
+from .._git.sources import SourceTree
 from .._options import Options
 from .._platform.children import in_two_processes
 from .._plugins.declarations import Lookalike, ReportFormat
@@ -19,7 +20,6 @@ from .model import FileCoverage, Totals
 from .opening import HEAD_BYTES, checked_size, choose_format, no_measured_lines, open_report, refuse_lookalike
 from .packing import Packed, pack
 from .report import Report, Warnings
-from .sources import SourceTree
 from .validating import valid_records
 
 _SPLIT_BYTES, _FILTERED_BYTES = 4 << 20, 1 << 16

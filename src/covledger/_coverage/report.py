@@ -8,8 +8,8 @@ from typing import IO
 from attrs import Factory, define
 
 from .._errors import CovledgerError
+from .._git.sources import SourceTree
 from .._text import decode, quote
-from .sources import SourceTree
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,100}(\.[0-9]{0,100})?([eE][+-]?[0-9]{1,2})?")
 

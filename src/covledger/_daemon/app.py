@@ -13,10 +13,10 @@ from litestar.types import Receive, Scope, Send
 
 from .._errors import CovledgerError, invalid_argument
 from .._host import Host
-from .._operations.replies import SCHEMA_REVISION
 from .._plugins.declarations import Mount, Transport
 from .._settings import Setting
 from .._text import quote
+from .._wire.replies import SCHEMA_REVISION
 from .gateway import Gateway
 from .lease import CALL_PATH, HANDOFF_PATH, Lease
 

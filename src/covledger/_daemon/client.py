@@ -18,7 +18,7 @@ from .launching import clients_lock, ensure_daemon
 from .lease import CALL_PATH, CALLER_HEADER, PLUGINS_HEADER, REPO_HEADER, Lease, plugins_digest, read_lease, read_token
 
 if TYPE_CHECKING:
-    from .._operations.replies import Reply
+    from .._wire.replies import Reply
 
 
 class Client:
@@ -158,7 +158,7 @@ class Client:
         own_command: bool = False,
         progress: Callable[[str], None] | None = None,
     ) -> "Reply":
-        from .._operations.replies import Reply, Styled
+        from .._wire.replies import Reply, Styled
 
         body = {"operation": operation, "arguments": arguments, "surface": "cli" if own_command else "call"}
         with contextlib.closing(self.send(CALL_PATH, json.dumps(body).encode())) as connection:

@@ -14,10 +14,10 @@ from .._caller import Caller, Environment
 from .._cancellation import Cancellation, current_cancellation
 from .._errors import CovledgerError, busy, invalid_argument
 from .._operations.hosting import Surface
-from .._operations.replies import Reply
-from .._operations.shapes import put, shape_of
 from .._plugins.declarations import Operation
 from .._text import decode
+from .._wire.replies import Reply
+from .._wire.shapes import put, shape_of
 from .credentials import read_caller
 from .lease import CALLER_HEADER, REPO_HEADER
 

@@ -215,7 +215,7 @@ def _start_failed(settings: Settings, status: int, logged: int) -> CovledgerErro
         return CovledgerError(told["code"], told["cause"], told["remedy"], 503)
     except (ValueError, LookupError, TypeError):
         if status == NO_ROOM:
-            from .._store.faults import storage_failed
+            from .._faults import storage_failed
 
             return storage_failed(settings.home, OSError(errno.ENOSPC, "the daemon cannot start"))
         cause = f"The daemon did not start: {last or f'its exit status was {status}.'}"

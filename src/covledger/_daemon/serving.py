@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 
 from .. import __version__
 from .._errors import CovledgerError
-from .._operations.replies import to_json
+from .._faults import storage_failed
 from .._plugins.discovery import Installed, fingerprint
 from .._plugins.owners import CommandOwners
 from .._plugins.registry import Registry
 from .._settings import Settings
-from .._store.faults import storage_failed
+from .._wire.replies import to_json
 from .launching import listen
 from .lease import Lease, ensure_token, lease_lock, plugins_digest, read_lease, read_token, take_lease
 from .logfile import rotate

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from attrs import frozen
 
 from .._cache import Cache
-from .._coverage.sources import SourceTree, disk_name, read_source
 from .._errors import CovledgerError
 from .._text import decode, quote
 from . import diffing, filters
 from .commands import git_output, run_git
 from .places import GitFolders, Place, find_place
 from .revisions import UNREADABLE, FileChange, Revision
+from .sources import SourceTree, disk_name, read_source
 
 if TYPE_CHECKING:
     from .._languages.roles import Roles

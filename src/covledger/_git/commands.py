@@ -41,7 +41,7 @@ def git_output(
 ) -> bytes:
     done = run_git(root, arguments, stdin, env)
     if done.returncode:
-        from .._store.faults import disk_full
+        from .._faults import disk_full
 
         # A diff of the working tree is made in the temporary folder.
         if full := disk_full(RuntimeError(decode(done.stderr))):

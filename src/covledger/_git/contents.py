@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from .._coverage.sources import disk_name, read_source
 from .._text import decode
 from .commands import git_output
 from .places import find_place
 from .revisions import Revision
+from .sources import disk_name, read_source
 
 if TYPE_CHECKING:
     from .checkout import Checkout

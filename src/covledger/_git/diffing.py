@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from .._coverage.sources import disk_name
 from .._errors import CovledgerError, busy
 from .._text import decode
 from .commands import git_output
 from .revisions import UNREADABLE, FileChange, Hunk, Revision
+from .sources import disk_name
 
 _DIFF = """
     diff-tree -r -z --raw --patch --full-index --no-abbrev --unified=0 --inter-hunk-context=0 --find-renames -l5000

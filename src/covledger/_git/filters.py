@@ -5,10 +5,10 @@ from pathlib import Path
 
 from attrs import evolve
 
-from .._coverage.sources import disk_name
 from .._text import decode
 from .commands import git_output, run_git
 from .revisions import Revision
+from .sources import disk_name
 
 # Git LFS's filter would fetch from the network.
 _NO_FILTER = (b"unspecified", b"unset", b"set", b"lfs")

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from attrs import frozen
 
-from .._operations.shapes import Arg
 from .._plugins.declarations import BaselineResolver
+from .._wire.shapes import Arg
 
 if TYPE_CHECKING:
     from .._git.revisions import Revision

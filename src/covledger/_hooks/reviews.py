@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from attrs import field, frozen
 
-from .._operations.budget import Cursor, Listing, MaxBytes, MaxWords, Window
-from .._operations.replies import Line
-from .._operations.shapes import Arg, shape_of
 from .._plugins.declarations import ReviewTask
+from .._wire.budget import Cursor, Listing, MaxBytes, MaxWords, Window
+from .._wire.replies import Line
+from .._wire.shapes import Arg, shape_of
 from .baselines import Baseline, BaselineSelector
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""Operations: their arguments, dispatch, budgets and text."""
+"""What a handler is given."""

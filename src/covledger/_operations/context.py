@@ -10,9 +10,9 @@ from .._caller import Caller, Environment
 from .._errors import CovledgerError
 from .._plugins.declarations import BaselineResolver, Call, ReportFormat, Service
 from .._text import quote
-from .budget import Budget, Fitter, Listing, Window
+from .._wire.budget import Budget, Fitter, Listing, Window
+from .._wire.replies import SCHEMA_REVISION, Answer, Forwarded, Page, Reply
 from .hosting import Hosting, Surface
-from .replies import SCHEMA_REVISION, Answer, Forwarded, Page, Reply
 
 if TYPE_CHECKING:
     from .._coverage.focusing import Focus
@@ -79,7 +79,7 @@ class Context:
 
     def source_path(self, path: str, argument: str = "file_path") -> str:
         """The source or folder that a caller names. A backslash is a separator, unless it is in such a name."""
-        from .._coverage.sources import relative_path
+        from .._git.sources import relative_path
 
         if "\\" in path:
             literal = path.removeprefix("./").rstrip("/")

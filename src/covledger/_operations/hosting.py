@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .._plugins.registry import Registry
     from .._settings import Settings
     from .._store.projects import Projects
-    from .replies import Reply
+    from .._wire.replies import Reply
 
 Surface = Literal["mcp", "rest", "cli", "call", "dashboard"]
 

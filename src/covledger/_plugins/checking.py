@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import pluggy
 
-from .._operations.shapes import shape_of
+from .._wire.shapes import shape_of
 from . import hookspecs
 from .declarations import Command, Extension, Migration, Operation, ReportFormat, ReviewTask, Transport
 from .discovery import Installed

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from .._hooks.reviews import Finding, Subject
     from .._hooks.runners import Detection, RunnerOption, Setup, Site, TestJob, TestsRan
     from .._operations.context import Context
-    from .._operations.replies import Answer, Line, Reply
     from .._store.project import Project
+    from .._wire.replies import Answer, Line, Reply
 
 In = TypeVar("In")
 Out = TypeVar("Out")

@@ -1,8 +1,10 @@
 """Telling a plugin that was built for another covledger from one that is broken."""
 
 import re
+from pathlib import Path
 
 from .. import __version__
+from .._lazy import homes_in
 from .discovery import Installed
 
 _LACKING = re.compile(
@@ -35,10 +37,8 @@ def unknown_to_us(error: BaseException) -> str | None:
     if isinstance(error, ImportError | AttributeError) and (found := _LACKING.search(str(error))):
         return f"it uses {found[found.lastindex or 0]}, which covledger.api does not have"
     if isinstance(error, TypeError) and (found := _FIELD.search(str(error))):
-        from .. import api
-        from ..api import services
-
-        if found[1] in (*dir(api), *dir(services)):
+        stubs = Path(__file__).parents[1].glob("api/*.pyi")
+        if any(found[1] in homes_in(stub) for stub in stubs):
             return f"it gives {found[1]} the field {found[2]}, which that record does not have"
     return None
 

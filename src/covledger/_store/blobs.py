@@ -10,8 +10,8 @@ import zstandard
 
 from .._cache import Cache
 from .._coverage import packing
+from .._faults import store_damaged
 from .database import Database, Session, as_json, unnested
-from .faults import store_damaged
 
 AMONG = f"id BETWEEN ? AND ? AND id IN (SELECT {unnested('BIGINT')})"
 _BY_DIGEST = f"digest IN (SELECT {unnested('BLOB')})"

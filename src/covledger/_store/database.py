@@ -17,8 +17,8 @@ import msgspec
 
 from .._cancellation import cancellation, later
 from .._errors import CovledgerError, busy
+from .._faults import storage_failed
 from .._settings import Settings
-from .faults import storage_failed
 
 _LOG_BYTES, _RENEWAL_SESSIONS = 1 << 20, 500
 CONFIG: dict[str, str | bool | int | float | list[str]] = {

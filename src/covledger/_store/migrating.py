@@ -6,11 +6,11 @@ from pathlib import Path
 import duckdb
 
 from .._errors import CovledgerError, busy
+from .._faults import log_is_sound, storage_failed, store_damaged
 from .._platform.locks import FileLock
 from .._plugins.declarations import Migration
 from .._settings import Settings
 from .database import CONFIG, Database, clear_draft, log_of
-from .faults import log_is_sound, storage_failed, store_damaged
 
 HOST = "covledger"
 _LEDGER = """

@@ -5,19 +5,19 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from .._errors import CovledgerError
+from .._faults import store_damaged
+from .._operations.hosting import Hosting
 from .._plugins.declarations import Service, Subscriber
 from .database import Database
-from .faults import store_damaged
 from .ids import Ids, ProjectEntry
 from .migrating import migrate
 from .records import SnapshotStored
 from .snapshots import Snapshots
 
 if TYPE_CHECKING:
-    from .._host import Host
     from .._operations.context import Context
     from .._supervisor import Supervisor
 
@@ -26,8 +26,15 @@ log = logging.getLogger("covledger")
 BUSY = "busy"
 
 
+class Home(Hosting, Protocol):
+    """A host that keeps stores."""
+
+    supervisor: "Supervisor"
+    resident: bool
+
+
 class Project:
-    def __init__(self, entry: ProjectEntry, database: Database, host: "Host") -> None:
+    def __init__(self, entry: ProjectEntry, database: Database, host: Home) -> None:
         """Host only."""
         self.id = entry.id
         self.repo_key = entry.repo_key

@@ -7,21 +7,17 @@ import threading
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .._errors import CovledgerError, busy
+from .._faults import store_damaged
 from .._plugins.declarations import Service
 from .._text import quote
 from . import schema
 from .database import sync
-from .faults import store_damaged
 from .ids import ProjectEntry
 from .migrating import open_store
-from .project import BUSY, Project
+from .project import BUSY, Home, Project
 from .register import Register
-
-if TYPE_CHECKING:
-    from .._host import Host
 
 log = logging.getLogger("covledger")
 _STORE = "coverage.duckdb"
@@ -30,7 +26,7 @@ _DRAFT, _NEXT, _GONE = ".draft", ".next", ".gone"
 
 
 class Projects:
-    def __init__(self, host: "Host") -> None:
+    def __init__(self, host: Home) -> None:
         self._host = host
         settings = self._settings = host.settings
         settings.make_home()

@@ -9,7 +9,7 @@ from attrs import field, frozen
 from .._coverage.figures import Metrics
 from .._coverage.model import Freshness, Totals
 from .._git.revisions import FileChange
-from .._operations.replies import INLINE
+from .._wire.replies import INLINE
 
 
 @frozen

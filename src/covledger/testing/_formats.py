@@ -12,9 +12,9 @@ import pytest
 
 from .._coverage.opening import HEAD_BYTES
 from .._coverage.report import Report, Warnings
-from .._coverage.sources import SourceTree
 from .._coverage.validating import valid_records
 from .._errors import CovledgerError
+from .._git.sources import SourceTree
 from .._plugins.declarations import ReportFormat
 from .._plugins.discovery import installed_plugins
 from .._plugins.registry import Registry

@@ -11,7 +11,7 @@ from .._coverage.model import FileCoverage, NamedTests
 from .._host import Host
 from .._operations.context import Context
 from .._operations.hosting import Surface
-from .._operations.replies import Reply
+from .._wire.replies import Reply
 from ._repos import Repo
 
 R = TypeVar("R")

@@ -4,23 +4,23 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from ._caller import Caller
-from ._errors import CovledgerError
-from ._git.checkout import Checkout
-from ._git.places import find_place
-from ._operations.context import Context
-from ._operations.hosting import Surface
-from ._operations.replies import Reply, Styled, printable_lines
-from ._operations.shapes import shape_of
-from ._plugins.declarations import Operation
-from ._plugins.discovery import Installed
-from ._plugins.registry import PluginState, Registry
-from ._settings import Settings
+from .._caller import Caller
+from .._errors import CovledgerError
+from .._git.checkout import Checkout
+from .._git.places import find_place
+from .._operations.context import Context
+from .._operations.hosting import Surface
+from .._plugins.declarations import Operation
+from .._plugins.discovery import Installed
+from .._plugins.registry import PluginState, Registry
+from .._settings import Settings
+from .._wire.replies import Reply, Styled, printable_lines
+from .._wire.shapes import shape_of
 
 if TYPE_CHECKING:
-    from ._coverage.freshness import Witness
-    from ._coverage.measuring import Measurement
-    from ._coverage.reading import Job
+    from .._coverage.freshness import Witness
+    from .._coverage.measuring import Measurement
+    from .._coverage.reading import Job
 
 R = TypeVar("R")
 
@@ -60,13 +60,13 @@ class _Storeless:
 
     def measure(self, job: "Job", checkout: Checkout, commit: str | None, witness: "Witness | None") -> "Measurement":
         """The process ends with its call, so a report needs no worker."""
-        from ._coverage.measuring import measure
+        from .._coverage.measuring import measure
 
         return measure(job, checkout, commit, witness)
 
     def call(self, name: str, arguments: object, repo: str | None, surface: Surface, caller: Caller) -> Reply:
         """By the daemon if one is up, and else in this process under its lease."""
-        from ._cli.session import Session
+        from .session import Session
 
         session = Session()
         session.settings, session.repo, session.in_process = self.settings, self.checkout(repo or ".").root, True

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from .._errors import CovledgerError
+from ._errors import CovledgerError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # DuckDB and SQLite say it only in words.
