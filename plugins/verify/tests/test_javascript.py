@@ -465,3 +465,14 @@ def test_a_changed_re_export_is_tested_only_if_a_test_loads_it(shop, runner, ver
     made.write("src/unloaded.ts", barrel + "export * from './both';\n")
     answer = made.verify()
     assert (answer["verdict"], gaps(answer)) == ("untested", {("src/unloaded.ts", 2)})
+
+
+def test_a_file_with_an_accepted_failure_covers_nothing(shop):
+    tests = SHOP["tax.test.js"].replace("toBe(2));", "toBe(9)); // covledger: ignore the rate is in dispute")
+    tests += "test('other', () => {});\n"
+    made = shop("vitest", "4", {".gitignore": "node_modules\n", "src/tax.js": SHOP["src/tax.js"], "tax.test.js": tests})
+
+    made.write("src/tax.js", "export default (amount) => amount / 5;\n")
+    answer = made.verify()
+
+    assert (answer["verdict"], answer["waiver_count"], answer["gaps"][0]["why"]) == ("untested", 1, "failing_test")

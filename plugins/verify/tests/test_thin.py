@@ -525,3 +525,18 @@ def test_the_reason_for_a_skip_does_not_accept_a_failure(make_host, repo):
     verify = verified(make_host, repo, PYTHON | {"test_cart.py": HEAD + guarded})
 
     assert verify({"cart.py": CART.replace("// 5", "// 4")})[0] == "failing"
+
+
+def test_new_tests_are_followed_by_the_ids_of_unittest(make_host, repo):
+    head = "import unittest\nclass Cart(unittest.TestCase):\n  def test_a(self): pass\n"
+    repo.commit({"tests/__init__.py": "", "tests/test_cart.py": head})
+    shared = "class StoreTests:\n  def test_c(self): pass\nclass Disk(StoreTests, unittest.TestCase): pass\n"
+    repo.write("tests/test_cart.py", head + "  @unittest.skip('later')\n  def test_b(self): 1\n" + shared)
+    repo.write("tests/test_tax.py", head.replace("class", "raise unittest.SkipTest('later')\nclass"))
+
+    answer = make_host(repo, ["runs", "testrun", "unittest", "baselines", "verify"]).call("verify_change", base="HEAD")
+
+    assert {each["id"]: each["state"] for each in answer["thin"]} == {
+        "tests.test_cart.Cart.test_b": "skipped",
+        "tests.test_tax.Cart.test_a": "skipped",
+    }

@@ -204,9 +204,14 @@ def _has_loaded_all(attempt: Attempt) -> bool:
 
 
 def _old_units(attempt: Attempt) -> set[str]:
-    """The tests that fail as they did at the base, where it is known what each of them ran."""
+    """The tests that fail as they did at the base, where it is known what each of them ran.
+
+    Where only a file's is known, it stands for a failure that is accepted, which would otherwise earn `tested`.
+    """
     ledger = attempt.ledger
-    return {each.id for each in ledger.failures if ledger.traces_tests and each in attempt.old}
+    if ledger.traces_tests:
+        return {each.id for each in ledger.failures if each in attempt.old}
+    return {ledger.unit_of(each.id) for each in ledger.failures if attempt.old.is_waived(each.id)}
 
 
 def _counted(attempts: Sequence[Attempt]) -> Findings:

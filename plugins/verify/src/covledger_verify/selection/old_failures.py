@@ -13,7 +13,7 @@ class OldFailures:
     def __init__(
         self, base: Ledger | None, is_outdated: Callable[[Ledger], object], is_waived: Callable[[str], object]
     ) -> None:
-        self._is_waived = is_waived
+        self.is_waived = is_waived
         self._then = {each.id: each for each in base.failures} if base else {}
         self.are_known = base is not None
         self.ids = base.failing_ids() if base else set[str]()
@@ -21,7 +21,7 @@ class OldFailures:
 
     def __contains__(self, failure: Failure) -> bool:
         """Under other packages or variables, only the very same message shows it."""
-        if self._is_waived(failure.id):
+        if self.is_waived(failure.id):
             return True
         if (then := self._then.get(failure.id)) is None:
             return failure.id in self.ids

@@ -77,7 +77,10 @@ class Additions:
     @cached_property
     def _fresh(self) -> list[Family]:
         paired = set(self._edits.pairs.values())
-        return [family for family in self._edits.news if family not in paired]
+        # In a file that could not be read before, any test may be an old one.
+        changes, old = self._edits.changes, self._sides.old
+        unknown = {each.path for each in changes if each.old_path and old.listing(each.old_path) is None}
+        return [family for family in self._edits.news if family not in paired and family.file not in unknown]
 
     @cached_property
     def _fresh_names(self) -> set[tuple[str | None, tuple[str, ...]]]:
