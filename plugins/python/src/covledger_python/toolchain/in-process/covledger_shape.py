@@ -8,7 +8,6 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +15,34 @@ import covledger_measure
 from covledger_job import Journal
 
 
-def _in_scope(config: Any, folder: str, file: str) -> bool:
-    def matches(patterns: list[str]) -> bool:
-        return any(fnmatch(file, each if each.startswith("*") else os.path.join(folder, each)) for each in patterns)
+class _Scope:
+    """The files that coverage.py would measure and report, by its own matchers. Make it in the project's folder."""
 
-    def holds(source: str) -> bool:
-        top, module = os.path.realpath(os.path.join(folder, source)), os.sep + source.replace(".", os.sep)
-        return file.startswith(top + os.sep) or module + os.sep in file[len(folder) :] or file.endswith(module + ".py")
+    def __init__(self, config: Any) -> None:
+        from coverage import files
 
-    sources = [each for name in ("source", "source_pkgs", "source_dirs") for each in getattr(config, name, None) or ()]
-    included = [matches(patterns) for patterns in (config.run_include, config.report_include) if patterns]
-    return (
-        any(map(holds, sources or ["."]))
-        and all(included)
-        and not matches([*config.run_omit, *(config.report_omit or ())])
-    )
+        # coverage.py 6 has the second.
+        glob: Any = getattr(files, "GlobMatcher", None) or vars(files)["FnmatchMatcher"]
+        sources = list(config.source or ())
+        folders = [*filter(os.path.isdir, sources), *(getattr(config, "source_dirs", None) or ())]
+        modules = [*(each for each in sources if each not in folders), *(config.source_pkgs or ())]
+        self._has_sources = bool(folders or modules)
+        self._folders = files.TreeMatcher([files.abs_file(each) for each in folders], "source")
+        self._modules = files.ModuleMatcher(modules, "source_pkgs")
+        # A run with sources ignores its `include`.
+        includes = (None if self._has_sources else config.run_include), config.report_include
+        self._includes = [glob(files.prep_patterns(each), "include") for each in includes if each]
+        self._omits = [
+            glob(files.prep_patterns(each), "omit") for each in (config.run_omit, config.report_omit) if each
+        ]
+
+    def holds(self, file: str) -> bool:
+        # Any folder above it may be on the import path.
+        parts = os.path.splitext(os.path.relpath(file))[0].split(os.sep)
+        names = (".".join(parts[start:]) for start in range(len(parts)))
+        if self._has_sources and not (self._folders.match(file) or any(map(self._modules.match, names))):
+            return False
+        return all(each.match(file) for each in self._includes) and not any(each.match(file) for each in self._omits)
 
 
 def _functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, int, int, str]]:
@@ -68,8 +80,9 @@ def main(plan_file: str, sources: str, folder: str) -> None:
     from coverage.python import PythonFileReporter
 
     measurer._init()
+    scope = _Scope(measurer.config)
     for file in json.loads(Path(sources).read_bytes()):
-        if _in_scope(measurer.config, plan.folder, file):
+        if scope.holds(file):
             try:
                 journal.record("shape", path=file, id="", **_shape(PythonFileReporter(file, measurer)))
             except (CoverageException, SyntaxError, ValueError, OSError):
