@@ -205,3 +205,10 @@ def test_the_snapshot_that_fits_the_working_tree_is_the_current_one(host, repo):
     repo.commit({"a.py": "edited = 1\n"})
     store(host, commit_sha="HEAD^")
     assert host.call("project_context")["project"]["latest_snapshot_id"] == ours
+
+
+def test_a_report_of_test_files_alone_is_refused(make_host, repo):
+    repo.commit({"cart.py": "total = 0\n", "tests/test_cart.py": "import cart\n"})
+
+    with pytest.raises(CovledgerError, match=r"No source was measured.*tests/test_cart\.py"):
+        make_host(repo).call("coverage_import", report_path=repo.lcov({"tests/test_cart.py": {1: 1}}))
