@@ -79,6 +79,16 @@ def test_a_withheld_variable_that_the_project_names_stops_the_run_before_it_star
     assert not (repo.path / "ran").exists()
 
 
+def test_the_search_by_name_needs_no_language_plugin(make_host, host, repo):
+    host = make_host(repo, COVLEDGER_DISABLE="python,javascript")
+    repo.commit({"db.py": 'URL = os.environ["DB"]\n', "server.ts": "listen(process.env.PORT)\n"})
+    assert not {"python", "javascript"} & {each.name for each in host.context().languages}
+
+    for name, path in ("DB", "db.py"), ("PORT", "server.ts"):
+        calling(host, {name: "scratch"})
+        assert f"{path} names" in run(host, "true")["error"]
+
+
 def test_a_quoted_name_counts_once_some_code_reads_a_copy_of_the_environment(host, repo):
     repo.commit({"db.py": 'URL = setting("DB_URL")\n', "settings.py": "import os\nsetting = dict(os.environ).get\n"})
     calling(host, {"DB_URL": "scratch"})

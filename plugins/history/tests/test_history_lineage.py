@@ -221,3 +221,11 @@ def test_moving_a_statement_out_of_its_block_is_an_edit(story):
     assert [(each["relation"], each["after_revision"]) for each in story.lineage("pay")["lineage"]] == [
         ("same_as", always)
     ]
+
+
+def test_a_short_function_is_followed_in_the_encoding_that_its_file_declares(story):
+    story.commit("Add", {"cart.py": "# coding: cp1251\ndef итог():\n    return 1\n".encode("cp1251")})
+    story.commit("Rename", {"cart.py": "# coding: cp1251\ndef сумма():\n    return 1\n".encode("cp1251")})
+    story.index()
+
+    assert "renamed_to" in str(story.lineage("сумма"))

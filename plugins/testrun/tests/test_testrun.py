@@ -31,7 +31,9 @@ class Script:
             RunnerOption(("--skip",), "path", selects=True),
             RunnerOption(("--most",), "number"),
         )
-        runner = Runner("script", "", (".t",), self.detect, self.inspect, self.run, options)
+        runner = Runner(
+            "script", "", (".t",), self.detect, self.inspect, self.run, options, project_files=("setup.cfg",)
+        )
         self.plugin = types.ModuleType("script")
         self.plugin.covledger_runners = hookimpl(lambda: [runner])
 
@@ -302,6 +304,16 @@ def test_coverage_is_stored_and_a_part_of_the_suite_is_never_the_latest(host, sc
     assert (latest["id"], latest["freshness"], whole["percent"]) == (whole["snapshot_id"], "verified", 50)
     script.command = "true"
     assert (host.call("coverage_summary")["outcome"], len(host.call("snapshot_list"))) == ("error", 2)
+
+
+def test_coverage_of_test_files_alone_is_no_result(host, repo, script):
+    repo.commit({"tests/test_lib.py": "x = 1\n"})
+    script.command = "printf 'SF:tests/test_lib.py\nDA:1,1\nend_of_record\n' > $0/a.info"
+
+    answer = host.call("coverage_summary")
+
+    assert (answer["outcome"], host.call("snapshot_list")) == ("error", [])
+    assert "No source was measured" in answer["problems"][0]
 
 
 def test_flaky_check_gives_the_pattern_of_fresh_runs(host, script, tmp_path):

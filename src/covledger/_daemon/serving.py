@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from .. import __version__
 from .._errors import CovledgerError
 from .._faults import storage_failed
+from .._plugins.declarations import Service
 from .._plugins.discovery import Installed, fingerprint
 from .._plugins.owners import CommandOwners
 from .._plugins.registry import Registry
@@ -165,5 +166,6 @@ async def _run(
             log.info("%s", missing)
         loop.call_later(1, check_home)
         loop.call_later(_TRIM_SECONDS, trim)
-        loop.call_later(0.3, preload, [name for each in gateway.operations.values() for name in each.preload])
+        modules = [name for each in host.registry.declared(Service).values() for name in each.preload]
+        loop.call_later(0.3, preload, modules + [name for each in gateway.operations.values() for name in each.preload])
         await server.serve([listener])

@@ -10,6 +10,7 @@ from attrs import Factory, frozen
 from .._errors import CovledgerError
 
 if TYPE_CHECKING:
+    from .._languages.roles import Roles
     from .._supervisor import Exit
 
 T = TypeVar("T")
@@ -61,6 +62,9 @@ class Site(Protocol):
     @property
     def cache(self) -> Path:
         """A folder outside the project that lasts between runs, for what would be cached in the project."""
+
+    @property
+    def roles(self) -> "Roles": ...
 
     def files(self) -> Collection[str]:
         """Those that git does not ignore, from the checkout's top."""

@@ -244,6 +244,8 @@ class Service:
     """A daemon creates it as it starts, in each project that was left busy."""
     stateless: bool = False
     """`create` ignores its argument, so `Context.service` can give it where there is no store."""
+    preload: tuple[str, ...] = ()
+    """As an operation's."""
 
     @property
     def name(self) -> str:

@@ -14,6 +14,7 @@ _NAMING = Naming(
     tools=r"(?:^|/)(?:magefile|tools)\.go$",
     projects=r"(?:^|/)go\.mod$",
 )
+_VARIABLES = "GOFLAGS GOOS GOARCH GODEBUG GOEXPERIMENT GOWORK GOTOOLCHAIN CGO_*"
 
 
 def _grammar() -> object:
@@ -37,8 +38,10 @@ def covledger_languages() -> Iterator[Language]:
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
     from covledger_rules_api import RuleLanguage
+    from covledger_runs_api.runtimes import Runtime
     from covledger_verify_api import Reading
 
     yield GraphLanguage("go", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("go", lambda: import_module(".rules", __name__).SYNTAX)
     yield Reading(_NAMING.family, lambda: import_module(".reader", __name__).GoReader())
+    yield Runtime("go", (".go",), _VARIABLES, programs="go")

@@ -14,6 +14,7 @@ _NAMING = Naming(
     tools=r"(?:^|/)(?:buildSrc|build-logic|src/jmh)/",
     projects=r"(?:^|/)(?:pom\.xml|build\.gradle(?:\.kts)?|build\.sbt)$",
 )
+_VARIABLES = "JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS CLASSPATH MAVEN_ARGS ORG_GRADLE_PROJECT_*"
 
 
 def _grammar() -> object:
@@ -37,6 +38,8 @@ def covledger_languages() -> Iterator[Language]:
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
     from covledger_rules_api import RuleLanguage
+    from covledger_runs_api.runtimes import Runtime
 
     yield GraphLanguage("java", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("java", lambda: import_module(".rules", __name__).SYNTAX)
+    yield Runtime("java", (".java",), _VARIABLES, programs="java|mvnw?|gradlew?")

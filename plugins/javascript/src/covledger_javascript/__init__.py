@@ -79,6 +79,9 @@ def covledger_extensions() -> Iterator[Extension]:
     from covledger_rules_api import RuleLanguage
     from covledger_verify_api import Analysis, Reading
 
+    from .variables import RUNTIME
+
+    yield RUNTIME
     for name in "javascript", "typescript":
         yield GraphLanguage(name, lambda: import_module(".graph", __name__).SEMANTICS)
         yield RuleLanguage(name, lambda: import_module(".rules", __name__).SYNTAX)

@@ -26,6 +26,7 @@ RUNNER = Runner(
     name="jest",
     summary="Jest 29 and later",
     suffixes=(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
+    project_files=("package.json",),
     detect=lambda site: site.service(Nodes).detect(site, _JEST),
     inspect=lambda site: site.service(Nodes).inspect(site, _JEST),
     run=lambda job: job.site.service(Nodes).run(job, _JEST),

@@ -11,7 +11,7 @@ _MAIN = Path(__file__).parent / "in-process" / "covledger_pytest_main.py"
 @hookimpl
 def covledger_runners() -> Iterator[Runner]:
     from covledger.api.services import RunnerOption
-    from covledger_python_api import Pythons
+    from covledger_python_api import PROJECT_FILES, Pythons
 
     from ._detection import detect
 
@@ -19,6 +19,7 @@ def covledger_runners() -> Iterator[Runner]:
         name="pytest",
         summary="Python tests, with pytest 7 or later",
         suffixes=(".py",),
+        project_files=PROJECT_FILES,
         detect=detect,
         inspect=lambda site: site.service(Pythons).inspect(site, "pytest"),
         run=lambda job: job.site.service(Pythons).run(job, _MAIN),

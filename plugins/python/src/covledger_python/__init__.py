@@ -63,7 +63,7 @@ def covledger_languages() -> Iterator[Language]:
 def covledger_services() -> Iterator[Service]:
     from covledger_python_api import Pythons
 
-    yield Service(Pythons, _toolchain)
+    yield Service(Pythons, _toolchain, preload=(f"{__name__}.toolchain._setups", f"{__name__}.toolchain._running"))
 
 
 def _toolchain(_: "Project") -> "Pythons":
@@ -78,6 +78,9 @@ def covledger_extensions() -> Iterator[Extension]:
     from covledger_rules_api import RuleLanguage
     from covledger_verify_api import Analysis, Reading
 
+    from .variables import RUNTIME
+
+    yield RUNTIME
     yield GraphLanguage("python", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("python", lambda: import_module(".rules", __name__).SYNTAX)
     yield Analysis(_NAMING.family, _analyst)

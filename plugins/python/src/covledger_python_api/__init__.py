@@ -7,6 +7,8 @@ from attrs import frozen
 
 from covledger.api.services import Setup, Site, TestJob, TestsRan
 
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+
 
 @frozen
 class Survey:

@@ -26,7 +26,7 @@ def covledger_services() -> Iterator[Service]:
 
 
 def _variables_of(_: "Project") -> "Variables":
-    from ._variables.naming import ProjectVariables
+    from ._variables.search import ProjectVariables
 
     return ProjectVariables()
 

@@ -17,7 +17,7 @@ from ._secrets.concealing import Concealer
 from ._secrets.sweeping import remove_secrets
 from ._settings import LOG_MAX_BYTES
 from ._tee import Tee
-from ._variables.watching import Watch
+from ._variables.watch import Watch
 
 
 def remove_scratch(run: Run) -> None:

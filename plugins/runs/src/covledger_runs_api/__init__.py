@@ -197,5 +197,8 @@ class Variables(Protocol):
     def named(self, context: "Context", names: Collection[str]) -> list[str]:
         """Those of `names` that the checkout's code or configuration names."""
 
-    def native(self, suffixes: Collection[str], names: Collection[str]) -> list[str]:
+    def native(self, context: "Context", suffixes: Collection[str], names: Collection[str]) -> list[str]:
         """Those of `names` that the toolchain for files with these suffixes reads unseen."""
+
+    def follows_locale(self, context: "Context", suffixes: Collection[str]) -> bool:
+        """Whether its programs may speak the locale's language without asking for it."""

@@ -14,6 +14,7 @@ _NAMING = Naming(
     projects=r"(?:^|/)Cargo\.toml$",
     has_inline_tests=True,
 )
+_VARIABLES = "RUSTFLAGS RUSTDOCFLAGS RUST_TEST_* RUST_MIN_STACK RUSTUP_TOOLCHAIN CARGO_BUILD_* CARGO_PROFILE_*"
 
 
 def _grammar() -> object:
@@ -37,6 +38,8 @@ def covledger_languages() -> Iterator[Language]:
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
     from covledger_rules_api import RuleLanguage
+    from covledger_runs_api.runtimes import Runtime
 
     yield GraphLanguage("rust", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("rust", lambda: import_module(".rules", __name__).SYNTAX)
+    yield Runtime("rust", (".rs",), _VARIABLES, programs="cargo")

@@ -9,7 +9,7 @@ from covledger.api.services import RunnerOption
 
 from ._choosing import Choice
 
-# A leading @ makes argparse read more arguments from a file.
+# A leading @ makes some runners read more arguments from a file.
 _OPTION_STARTS = ("-", "@")
 
 
@@ -39,11 +39,13 @@ def allowed_options(runner: Runner, choice: Choice, words: Sequence[str]) -> tup
         if name not in known and (short := known.get(word[:2])):
             # One word may hold a short flag and its value, or several short flags.
             name, equals, value = word[:2], "=" if short.value else "", word[2:]
-            left[:0] = [] if short.value else [f"-{value}"]
+            if not short.value:
+                left.insert(0, f"-{value}")
         if (option := known.get(name)) is None or (equals and not option.value):
             listed = ", ".join(_usage(each) for each in runner.options) or "none"
             hint = "" if word.startswith("-") else " A selector is an argument of its own, before the flags."
-            hint += " For coverage, use coverage_summary or `covledger test coverage`." * word.startswith("--cov")
+            if word.startswith("--cov"):
+                hint += " For coverage, use coverage_summary or `covledger test coverage`."
             cause = f"extra_args may not hold {quote(word)}."
             raise CovledgerError("flag-refused", cause, f"{runner.name} allows: {listed}.{hint}")
         if option.value and not equals:

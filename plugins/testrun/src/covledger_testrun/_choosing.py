@@ -13,12 +13,11 @@ from covledger.api.services import Detection
 from ._job import ProjectSite
 
 _TOP = 2
-_PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
 
 
 def project_files(context: Context) -> tuple[str, ...]:
     runners = context.registry.declared(Runner).values()
-    return (*_PROJECT_FILES, *(name for runner in runners for name in runner.project_files))
+    return tuple(name for runner in runners for name in runner.project_files)
 
 
 @frozen

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from attrs import evolve
 
-from covledger.api import Contents, Context, CovledgerError, Provenance, Runner, Service
+from covledger.api import Contents, Context, CovledgerError, Provenance, Runner, Service, some
 from covledger.api.services import Section, TestsRan
 from covledger_runs_api import Ending, Run, Runs, RunStatus, Turn
 
@@ -22,7 +22,8 @@ from ._records import Plan, Result
 from ._text import render
 
 if TYPE_CHECKING:
-    from covledger.api import Project
+    from covledger.api import some
+from covledger.api import Project
 
 _STATUSES: dict[str, RunStatus] = {
     "passed": "passed",
@@ -47,7 +48,7 @@ class TestRuns:
             if turn.cancelled() or self._project.supervisor.closing.is_set():
                 return Ending("cancelled" if turn.cancelled() else "interrupted", None)
             raise setup.problem
-        trim = Trimmer(site.root, site.folder, turn.conceal, turn.conceal_id, FULL if plan.mode == "explain" else BRIEF)
+        trim = Trimmer(context, site.folder, turn.conceal, turn.conceal_id, FULL if plan.mode == "explain" else BRIEF)
         before, results, seen = context.checkout.contents(), list[Result](), list[Observed]()
         for attempt in range(1, plan.attempts + 1):
             job = Job(site, plan, turn, attempt)
@@ -71,7 +72,7 @@ class TestRuns:
         flaky = dict.fromkeys((*result.flaky, *history.flaky()))
         failures = tuple(evolve(each, flaky=True) if each.id in flaky else each for each in result.failures)
         stored = msgspec.json.encode(evolve(result, flaky=tuple(flaky), failures=failures)).decode()
-        marks = ("flaky",) * bool(flaky or (result.attempts and result.attempts.verdict == "flaky"))
+        marks = ("flaky",) if flaky or (result.attempts and result.attempts.verdict == "flaky") else ()
         return Ending(_STATUSES.get(result.outcome, "failed"), ran.exit.code, stored, write=history.write, marks=marks)
 
     def describe(self, context: Context, run: Run, detailed: bool) -> Section:
@@ -99,6 +100,10 @@ def _measured(
         if not ran.reports:
             raise CovledgerError("no-measured-lines", "The run gave no coverage data.", "Check its coverage settings.")
         measurement = context.measure(ran.reports, since=before)
+        measured = [each.path for each in measurement.files if each.packed.totals.total_lines]
+        if measured and all(map(context.checkout.roles.is_test, measured)):
+            cause = f"No source was measured: the run's coverage is only of test files ({some(measured)})."
+            raise CovledgerError("no-measured-lines", cause, "Point its coverage settings at the sources.")
     except CovledgerError as error:
         outcome = "error" if result.outcome == "passed" else result.outcome
         return evolve(result, outcome=outcome, problems=(*result.problems, turn.conceal(str(error))))

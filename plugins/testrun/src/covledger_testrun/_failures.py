@@ -7,12 +7,11 @@ from typing import Literal
 
 from attrs import frozen
 
-from covledger.api import SourceTree, clip, source_lines, strip_escapes
+from covledger.api import Context, SourceTree, clip, strip_escapes
+from covledger_runs_api.runtimes import Runtime
 
 from ._journal import Entry, RawCause, RawFrame
 from ._records import Cause, Failure, Frame
-
-_INSTALLED = frozenset(("site-packages", "dist-packages", "node_modules"))
 
 
 @frozen
@@ -29,12 +28,16 @@ _LONGEST_TRACEBACK, _MOST_LOCALS, _LONGEST_VALUE = 8000, 25, 200
 
 @frozen
 class Trimmer:
-    root: Path
+    context: Context
     folder: Path
     conceal: Callable[[str], str]
     id: Callable[[str], str]
     """Conceals a test's id."""
     limits: Limits
+
+    @property
+    def root(self) -> Path:
+        return self.context.checkout.root
 
     def text(self, text: str | None, limit: int) -> str | None:
         return clip(self.conceal(strip_escapes(text or "")).strip("\n").rstrip(), limit) or None
@@ -75,8 +78,9 @@ class Trimmer:
         return [*own[:1], *own[1:][1 - self.limits.frames :]] or frames[-1:]
 
     def _is_own(self, file: str) -> bool:
-        path = Path(file)
-        return path.is_relative_to(self.root) and _INSTALLED.isdisjoint(path.relative_to(self.root).parts)
+        path, runtimes = Path(file), self.context.registry.declared(Runtime).values()
+        installed = {name for each in runtimes for name in each.installed}
+        return path.is_relative_to(self.root) and installed.isdisjoint(path.relative_to(self.root).parts)
 
     def _name(self, file: str) -> str:
         return os.path.relpath(file, self.folder) if Path(file).is_relative_to(self.root) else file
@@ -95,4 +99,5 @@ class Trimmer:
         if not (frame.line and self._is_own(frame.file)):
             return ""
         path = Path(frame.file).relative_to(self.root).as_posix()
-        return "".join(source_lines(SourceTree(self.root, [path]).read(path) or b"")[frame.line - 1 : frame.line])
+        source = self.context.languages.read(path, SourceTree(self.root, [path]).read(path) or b"")
+        return "".join(source.lines[frame.line - 1 : frame.line])

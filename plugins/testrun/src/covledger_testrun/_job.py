@@ -28,7 +28,7 @@ class ProjectSite:
     ) -> None:
         self.folder, self.root, self.python = folder, context.checkout.root, python
         self.main = key if ((key := Path(context.checkout.key)) / ".git").is_dir() else self.root
-        self.environment = environment.variables
+        self.environment, self.roles = environment.variables, context.checkout.roles
         self._project, self._checkout, self._turn = context.project, context.checkout, turn
 
     @property

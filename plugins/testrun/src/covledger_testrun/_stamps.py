@@ -28,9 +28,8 @@ def stamps(environment: Environment) -> dict[str, str]:
 
 def used(context: Context, suite: Suite, names: Collection[str], looked_up: Collection[str]) -> list[str]:
     variables, suffixes = context.project.service(Variables), suite.runner.suffixes
-    # Python takes its language from the locale only in `setlocale`, which counts as naming it.
-    known = {_ENCODING, *looked_up, *variables.native(suffixes, names)}
-    if ".py" not in suffixes:
+    known = {_ENCODING, *looked_up, *variables.native(context, suffixes, names)}
+    if variables.follows_locale(context, suffixes):
         known.add(_LANGUAGE)
     known.update(variables.named(context, [name for name in names if name not in known]))
     # A name may be that of a family, as for settings that nest.

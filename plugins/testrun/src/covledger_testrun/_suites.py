@@ -69,7 +69,7 @@ class DetectedSuites:
         plan = Plan("", suite.runner.name, "", str(site.folder), mode, skip=frozenset(skip), shaped=frozenset(shaped))
         attempt = len(list(turn.scratch.iterdir()))
         job = Job(site, evolve(plan, tests=tuple(tests)), turn, attempt, exhaustive=True, early_stop=early_stop)
-        journal, trim = Journal(job.journal), Trimmer(site.root, site.folder, turn.conceal, turn.conceal_id, BRIEF)
+        journal, trim = Journal(job.journal), Trimmer(context, site.folder, turn.conceal, turn.conceal_id, BRIEF)
         turn.progress = lambda: f"{doing}, {journal.progress()}" if doing else journal.progress()
         with turn.watch(context, always=True) as lookups:
             ran = suite.runner.run(job)

@@ -174,5 +174,5 @@ def _coverage(coverage: CoverageSummary) -> Iterator[Line]:
         gaps = {"uncovered": [span(*each) for each in file.uncovered], "partly run": list(map(str, file.partial))}
         said = "".join(f"; {kind} {', '.join(places)}" for kind, places in gaps.items() if places)
         rest = f"; {file.more_ranges} more" if file.more_ranges else ""
-        share = percent(rate(file.covered_lines, file.total_lines)) + " (stale)" * bool(file.stale)
+        share = percent(rate(file.covered_lines, file.total_lines)) + (" (stale)" if file.stale else "")
         yield f"  {file.path} {share}{said}{rest}"

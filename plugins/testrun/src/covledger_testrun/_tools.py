@@ -61,9 +61,9 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
     ),
     _tool(
         "run_tests",
-        "Run a project's tests with its detected runner (pytest, unittest, jest, vitest), and get counts, failures "
-        "with the frames that matter, and collection errors. Only outcome `passed` is a pass. If outcome is "
-        "`running` or `queued`, call again with its run_id.",
+        "Run a project's tests with its detected runner, and get counts, failures with the frames that matter, and "
+        "collection errors. Only outcome `passed` is a pass. If outcome is `running` or `queued`, call again with its "
+        "run_id.",
         RunRequest,
         Command(
             "test run",
@@ -73,7 +73,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
             help="Run the tests, or those that each SELECTOR (a folder, a file or a test id) names. Allowed flags of "
             "the runner, such as -x or -k NAME, go last. Exits 0 only for a pass.",
         ),
-        "To run pytest, unittest, jest or vitest, call run_tests; it needs no set-up or approval. After a fix, call "
+        "To run tests, call run_tests; it detects the runner and needs no approval. After a fix, call "
         "rerun_failed. coverage_summary runs them with coverage and stores the snapshot that coverage_review reads.",
     ),
     _tool(
@@ -101,7 +101,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
     ),
     _tool(
         "explain_failure",
-        "Run one test again, and get its whole traceback and output, with local variables for Python.",
+        "Run one test again, and get its whole traceback and output, with local variables if the runner gives them.",
         OneTestRequest,
         Command("test explain", (_TEST, *_COMMON)),
     ),

@@ -28,12 +28,13 @@ def _detect(site: "Site") -> "Detection | None":
 @hookimpl
 def covledger_runners() -> Iterator[Runner]:
     from covledger.api.services import RunnerOption
-    from covledger_python_api import Pythons
+    from covledger_python_api import PROJECT_FILES, Pythons
 
     yield Runner(
         name="unittest",
         summary="Python tests, with the standard library alone",
         suffixes=(".py",),
+        project_files=PROJECT_FILES,
         detect=_detect,
         inspect=lambda site: site.service(Pythons).inspect(site, "unittest"),
         run=lambda job: job.site.service(Pythons).run(job, _MAIN),

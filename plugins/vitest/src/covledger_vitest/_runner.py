@@ -44,6 +44,7 @@ RUNNER = Runner(
     name="vitest",
     summary="Vitest 3 and later",
     suffixes=(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
+    project_files=("package.json",),
     detect=lambda site: site.service(Nodes).detect(site, _VITEST),
     inspect=_inspect,
     run=lambda job: job.site.service(Nodes).run(job, _VITEST),

@@ -1,15 +1,13 @@
 """The project's own importable packages, so that a run can tell when the tests import a copy of one instead."""
 
-from collections.abc import Collection
-
-from covledger.api import is_test
+from covledger.api.services import Site
 
 
-def own_packages(files: Collection[str]) -> list[str]:
+def own_packages(site: Site) -> list[str]:
     """Folders and single modules whose last part is a top-level name, from the checkout's top."""
-    found = set()
+    files, found = site.files(), set()
     for path in files:
-        if not path.endswith(".py") or is_test(path):
+        if not path.endswith(".py") or site.roles.is_test(path):
             continue
         folder, _, name = path.rpartition("/")
         if name == "__init__.py" and folder:

@@ -89,7 +89,7 @@ def _plan(job: TestJob, interpreter: Interpreter, env: Mapping[str, str]) -> str
         "lent": lent,
         "root": site.root,
         "journal": job.journal,
-        "packages": own_packages(site.files()) if job.mode == "trace" else [],
+        "packages": own_packages(site) if job.mode == "trace" else [],
         "direct": direct,
     }
     return _write(job, "plan.json", fields)

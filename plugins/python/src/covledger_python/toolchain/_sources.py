@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from covledger.api import is_test
 from covledger.api.services import Site
 
 from ._interpreters import is_environment
@@ -29,7 +28,7 @@ def project_sources(site: Site) -> list[Path]:
     return sorted(
         file
         for file in files
-        if not is_test(file.relative_to(site.folder).as_posix())
+        if not site.roles.is_test(file.relative_to(site.folder).as_posix())
         and not is_foreign(file.parent)
         and file.is_file()
         and not file.is_symlink()

@@ -4,10 +4,11 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from covledger.api import Cache, Checkout, Context, is_ambient_variable, is_code
+from covledger.api import Cache, Context, Roles, is_ambient_variable
+from covledger_runs_api.runtimes import Runtime
 
 from . import mentions, unseen
 
@@ -28,12 +29,20 @@ _mentions: Cache[frozenset[str]] = Cache(100_000)
 
 class ProjectVariables:
     def named(self, context: Context, names: Collection[str]) -> list[str]:
-        return among(names, named_in(context.checkout)) if names else []
+        return among(names, named_in(context)) if names else []
 
-    def native(self, suffixes: Collection[str], names: Collection[str]) -> list[str]:
-        read = unseen.of_toolchain(suffixes)
-        # PYTHON* does not mean the likes of PYTHONSTARTUP.
+    def native(self, context: Context, suffixes: Collection[str], names: Collection[str]) -> list[str]:
+        read = unseen.of_toolchain(_running(context, suffixes))
+        # A family does not take in what any shell may set.
         return [name for name in among(names, read) if name in read or not is_ambient_variable(name)]
+
+    def follows_locale(self, context: Context, suffixes: Collection[str]) -> bool:
+        return all(each.follows_locale for each in _running(context, suffixes))
+
+
+def _running(context: Context, suffixes: Collection[str]) -> list[Runtime]:
+    runtimes = context.registry.declared(Runtime).values()
+    return [each for each in runtimes if any(suffix.endswith(each.suffixes) for suffix in suffixes)]
 
 
 def among(names: Iterable[str], mentioned: Collection[str]) -> list[str]:
@@ -41,11 +50,12 @@ def among(names: Iterable[str], mentioned: Collection[str]) -> list[str]:
     return sorted(name for name in names if name in mentioned or name.startswith(families))
 
 
-def named_in(checkout: Checkout) -> dict[str, str]:
+def named_in(context: Context) -> dict[str, str]:
     """Each name, with a file that has it."""
+    checkout, runtimes = context.checkout, context.registry.declared(Runtime)
     paths, found = checkout.sources().paths, dict[str, str]()
     for path in sorted(paths | _dotenv_files(checkout.root, paths)):
-        for name in _of_file(checkout.root, path):
+        for name in _of_file(checkout.root, path, checkout.roles, runtimes):
             found.setdefault(name, path)
     if found.pop(mentions.PERHAPS, None):
         return {name.removeprefix(mentions.PERHAPS): path for name, path in found.items()}
@@ -64,11 +74,11 @@ def _dotenv_files(root: Path, paths: Collection[str]) -> set[str]:
     return found
 
 
-def _of_file(root: Path, path: str) -> frozenset[str]:
+def _of_file(root: Path, path: str, roles: Roles, runtimes: Mapping[str, Runtime]) -> frozenset[str]:
     name, file = posixpath.basename(path), f"{root}/{path}"
     is_dotenv, is_configuration = _DOTENV.fullmatch(name), _CONFIGURATION.fullmatch(name)
     may_be_a_script = "." not in name and not is_configuration
-    if not (is_dotenv or is_configuration or may_be_a_script or is_code(path)) or _NOT_THE_TESTS.search(path):
+    if not (is_dotenv or is_configuration or may_be_a_script or roles.is_code(path)) or _NOT_THE_TESTS.search(path):
         return frozenset()
 
     def read() -> frozenset[str]:
@@ -78,16 +88,17 @@ def _of_file(root: Path, path: str) -> frozenset[str]:
         if may_be_a_script and not text.startswith("#!"):
             return frozenset()
         if name.endswith("sh") or (may_be_a_script and re.match(r"#!.*sh\b", text)):
-            return frozenset(mentions.in_configuration(text))
+            return frozenset(mentions.in_configuration(text, runtimes.values()))
         if is_configuration:
             # A Makefile's $(USER) is not the tests'.
-            return frozenset(each for each in mentions.in_configuration(text) if not is_ambient_variable(each))
-        return frozenset(mentions.in_code(text, is_python=name.endswith(".py")))
+            names = mentions.in_configuration(text, runtimes.values())
+            return frozenset(each for each in names if not is_ambient_variable(each))
+        return frozenset(mentions.in_code(name, text, runtimes.values()))
 
     try:
         about = os.stat(file)  # noqa: PTH116 (thousands of times for each run)
         if not stat.S_ISREG(about.st_mode) or about.st_size > _LARGEST:
             return frozenset()
-        return _mentions.get((file, about.st_size, about.st_ctime_ns), read)
+        return _mentions.get((file, about.st_size, about.st_ctime_ns, *runtimes), read)
     except OSError:
         return frozenset()

@@ -1,19 +1,14 @@
-"""Holding a run to its variables: by a search before it starts, and by what hooks in its processes record.
-
-The hooks find a folder through COVLEDGER_LOOKUPS. Its `plan` has the checkout's path, the vital names, and the names
-that Python and that Node read at their start, with a zero byte between the four and a space between names. They append
-`reader name` lines to `seen`, where the reader is `project`, `library` or `runner`. For a vital name they append to
-`stop` and never return, so that not even a parent process can go on; the daemon then ends the run.
-"""
+"""Holding a run to its variables: by a search before it starts, and by what hooks in its processes record."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from covledger.api import Context, CovledgerError, Environment, is_ambient_variable
+from covledger_runs_api.runtimes import Runtime
 
-from . import hooking, mentions, unseen
-from .naming import among, named_in
+from . import hooks, mentions, unseen
+from .search import among, named_in
 
 _MOST_NAMED = 8
 
@@ -21,10 +16,12 @@ _MOST_NAMED = 8
 class Watch:
     def __init__(self, context: Context, environment: Environment, folder: Path, command: str) -> None:
         self._environment, self._folder, self._command = environment, folder, command
+        runtimes = context.registry.declared(Runtime).values()
+        self._hooks = [each.hook for each in runtimes if each.hook]
         wanted = [name for name in environment.withheld if not is_ambient_variable(name)]
         self.is_needed = bool(environment.withheld)
-        in_files = named_in(context.checkout) if environment.vital or (wanted and environment.knowing) else {}
-        in_command = mentions.in_configuration(command) | unseen.of_programs(command)
+        in_files = named_in(context) if environment.vital or (wanted and environment.knowing) else {}
+        in_command = mentions.in_configuration(command, runtimes) | unseen.of_programs(command, runtimes)
         self._in_command = among(wanted, in_command)
         self._named = among(wanted, in_files) if environment.knowing else []
         if vital := among(environment.vital, self._in_command):
@@ -32,16 +29,17 @@ class Watch:
         if vital := among(environment.vital, in_files):
             place = next(path for name, path in in_files.items() if among(vital[:1], [name]))
             raise _withheld(vital, f"{place} names" if len(vital) == 1 else f"the project names (as in {place})")
-        at_start = (among(environment.withheld, unseen.AT_START[each]) for each in ("python", "node"))
+        at_start = ([each.variable, *among(environment.withheld, each.at_start.split())] for each in self._hooks)
         plan = [str(context.checkout.root), *map(" ".join, (environment.vital, *at_start))]
         (folder / "plan").write_bytes(os.fsencode("\0".join(plan)))
         if command and wanted:
-            overwritten = [name.removesuffix("=") for name in (*in_command, *in_files) if name.endswith("=")]
-            hooking.write_shims(folder, overwritten, environment.variables.get("PATH"))
+            sets = {*in_command, *in_files}
+            overwritten = [each for each in self._hooks if f"{each.variable}=" in sets]
+            hooks.write_shims(overwritten, folder, environment.variables.get("PATH"))
 
     def hooked(self, argv: Sequence[str], variables: Mapping[str, str]) -> tuple[Sequence[str], dict[str, str]]:
-        argv = [hooking.keeping_hooks(word) if word == self._command else word for word in argv]
-        return argv, hooking.hooked(variables, self._folder)
+        argv = [hooks.keeping_hooks(self._hooks, word) if word == self._command else word for word in argv]
+        return argv, hooks.hooked(self._hooks, variables, self._folder)
 
     def has_tripped(self) -> bool:
         return bool(self._environment.vital and self._lines("stop"))

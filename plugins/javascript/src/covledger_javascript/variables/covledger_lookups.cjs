@@ -1,5 +1,5 @@
 // Records the variables that this process or thread looks up, and halts it at one that it must not go without.
-// `watching.py` describes the files.
+// `covledger_runs_api.runtimes.Hook` describes the files.
 'use strict';
 const { appendFileSync, existsSync, readFileSync } = require('node:fs');
 
@@ -132,7 +132,8 @@ function start() {
     // The run is over.
     return;
   }
-  const [, names, , atStart] = plan.map((field) => field.split(' ').filter(Boolean));
+  const [, names, ...hooks] = plan.map((field) => field.split(' ').filter(Boolean));
+  const [, ...atStart] = hooks.find(([variable]) => variable === 'NODE_OPTIONS') ?? [];
   vital = new Set(names);
   for (const name of atStart) record(name, false, 'library');
   const shims = `${folder}/shims:`;

@@ -1,6 +1,7 @@
 """Records the variables that this process looks up, and halts it at one that it must not go without.
 
-`watching.py` describes the files. This starts with every Python process, so it imports nothing slow.
+`covledger_runs_api.runtimes.Hook` describes the files.
+This starts with every Python process, so it imports nothing slow.
 """
 
 from __future__ import annotations
@@ -84,11 +85,11 @@ class Recorder:
 def start(folder: str) -> None:
     try:
         with open(os.path.join(folder, "plan"), "rb") as file:
-            root, vital, at_start, _ = os.fsdecode(file.read()).split("\0")
+            root, vital, *hooks = os.fsdecode(file.read()).split("\0")
     except OSError:  # The run is over.
         return
     recorder = Recorder(folder, root, vital.split())
-    for name in at_start.split():
+    for name in next((words[1:] for words in map(str.split, hooks) if words[0] == "PYTHONPATH"), ()):
         recorder.record(name, False, "library")
     _watch_environ(recorder)
     if recorder.vital:
