@@ -20,7 +20,10 @@ EXEMPT = {
     r"_coverage/matching\.py": (r".*", "a report names installed copies whichever languages are loaded"),
     r"covledger/testing/": (r".*", "the test kit is a pytest plugin, with samples of real reports"),
     r"covledger_verify/demo": (r".*", "the demo is a project in some language"),
-    r"covledger/(api/|_lazy|_platform/children|_daemon/launching)": (r"\.pyi?|PYTHON", "covledger's own interpreter"),
+    r"covledger/(api/|_lazy|_plugins/versions|_platform/children|_daemon/launching)": (
+        r"\.pyi?|PYTHON",
+        "covledger's own interpreter",
+    ),
     r"/_options\.py": (r"pyproject", "it is where our own options may be written"),
     r"_hooks/runners\.py|^plugins/": (r"python", "the documented `python` argument"),
 }

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from covledger._plugins.discovery import installed_plugins
+
 EXAMPLES = Path(__file__).parents[2] / "examples" / "deployments"
 TEST = """\
 import pathlib, unittest
@@ -101,7 +103,5 @@ def test_switching_a_plugin_edits_the_list_that_the_operator_keeps(cli):
     assert cli.run("plugins", "enable", "rest").code == cli.run("plugins", "disable", "lcov").code == 0
 
     assert config.read_text() == '# Ours.\nonly = ["mcp", "rest"]\n'
-    assert {each["name"] for each in cli.run("plugins", "--json").json() if each["state"] == "loaded"} == {
-        "mcp",
-        "rest",
-    }
+    loaded = {each["name"] for each in cli.run("plugins", "--json").json() if each["state"] == "loaded"}
+    assert loaded == {"mcp", "rest", *(each.name for each in installed_plugins() if each.is_language)}

@@ -2,22 +2,21 @@
 
 import json
 import re
-import tomllib
-from pathlib import Path
 
 import pytest
 
+from covledger._plugins.discovery import installed_plugins
 from covledger.api import CovledgerError, Operation
 from covledger_evidence_api import Annotation, Evidence
 
-STANDARD = list(
-    tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]["entry-points"]["covledger"]
-)
-RUNNERS = {"pytest", "unittest", "jest", "vitest"}
+STANDARD = [each.name for each in installed_plugins() if each.package.startswith("covledger ")]
 SET_ASIDE = {
-    "runs": {"commands", "testrun", "verify", *RUNNERS},
-    "testrun": {"verify", *RUNNERS},
+    "runs": {"commands", "testrun", "verify"},
+    "testrun": {"verify"},
     "graph": {"history", "rules"},
+    "review": {"incremental"},
+    "python": {"pytest", "unittest"},
+    "javascript": {"jest", "vitest"},
 }
 # The other plugins' answers that hold a part of a plugin's, or that ask for its task or baseline.
 SHOWN_BY = {
