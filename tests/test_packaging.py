@@ -89,7 +89,11 @@ def test_installing_and_removing_a_standard_plugins_own_wheel_loses_no_feature(w
     def state():
         source = run(site, "-c", "import covledger, covledger_runs as runs; print(runs.__file__)").stdout
         listed = run(site, "-m", "covledger", "plugins").stdout
-        return BUNDLED in source, re.findall(r"(?m)^runs +(\w+)", listed), bool(re.search(r"set aside  covledger[ -](runs )?\d", listed))
+        return (
+            BUNDLED in source,
+            re.findall(r"(?m)^runs +(\w+)", listed),
+            bool(re.search(r"set aside  covledger[ -](runs )?\d", listed)),
+        )
 
     ours = unpack(wheel, site := tmp_path / "site")
     its = unpack(build(ROOT / "plugins/runs", "wheel", tmp_path / "dist"), site)

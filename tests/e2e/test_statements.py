@@ -15,7 +15,7 @@ def pay(user, amount, limit=100):
 SCRIPT = """\
 export function pay(user, amount, limit = 100) {
   if (user !== 'owner') {
-    throw new Error(user);
+    throw new Error(`no ${user}`);
   }
   return Math.min(amount, limit);
 }
@@ -91,7 +91,8 @@ def outcome(make_host, repo):
         ("a.py", PYTHON[PYTHON.index("def") :], ""),
         ("a.js", "  return", "  /* Capped,\n     always. */\n  return"),
         ("a.js", "Math.min(amount, limit);", "Math.min(\n    amount,\n    limit,\n  )"),
-        ("a.js", "{\n    throw new Error(user);\n  }", "throw new Error(user);"),
+        ("a.js", "${user}", "${\n      user\n    }"),
+        ("a.js", "{\n    throw new Error(`no ${user}`);\n  }", "throw new Error(`no ${user}`);"),
         ("a.ts", "user, amount, limit = 100)", "user: string, amount: number, limit: number = 100): number"),
         ("a.ts", "Math.min(amount, limit)", "Math.min(amount as number, limit!)"),
         ("a.ts", "", "export interface Item {\n  price: number;\n}\nexport type Id =\n  | 1\n  | 2;\n"),
@@ -127,7 +128,8 @@ def test_nothing_to_run(outcome, path, old, new):
         ("a.py", "    return", "        return"),
         ("a.py", "min(amount, limit)", "min(amount, limit),"),
         ("a.py", '"owner"', '"own er"'),
-        ("a.js", "    throw new Error(user);\n", ""),
+        ("a.js", "    throw new Error(`no ${user}`);\n", ""),
+        ("a.js", "`no ", "`no  "),
         ("a.js", "limit = 100", "limit = 1000"),
         ("a.js", "  }\n  return Math.min(amount, limit);\n", "  return Math.min(amount, limit);\n  }\n"),
         ("a.ts", "Math.min(amount, limit)", "Math.min(limit, amount) as number"),

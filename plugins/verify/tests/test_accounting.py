@@ -12,7 +12,7 @@ LIB = {"lib.py": "def f():\n    return 1\n", "test_lib.py": "import lib\ndef tes
 
 
 def said(answer):
-    return " ".join([*answer["reasons"], *answer["notes"]])
+    return " ".join([*answer["reasons"], *answer["notes"], *(each["reason"] for each in answer["waivers"])])
 
 
 def test_tests_that_no_runner_ran_prevent_tested_if_they_could_see_the_change(project):

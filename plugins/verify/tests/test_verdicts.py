@@ -91,7 +91,7 @@ def test_each_verdict_has_its_exit_status(project):
     bank.edit(FEES, "rounded(amount / 10)", "round(amount / 10)")
     assert verdict() == ("tested", 0, "Tested: 1 changed line covered")
     assert bank.verify()["lost"] == [{"path": FEES, "ranges": [[6, 6]]}]
-    bank.write("tool.go", "package main\n")
+    bank.write("tool.go", "package main\n\nfunc main() { run() }\n")
     assert verdict() == ("unknown", 2, "Unknown: see below")
     bank.edit(TESTS, "def test_rate():\n    assert rates.rate(1) == 2\n", "")
     assert verdict()[:2] == ("thin", 1)

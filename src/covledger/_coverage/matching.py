@@ -121,9 +121,9 @@ class Matcher:
     def _directly(self, entry: Reported) -> Match | None:
         """What needs no comparison of trailing components."""
         if entry.candidates is None and not any(entry.roots):
-            inside = [_join(folder, normalise(entry.path)) for folder in self._packages]
-            if inside and all(path in self._tree for path in inside):
-                return Match(_unique(inside))
+            packaged = [_join(folder, normalise(entry.path)) for folder in self._packages]
+            if packaged and all(path in self._tree for path in packaged):
+                return Match(_unique(packaged))
         plain = entry.candidates is None and not (entry.roots or self._path_map or self._bases[0])
         if plain and entry.path in self._tree:
             return Match((entry.path,))

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import evolve, frozen
 
+from .._errors import CovledgerError
 from .._git.checkout import Checkout
 from .._git.revisions import UNREADABLE, Revision
 from .._git.sources import SourceTree
+from .._languages.roles import Roles
 from .._text import some
 from .freshness import Judge, Witness
 from .model import FileCoverage, Freshness, NamedTests
@@ -49,6 +51,14 @@ class Measurement:
     warnings: tuple[str, ...]
     matched: int = 0
     """Reported paths, with those that are excluded or were not read."""
+
+    def of_sources(self, roles: Roles) -> "Measurement":
+        """Itself, unless it is of test files alone, which would read as full coverage."""
+        measured = [each.path for each in self.files if each.packed.totals.total_lines]
+        if measured and all(map(roles.is_test, measured)):
+            cause = f"No source was measured: the coverage is only of test files ({some(measured)})."
+            raise CovledgerError("no-measured-lines", cause, "Point the coverage tool's settings at the sources.")
+        return self
 
 
 def measure(job: Job, checkout: Checkout, declared_commit: str | None, witness: Witness | None) -> Measurement:

@@ -226,7 +226,7 @@ class Checkout:
             files.append(self._folders().common / "info" / "attributes")
             return any(file.is_file() and b"filter=" in file.read_bytes() for file in files)
 
-        if not (blobs and self.remember("may filter", may_filter)):
+        if not blobs or self.remember("may filter", may_filter) is False:
             return {}
         paths = filters.filtered(self.root, list(filter(self.roles.is_code, blobs)))
         return filters.checked_out(self.root, {path: blobs[path] for path in paths})

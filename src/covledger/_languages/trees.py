@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import tree_sitter
 from tree_sitter import Node
@@ -26,7 +26,13 @@ def _grammar(load: Callable[[], object]) -> tree_sitter.Language:
 
 def parse(language: Language, text: str) -> Node:
     assert language.grammar is not None
-    return tree_sitter.Parser(_grammar(language.grammar)).parse(text.encode(errors="replace")).root_node
+    return _tree(language.grammar, text).root_node
+
+
+# One answer reads a source several times, and a tree takes fifty times the memory of its text.
+@lru_cache(8)
+def _tree(load: Callable[[], object], text: str) -> tree_sitter.Tree:
+    return tree_sitter.Parser(_grammar(load)).parse(text.encode(errors="replace"))
 
 
 def read_tree(language: Language, text: str) -> Statements:
@@ -129,8 +135,10 @@ class _Reader:
                 parts.append(None)
                 continue
             node, kind = entry
-            if kind == "text" or not node.child_count:
+            if kind == "text":
                 parts.append(_QUOTES.sub(rb'\1"', node.text or b""))
+            elif not node.child_count:
+                parts.append(node.text)
             elif kind == "cast":
                 left += self._meant(node)[:1] if node.children[0].is_named else self._meant(node)[::-1]
             else:

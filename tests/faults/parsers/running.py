@@ -18,7 +18,7 @@ def _journal(bench, data):
 
 @target("trace", files(SAMPLES, "*.trace"), b"[" * 5000 + b'"\\ud"\n')
 def _trace(bench, data):
-    from covledger_verify._traces import read_traces
+    from covledger_verify.ledger.traces import read_traces
 
     read_traces(bench.scratch(data, "a.trace").parent, Path("/repo"), str)
 
@@ -32,7 +32,7 @@ def _job(folder):
 
 @target("node events", files(SAMPLES, "events.log"), b"1\n{}\n")
 def _node_events(bench, data):
-    from covledger_testrun._node._settling import Settler
+    from covledger_javascript.toolchain._settling import Settler
 
     log = bench.scratch(data)
     Settler(_job(log.parent), log, "jest").finish(stopped=False)
@@ -40,7 +40,7 @@ def _node_events(bench, data):
 
 @target("node reads", files(SAMPLES, "reads.log"), b"1\n{}\n")
 def _node_reads(bench, data):
-    from covledger_testrun._node._tracing import write_traces
+    from covledger_javascript.toolchain._tracing import write_traces
 
     (folder := bench.scratch(data, "reads.log").parent).joinpath("plan.json").touch()
     write_traces(_job(folder), ["cart.test.js"], {})
@@ -67,7 +67,7 @@ _TANGLE = json.dumps({"scripts": dict.fromkeys(["test", *"abcdefghijklmn"], "run
 
 @target("package.json", [_PACKAGE], _TANGLE, b"[" * 5000)
 def _package(bench, data):
-    from covledger_testrun._node import _packages, _script, _steps
+    from covledger_javascript.toolchain import _packages, _script, _steps
 
     folder = bench.scratch(data, "package.json").parent
     script, site = _script.read_script(folder, "jest", {}), SimpleNamespace(root=folder, cache=folder, environment={})

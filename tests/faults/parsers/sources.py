@@ -15,7 +15,6 @@ def _sources(*suffixes):
 def _analyse(suffix):
     def analyse(bench, data):
         """As an indexing worker does, but an analyser's failure is not passed over."""
-        from covledger._coverage.statements import find_statements
 
         from covledger_evidence._redaction import redact
         from covledger_graph._conventions import Conventions
@@ -35,7 +34,10 @@ def _analyse(suffix):
         parsers.one(Task(f"a.{suffix}", "", data[:4000], ("r",)))
         for failure in failures:
             raise failure
-        find_statements(f"a.{suffix}", decode(data).split("\n"))
+        for name, text in ((f"a.{suffix}", data[:4000]), ("a.cs", data)):
+            found = context.languages.read(name, text).statements
+            for each in found.all if found else ():
+                each.code()
 
     return analyse
 
@@ -51,12 +53,12 @@ for _suffix in ("py", "js", "ts", "go", "rs", "java", "c", "cpp"):
 
 @target("python edits", _sources("py"))
 def _python_edits(bench, data):
-    from covledger_verify._python import editing, outlining
-
-    from covledger_verify import _thin_python
+    from covledger_python.reader import PythonReader
+    from covledger_python.selection import edits, outline
 
     old = (CORPUS / "coveragepy/repo/src/shop/cart.py").read_bytes()
-    _thin_python.outline(data), outlining.outline("a.py", data), editing.compare("a.py", old, data, holds_tests=True)
+    PythonReader().read(bench.host.registry.languages.read("a.py", data[:4000]))
+    outline.outline("a.py", data[:4000]), edits.compare("a.py", old, data[:4000], holds_tests=True)
 
 
 _SPEC = rb"""import { a } from './a';
@@ -73,9 +75,9 @@ describe.each([[1], [2]])('%s ${x}', () => {
 
 @target("javascript tests", [_SPEC], b"/* " * 30_000, b'"\\' * 50_000, b" a" + b"():" * 30_000, b"=/" + b"[/]" * 30_000)
 def _javascript_tests(bench, data):
-    from covledger_verify import _thin_javascript
+    from covledger_javascript.reader import ScriptReader
 
-    _thin_javascript.outline(decode(data))
+    ScriptReader().read(bench.host.registry.languages.read("a.ts", data[:4000]))
 
 
 @target("redaction", [b'password = "hunter22222" a@example.invalid /home/a/b.py C:\\a\\b eyJ0123456789.eyJ .env'])

@@ -113,7 +113,8 @@ def import_reports(
         paths = [Path(each.path) for each in reports]
         names = tuple(str(path.relative_to(root) if path.is_relative_to(root) else path) for path in paths)
         said = evolve(provenance, suite=suite, reports=names, scope=provenance.scope if whole else "subset")
-        return context.project.snapshots.add(context.measure(paths, format, since=since), context.checkout, said).id
+        measurement = context.measure(paths, format, since=since).of_sources(context.checkout.roles)
+        return context.project.snapshots.add(measurement, context.checkout, said).id
 
     def imported(artifact: Artifact) -> Artifact:
         if artifact.ingest_status or not artifact.coverage_format:

@@ -60,8 +60,6 @@ def classify(node: Node, parent: Node) -> NodeKind | None:
         case "public_field_definition" | "field_definition":
             has_code = node.child_by_field_name("value") or node.child_by_field_name("decorator")
             return None if has_code else "inert"
-        case "template_string" if node.start_point[0] == node.end_point[0]:
-            return "text"
         case kind if kind in _KINDS:
             return _KINDS[kind]
         case _ if parent.type in _CASTS and node != parent.children[0]:

@@ -134,7 +134,7 @@ def _diff_file(
 
 
 def _as_assessed(row: Row, states: Mapping[int, LineState]) -> Row:
-    if row.new in states:
+    if row.new and row.new in states:
         return evolve(row, state=states[row.new])
     return evolve(row, state="non_executable") if row.kind == "added" else row
 

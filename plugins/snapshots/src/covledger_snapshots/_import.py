@@ -96,11 +96,7 @@ def _measured(context: Context, request: ImportRequest, reports: list[Path], not
         execution_label=request.execution.label,
         reports=tuple(str(path.relative_to(root) if path.is_relative_to(root) else path) for path in reports),
     )
-    measurement = context.measure(reports, request.format, request.commit_sha)
-    measured = [each.path for each in measurement.files if each.packed.totals.total_lines]
-    if measured and all(map(context.checkout.roles.is_test, measured)):
-        cause = f"No source was measured: the report is only of test files ({some(measured)})."
-        raise CovledgerError("no-measured-lines", cause, "Point the coverage tool at the sources.")
+    measurement = context.measure(reports, request.format, request.commit_sha).of_sources(context.checkout.roles)
     measurement = evolve(measurement, warnings=(*measurement.warnings, *notes))
     return context.project.snapshots.add(measurement, context.checkout, provenance, request.branch)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from attrs import evolve
 
-from covledger.api import Contents, Context, CovledgerError, Provenance, Runner, Service, some
+from covledger.api import Contents, Context, CovledgerError, Provenance, Runner, Service
 from covledger.api.services import Section, TestsRan
 from covledger_runs_api import Ending, Run, Runs, RunStatus, Turn
 
@@ -22,7 +22,7 @@ from ._records import Plan, Result
 from ._text import render
 
 if TYPE_CHECKING:
-    from covledger.api import some
+    pass
 from covledger.api import Project
 
 _STATUSES: dict[str, RunStatus] = {
@@ -99,11 +99,7 @@ def _measured(
     try:
         if not ran.reports:
             raise CovledgerError("no-measured-lines", "The run gave no coverage data.", "Check its coverage settings.")
-        measurement = context.measure(ran.reports, since=before)
-        measured = [each.path for each in measurement.files if each.packed.totals.total_lines]
-        if measured and all(map(context.checkout.roles.is_test, measured)):
-            cause = f"No source was measured: the run's coverage is only of test files ({some(measured)})."
-            raise CovledgerError("no-measured-lines", cause, "Point its coverage settings at the sources.")
+        measurement = context.measure(ran.reports, since=before).of_sources(context.checkout.roles)
     except CovledgerError as error:
         outcome = "error" if result.outcome == "passed" else result.outcome
         return evolve(result, outcome=outcome, problems=(*result.problems, turn.conceal(str(error))))

@@ -17,8 +17,6 @@ from .ledger.conditions import conditions_of, find_programs, stamp_outside
 from .ledger.traces import Traces, read_traces
 from .ledger.update import drop_unimported, merge
 
-_LARGEST_OUTLINED = 1 << 20
-
 
 def _nothing_lasts(path: str) -> set[int]:
     return set()
@@ -136,7 +134,7 @@ class Bench:
         time.sleep(0.1)
         known = {path: each for path, each in old.outlines.items() if path not in changed}
         wanted = (path for path in self.contents.ids if analyst.compares(path) and path not in known)
-        return known | {path: analyst.outline(path, (self.text(path) or b"")[:_LARGEST_OUTLINED]) for path in wanted}
+        return known | {path: analyst.outline(path, self.text(path) or b"") for path in wanted}
 
     def measure(self, suite: Suite, setup: Setup, blank: Ledger, doing: str) -> Measured:
         """The whole of a suite that cannot be traced."""

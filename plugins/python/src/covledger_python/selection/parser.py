@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+# Its tree takes some 200 bytes for each byte, and only generated code is longer.
+_LARGEST = 400_000
+
 
 @lru_cache(8)
 def parse(text: bytes) -> ast.Module | None:
-    """`None` if it is no Python. Each statement keeps its lines, and the names that it uses."""
-    if re.search(b"\r(?!\n)", text):
+    """`None` if it is no Python, or too large. Each statement keeps its lines, and the names that it uses."""
+    if len(text) > _LARGEST or re.search(b"\r(?!\n)", text):
         return None
     return _parse(text) or _parse(_in_older_words(text))
 
