@@ -54,6 +54,7 @@ class Attempt:
         self.unsure: set[str] = set()
         """Failures beside a sure one that may come of how the tests were run."""
         self.failed_step: str | None = None
+        self.doubtful_steps: list[str] = []
         self.notes: list[str] = []
         self.unmeasured: str | None = None
         """Why it has no coverage."""
@@ -203,11 +204,23 @@ class Attempt:
         elif not self.is_whole:
             self._run_whole(self._why_confirm())
             self._settle()
+        self._run_steps(waived)
+        is_confirmed = self.is_whole and not (self.has_new_failure or self.doubtful_steps)
+        self.ledger = evolve(self.ledger, is_confirmed=is_confirmed)
+
+    def _run_steps(self, waived: Collection[str]) -> None:
+        left_out: str | None = None
         for step in self.setup.steps:
-            if step.argv and step.command not in waived and not self.has_new_failure:
+            if not step.argv:
+                left_out = step.command
+            elif step.command not in waived and not self.has_new_failure:
                 self.side_runs += 1
-                self.failed_step = self._bench.run_step(self.suite, step)
-        self.ledger = evolve(self.ledger, is_confirmed=self.is_whole and not self.has_new_failure)
+                failure = self._bench.run_step(self.suite, step)
+                if failure and left_out:
+                    # It may need what that one builds.
+                    self.doubtful_steps.append(f"`{left_out}` did not run, which may be why {failure}")
+                else:
+                    self.failed_step = failure
 
     def _why_confirm(self) -> str:
         if ran := len(self.results()):

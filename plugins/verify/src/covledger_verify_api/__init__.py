@@ -17,6 +17,7 @@ from .ledger import (
     Unit,
     flags,
     join_arc,
+    mask_of,
     split_arc,
 )
 from .reading import (
@@ -74,6 +75,7 @@ __all__ = [
     "governs_tests",
     "is_prose",
     "join_arc",
+    "mask_of",
     "lines_of",
     "parts_of",
     "split_arc",

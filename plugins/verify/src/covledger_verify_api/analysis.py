@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from functools import cached_property, reduce
-from itertools import repeat
-from operator import or_
+from functools import cached_property
 
 from attrs import frozen
 
-from .ledger import Failure, Function, Ledger, Marks, Outline, split_arc
+from .ledger import Failure, Function, Ledger, Marks, Outline, mask_of, split_arc
 from .selection import Selector, Situation
 
 Place = tuple[str, Function]
@@ -20,17 +18,17 @@ class Follower:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self._runners: dict[tuple[str, int, int], set[str]] = {}
-        self._bits: dict[str, dict[int, int]] = {}
+        self._places: dict[str, dict[int, list[int]]] = {}
 
     def mask(self, path: str, lines: Iterable[int]) -> int:
         """The marks that begin or end on these lines."""
-        if path not in self._bits:
-            bits = defaultdict[int, int](int)
-            for number, mark in enumerate(self.ledger.marks.get(path, Marks()).table):
+        table = self.ledger.marks.get(path, Marks()).table
+        if path not in self._places:
+            places = self._places[path] = defaultdict(list)
+            for number, mark in enumerate(table):
                 for line in split_arc(mark):
-                    bits[line] |= 1 << number
-            self._bits[path] = bits
-        return reduce(or_, map(self._bits[path].get, lines, repeat(0)), 0)
+                    places[line].append(number)
+        return mask_of((number for line in lines for number in self._places[path].get(line, ())), len(table))
 
     def ran(self, path: str, lines: Iterable[int]) -> set[str]:
         """The units that ran any of these lines."""

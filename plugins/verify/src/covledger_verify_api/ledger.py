@@ -27,6 +27,14 @@ def flags(mask: int) -> bytes:
     return bin(mask)[:1:-1].encode().translate(_BITS)
 
 
+def mask_of(places: Iterable[int], size: int) -> int:
+    """With these bits set. To add up a number for each would take the square of their count."""
+    digits = bytearray(b"0" * (size + 1))
+    for place in places:
+        digits[size - place] = ord("1")
+    return int(digits, 2)
+
+
 @frozen
 class Shape:
     """What can be covered in a file."""

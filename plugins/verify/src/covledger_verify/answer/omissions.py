@@ -53,6 +53,7 @@ def account(bench: Bench, change: Change, attempts: Sequence[Attempt], unavailab
             if step.argv is None or change.accepted.named(NOT_RUN, step.command):
                 reason = f"`{step.command}`, a step of the test command, did not run. {_way_out(step.command)}"
                 left_out(step.command, _project(roles, each.suite), reason)
+        found.reasons += each.doubtful_steps
         for source, copy in _stale_copies(bench, each, changed):
             found.unseen.append(source)
             found.reasons.append(

@@ -16,6 +16,7 @@ from covledger_verify_api import (
     Test,
     Unit,
     join_arc,
+    mask_of,
     split_arc,
 )
 
@@ -141,16 +142,16 @@ def _merge_marks(
     old: Marks, hits: Mapping[str, list[int]], renewed: set[str], live: Collection[str], sticky: int
 ) -> Marks:
     """`old` itself if nothing differs, so that what was worked out from it is used again."""
-    bits = {mark: 1 << number for number, mark in enumerate(old.table)} if hits else {}
+    places = {mark: number for number, mark in enumerate(old.table)} if hits else {}
     table = list(old.table)
     units = {name: mask for name, mask in old.units.items() if name in live and name not in renewed}
     for name, marks in hits.items():
         distinct = set(marks)
-        for mark in sorted(distinct.difference(bits)):
-            bits[mark] = 1 << len(table)
+        for mark in sorted(distinct.difference(places)):
+            places[mark] = len(table)
             table.append(mark)
         before = old.mask([name])
-        mask = sum(map(bits.__getitem__, distinct)) | (before & sticky if name in renewed else before)
+        mask = mask_of(map(places.__getitem__, distinct), len(table)) | (before & sticky if name in renewed else before)
         units[name] = mask.to_bytes((mask.bit_length() + 7) // 8, "little")
     return old if units == old.units else Marks(tuple(table), units)
 
