@@ -1,4 +1,4 @@
-"""The files of a checkout: which there are, which are code, and reading them without leaving it."""
+"""The files of a checkout: which there are, and reading them without leaving it."""
 
 import os
 import re
@@ -12,38 +12,6 @@ from .._errors import CovledgerError
 from .._text import quote
 
 MAX_SOURCE_BYTES = 16 << 20
-
-_EXTENSIONS = """
-    ada adb asm astro bash c c++ cc cjs clj cljc cljs coffee cpp cr cs cts cu cxx d dart elm erl ex exs f f90 f95 fs
-    go groovy gvy h h++ hh hpp hrl hs hxx inl ipp java jl js jsx kt lua m mjs ml mm mts nim pas php pl pm ps1 py pyw
-    pyx r rb rs scala sh sol svelte swift tpp ts tsx v vala vb vue wgsl zig
-"""
-_CODE = frozenset(_EXTENSIONS.split())
-_TEST = re.compile(
-    r"(?:^|/)(?:[Tt]ests?|__tests__|[\w.]+[a-z.]Tests?|(?:unit|integration|e2e)[_-]tests?)/"
-    r"|(?:^|/)specs?/.*\.(?:rb|lua|cr|[cm]?[jt]sx?)$"
-    r"|(?:^|/)(?:test_[^/]*|tests?|conftest|[^/]*[._](?:test|tests|unittest))\.\w+$"
-    r"|(?:_spec\.(?:rb|lua|cr)|\.(?:spec|cy)\.\w+|\wTests?\.(?:java|kt|scala|cs|swift|php))$"
-)
-_SETTINGS = re.compile(
-    r"(?:^|/)(?:setup\.py|noxfile\.py|docs?/(?:source/)?conf\.py|[^/]*\.(?:config|setup|workspace)\.\w+|\.[^/]*rc\.\w+)$"
-)
-
-
-def is_code(path: str) -> bool:
-    """Whether a coverage tool could measure a file of this name."""
-    _, dot, extension = path.rpartition("/")[2].rpartition(".")
-    return bool(dot) and extension.lower() in _CODE and not path.endswith((".d.ts", ".d.mts", ".d.cts"))
-
-
-def is_test(path: str) -> bool:
-    """By the runners' conventions alone, since a source that passes for a test would escape being measured."""
-    return ("est" in path or "spec" in path or ".cy." in path) and bool(_TEST.search(path))
-
-
-def is_setting(path: str) -> bool:
-    """Configuration that is written in a programming language, such as setup.py. It needs no test."""
-    return bool(_SETTINGS.search(path))
 
 
 def fold(path: str) -> str:

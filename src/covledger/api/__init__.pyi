@@ -56,9 +56,6 @@ from .._git.revisions import FileChange as FileChange
 from .._git.revisions import Hunk as Hunk
 from .._git.revisions import Revision as Revision
 from .._git.sources import SourceTree as SourceTree
-from .._git.sources import is_code as is_code
-from .._git.sources import is_setting as is_setting
-from .._git.sources import is_test as is_test
 from .._git.sources import relative_path as relative_path
 from .._languages.catalogue import Languages as Languages
 from .._languages.catalogue import Source as Source

@@ -22,8 +22,7 @@ from ._records import Plan, Result
 from ._text import render
 
 if TYPE_CHECKING:
-    pass
-from covledger.api import Project
+    from covledger.api import Project
 
 _STATUSES: dict[str, RunStatus] = {
     "passed": "passed",

@@ -100,7 +100,7 @@ class Unit:
     altered: bool = False
     """Of a shared fixture: a test leaves its value changed, so its users may depend on one another."""
     scripted: bool = False
-    """It ran code that is in no module, such as a doctest, which may import and name anything."""
+    """It ran code that is in no module, such as a docstring's example, which may import and name anything."""
     blind: str | None = None
     """Why some of what it ran was not seen."""
     unmeasured: frozenset[str] = frozenset()

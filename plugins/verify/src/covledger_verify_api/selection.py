@@ -173,7 +173,7 @@ class Selector:
     def _data(self, path: str, readers: set[str], *, is_new_or_gone: bool, exists: bool) -> None:
         # A test that checks whether a file exists leaves no trace of that.
         if exists and is_prose(self.roles, path):
-            # It may be a new doctest.
+            # It may hold new examples that run as tests.
             self.selection.runs |= is_new_or_gone
             return
         is_theirs = not self._concerns(path) or any(self._is_code_of(each, path) for each in self.situation.others)

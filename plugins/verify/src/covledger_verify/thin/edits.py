@@ -10,7 +10,7 @@ from .removal import Removal
 from .renames import Renames
 from .sources import Family, Sides
 
-_DATA = re.compile(r"(?:^|/)(?:_*fixtures_*|testdata|data|node_modules)/")
+_DATA = re.compile(r"(?:^|/)(?:_*fixtures_*|testdata|data)/")
 
 
 class Edits:

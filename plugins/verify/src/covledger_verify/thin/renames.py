@@ -45,7 +45,7 @@ class Renames:
 
         def takes_over(old: Family, new: Family) -> bool:
             kept = self._kept(old, new)
-            # A doctest is named after its function.
+            # An example in a docstring is named after its function.
             return kept == 1 or (kept is None and old.names[-1].rpartition(".")[2] in self._removal.old_names)
 
         pair(lambda each, file: file and (file, each.names, each.words), lambda old, new: True)
