@@ -61,7 +61,7 @@ def test_the_wheel_has_every_standard_plugin_and_no_bytecode(wheel, tmp_path):
         f"{BUNDLED}/{file.relative_to(folder / 'src')}"
         for folder in STANDARD
         for file in folder.glob("src/**/*")
-        if file.is_file() and "__pycache__" not in file.parts
+        if file.is_file() and {"__pycache__", ".ruff_cache"}.isdisjoint(file.parts)
     }
     points = {
         (group, *point)

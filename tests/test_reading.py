@@ -94,7 +94,7 @@ def test_a_named_format_must_fit_and_aliases_ignore_case(host):
     assert "holds lcov data, not coveragepy" in refusal(host, LCOV, format="Coverage.PY").cause
     assert host.read("lcov.info", format="LCOV").formats == ("lcov",)
     with pytest.raises(CovledgerError, match=r"Use one of: auto.*unknown-format"):
-        host.read("lcov.info", format="gcov")
+        host.read("lcov.info", format="tally")
 
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress, zstandard.compress])

@@ -58,7 +58,13 @@ int pay(int user, int amount) {
   return min(amount, 100);
 }
 """
+MARKUP = """\
+export function Total({ amount }) {
+  return <p>You pay: {amount}</p>;
+}
+"""
 SOURCES = {"a.py": PYTHON, "a.js": SCRIPT, "a.ts": SCRIPT, "a.go": GO, "a.rs": RUST, "A.java": JAVA, "a.c": C}
+SOURCES |= {"a.tsx": MARKUP, "a.cpp": C}
 
 
 @pytest.fixture
@@ -114,6 +120,8 @@ def outcome(make_host, repo):
         ("a.c", "", "#define LIMIT 5\nstruct item {\n  int price;\n};\nint refund(int amount);\n"),
         ("a.c", "amount) {", "amount)\n{"),
         ("a.c", "  return", "  int unused;\n  return"),
+        ("a.tsx", "<p>You pay: {amount}</p>", "(\n    <p>\n      You\n      pay: {amount}\n    </p>\n  )"),
+        ("a.rs", "", "#[cfg(any(test, doctest))]\nmod tests {\n    fn t() {\n        pay();\n    }\n}\n"),
     ],
 )
 def test_nothing_to_run(outcome, path, old, new):
@@ -140,6 +148,12 @@ def test_nothing_to_run(outcome, path, old, new):
         ("A.java", "      throw new IllegalStateException(user);\n", ""),
         ("A.java", "", "interface Shop {\n  default int price() {\n    return 1;\n  }\n}\n"),
         ("a.c", "    abort();\n", ""),
+        ("a.py", '"owner"', "\"'owner'\""),
+        ("a.py", "    return", "    else:\n        return"),
+        ("a.tsx", "pay: {", "pay:{"),
+        ("a.rs", "    if", "    const MOST: u32 = 5;\n    if"),
+        ("a.c", "  return", "  char name[4];\n  return"),
+        ("a.cpp", "  return", "  std::lock_guard<std::mutex> held(lock);\n  return"),
         ("a.c", "  return", "#ifdef CAP\n  int cap = 1;\n#endif\n  return"),
     ],
 )

@@ -166,6 +166,14 @@ def test_nothing_is_concluded_from_a_child_that_cannot_be_traced(project):
     assert (answer["verdict"], answer["gaps"], "tool.py:1" in answer["reasons"][0]) == ("unknown", [], True)
 
 
+def test_what_a_child_ran_before_it_became_another_program_is_seen(project):
+    child = "import subprocess, sys\ndef test_child(): subprocess.check_call([sys.executable, '-m', 'tool'])\n"
+    made = project(LIB | {"tool.py": "import os\nos.execvp('true', ['true'])\n", "test_child.py": child})
+    made.edit("tool.py", "['true']", "['true', 'now']")
+
+    assert made.verify()["verdict"] == "tested"
+
+
 def test_lines_after_a_switch_of_greenlets_are_seen(project):
     fetch = "import greenlet, db\ndef fetch():\n    greenlet.greenlet(db.wait).switch()\n    n = 2\n    return n\n"
     made = project(

@@ -163,3 +163,65 @@ def test_a_plugin_runs_chosen_tests_and_adds_a_finding(project):
     assert answer["findings"] == [
         {"check": "again", "message": message, "location": "bank.py:2", "verdict": "untested"}
     ]
+
+
+GUARDED = """
+    def pay(user, amount):
+        if amount < 0:
+            log(amount)
+            raise ValueError(amount)
+        if user:
+            amount += 1
+        else:
+            raise PermissionError
+        return amount
+
+
+    def log(what):
+        return what
+"""
+PAYS = {"bank.py": GUARDED, "test_bank.py": "import bank\ndef test_pay(): assert bank.pay('me', 1) == 2\n"}
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [("    else:\n        raise PermissionError\n", "")],
+        [("amount < 0", "amount < 1"), ("        log(amount)\n", "")],
+    ],
+    ids=["a whole branch", "beside an edit that ran"],
+)
+def test_a_deletion_is_not_excused_by_a_neighbour_that_ran(project, edits):
+    bank = project(PAYS)
+    for old, new in edits:
+        bank.edit("bank.py", old, new)
+
+    assert bank.verify()["verdict"] == "untested"
+
+
+def test_a_new_pragma_does_not_pass_for_one_that_the_change_removes(project):
+    bank = project(BANK)
+    bank.edit(
+        "bank.py",
+        "def send(to):  # pragma: no cover\n    return to",
+        "def wipe(all):  # pragma: no cover\n    all.clear()",
+    )
+
+    answer = bank.verify()
+
+    assert (answer["verdict"], waived(answer)) == ("untested", [])
+
+
+def test_a_module_with_the_name_of_a_tool_needs_a_test(project):
+    bank = project(BANK | {"shop/__init__.py": ""})
+    bank.write("shop/setup.py", "def prepare():\n    return 1\n")
+    bank.write("setup.py", "def prepare():\n    return 1\n")
+
+    assert [path for path, _ in gaps(bank.verify())] == ["shop/setup.py"]
+
+
+def test_code_that_moves_from_the_examples_into_the_product_needs_a_test(project):
+    bank = project(BANK | {"examples/fee.py": "def fee():\n    return 5\n"})
+    bank.repo.git("mv", "examples/fee.py", "fee.py")
+
+    assert [path for path, _ in gaps(bank.verify())] == ["fee.py"]

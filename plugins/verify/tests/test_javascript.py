@@ -194,6 +194,11 @@ def test_the_rest_of_the_test_script_is_run_or_named(shop, runner, version):
     answer = made.verify()
     assert (answer["verdict"], "node build.js" in str(answer)) == ("unknown", True)
 
+    made.write("built.test.js", "test('built', () => { throw new Error('not built'); });\n")
+    scripted(made, f"{RUN[runner]} tax && node build.js && {RUN[runner]} built")
+    answer = made.verify()
+    assert (answer["verdict"] in ("failing", "tested"), "did not run, which may be why" in str(answer)) == (False, True)
+
 
 @pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "3"), ("vitest", "4")])
 def test_a_missed_threshold_of_the_projects_own_prevents_tested(shop, runner, version):

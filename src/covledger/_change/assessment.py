@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from .._coverage.model import FileCoverage
 from .._errors import CovledgerError
-from .._git.revisions import FileChange
+from .._git.revisions import FileChange, Hunk
 from .._languages.catalogue import Source
 from .._languages.roles import Role
 from .._options import OWN_FILE, SHARED_FILE, Option, Options, choose_options, matcher
+from .._text import source_lines
 from .changes import Change
 from .pieces import Pieces
 from .pragmas import Pragma, find_exclusions, find_pragmas
@@ -53,6 +54,7 @@ class _Assessor:
 
     def assess(self) -> Assessment:
         compared = {each.path or each.old_path or "": each for each in self._change.files}
+        compared |= self._arrivals(compared)
         changes: dict[str, FileChange | None] = compared | dict.fromkeys(self._change.others)
         present = [path for path, each in compared.items() if each.path and not self._roles.is_test(path)]
         coverage = self._observed.coverage(present)
@@ -64,10 +66,27 @@ class _Assessor:
         files = [self._file(path, roles[path], each, coverage.get(path), old, new) for path, each in changes.items()]
         return Assessment(files, self._waivers)
 
+    def _arrivals(self, compared: Mapping[str, FileChange]) -> dict[str, FileChange]:
+        """A file that has been moved into the product, as from the examples, is new there."""
+        moved = [path for path, each in compared.items() if each.path and each.old_path not in (None, path)]
+        needs_test = self._roles.needs_test
+        arrived = [path for path in moved if needs_test(path) and not needs_test(str(compared[path].old_path))]
+        texts = self._change.new_texts(arrived) if arrived else {}
+        return {path: FileChange(path, None, (Hunk(1, 0, 1, len(source_lines(text))),)) for path, text in texts.items()}
+
+    def _is_among_modules(self, path: str) -> bool:
+        folder, family = path.rpartition("/")[0], self._roles.family(path)
+        beside = (each for each in self._context.checkout.sources().paths if each.rpartition("/")[0] == folder)
+        return bool(folder) and any(
+            self._roles.family(each) == family and self._roles.needs_test(each) for each in beside
+        )
+
     def _role(self, path: str, coverage: FileCoverage | None) -> Role:
         """What is measured is code, whatever its suffix. What the tests run is no tool, whatever its name."""
         role = "source" if path.endswith("/") else self._roles.of(path)
         if role in ("data", "template", "prose") and (coverage or path in self._observed.stale):
+            return "source"
+        if role == "tool" and self._roles.is_tool_only_at_top(path) and self._is_among_modules(path):
             return "source"
         return "source" if role == "tool" and coverage and any(coverage.lines.values()) else role
 
@@ -137,7 +156,7 @@ class _Assessor:
         self._waivers += found.waivers
         pieces = found.pieces()
         is_unknown = any(each.state == "unmeasured" for each in pieces)
-        state: FileState = "measured" if pieces else "nothing"
+        state: FileState = "measured" if pieces else "unseen" if found.is_unseen else "nothing"
         if is_unknown and coverage is None:
             state = "stale" if path in self._observed.stale else "unmeasured"
         elif is_unknown and found.view.is_incomplete:
@@ -145,12 +164,8 @@ class _Assessor:
         return FileAssessment(path, "source", state, change, dict(sorted(found.lines.items())), pieces, found.view)
 
     def _pragmas(self, change: FileChange, old: Source | None, new: Source) -> list[Pragma]:
-        before = old.lines if old else []
-        removed = [
-            line for hunk in change.hunks for line in before[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count]
-        ]
         patterns = self._new_exclusions.get(new.language.name, ()) if new.language else ()
-        return [*find_pragmas(new, set(change.added_lines()), removed), *find_exclusions(new, patterns, is_new=True)]
+        return [*find_pragmas(new, old, change), *find_exclusions(new, patterns, is_new=True)]
 
     @cached_property
     def _new_exclusions(self) -> dict[str, set[str]]:

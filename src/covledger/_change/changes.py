@@ -1,5 +1,6 @@
 """What a change is, and what it is a change from."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from .._operations.context import Context
 
 Texts = Callable[[list[str]], Mapping[str, bytes]]
+_GENERATED = re.compile(rb"(?i)(?:.*\n){0,4}\W.*(?:generated (?:by|from|file)|auto-?generated|@generated|do not edit)")
 
 
 @frozen
@@ -57,11 +59,11 @@ def is_dirty(context: "Context", revision: Revision) -> bool:
     roles, status = checkout.roles, checkout.status()
 
     def is_work(path: str) -> bool:
-        # In CI nobody writes new files but the build.
-        if path in status.untracked and (context.environment.is_ci or roles.is_built(path)):
-            return False
         has_code = roles.is_code(path) if roles.is_test(path) else roles.needs_test(path)
-        return has_code and not is_excluded(path)
+        return has_code and not is_excluded(path) and not (path in status.untracked and is_generated(path))
+
+    def is_generated(path: str) -> bool:
+        return roles.is_built(path) or bool(_GENERATED.match(checkout.texts(revision, [path]).get(path, b"")))
 
     if any(map(is_work, (*dict(revision.edits), *revision.others))):
         return True

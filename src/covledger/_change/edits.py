@@ -1,15 +1,27 @@
 """Which statements of a source a diff really changes, and where it deletes some."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
+from typing import Literal
 
-from attrs import Factory, define
+from attrs import Factory, define, frozen
 
 from .._git.revisions import FileChange
+from .._languages.catalogue import Source
 from .._languages.statements import Statement, Statements
 
 _MOST_MATCHED = 500
+_CALL = re.compile(r"\s*(?:await )?[\w.$]+\(")
+
+
+@frozen
+class Deletion:
+    """A place from which statements are gone, known by one that is still there."""
+
+    witness: Statement
+    stands: Literal["after", "before", "around"]
 
 
 @define
@@ -18,33 +30,33 @@ class Edit:
     """In the new text."""
     same: set[Statement] = Factory(set)
     """Those whose lines differ only in layout, comments or types."""
-    deletions: list[Statement] = Factory(list)
-    """For each place from which statements are gone, one that whatever comes there runs."""
+    deletions: list[Deletion] = Factory(list)
 
 
-def find_edit(change: FileChange, old: Statements | None, new: Statements) -> Edit:
+def find_edit(change: FileChange, before: Source | None, new: Statements) -> Edit:
     added = set(change.added_lines())
     edited = Edit([each for each in new.all if not added.isdisjoint(each.lines)])
-    if old is None:
+    if before is None or (old := before.statements) is None:
         return edited
     touched = _touched(change, old, new)
     was, now = ([each for each in side.all if each not in touched] for side in (old, new))
     if len(was) != len(now):
         # The edit has made the grammar read the rest otherwise, so nothing is known to be the same.
         return edited
-    before, after = _stretches(old, touched), _stretches(new, touched)
+    olds_at, news_at = _stretches(old, touched), _stretches(new, touched)
     twins, gone = dict(zip(was, now, strict=True)), list[Statement]()
-    # To move a brace is to move what stands beside it into a block, or out of one.
-    edit = Edit([twin for each, twin in twins.items() if each.depth != twin.depth])
-    for place in sorted(before.keys() | after.keys()):
-        for olds, news, is_same in _align(before.get(place, []), after.get(place, [])):
+    # To move a brace is to move what stands beside it into another block.
+    edit = Edit([twin for each, twin in twins.items() if _place(each) != _place(twin)])
+    for stretch in sorted(olds_at.keys() | news_at.keys()):
+        for olds, news, is_same in _align(olds_at.get(stretch, []), news_at.get(stretch, [])):
             if is_same:
                 twins.update(zip(olds, news, strict=True))
                 edit.same.update(news)
             else:
                 edit.changed += news
-                gone += [] if news else olds
-    edit.deletions = list(dict.fromkeys(filter(None, (_witness(each, old, twins) for each in gone))))
+                gone += _unreplaced(olds, news, twins)
+    deletions = (_deletion(each, old, twins) for each in gone if _needs_a_test(each, before))
+    edit.deletions = list(dict.fromkeys(filter(None, deletions)))
     return edit
 
 
@@ -92,21 +104,52 @@ def _align(
         yield olds[first:last], news[start:end], kind == "equal"
 
 
+def _place(statement: Statement) -> tuple[int, int]:
+    return statement.depth, statement.branch
+
+
 def _identity(statement: Statement) -> Hashable:
     """With its place, since to move it into a block, or from one branch to the other, changes what it does."""
-    blocks = list(dict.fromkeys(each.block for each in statement.parent.inner)) if statement.parent else [0]
-    return statement.depth, blocks.index(statement.block) if statement.parent else 0, statement.code()
+    return _place(statement), statement.code()
 
 
-def _witness(gone: Statement, old: Statements, twins: Mapping[Statement, Statement]) -> Statement | None:
-    """A whole function or class needs none, since whatever called it would fail. Nor does an import."""
-    parent = gone.parent
-    if gone.kind != "statement" or (parent and parent not in twins):
-        return None
-    is_in_function = any(each.kind == "function" for each in gone.around())
-    if not is_in_function and any(each.kind == "function" for each in gone.within()):
+def _unreplaced(
+    olds: Sequence[Statement], news: Sequence[Statement], twins: dict[Statement, Statement]
+) -> list[Statement]:
+    """Those in whose block nothing new stands. Each other gets what took its place as its twin."""
+    blocks = defaultdict[tuple[Statement | None, int], list[Statement]](list)
+    for each in news:
+        blocks[each.parent, each.branch].append(each)
+    gone = []
+    for each in olds:
+        parent = twins.get(each.parent) if each.parent else None
+        if (parent or not each.parent) and (there := blocks.get((parent, each.branch))):
+            twins[each] = there.pop(0) if there[1:] else there[0]
+        else:
+            gone.append(each)
+    return gone
+
+
+def _needs_a_test(gone: Statement, old: Source) -> bool:
+    """Not a file's import, nor a whole definition, since whatever used it would fail."""
+    if gone.kind == "function":
+        return False
+    if any(each.kind == "function" for each in gone.around()):
+        return True
+    if gone.kind == "import":
+        return False
+    return all(each.kind != "function" for each in gone.within()) or bool(_CALL.match(old.lines[gone.first - 1]))
+
+
+def _deletion(gone: Statement, old: Statements, twins: dict[Statement, Statement]) -> Deletion | None:
+    if (parent := gone.parent) and parent not in twins:
         return None
     block = [each for each in (parent.inner if parent else old.all) if each.block == gone.block]
     place = block.index(gone)
-    neighbours = (twins[each] for each in (*block[place:], *block[:place][::-1]) if each in twins)
-    return next((each for each in neighbours if each.kind == "statement"), twins[parent] if parent else None)
+    after, before = (
+        [twins[each] for each in side if each in twins and twins[each].kind == "statement"]
+        for side in (block[place:], block[:place])
+    )
+    if after or before:
+        return Deletion(after[0], "after") if after else Deletion(before[-1], "before")
+    return Deletion(twins[parent], "around") if parent else None

@@ -1,17 +1,19 @@
 """The state of each changed piece of one source."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._coverage.model import FileCoverage
 from .._git.revisions import FileChange
 from .._languages.catalogue import Source
 from .._languages.statements import Statement
-from .edits import Edit, find_edit
+from .edits import Deletion, Edit, find_edit
 from .pragmas import Pragma
 from .records import Cause, Piece, Waiver
 from .view import LineState, SourceView
 
 _GAPS = ("uncovered", "branch_gap", "unmeasured")
+_JUMP = re.compile(r"\b(?:return|raise|throw|break|continue|goto|panic)\b")
 _WORST_FIRST: tuple[LineState, ...] = ("uncovered", "branch_gap", "unmeasured", "covered")
 
 
@@ -21,20 +23,21 @@ class Pieces:
     ) -> None:
         self._statements = statements = new.statements if new.has_grammar else None
         self._lists_all = bool(new.language and new.language.counts_every_statement)
-        if (
-            coverage is None
-            and statements
-            and not self._lists_all
-            and all(each.kind == "import" for each in statements.all)
-        ):
-            # No tool has anything to count in it.
-            coverage = FileCoverage(new.path)
+        has_only_imports = statements is not None and all(each.kind == "import" for each in statements.all)
+        # No tool has anything to count in such a file.
+        self._is_uncounted = coverage is None and has_only_imports and not self._lists_all
+        coverage = FileCoverage(new.path) if self._is_uncounted else coverage
         self.view, self._coverage, self._is_loaded = SourceView(new, coverage), coverage, is_loaded
         self._added = change.added_lines()
-        self._edit = find_edit(change, old and old.statements, statements) if statements else Edit([])
+        self._edit = find_edit(change, old, statements) if statements else Edit([])
         self.lines = {line: self._state(line) for line in self._added}
         self.waivers: list[Waiver] = []
         self._causes: dict[int, Cause] = {}
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether only imports and exports have changed, in a file that no test is known to load or not."""
+        return self._is_uncounted and self._is_loaded is None and bool(self._edit.changed)
 
     def _state(self, line: int) -> LineState:
         if self._statements and self._edit.same:
@@ -56,9 +59,10 @@ class Pieces:
                 self._hide(pragma, unlisted)
         rest = [each for each in self._edit.changed if each not in handled]
         if self._lists_all and self._coverage and not self._coverage.incomplete:
-            if excluded := [each for each in rest if not self.view.first_listed(each)]:
-                self._add_waiver(excluded[0].first, "excluded by the coverage settings", is_new=False)
-            rest = [each for each in rest if self.view.first_listed(each)]
+            unlisted = [each for each in rest if each.kind != "import" and not self.view.first_listed(each)]
+            if unlisted:
+                self._add_waiver(unlisted[0].first, "excluded by the coverage settings", is_new=False)
+            rest = [each for each in rest if each not in unlisted]
         # Where a function has a gap already, more of them would say nothing new.
         with_gap = {each for line, state in self.lines.items() if state == "uncovered" for each in self._around(line)}
         for statement in rest:
@@ -66,10 +70,9 @@ class Pieces:
                 self._add_unless_run(statement, self._was_called(statement), "signature", with_gap)
             elif not any(self.lines.get(line) in (*_GAPS, "covered") for line in statement.lines):
                 self._add_unless_run(statement, self._was_reached(statement), "code", with_gap)
-        for witness in self._edit.deletions:
-            if not any(witness.first in each.extent and each.waives for each in pragmas):
-                has_run = self._was_called(witness) if witness.kind == "function" else self._was_reached(witness)
-                self._add_unless_run(witness, has_run, "deletion", with_gap)
+        for deletion in self._edit.deletions:
+            if not any(deletion.witness.first in each.extent and each.waives for each in pragmas):
+                self._add_unless_run(deletion.witness, self._was_passed(deletion), "deletion", with_gap)
 
     def accept(self, lines: Iterable[int], reason: str, *, is_new: bool) -> None:
         """Waive the gaps on these lines."""
@@ -114,9 +117,12 @@ class Pieces:
             return
         added = set(self._added)
         lines = [line for each in unlisted for line in each.lines if line in added and self._has_code(line)]
+        if not (self._lists_all or pragma.is_ours or pragma.is_of_a_branch):
+            # Some tools report what they were told to ignore as run.
+            lines += [line for line in pragma.extent if self.lines.get(line) == "covered"]
         for line in lines or [each.first for each in unlisted[:1]]:
             self.lines[line], self._causes[line] = "uncovered", "hidden"
-        if not unlisted and pragma.anchor and self.view.state(pragma.anchor) != "uncovered":
+        if not (unlisted or lines) and pragma.anchor and self.view.state(pragma.anchor) != "uncovered":
             # It hides a branch, or the language has no grammar here to say what it hides.
             self.lines[pragma.anchor], self._causes[pragma.anchor] = "branch_gap", "hidden"
 
@@ -151,6 +157,22 @@ class Pieces:
         """Whether the first of them that has a count ran."""
         counts = (self.view.hits(line) for each in statements if (line := self.view.first_listed(each)))
         return next((hits > 0 for hits in counts if hits is not None), None)
+
+    def _was_passed(self, deletion: Deletion) -> bool | None:
+        """A statement that ran may have jumped away before the place, or gone down another branch."""
+        witness, view = deletion.witness, self.view
+        if witness.kind == "function":
+            return self._was_called(witness)
+        has_run, line = self._was_reached(witness), view.first_listed(witness)
+        if not has_run or line is None or deletion.stands == "after":
+            return has_run
+        inner = {first for each in witness.inner if (first := view.first_listed(each)) and view.hits(first)}
+        if deletion.stands == "around":
+            return not (view.untaken_branches(line) and (inner or not witness.inner))
+        jumps = [view.hits(first) or 0 for first in inner if _JUMP.search(view.lines[first - 1])]
+        if view.branches(line)[1]:
+            return not (jumps and view.untaken_branches(line))
+        return (view.hits(line) or 0) > sum(jumps)
 
     def _was_called(self, function: Statement) -> bool | None:
         body = [each for each in function.within() if each.first > function.lines[-1]] if function.lines else []

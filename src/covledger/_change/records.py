@@ -16,7 +16,7 @@ Cause = Literal["code", "deletion", "signature", "hidden", "unloaded"]
 is in a file that no test loads."""
 
 FileState = Literal["measured", "unmeasured", "incomplete", "stale", "unreadable", "unseen", "nothing", "excluded"]
-"""`unseen` is a template, of which reports say nothing. `nothing` has nothing to run."""
+"""`unseen` is a template or a file of re-exports, of which reports say nothing. `nothing` has nothing to run."""
 
 Outcome = Literal["untested", "unknown", "ran", "nothing"]
 

@@ -95,8 +95,15 @@ class SourceView:
         if not found.is_exact:
             lists_functions = self._coverage.functions and self._coverage.regions is None
             return bool(lists_functions and _CONTROL.match(self.lines[line - 1])) and self.function_at(line) is None
-        functions = [each for each in found.at[line][0].around() if each.kind == "function" and each.inner]
-        return bool(functions) and not any(map(self.first_listed, [functions[-1], *functions[-1].within()]))
+        around = found.at[line][0].around()
+        functions = [each for each in around if each.kind == "function" and each.inner]
+        optional = [*functions[-1:], *(each for each in around if each.kind == "conditional")]
+        return any(not self._is_compiled(each) for each in optional)
+
+    def _is_compiled(self, statement: Statement) -> bool:
+        """A condition inside it, such as its `else`, may hold where it does not."""
+        own = [each for each in statement.inner if statement.kind == "function" or each.kind != "conditional"]
+        return any(map(self.first_listed, [statement, *own, *(inner for each in own for inner in each.within())]))
 
     @cached_property
     def _in_uncalled_functions(self) -> set[int]:

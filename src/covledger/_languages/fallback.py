@@ -11,7 +11,9 @@ CODE_SUFFIXES = frozenset(f".{each}" for each in _SUFFIXES.split())
 TEST_FILES = r"(?:^|/)(?:test_[^/]*|tests?|[^/]*[._](?:test|tests|unittest|spec))\.\w+$"
 TEST_FOLDERS = r"(?:^|/)(?:[Tt]ests?|[\w.]+[a-z.]Tests?|(?:unit|integration|e2e)[_-]tests?|test_?data)/"
 TOOLS = (
-    r"(?:^|/)\.[^/]"
+    # Among sources, a hidden folder may be a route's.
+    r"^(?!(?:app|lib|server)/|(?:.*/)?src/)(?:.*/)?\.[^/]"
+    r"|^ci/|^(?:scripts|tools|hack)/.*\.(?:sh|bash|ps1)$"
     r"|^(?:(?:packages|apps|crates|libs)/[^/]+/)?"
     r"(?:(?:docs?|examples?|samples?|bench(?:es|marks?)?|perf|performance|playgrounds?)/|benchmarks?\.\w+$)"
 )
@@ -23,7 +25,7 @@ PROSE = (
 )
 TEMPLATES = (
     r"\.(?:sql|j2|jinja2?|njk|hbs|handlebars|mustache|ejs|erb|pug|liquid|twig|mako|tmpl|gotmpl|gohtml|ftl)$"
-    r"|(?:^|/)(?:templates|views|jinja2)/.*\.html?$"
+    r"|(?:^|/)(?:templates|views|jinja2)/.*\.(?:html?|txt)$"
 )
 LOCK_FILES = r"(?:^|/)[^/]*[.-]lock(?:\.json|\.yaml|b)?$"
 CACHES = r"(?:^|/)\.\w+_cache/"

@@ -12,7 +12,20 @@ from .._text import decode
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-NodeKind = Literal["block", "statement", "function", "import", "container", "inert", "text", "wrapper", "cast"]
+NodeKind = Literal[
+    "block",
+    "statement",
+    "function",
+    "import",
+    "conditional",
+    "container",
+    "inert",
+    "text",
+    "markup",
+    "tuple",
+    "wrapper",
+    "cast",
+]
 """What a node of a syntax tree is to an assessment. docs/languages.md explains each."""
 
 
@@ -32,6 +45,8 @@ class Naming:
     """Lists of packages, and lock files."""
     tools: str = ""
     """Other code that only drives a tool."""
+    top_tools: str = ""
+    """Those that are tools only at a project's top, and not among its modules."""
     declarations: str = ""
     """Files with one of the language's suffixes and no code."""
     projects: str = ""

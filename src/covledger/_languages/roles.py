@@ -35,6 +35,7 @@ class Roles:
         self._configuration = _any(each.configuration for each in namings)
         self._dependencies = _any([fallback.LOCK_FILES, *(each.dependencies for each in namings)])
         self._tools = _any([fallback.TOOLS, self._configuration, self._dependencies, *(each.tools for each in namings)])
+        self._top_tools = _any(each.top_tools for each in namings)
         self._projects = _any(each.projects for each in namings)
         self._leftovers = re.compile(_any([fallback.CACHES, *(each.leftovers for each in namings)]))
         self.environment_marks = frozenset(name for each in namings for name in each.environment_marks)
@@ -43,13 +44,17 @@ class Roles:
     def of(self, path: str) -> Role:
         if self.is_test(path):
             return "test"
+        if re.search(fallback.TEMPLATES, path) and not re.search(self._tools, path):
+            return "template"
         if not self.is_code(path) and re.search(fallback.PROSE, path) and not self.lists_dependencies(path):
             return "prose"
-        if re.search(self._tools, path):
+        if re.search(self._tools, path) or self.is_tool_only_at_top(path):
             return "tool"
-        if self.is_code(path):
-            return "source"
-        return "template" if re.search(fallback.TEMPLATES, path) else "data"
+        return "source" if self.is_code(path) else "data"
+
+    def is_tool_only_at_top(self, path: str) -> bool:
+        """Whether a module of the product may have its name."""
+        return bool(re.search(self._top_tools, path))
 
     def needs_test(self, path: str) -> bool:
         """A path that ends in a slash is a submodule with such files."""

@@ -11,11 +11,13 @@ class Statement:
     first: int
     last: int
     """With the statements inside it."""
-    kind: Literal["statement", "function", "import"] = "statement"
+    kind: Literal["statement", "function", "import", "conditional"] = "statement"
     parent: "Statement | None" = None
     depth: int = 0
     block: int = 0
     """The same for those that run one after another."""
+    branch: int = 0
+    """Which of its parent's blocks that is."""
     lines: list[int] = Factory(list)
     """Those with a token of its own. For a function, that is its signature."""
     inner: list["Statement"] = Factory(list)

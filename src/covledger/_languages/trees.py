@@ -13,10 +13,11 @@ from .statements import Statement, Statements
 _PUNCTUATION = frozenset("(){}[];,:")
 _KEYWORDS = frozenset(["else", "try", "finally", "do", "default", "loop", "unsafe"])
 _BRACKETS, _CLOSERS = frozenset("(){}"), frozenset(")}]>")
-_BEFORE_TYPE = frozenset([":", "->"])
+_BEFORE_TYPE = frozenset([":", "->", "?"])
 # A block, a function or a comment.
-_SIGNS_OF_MORE = re.compile(rb"\{|[=-]>|/\*|^else")
-_QUOTES = re.compile(rb"^(\w{0,3})['\"]+|['\"]+$")
+_SIGNS_OF_MORE = re.compile(rb"[{#|]|[=-]>|/[*/]|^else")
+_QUOTED = re.compile(rb"(?s)(\w{0,3})(\"{3}|'{3}|\"|')(.*)\2")
+_ESCAPED_QUOTE = re.compile(rb"(?s)\\(?:(['\"])|.)")
 
 
 @cache
@@ -50,6 +51,20 @@ def _is_comment(node: Node) -> bool:
     return node.is_extra and not node.is_error
 
 
+def _unquoted(literal: bytes) -> tuple[bytes, bytes]:
+    """Its prefix and its content, whichever quotes it has."""
+    if (found := _QUOTED.fullmatch(literal)) is None:
+        return b"", literal
+    prefix, content = found[1].lower(), found[3]
+    return prefix, content if b"r" in prefix else _ESCAPED_QUOTE.sub(lambda each: each[1] or each[0], content)
+
+
+def _shown(markup: bytes) -> list[bytes]:
+    """Its words, and the space at either end unless a line breaks there."""
+    lines = re.split(rb"\s*\n\s*", markup)
+    return re.findall(rb"^\s|\S+|\s$", b" ".join(filter(None, lines)))
+
+
 class _Reader:
     def __init__(self, classify: Callable[[Node, Node], NodeKind | None]) -> None:
         self._classify, self._found = classify, Statements(is_exact=True)
@@ -81,7 +96,7 @@ class _Reader:
             kind = self._classify(child, node)
             if kind in ("block", "container"):
                 yield child, around, None, kind == "block"
-            elif kind in ("function", "import"):
+            elif kind in ("function", "import", "conditional"):
                 statement = self._add(child, node, around)
                 statement.kind = kind
                 yield child, statement, statement, False
@@ -112,6 +127,8 @@ class _Reader:
         self._starts.add(node.id)
         self._found.all.append(statement)
         if parent:
+            if before := parent.inner[-1:]:
+                statement.branch = before[0].branch + (before[0].block != statement.block)
             parent.inner.append(statement)
             statement.depth = parent.depth + 1
         return statement
@@ -136,14 +153,16 @@ class _Reader:
                 continue
             node, kind = entry
             if kind == "text":
-                parts.append(_QUOTES.sub(rb'\1"', node.text or b""))
+                parts.append(_unquoted(node.text or b""))
+            elif kind == "markup":
+                parts += _shown(node.text or b"")
             elif not node.child_count:
                 parts.append(node.text)
             elif kind == "cast":
                 left += self._meant(node)[:1] if node.children[0].is_named else self._meant(node)[::-1]
             else:
                 if kind != "wrapper":
-                    parts.append(node.type)
+                    parts.append(kind if kind == "tuple" else node.type)
                     left.append(None)
                 left += self._meant(node)[::-1]
         return tuple(parts)
@@ -151,6 +170,8 @@ class _Reader:
     def _meant(self, node: Node) -> list[tuple[Node, NodeKind | None]]:
         found = list[tuple[Node, NodeKind | None]]()
         children = [each for each in node.children if not _is_comment(each)]
+        # There a last comma makes a tuple of the index.
+        closers = () if node.type == "subscript" else _CLOSERS
         for child, following in zip(children, [*children[1:], None], strict=False):
             if child.is_named:
                 kind = self._classify(child, node)
@@ -159,7 +180,7 @@ class _Reader:
                 elif kind not in ("inert", "block") and child.id not in self._starts:
                     found.append((child, kind))
             elif child.type not in _BRACKETS:
-                is_last = following is None or (child.type == "," and following.type in _CLOSERS)
+                is_last = following is None or (child.type == "," and following.type in closers)
                 if not (child.type in (",", ";") and is_last):
                     found.append((child, None))
         return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ _KINDS: dict[str, NodeKind] = {
     "field_declaration_list": "container",
     "string_literal": "text",
     "raw_string_literal": "text",
-    "char_literal": "text",
     "parenthesized_expression": "wrapper",
     "preproc_include": "inert",
     "preproc_def": "inert",
@@ -38,28 +38,51 @@ _KINDS: dict[str, NodeKind] = {
     "concept_definition": "inert",
     "namespace_alias_definition": "inert",
 }
-_TYPES = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
+_SCOPES = (
+    "translation_unit",
+    "declaration_list",
+    "field_declaration_list",
+    "preproc_if",
+    "preproc_ifdef",
+    "preproc_else",
+)
+_BODY = re.compile(rb"\)[\w\s]*(?:(?:->|:)[^;{]*)?\{")
+_CLASS_NAME = re.compile(rb"[A-Z]\w*[a-z]\w*")
 
 
 def classify(node: Node, parent: Node) -> NodeKind | None:
     match node.type:
         case "function_definition":
-            return "function" if node.child_by_field_name("body") else "inert"
+            # A macro before a class's name makes the class look like one.
+            return "function" if _BODY.search(node.text or b"") else "inert"
         case "declaration":
             return _declaration(node, parent)
-        case kind if kind in _TYPES and parent.type == "translation_unit":
+        case kind if _KINDS.get(kind) == "container" and kind.startswith("preproc_") and _is_local(parent):
+            return "conditional" if any(each.type.endswith("_statement") for each in node.children) else "container"
+        case kind if kind in _KINDS:
+            return _KINDS[kind]
+        case _ if parent.type in _SCOPES and not _is_local(parent) and not _BODY.search(node.text or b""):
+            # Outside functions the rest is types, and macros that the grammar cannot read.
+            return "inert"
+        case kind if kind.endswith("_specifier") and parent.type == "translation_unit":
             return "container"
         case kind:
-            return _KINDS.get(kind) or ("statement" if kind.endswith("_statement") else None)
+            return "statement" if kind.endswith("_statement") else None
+
+
+def _is_local(holder: Node | None) -> bool:
+    while holder and holder.type.startswith("preproc_"):
+        holder = holder.parent
+    return holder is not None and holder.type.endswith("_statement")
 
 
 def _declaration(node: Node, parent: Node) -> NodeKind | None:
-    """Only a variable that a function gives a value has code."""
+    """Only a local variable has code: one with a value, a size or a constructor."""
     if parent.type in ("for_statement", "condition_clause", "init_statement"):
         return None
-    holder: Node | None = parent
-    while holder and holder.type.startswith("preproc_"):
-        holder = holder.parent
-    is_local = holder is not None and holder.type.endswith("_statement")
-    has_value = any(each.type == "init_declarator" for each in node.children)
-    return "statement" if is_local and has_value else "container"
+    parts, kind = {each.type for each in node.children}, node.child_by_field_name("type")
+    is_of_a_class = kind is not None and (
+        kind.type in ("qualified_identifier", "template_type") or _CLASS_NAME.fullmatch(kind.text or b"")
+    )
+    has_code = parts & {"init_declarator", "array_declarator"} or (is_of_a_class and "pointer_declarator" not in parts)
+    return "statement" if has_code and _is_local(parent) else "container"

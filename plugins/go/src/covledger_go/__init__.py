@@ -9,9 +9,9 @@ from covledger.api import Extension, Language, Naming, hookimpl
 _NAMING = Naming(
     family="go",
     test_files=r"_test\.go$",
-    test_support=r"(?:^|/)(?:mocks?/[^/]*|mock_[^/]*|[^/]*_mock)\.go$",
+    test_support=r"(?:^|/)(?:(?:mocks?|fakes|testutils?)/[^/]*|mock_[^/]*|[^/]*_mock)\.go$",
     dependencies=r"(?:^|/)go\.(?:mod|sum|work|work\.sum)$",
-    tools=r"(?:^|/)(?:magefile|tools)\.go$",
+    tools=r"(?:^|/)magefile\.go$",
     projects=r"(?:^|/)go\.mod$",
 )
 _VARIABLES = "GOFLAGS GOOS GOARCH GODEBUG GOEXPERIMENT GOWORK GOTOOLCHAIN CGO_*"

@@ -24,7 +24,6 @@ _KINDS: dict[str, NodeKind] = {
     "package_clause": "inert",
     "import_declaration": "inert",
     "type_declaration": "inert",
-    "const_declaration": "inert",
     "empty_statement": "inert",
 }
 
@@ -34,6 +33,8 @@ def classify(node: Node, parent: Node) -> NodeKind | None:
         case "var_declaration" if parent.type == "source_file":
             # Go counts only the function literals in it.
             return "container"
+        case "const_declaration" if parent.type == "source_file":
+            return "inert"
         case "var_declaration" if b"=" not in (node.text or b""):
             return "inert"
         case "function_declaration" if not node.child_by_field_name("body"):

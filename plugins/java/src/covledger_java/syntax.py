@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -33,19 +34,21 @@ _KINDS: dict[str, NodeKind] = {
     "import_declaration": "inert",
     "module_declaration": "inert",
     "annotation_type_declaration": "inert",
-    "constant_declaration": "inert",
     "marker_annotation": "inert",
     "annotation": "inert",
 }
+# A call, a new object or array, or a lambda.
+_RUNS = re.compile(rb"[\w>]\(|\bnew\b|\{|->|::")
 
 
 def classify(node: Node, parent: Node) -> NodeKind | None:
     match node.type:
         case "modifiers":
-            return "inert" if all(each.is_named for each in node.children) else None
+            is_of_a_local = parent.type in ("local_variable_declaration", "formal_parameter")
+            return "inert" if is_of_a_local or all(each.is_named for each in node.children) else None
         case "method_declaration":
             return "function" if node.child_by_field_name("body") else "inert"
-        case "field_declaration" | "local_variable_declaration":
+        case "field_declaration" | "constant_declaration" | "local_variable_declaration":
             return None if _is_computed(node) else "inert"
         case kind if kind in _KINDS:
             return _KINDS[kind]
@@ -59,6 +62,6 @@ def _is_computed(declaration: Node) -> bool:
     """Not if it has no value, or is a constant that the compiler puts in its users' code."""
     values = [each.child_by_field_name("value") for each in declaration.children_by_field_name("declarator")]
     modifiers = {each.type for each in declaration.children[0].children}
-    if {"static", "final"} <= modifiers:
-        return any(each and not each.type.endswith(("_literal", "true", "false")) for each in values)
+    if {"static", "final"} <= modifiers or declaration.type == "constant_declaration":
+        return any(each and each.type != "string_literal" and _RUNS.search(each.text or b"") for each in values)
     return any(values)

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 _SCRIPT = r"\.[cm]?[jt]sx?$"
 # In `src`, a name such as app.config.ts is the product's own.
-_BESIDE_SOURCES = r"^(?!(?:.*/)?src/)(?:.*/)?"
+_BESIDE_SOURCES = r"^(?!(?:app|lib|server)/|(?:.*/)?src/)(?:.*/)?"
 _NAMING = Naming(
     family="js",
     leftovers=r"(?:^|/)(?:node_modules|\.nyc_output)/",
     test_files=rf"(?:^|/)__tests__/|(?:^|/)test{_SCRIPT}|[._]test\.\w+$|\.(?:spec|cy|e2e|e2e-spec|test-d)\.\w+$",
     test_support=(
-        r"(?:^|/)__(?:tests|mocks|fixtures|snapshots|testfixtures)__/|^(?:cypress|e2e)/"
-        rf"|^specs?/.*{_SCRIPT}|\.(?:mocks?|fixtures?){_SCRIPT}"
+        r"(?:^|/)__(?:tests|mocks|fixtures|snapshots|testfixtures)__/|(?:^|/)(?:cypress|e2e)/"
+        rf"|(?:^specs?|(?:^|/)mocks)/.*{_SCRIPT}|\.(?:mocks?|fixtures?){_SCRIPT}"
         rf"|(?:^|/)(?i:(?:jest|vitest|tests?)[._-]?(?:setup|teardown|utils|helpers)[^/]*|setup[._-]?(?:jest|tests?)){_SCRIPT}"
     ),
     configuration=(
@@ -29,7 +29,7 @@ _NAMING = Naming(
         rf"|{_BESIDE_SOURCES}[^/]*\.config\.\w+$"
     ),
     tools=(
-        rf"{_BESIDE_SOURCES}(?i:[^/]*\.(?:setup|workspace|conf)|[^/]*\.config\.[\w-]+|gulpfile|gruntfile|dangerfile){_SCRIPT}"
+        rf"{_BESIDE_SOURCES}(?i:[^/]*\.(?:setup|workspace|conf)|[^/]*\.config\.[\w-]+|webpack\.\w+|gulpfile|gruntfile|dangerfile){_SCRIPT}"
         rf"|\.(?:stories|bench){_SCRIPT}"
     ),
     declarations=r"\.d\.[cm]?ts$",

@@ -30,6 +30,10 @@ _KINDS: dict[str, NodeKind] = {
     "as_expression": "cast",
     "satisfies_expression": "cast",
     "non_null_expression": "cast",
+    "jsx_text": "markup",
+    "internal_module": "container",
+    "enum_declaration": "inert",
+    "override_modifier": "inert",
     "hash_bang_line": "inert",
     "empty_statement": "inert",
     "interface_declaration": "inert",
@@ -46,6 +50,7 @@ _KINDS: dict[str, NodeKind] = {
     "type_parameters": "inert",
     "implements_clause": "inert",
 }
+_SPACES = (b"' '", b'" "')
 _CASTS = ("as_expression", "satisfies_expression")
 
 
@@ -60,6 +65,14 @@ def classify(node: Node, parent: Node) -> NodeKind | None:
         case "public_field_definition" | "field_definition":
             has_code = node.child_by_field_name("value") or node.child_by_field_name("decorator")
             return None if has_code else "inert"
+        case "expression_statement" if node.children[0].type == "internal_module":
+            return "container"
+        case "accessibility_modifier" if not parent.type.endswith("_parameter"):
+            return "inert"
+        case "property_identifier" if parent.type == "pair":
+            return "text"
+        case "jsx_expression" if all(each.is_extra or each.text in _SPACES for each in node.named_children):
+            return "inert"
         case kind if kind in _KINDS:
             return _KINDS[kind]
         case _ if parent.type in _CASTS and node != parent.children[0]:
@@ -74,7 +87,8 @@ def classify(node: Node, parent: Node) -> NodeKind | None:
 
 def _export(node: Node) -> NodeKind | None:
     if declared := node.child_by_field_name("declaration"):
-        return "inert" if _KINDS.get(declared.type) == "inert" else None
+        kind = _KINDS.get(declared.type)
+        return kind if kind in ("inert", "container") else None
     if node.child_by_field_name("value") or node.children[1].type == "=":
         return None
     return "inert" if _names_only_types(node) else "import"

@@ -22,7 +22,8 @@ _NAMING = Naming(
         r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|\.?pytest\.(?:ini|toml)|\.coveragerc|sitecustomize\.py)$"
     ),
     dependencies=r"(?:^|/)(?:[^/]*requirements[^/]*\.(?:txt|in)|Pipfile|setup\.py)$",
-    tools=r"(?:^|/)(?:noxfile|toxfile|fabfile|dodo|hatch_build|manage|gunicorn\.conf|docs?/(?:source/)?conf)\.py$",
+    tools=r"(?:^|/)(?:noxfile|toxfile|fabfile|dodo|hatch_build|conanfile|gunicorn\.conf|docs?/(?:source/)?conf)\.py$",
+    top_tools=r"(?:^|/)(?:setup|manage)\.py$",
     declarations=r"\.pyi$",
     projects=r"(?:^|/)(?:pyproject\.toml|setup\.py|setup\.cfg|pytest\.ini|tox\.ini|manage\.py)$",
 )
@@ -53,7 +54,7 @@ def covledger_languages() -> Iterator[Language]:
         naming=_NAMING,
         classify=classify,
         decode=decode_source,
-        pragma=r"#\s*(?i:pragma[:\s]?\s*no\s*(?:cover|branch))",
+        pragma=r"#\s*(?i:pragma[:\s]?\s*no\s*(?:cover(?:age)?|branch))",
         exclusions=exclusions,
         counts_every_statement=True,
     )

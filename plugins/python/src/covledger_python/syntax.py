@@ -18,9 +18,13 @@ _KINDS: dict[str, NodeKind] = {
     "import_from_statement": "import",
     "future_import_statement": "inert",
     "type_alias_statement": "inert",
-    "global_statement": "inert",
-    "nonlocal_statement": "inert",
+    "global_statement": "import",
+    "nonlocal_statement": "import",
     "string": "text",
+    "tuple": "tuple",
+    "tuple_pattern": "tuple",
+    "expression_list": "tuple",
+    "pattern_list": "tuple",
     "parenthesized_expression": "wrapper",
     "default_parameter": "wrapper",
     "typed_default_parameter": "wrapper",
@@ -45,6 +49,8 @@ def classify(node: Node, parent: Node) -> NodeKind | None:
             return "inert"
         case "type" | "type_parameter" if parent.type in _ANNOTATED:
             return "inert"
+        case "type" if parent.type == "assignment" and not _is_of_a_class(parent.parent):
+            return "inert"
         case kind:
             return _KINDS.get(kind)
 
@@ -53,9 +59,14 @@ def _does_nothing(statement: Node) -> bool:
     """A docstring, `...`, or the type of a local name."""
     only = statement.children[0]
     if only.type == "assignment" and not only.child_by_field_name("right"):
-        holder = statement.parent and statement.parent.parent
-        return holder is not None and holder.type != "class_definition"
+        return not _is_of_a_class(statement)
     return only.type in _IDLE and statement.child_count == 1 and not (only.text or b"").lower().startswith(b"f")
+
+
+def _is_of_a_class(statement: Node | None) -> bool:
+    """There a library may act on an annotation."""
+    holder = statement and statement.parent and statement.parent.parent
+    return holder is not None and holder.type == "class_definition"
 
 
 def _is_declaration(decorated: Node, function: Node) -> bool:

@@ -64,7 +64,9 @@ class Tracer:
         self._journal.record("began", key=self._parent)
         self._arcs, self._tracing = covledger_arcs.start(plan, root, direct=direct), self._hook()
         self._for_threads = _thread_hook()
-        self._watcher = Watcher(self._root, packages, lambda: self._stack[-1], self._stack[0], self._check_hook)
+        self._watcher = Watcher(
+            self._root, packages, lambda: self._stack[-1], self._stack[0], self._check_hook, self._save
+        )
         # Tracing doubles the time that a runner takes to start, so it waits for the project's first code.
         if _PARENT not in os.environ:
             self._arcs.pause()
@@ -100,6 +102,11 @@ class Tracer:
                 threading.settrace(self._for_threads)
             if self._hook() is None:
                 self._resume()
+
+    def _save(self) -> None:
+        """Before another program takes this process's place, which runs no exit handler."""
+        self._flush()
+        self._write(self._stack[-1])
 
     def record(self, event: str, **fields: object) -> None:
         self._journal.record(event, **fields)

@@ -52,6 +52,7 @@ class Watcher:
         current: Callable[[], Unit],
         session: Unit,
         on_settrace: Callable[[], None],
+        on_exec: Callable[[], None],
     ) -> None:
         self._root, self._current, self.session, self._now = root, current, session, time.time
         self._packages = packages
@@ -62,6 +63,11 @@ class Watcher:
         self._own = os.path.dirname(__file__)
         self._absolute, self._real, self._decode = os.path.abspath, os.path.realpath, os.fsdecode
         self.before_project_code: Callable[[], None] | None = None
+
+        def replace_process(given: tuple[Any, ...]) -> None:
+            self._spawn(given[1], given[2])
+            on_exec()
+
         handlers: dict[str, Callable[[tuple[Any, ...]], object]] = {
             "open": lambda given: self._open(*given),
             "exec": lambda given: self._execute(given[0].co_filename),
@@ -80,7 +86,7 @@ class Watcher:
             "os.scandir": lambda given: self._read(given[0] or ".", os.sep),
             "subprocess.Popen": lambda given: self._spawn(given[1], given[3], given[2]),
             "os.posix_spawn": lambda given: self._spawn(given[1], given[2]),
-            "os.exec": lambda given: self._spawn(given[1], given[2]),
+            "os.exec": replace_process,
             "os.system": lambda given: self._spawn(["sh", given[0]], None),
         }
 
