@@ -29,6 +29,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--coverage", action="store_true", help="measure them, with subprocesses, into coverage.lcov")
     parser.add_argument("--lowest", action="store_true", help="use the lowest allowed version of each dependency")
+    parser.add_argument("--all", action="store_true", help="add the second tier: version matrices and heavy toolchains")
     flags, others = parser.parse_known_args()
     install(development=True, lowest=flags.lowest)
     node = ROOT / "tests/e2e/node"
@@ -37,6 +38,7 @@ if __name__ == "__main__":
         subprocess.call(["npm", "install", "--no-package-lock", "--no-audit", "--no-fund", "--silent"], cwd=node)
     nodes.prepare()
     pythons.prepare()
+    tier = [] if flags.all else ["-m", "not second_tier"]
     # One more than the cores, since many tests wait for a process.
-    pytest = ["pytest", "-n", str(min((os.cpu_count() or 1) + 1, 6)), "--dist=worksteal", *others]
+    pytest = ["pytest", "-n", str(min((os.cpu_count() or 1) + 1, 6)), "--dist=worksteal", *tier, *others]
     sys.exit(measured(pytest) if flags.coverage else run(*pytest))

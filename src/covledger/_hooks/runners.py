@@ -23,6 +23,11 @@ class Detection:
     and has such tests. 1: it only has such tests."""
     evidence: tuple[str, ...]
     """Short phrases, such as "the Makefile has a check target"."""
+    members: tuple[str, ...] | None = None
+    """The projects below the site's folder whose tests its run includes, as folders from there, or `None` for all.
+
+    Each other project is detected by itself, and may be a suite of its own.
+    """
 
 
 @frozen
@@ -87,10 +92,12 @@ class Step:
     command: str
     """As the project wrote it."""
     argv: tuple[str, ...] | None = None
-    """How to run it, if it only reads and checks. Without this it is not run, and so prevents `tested`."""
+    """How to run it, if it only checks or is a build. Without this it is not run, and so prevents `tested`."""
     folder: Path | None = None
     """Where it starts, if not in the site's folder."""
     variables: Mapping[str, str] = Factory(dict)
+    is_build: bool = False
+    """It makes what the tests need, so its `argv` runs before them and may write."""
 
 
 @frozen

@@ -57,7 +57,8 @@ class TestRuns:
             )
             with turn.watch(context) as lookups:
                 ran = runner.run(job)
-            judged = judge(plan, journal.refresh(), ran.exit, turn.output_tails(), trim)
+            journal.refresh().require_started(turn.conceal)
+            judged = judge(plan, journal, ran.exit, turn.output_tails(), trim)
             results.append(evolve(judged, notes=(*lookups.notes(), *judged.notes)))
             seen += [Observed(attempt, trim.id(e.id), str(e.outcome), e.seconds) for e in journal.results]
             if results[-1].outcome in ("cancelled", "interrupted") or not (journal.began or attempt > 1):

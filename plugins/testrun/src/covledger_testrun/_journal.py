@@ -3,11 +3,14 @@
 import json
 import threading
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 from attrs import frozen
+
+from covledger.api import CovledgerError
 
 FAILING = ("failed", "error")
 
@@ -43,6 +46,7 @@ class Entry:
     stderr: str | None = None
     retried: bool | None = None
     message: str = ""
+    remedy: str = ""
 
 
 _decode = msgspec.json.Decoder(Entry).decode
@@ -59,6 +63,7 @@ class Journal:
         self.results: list[Entry] = []
         self.collection_errors: dict[str, Entry] = {}
         self.finished = False
+        self._unavailable: Entry | None = None
         self._folder, self._lock = folder, threading.Lock()
         self._read: dict[Path, int] = {}
         # Counted, since a test's start and its result may be in two files, which are read in any order.
@@ -97,6 +102,12 @@ class Journal:
                 self.collection_errors.setdefault(entry.id, entry)
         elif entry.event == "finished":
             self.finished = True
+        elif entry.event == "unavailable":
+            self._unavailable = entry
+
+    def require_started(self, conceal: Callable[[str], str]) -> None:
+        if entry := self._unavailable:
+            raise CovledgerError("runner-unavailable", conceal(entry.message), conceal(entry.remedy))
 
     @property
     def began(self) -> bool:

@@ -1,19 +1,18 @@
 """The `Suites` service."""
 
 import posixpath
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from attrs import evolve
 
-from covledger.api import Contents, Context, Runner, Session, clip
+from covledger.api import Contents, Context, Session, clip
 from covledger.api.services import EarlyStop, Setup, Step
 from covledger_runs_api import Turn
 from covledger_testrun_api import Ended, Failed, Suite, SuiteHistory, SuiteRun
 
 from . import _stamps
-from ._choosing import detect_in, project_files
+from ._discovery import find_suites
 from ._failures import BRIEF, Trimmer
 from ._history import History, Observed, Setting
 from ._job import Job, ProjectSite
@@ -22,32 +21,10 @@ from ._judging import judge
 from ._records import STOPPED_SHORT, Failure, Plan
 from ._unresolved import Unresolved
 
-_NO_PROJECTS = re.compile(r"(?:^|/)(?:\.[^/]*|examples?|samples?|fixtures?|templates?|docs?|vendor|third_party)/")
-_MOST_FOLDERS = 200
-
 
 class DetectedSuites:
     def find(self, context: Context, paths: Collection[str]) -> list[Suite]:
-        names = project_files(context)
-        marked = {path.rpartition("/")[0] + "/" for path in paths if "/" in path and posixpath.basename(path) in names}
-        folders = sorted(
-            each for each in marked if not (_NO_PROJECTS.search(each) or context.checkout.roles.is_test(each))
-        )
-        runners, found, weak = list(context.registry.declared(Runner).values()), list[Suite](), list[Suite]()
-
-        def is_free(runner: Runner, folder: str) -> bool:
-            above = (each.runner for each in found if folder.startswith(each.folder))
-            return all(other is not runner and set(other.suffixes).isdisjoint(runner.suffixes) for other in above)
-
-        for folder in ["", *folders[:_MOST_FOLDERS]]:
-            candidates = [runner for runner in runners if is_free(runner, folder)]
-            for runner, detection in detect_in(context, candidates, context.checkout.root / folder):
-                if is_free(runner, folder):
-                    (found if detection.strength > 1 else weak).append(Suite(runner, folder))
-        for suite in weak:
-            if all(set(each.runner.suffixes).isdisjoint(suite.runner.suffixes) for each in found):
-                found.append(suite)
-        return found
+        return find_suites(context, paths)
 
     def inspect(self, context: Context, suite: Suite, turn: Turn | None = None) -> Setup:
         return suite.runner.inspect(_site(context, turn, suite))
@@ -73,7 +50,8 @@ class DetectedSuites:
         turn.progress = lambda: f"{doing}, {journal.progress()}" if doing else journal.progress()
         with turn.watch(context, always=True) as lookups:
             ran = suite.runner.run(job)
-        result = judge(plan, journal.refresh(), ran.exit, turn.output_tails(), trim)
+        journal.refresh().require_started(turn.conceal)
+        result = judge(plan, journal, ran.exit, turn.output_tails(), trim)
         failures = [_failed(each, suite) for each in (*result.collection_errors, *result.failures)]
         if result.outcome in ("timeout", "crashed"):
             said = "It was running at the time-out." if ran.exit.stopped else "The runner crashed in it."

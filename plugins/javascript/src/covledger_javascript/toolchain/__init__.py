@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 class NodeToolchain:
     def detect(self, site: Site, tool: NodeTool) -> Detection | None:
-        from ._installation import detect
+        from ._detection import detect
 
         return detect(site, tool)
 

@@ -6,11 +6,11 @@ import shutil
 from pathlib import Path
 
 from covledger.api import CovledgerError
-from covledger.api.services import Detection, Setup, Site
+from covledger.api.services import Setup, Site
 from covledger_javascript_api import NodeTool
 
 from ._installed import survey
-from ._packages import Package, find_package, install_command, manifest, requires, up_to
+from ._packages import Package, find_package, install_command, up_to
 from ._script import read_script
 from ._steps import script_steps
 
@@ -27,20 +27,6 @@ def find_node(site: Site) -> str | None:
 def find_coverage(tool: NodeTool, runner: Package | None, folder: Path) -> dict[str, Package]:
     starts = [folder, runner.folder] if runner else [folder]
     return {name: found for name in tool.coverage for start in starts if (found := find_package(name, start))}
-
-
-def detect(site: Site, tool: NodeTool) -> Detection | None:
-    folder, name = site.folder, tool.package
-    evidence = [f"{file.name} exists" for pattern in tool.configurations for file in sorted(folder.glob(pattern))]
-    evidence += [f'package.json has a "{name}" section'] * (name in manifest(folder))
-    evidence += [f"package.json requires {name}"] * requires(folder, name)
-    if read_script(folder, name, site.environment).found:
-        return Detection(4, (f"the test script runs {name}", *evidence))
-    if evidence:
-        return Detection(3, tuple(evidence))
-    if manifest(folder) and any(requires(outer, name) for outer in up_to(site.root, folder)):
-        return Detection(2, (f"the workspace's package.json requires {name}",))
-    return None
 
 
 def inspect(site: Site, tool: NodeTool) -> Setup:

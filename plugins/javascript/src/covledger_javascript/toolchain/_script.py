@@ -12,6 +12,7 @@ from attrs import Factory, define, evolve, frozen
 
 from ._packages import section, up_to
 from ._shell import Phrase, expand, matches, phrases
+from ._starts import start_of
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _MOST_FOLLOWED = 200
@@ -20,8 +21,6 @@ _SEQUENCERS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
 _QUIET = ("-s", "--silent", "--if-present", "--no-install", "--yes")
 # Words before a program that change nothing about how it runs here.
 _TRANSPARENT = (*_MANAGERS, *_QUIET, "cross-env", "env", "npx", "pnpx", "bunx", "exec", "run", "run-script", "--")
-_WRAPPERS = ("node", "c8", "nyc", "dotenv", "env-cmd")
-_RUNS_NO_TEST = {"--clearCache", "--showConfig", "--listTests", "--version", "--help"}
 
 
 @frozen
@@ -38,15 +37,6 @@ class Command:
     redirected: bool = False
     decisive: bool = True
     """The script fails if it does."""
-
-
-@frozen
-class Start:
-    """How a command starts a runner."""
-
-    wrapper: tuple[str, ...]
-    node_flags: tuple[str, ...]
-    arguments: tuple[str, ...]
 
 
 @define
@@ -77,22 +67,6 @@ def read_script(folder: Path, package: str, environment: Mapping[str, str]) -> S
         script.found, script.folder, script.variables = True, command.folder, command.variables
         script.node_flags, script.arguments = start.node_flags, start.arguments
     return script
-
-
-def start_of(package: str, words: tuple[str, ...]) -> Start | None:
-    name = re.compile(rf"(.*/)?{re.escape(package)}(\.[cm]?js)?")
-    at = next((at for at, word in enumerate(words) if name.fullmatch(word)), None)
-    # `rimraf .cache/jest` and `echo jest` only mention it.
-    if at is None or (at and words[0] not in _WRAPPERS and words[at - 1] != "--") or runs_no_test(words[at:]):
-        return None
-    if "node" in words[:at]:
-        node = words.index("node")
-        return Start(words[:node], words[node + 1 : at], words[at + 1 :])
-    return Start(words[:at], (), words[at + 1 :])
-
-
-def runs_no_test(words: Sequence[str]) -> bool:
-    return not _RUNS_NO_TEST.isdisjoint(words)
 
 
 def variables_for(root: Path, folder: Path, own: Mapping[str, str], environment: Mapping[str, str]) -> dict[str, str]:

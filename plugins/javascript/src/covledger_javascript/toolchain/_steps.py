@@ -9,7 +9,8 @@ from pathlib import Path
 from covledger.api.services import Site, Step
 
 from ._packages import find_package, manifest, up_to
-from ._script import Command, Script, Start, runs_no_test, start_of, variables_for
+from ._script import Command, Script, variables_for
+from ._starts import Start, runs_no_test, start_of
 
 _RUNNERS = ("jest", "vitest")
 # These tidy up, print or publish a report.
