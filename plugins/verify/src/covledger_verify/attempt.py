@@ -9,13 +9,13 @@ from covledger.api.services import EarlyStop, Setup
 from covledger_testrun_api import Ended, Suite, SuiteRun
 from covledger_verify_api import Everything, Failure, Follower, Ledger, Scope, Selection
 
+from .accepted import Accepted
 from .bench import Bench, Job, Measured
 from .ledger.conditions import outdated
 from .ledger.figures import Findings
 from .ledger.standing import Shown, Standing, is_alike
 from .ledger.traces import Traces
 from .ledger.update import remember_idle, with_results
-from .options import Accepted
 from .selection.certainty import Evidence, is_same_failure
 from .selection.company import Company, Neighbours
 from .selection.old_failures import OldFailures

@@ -7,7 +7,7 @@ from attrs import frozen
 from covledger.api import Change as Diff
 from covledger.api import Context, FileChange, Revision, SourceTree, find_base, options_before
 
-from .options import Accepted
+from .accepted import Accepted
 from .thin.sources import Readers, Side
 from .thin.waivers import Comments
 
