@@ -1,23 +1,37 @@
-"""Install the versions of Jest and Vitest that their plugins are tested with."""
+"""Install the versions of Node and of its test runners that the plugins are tested with."""
 
+import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+NODES = ROOT / "plugins/javascript/tests/installs"
 
 
 def prepare() -> None:
     """Does nothing without npm: the tests then skip, or under CI fail."""
     if (npm := shutil.which("npm")) is None:
         return
+    for manifest in sorted(NODES.glob("*/package.json")):
+        _install(npm, manifest, os.environ["PATH"])
+    # npm passes over the releases that its own Node is too old for.
+    newest = f"{NODES / 'latest/node_modules/.bin'}{os.pathsep}{os.environ['PATH']}"
     for manifest in sorted(ROOT.glob("plugins/*/tests/installs/*/package.json")):
-        stamp, wanted = manifest.with_name("node_modules") / ".installed", manifest.read_text()
-        if stamp.exists() and stamp.read_text() == wanted:
-            continue
-        argv = [npm, "install", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error"]
-        if subprocess.call(argv, cwd=manifest.parent) == 0:
-            stamp.write_text(wanted)
+        _install(npm, manifest, newest if manifest.parent.name == "latest" else os.environ["PATH"])
+
+
+def _install(npm: str, manifest: Path, path: str) -> None:
+    is_latest = manifest.parent.name == "latest"
+    stamp = manifest.with_name("node_modules") / ".installed"
+    wanted = manifest.read_text() + (time.strftime("%F") if is_latest else "")
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    quietly = ["--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error"]
+    argv = [npm, "update" if is_latest else "install", *quietly]
+    if subprocess.call(argv, cwd=manifest.parent, env={**os.environ, "PATH": path}) == 0:
+        stamp.write_text(wanted)
 
 
 if __name__ == "__main__":

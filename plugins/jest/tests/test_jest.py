@@ -20,7 +20,9 @@ def by_id(entries):
     return {entry["id"]: entry for entry in entries}
 
 
-@pytest.mark.parametrize("version", ["29", "30"])
+@pytest.mark.parametrize(
+    "version", ["30", *(pytest.param(each, marks=pytest.mark.second_tier) for each in ("29", "latest"))]
+)
 def test_every_kind_of_result_is_told_apart_and_nothing_is_written(mixed, repo, version):
     answer = mixed(version).call("coverage_summary")
 

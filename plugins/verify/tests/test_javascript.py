@@ -1,6 +1,7 @@
 """Real Jest and Vitest, selected by test file. Each run holds many edits, since starting one is slow."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -81,8 +82,12 @@ def for_jest(path, text):
 
 
 @pytest.fixture
-def shop(project, repo):
+def shop(project, repo, monkeypatch):
     def make(runner, version, files=SHOP):
+        if node := {"5": "22", "latest": "latest"}.get(version):
+            programs = PLUGINS / "javascript" / "tests" / "installs" / node / "node_modules" / ".bin"
+            need(programs.exists(), f"Node {node}; run scripts/nodes.py")
+            monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
         modules = PLUGINS / runner / "tests" / "installs" / version / "node_modules"
         need(shutil.which("node") and (modules / runner).exists(), f"node and {runner}; run scripts/nodes.py")
         repo.link_packages(modules)
@@ -95,11 +100,16 @@ def shop(project, repo):
     return make
 
 
+def later(*values):
+    """Other versions than the current one run only what differs between versions."""
+    return pytest.param(*values, marks=pytest.mark.second_tier)
+
+
 def failed(answer):
     return sorted(each["id"].rpartition("::")[2] for each in answer["failures"])
 
 
-@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "4")])
+@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "5")])
 def test_a_test_file_runs_when_anything_that_it_loaded_or_read_changes(shop, runner, version):
     made = shop(runner, version)
     assert made.ran(made.verify(full=True)) == ["cart", "child", "data", "mock", "tax", "thread"]
@@ -118,7 +128,15 @@ def test_a_test_file_runs_when_anything_that_it_loaded_or_read_changes(shop, run
     assert made.repo.git("status", "--porcelain").split() == ["M", "bin/size.cjs", "M", "data/rate.txt"]
 
 
-@pytest.mark.parametrize(("runner", "version"), [("jest", "29"), ("jest", "30"), ("vitest", "3"), ("vitest", "4")])
+@pytest.mark.parametrize(
+    ("runner", "version"),
+    [
+        ("jest", "30"),
+        ("vitest", "5"),
+        *(later("jest", each) for each in ("29", "latest")),
+        *(later("vitest", each) for each in ("3", "4", "latest")),
+    ],
+)
 def test_coverage_after_a_selected_run_equals_a_full_runs(shop, runner, version):
     made = shop(runner, version, {path: text for path, text in SHOP.items() if re.search(r"git|cart|tax|unused", path)})
     made.verify(full=True)
@@ -150,7 +168,7 @@ def test_a_program_that_leaves_no_record_runs_after_any_change(shop):
     assert (made.ran(answer), failed(answer)) == (["unseen"], ["unseen"])
 
 
-@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "4")])
+@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "5"), later("vitest", "4")])
 def test_a_new_file_fails_the_test_that_looked_for_it_in_vain(shop, runner, version):
     load = "require" if runner == "jest" else "import"
     optional = f"test('optional', () => expect((async () => {load}('./src/local.js'))()).rejects.toThrow());\n"
@@ -166,7 +184,7 @@ def scripted(made, script, **manifest):
 
 
 TAX = {path: text for path, text in SHOP.items() if re.search(r"git|tax", path)}
-BOTH = pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "4")])
+BOTH = pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "5")])
 RUN = {"jest": "jest", "vitest": "vitest run --globals"}
 
 
@@ -200,7 +218,7 @@ def test_the_rest_of_the_test_script_is_run_or_named(shop, runner, version):
     assert (answer["verdict"] in ("failing", "tested"), "did not run, which may be why" in str(answer)) == (False, True)
 
 
-@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "3"), ("vitest", "4")])
+@BOTH
 def test_a_missed_threshold_of_the_projects_own_prevents_tested(shop, runner, version):
     made = shop(
         runner,
@@ -266,9 +284,9 @@ def test_a_test_file_is_chosen_for_what_reaches_it_by_a_side_door(shop, runner, 
             node_test("give", "fs.writeFileSync('a.db', '');") | node_test("take", "fs.existsSync('a.db');"),
             False,
         ),
-        ("vitest", "4", "", {}, True),
-        ("vitest", "4", "--no-isolate", {}, False),
-        ("vitest", "3", "--poolOptions.forks.singleFork", {}, False),
+        ("vitest", "5", "", {}, True),
+        ("vitest", "5", "--no-isolate", {}, False),
+        later("vitest", "3", "--poolOptions.forks.singleFork", {}, False),
     ],
 )
 def test_only_an_isolated_test_file_is_left_out_of_the_confirmation(shop, runner, version, flags, more, is_left_out):
@@ -305,16 +323,15 @@ def test_a_test_file_that_uses_what_nobody_watches_runs_after_any_change(shop, t
     assert made.ran(made.verify(quick=True)) == ["client", "leftover", "native", "tax"]
 
 
-@BOTH
-def test_what_the_tests_write_is_not_taken_for_an_edit(shop, runner, version):
+def test_what_the_tests_write_is_not_taken_for_an_edit(shop):
     output = """
         fs.mkdirSync('out/deep', { recursive: true }); fs.writeFileSync('out/deep/a.txt', String(Math.random()));
         await fs.promises.appendFile('log.txt', 'a'); fs.chmodSync('src/tax.js', 0o644);
         children.execFileSync('node', ['-e', 'fs.writeFileSync(`child.txt`, ``)']);
     """
     made = shop(
-        runner,
-        version,
+        "vitest",
+        "5",
         {**TAX, **node_test("output", output), "log.txt": "", "src/tax.js": "export default () => 2;\n"},
     )
     made.edit("src/tax.js", "2", "1 + 1")
@@ -322,11 +339,10 @@ def test_what_the_tests_write_is_not_taken_for_an_edit(shop, runner, version):
     assert made.verify()["verdict"] == "tested"
 
 
-@BOTH
-def test_an_installed_copy_of_a_changed_package_is_named(shop, runner, version):
+def test_an_installed_copy_of_a_changed_package_is_named(shop):
     package = {"lib/package.json": '{"name": "lib", "version": "1.0.0"}', "lib/index.js": "exports.rate = 7;\n"}
-    made = shop(runner, version, {**TAX, **package, **node_test("copy", "expect(require('lib').rate).toBe(7);")})
-    scripted(made, RUN[runner], dependencies={"lib": "file:lib"})
+    made = shop("jest", "30", {**TAX, **package, **node_test("copy", "expect(require('lib').rate).toBe(7);")})
+    scripted(made, RUN["jest"], dependencies={"lib": "file:lib"})
     shutil.copytree(made.repo.path / "lib", made.repo.path / "node_modules" / "lib")
     made.edit("lib/index.js", "7", "8")
 
@@ -368,8 +384,8 @@ def test_a_file_that_reads_what_an_affected_one_now_writes_is_not_left_out(shop)
 
 
 def test_a_new_file_with_a_packages_name_runs_everything(shop):
-    made = shop("vitest", "4", TAX)
-    scripted(made, RUN["vitest"], devDependencies={"vitest": "4"})
+    made = shop("vitest", "5", TAX)
+    scripted(made, RUN["vitest"], devDependencies={"vitest": "5"})
     made.verify()
     made.write("src/vitest.js", "")
 
@@ -417,7 +433,7 @@ export default function total(amount) {
 """
 
 
-@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "3")])
+@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), later("vitest", "3")])
 def test_a_statement_that_no_block_of_v8_ran_is_a_gap(shop, runner, version):
     calling = "import total from './src/cart.js';\ntest('a', () => { total(%s); total(0); });\n"
     files = {path: SHOP[path] for path in (".gitignore", "src/tax.js")}
@@ -433,7 +449,7 @@ def test_a_statement_that_no_block_of_v8_ran_is_a_gap(shop, runner, version):
     assert "outside any test" not in made.verify(quick=True)["selection"]["reason"]
 
 
-@pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "3"), ("vitest", "4")])
+@BOTH
 def test_a_test_that_may_fail_or_skips_itself_covers_nothing(shop, runner, version):
     failing = "test.failing" if runner == "jest" else "test.fails"
     skipping = "test.skip('c', () => {});" if runner == "jest" else "test('c', ({ skip }) => { sums[2](); skip(); });"
@@ -451,7 +467,7 @@ def test_a_test_that_may_fail_or_skips_itself_covers_nothing(shop, runner, versi
     assert gaps(made.verify()) == {("src/sums.js", 6), ("src/sums.js", 9)}
 
 
-@pytest.mark.parametrize(("runner", "version"), [("jest", "typescript"), ("vitest", "3"), ("vitest", "4")])
+@pytest.mark.parametrize(("runner", "version"), [("jest", "typescript"), ("vitest", "5")])
 def test_a_changed_re_export_is_tested_only_if_a_test_loads_it(shop, runner, version):
     barrel = "export { a } from './both';\n"
     files = {
@@ -475,7 +491,7 @@ def test_a_changed_re_export_is_tested_only_if_a_test_loads_it(shop, runner, ver
 def test_a_file_with_an_accepted_failure_covers_nothing(shop):
     tests = SHOP["tax.test.js"].replace("toBe(2));", "toBe(9)); // covledger: ignore the rate is in dispute")
     tests += "test('other', () => {});\n"
-    made = shop("vitest", "4", {".gitignore": "node_modules\n", "src/tax.js": SHOP["src/tax.js"], "tax.test.js": tests})
+    made = shop("vitest", "5", {".gitignore": "node_modules\n", "src/tax.js": SHOP["src/tax.js"], "tax.test.js": tests})
 
     made.write("src/tax.js", "export default (amount) => amount / 5;\n")
     answer = made.verify()

@@ -1,6 +1,7 @@
 """Real Vitest, through the tools."""
 
 import json
+import shutil
 
 import psutil
 import pytest
@@ -9,6 +10,10 @@ from covledger.api import CovledgerError
 from covledger.testing import need, wait_until
 
 ODD = "(group)/[id].test.js"
+
+
+def later(*values):
+    return pytest.param(*values, marks=pytest.mark.second_tier)
 
 
 def counts(answer):
@@ -23,7 +28,7 @@ def configured(**test):
     return {"vitest.config.mjs": f"export default {json.dumps({'test': {'globals': True, **test}})};"}
 
 
-@pytest.mark.parametrize("version", ["3", "4"])
+@pytest.mark.parametrize("version", [later("3"), later("4"), "5", later("latest")])
 def test_every_kind_of_result_is_told_apart_and_nothing_is_written(mixed, repo, version):
     answer = mixed(version).call("coverage_summary")
 
@@ -72,6 +77,9 @@ def test_paths_and_names_are_never_patterns(mixed):
     answer = host.call("run_tests", selector="hooks.test.js", extra_args=["-t", "no such name"])
     assert (answer["outcome"], counts(answer)) == ("no_tests", {"deselected": 2})
 
+    answer = host.call("run_tests", selector="cart.test.js", extra_args=["-t", "^cart > adds$"])
+    assert (answer["outcome"], answer["summary"]["passed"]) == ("passed", 1)
+
 
 def test_listing_runs_no_test_or_hook(mixed):
     listed = mixed().call("list_tests", selector=["hooks.test.js", "broken.test.js"])
@@ -80,7 +88,7 @@ def test_listing_runs_no_test_or_hook(mixed):
     assert (list(by_id(listed["collection_errors"])), listed["problems"]) == (["broken.test.js"], [])
 
 
-@pytest.mark.parametrize(("version", "workspace"), [("3", True), ("4", False)])
+@pytest.mark.parametrize(("version", "workspace"), [later("3", True), ("5", False)])
 def test_ids_name_the_project_and_vitest_may_be_hoisted(install, repo, make_host, version, workspace):
     projects = [
         {"test": {"name": "web", "globals": True, "runner": "./runner.ts"}},
@@ -89,9 +97,10 @@ def test_ids_name_the_project_and_vitest_may_be_hoisted(install, repo, make_host
     files = {"vitest.workspace.json": json.dumps(projects)} if workspace else configured(projects=projects)
     files["package.json"] = "{}"
     files["a.test.js"] = "test('is web', () => expect(globalThis.web).toBe(true)); test('goes', () => {});"
-    files["runner.ts"] = """
-        import { VitestTestRunner } from 'vitest/runners';
-        export default class extends VitestTestRunner { onBeforeRunFiles(): void { globalThis.web = true; } }
+    base = "{ VitestTestRunner as Base } from 'vitest/runners'" if workspace else "{ TestRunner as Base } from 'vitest'"
+    files["runner.ts"] = f"""
+        import {base};
+        export default class extends Base {{ onBeforeRunFiles(): void {{ globalThis.web = true; }} }}
     """
     install(version)
     repo.commit({f"packages/shop/{name}": text for name, text in files.items()})
@@ -250,6 +259,24 @@ def test_a_missing_provider_gives_the_command_with_the_matching_version(repo, ma
         host.call("coverage_summary")
 
     assert raised.value.code == "coverage-unavailable"
+
+
+@pytest.mark.parametrize(
+    ("package", "said"),
+    [
+        ({"version": "5.0.0", "engines": {"node": "^98.12.0 || >=99"}}, "needs Node 98.12.0 or later"),
+        ({"version": "99.0.0", "exports": {}}, "knows vitest up to version 5, and could not run 99.0.0"),
+    ],
+)
+def test_a_vitest_that_cannot_be_driven_is_no_failure(repo, make_host, package, said):
+    need(shutil.which("node"), "node")
+    repo.commit({"vitest.config.js": "", "node_modules/vitest/package.json": json.dumps(package)})
+
+    host = make_host(repo)
+
+    problem = host.call("detect_runner").get("problem") or host.call("run_tests")["problems"][0]
+
+    assert (said in problem, "[runner-unavailable]" in problem) == (True, True)
 
 
 @pytest.mark.parametrize("runner", ["jest", "vitest"])

@@ -21,6 +21,8 @@ class NodeTool:
     """The script that runs it. Its plan and its reporting functions are in `require(process.env.COVLEDGER_JS)`."""
     coverage: tuple[str, ...] = ()
     """Packages, released in step with it, of which coverage needs one."""
+    newest: int | None = None
+    """The last major version that `driver` is known to work with. A later one is tried, and never called failing."""
 
 
 class Nodes(Protocol):

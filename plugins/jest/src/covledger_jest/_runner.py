@@ -6,7 +6,8 @@ from covledger.api import Runner
 from covledger.api.services import RunnerOption
 from covledger_javascript_api import Nodes, NodeTool
 
-_JEST = NodeTool("jest", oldest=29, configurations=("jest.config.*",), driver=Path(__file__).with_name("driver.cjs"))
+_DRIVER = Path(__file__).with_name("driver.cjs")
+_JEST = NodeTool("jest", oldest=29, newest=30, configurations=("jest.config.*",), driver=_DRIVER)
 
 _OPTIONS = (
     RunnerOption(("-t", "--testNamePattern"), "text", selects=True),

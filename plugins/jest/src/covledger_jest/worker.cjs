@@ -27,7 +27,8 @@ class Listener {
   run_start(_, { rootDescribeBlock, testNamePattern, hasFocusedTests }) {
     this.heard = true;
     const found = walk(rootDescribeBlock);
-    const chosen = this.unit.choose(found, testNamePattern);
+    const matches = testNamePattern && (({ titles }) => titles.join(' ').search(testNamePattern) >= 0);
+    const chosen = this.unit.choose(found, matches);
     if (hasFocusedTests) this.unit.noteFocus(chosen.filter(({ test }) => !test.mode).length);
     if (plan.mode !== 'list') {
       chosen.forEach(({ test, id }, at) => this.tests.set(test, { key: String(at), id }));

@@ -12,6 +12,7 @@ from covledger_javascript_api import Nodes, NodeTool
 _VITEST = NodeTool(
     "vitest",
     oldest=3,
+    newest=5,
     configurations=("vitest.config.*", "vitest.workspace.*", "vitest.projects.*"),
     driver=Path(__file__).with_name("driver.cjs"),
     coverage=("@vitest/coverage-v8", "@vitest/coverage-istanbul"),

@@ -6,13 +6,14 @@ const path = require('node:path');
 const { pathToFileURL } = require('node:url');
 const shared = require(process.env.COVLEDGER_JS);
 const { addUnloadedSources, configureCoverage } = require('./coverage.cjs');
-const { Reporter, projectName } = require('./reporter.cjs');
+const { Reporter, projectName, separatorOf } = require('./reporter.cjs');
 
 const { Unit, log, plan, problem } = shared;
 const session = plan.trace && new (require('./reads.cjs').Session)();
 let tracer;
 const began = Date.now();
 const manifest = require(path.join(plan.runner, 'package.json'));
+const major = parseInt(manifest.version, 10);
 
 /** Whether the project itself turns coverage on, which the resolved configuration no longer says once we have. */
 const own = { coverage: undefined };
@@ -40,15 +41,17 @@ function parseArguments(parseCLI) {
   const given = parseCLI(['vitest', 'run', ...flags]).options;
   const dropped = ['reporter', 'outputFile', 'update', 'standalone', 'mergeReports', 'inspect', 'inspectBrk'];
   // These would run less than was asked for, and still pass.
-  dropped.push('changed', 'related');
+  dropped.push('changed', 'related', 'lastFailed', 'sinceLastRun');
   for (const name of shared.selecting || plan.trace ? [...dropped, 'shard'] : dropped) delete options[name];
   // What Vitest's own command does between parsing and starting.
   if (options.exclude) options.cliExclude = [options.exclude].flat();
   delete options.exclude;
+  if (filter.some((each) => each.includes(':'))) options.includeTaskLocation ??= true;
   if (typeof options.typecheck?.only === 'boolean') options.typecheck.enabled ??= true;
 
   // This cache goes by a module's own text, and misses what a plugin puts into it.
-  options.experimental = { ...options.experimental, fsModuleCache: false };
+  if (major >= 5) options.fsModuleCache = false;
+  else options.experimental = { ...options.experimental, fsModuleCache: false };
 
   const forced = { run: true, watch: false, ui: false, open: false, api: false };
   if (plan.mode === 'coverage' || plan.trace) forced.coverage = { ...options.coverage, enabled: true };
@@ -68,6 +71,7 @@ function hookWorkers(project, at) {
   const listener = String(project.vitest.config.onConsoleLog);
   const settings = {
     project: projectName(project),
+    separator: separatorOf(project),
     strict: config.snapshotOptions.updateSnapshot === 'none',
     heard: /\bthrow\b/.test(listener) || shared.canFailRun(listener),
   };
@@ -105,12 +109,14 @@ function adjust(vitest) {
   };
   const judges = (each) => shared.canFailRun([each.constructor, ...Object.values(each).filter(isFunction)].join('\n'));
   vitest.reporters = [new Reporter(vitest, onInit), ...vitest.reporters.slice(1).filter(judges)];
-  vitest.cache.results.setConfig(vitest.config.root, { dir: plan.cache });
+  // From Vitest 5 on, the results are kept in Vite's `cacheDir`.
+  vitest.cache.results?.setConfig(vitest.config.root, { dir: plan.cache });
   vitest.projects.forEach((project, at) => project.config.browser?.enabled || hookWorkers(project, at));
   for (const { config } of [vitest, ...vitest.projects]) {
     config.snapshotOptions.updateSnapshot = 'none';
     if (shared.runsToEnd) config.bail = 0;
-    if (config.experimental) config.experimental.fsModuleCache = false;
+    // Reading the tests' text in place of loading them would leave files out before worker.cjs has seen them.
+    if (config.experimental) Object.assign(config.experimental, { fsModuleCache: false, preParse: false });
   }
   session?.configure(vitest, { threshold: Boolean(own.coverage) && hadThresholds });
 
@@ -132,7 +138,7 @@ function adjust(vitest) {
 async function runTests(vitest, filter) {
   try {
     if (plan.mode !== 'list') return await vitest.start(filter);
-    const { testModules, unhandledErrors } = await vitest.collect(filter);
+    const { testModules, unhandledErrors } = await vitest.collect(filter, { staticParse: false });
     vitest.reporters[0].onTestRunEnd(testModules, unhandledErrors);
   } catch (error) {
     if (error?.code !== 'VITEST_FILES_NOT_FOUND') throw error;

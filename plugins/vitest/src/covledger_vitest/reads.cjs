@@ -81,9 +81,11 @@ function noteAbsentImports(project) {
     // An alias could lead anywhere.
     else if (!isBuiltin(url) && watcher.inside(fileOf(importer ?? ''))) watcher.write(null, { searches: true });
   };
-  const [owner, name] = project.vitenode ? [project.vitenode, 'resolveId'] : [project, '_fetcher'];
-  const find = owner[name]?.bind(owner);
-  if (!find) return;
+  // Vitest 3, 4 and 5.
+  const places = [[project.vitenode, 'resolveId'], [project, '_fetcher'], [project._transformService, 'fetch']];
+  const [owner, name] = places.find(([holder, key]) => holder?.[key]) ?? [];
+  if (!owner) return watcher.write(null, { searches: true });
+  const find = owner[name].bind(owner);
   owner[name] = async (url, importer, ...rest) => {
     let found;
     try {

@@ -6,6 +6,9 @@ const { Tasks } = require('./tasks.cjs');
 /** Goes by the configuration and not by how many projects run, so that `--project` changes no id. */
 const projectName = (project) => (project.isRootProject() && project.vitest.projects.length === 1 ? '' : project.name);
 
+/** What stands between a test's titles in the name that `-t` is matched against. */
+const separatorOf = (project) => (parseInt(project.vitest.version, 10) >= 5 ? ' > ' : ' ');
+
 class Reporter {
   constructor(vitest, onInit) {
     Object.assign(this, { vitest, onInit });
@@ -32,11 +35,11 @@ function reportAfterwards(project, file) {
   const [unit, tasks] = [new Unit(file.filepath, projectName(project)), new Tasks()];
   unit.whole = true;
   unit.noteOpaque();
-  if (tasks.load(unit, file, project.config.testNamePattern)) {
+  if (tasks.load(unit, file, project.config.testNamePattern, separatorOf(project))) {
     for (const task of tasks.ids.keys()) tasks.report(task);
     tasks.finish(file);
   }
   unit.log('closed');
 }
 
-module.exports = { Reporter, projectName };
+module.exports = { Reporter, projectName, separatorOf };

@@ -31,13 +31,14 @@ class Tasks {
   output = new Output();
 
   /** Logs the tests of `file`, and returns whether it loaded. */
-  load(unit, file, pattern) {
+  load(unit, file, pattern, separator) {
     this.unit = unit;
     if (failedToLoad(file)) {
       unit.log('failed', { causes: causesOf(file) });
       return false;
     }
-    for (const { task, id } of unit.choose(walk(file), pattern)) this.ids.set(task, id);
+    const matches = pattern && (({ titles }) => titles.join(separator).search(pattern) >= 0);
+    for (const { task, id } of unit.choose(walk(file), matches)) this.ids.set(task, id);
     return true;
   }
 

@@ -26,7 +26,8 @@ class Tracer {
     Object.assign(this, { vitest, provider, shapes: new Shapes({ blocks }), generate: provider.generateCoverage });
     // Otherwise every conversion would search for the unloaded sources.
     provider.options.cleanOnRerun = true;
-    provider.generateCoverage = async () => provider.createCoverageMap();
+    // Vitest removes the workers' files once it has the report.
+    provider.generateCoverage = () => this.#queue.then(() => provider.createCoverageMap());
     provider.onAfterSuiteRun = (run) => {
       this.#queue = this.#queue.then(() => this.#trace(run)).catch((error) => (this.error ??= error));
     };
@@ -37,8 +38,10 @@ class Tracer {
     return this.generate.call(Object.assign(this.provider, { readCoverageFiles: feed }), { allTestsRun });
   }
 
-  async #trace({ coverage, environment, transformMode, projectName, testFiles }) {
-    if (!coverage) return;
+  async #trace({ coverage: given, environment, transformMode, projectName, testFiles }) {
+    if (!given) return;
+    // From Vitest 5 on, a worker leaves it in a file.
+    const coverage = typeof given === 'string' ? JSON.parse(shared.readUnwatched(given)) : given;
     const [project, mode] = [this.vitest.getProjectByName(projectName ?? ''), environment ?? transformMode];
     const scripts = scriptsOf(coverage).map(([signature, part]) => {
       const feed = ({ onFileRead, onFinished }) => (onFileRead(part), onFinished(project, mode));

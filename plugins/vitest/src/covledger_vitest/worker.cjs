@@ -33,7 +33,7 @@ function skipOthers(suite, chosen) {
  * `strict` says that the project itself forbids writing snapshots, so that obsolete ones fail as it expects.
  * `heard` says that its `onConsoleLog` can fail the run.
  */
-exports.extend = (Base, scope, { project, strict, heard }) =>
+exports.extend = (Base, scope, { project, separator, strict, heard }) =>
   class extends Base {
     #tasks;
     #unfocused;
@@ -64,7 +64,7 @@ exports.extend = (Base, scope, { project, strict, heard }) =>
       await super.onCollected?.(files);
       const [tasks, [file]] = [this.#tasks, files];
       const unit = new Unit(file.filepath, project);
-      if (tasks.load(unit, file, this.config.testNamePattern)) {
+      if (tasks.load(unit, file, this.config.testNamePattern, separator)) {
         const idle = walk(file).filter(({ task }) => tasks.ids.has(task) && !task.result && isIdle(task));
         if (this.#focused) unit.noteFocus(idle.filter(({ task }) => this.#unfocused.has(task)).length);
         for (const { task } of idle) tasks.report(task);

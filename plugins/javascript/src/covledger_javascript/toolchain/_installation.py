@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from covledger.api.services import Setup, Site
 from covledger_javascript_api import NodeTool
 
 from ._installed import survey
-from ._packages import Package, find_package, install_command, up_to
+from ._packages import Package, find_package, install_command, section, up_to
 from ._script import read_script
 from ._steps import script_steps
 
@@ -78,9 +79,23 @@ def _problem(
     elif (major := runner.version.partition(".")[0]).isdecimal() and int(major) < tool.oldest:
         cause = f"{name} {runner.version} is installed for {node}, and covledger needs {tool.oldest} or later."
         remedy = "Upgrade it, or register the project's test command with register_test_command."
+    elif (least := _least_node(runner)) and _numbers(version) < _numbers(least):
+        cause = f"{name} {runner.version} needs Node {least} or later, and {node} is Node {version}."
+        remedy = f"Put a newer Node first on PATH, as `nvm install {_numbers(least)[0]}` does."
     else:
         return None
     return CovledgerError("runner-unavailable", cause, remedy)
+
+
+def _least_node(package: Package) -> str | None:
+    """Only the lowest counts. A range leaves out odd releases, on which the package runs all the same."""
+    ranges = section(package.folder, "engines").get("node", "").split("||")
+    starts = [re.match(r"[\s^~>=v]*(\d{1,4}(?:\.\d{1,4}){0,2})", each) for each in ranges]
+    return min((found[1] for found in starts if found), key=_numbers) if all(starts) else None
+
+
+def _numbers(version: str) -> list[int]:
+    return list(map(int, re.findall(r"\d{1,4}", version)[:3]))
 
 
 def _version(site: Site, node: str) -> str | None:

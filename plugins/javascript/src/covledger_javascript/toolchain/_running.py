@@ -11,12 +11,15 @@ from covledger_javascript_api import NodeTool
 
 from ._installation import find_coverage, find_node, inspect
 from ._installed import find_copies, survey
+from ._obstacles import find_obstacle, may_be_obstacle, untried
 from ._packages import find_package
 from ._script import Script, read_script, variables_for
 from ._settling import Settler, path_of
 from ._steps import can_fail
 from ._tracing import plan_trace, write_traces
 from ._unchecking import plan_again, replace_hits
+
+_MOST_PRINTED = 20
 
 
 def run(job: TestJob, tool: NodeTool) -> TestsRan:
@@ -57,18 +60,27 @@ def run(job: TestJob, tool: NodeTool) -> TestsRan:
     }
     if note := _script_note(script, tool.package):
         job.record("note", message=note)
-    settler = Settler(job, log, tool.package)
+    settler, printed = Settler(job, log, tool.package), list[str]()
+
+    def overhear(line: str) -> None:
+        if not settler.has_worked and len(printed) < _MOST_PRINTED and may_be_obstacle(line):
+            printed.append(line)
 
     def execute() -> Exit:
         _discard_if_marked(cache)
         try:
-            return job.execute([node, *script.node_flags, str(tool.driver)], env, script.folder)
+            return job.execute([node, *script.node_flags, str(tool.driver)], env, script.folder, output=overhear)
         finally:
             _discard_if_marked(cache)
 
     with settler.following():
         ended = execute()
     settler.finish(stopped=ended.stopped is not None)
+    if ended.code and not ended.stopped:
+        errors = settler.errors if settler.has_worked else [*settler.errors, *printed]
+        obstacle = find_obstacle(site, script.folder, errors)
+        if obstacle := obstacle or (None if settler.has_worked else untried(tool, runner.version, errors)):
+            raise obstacle
     if job.mode == "trace":
         write_traces(job, settler.planned, copies)
         if settler.unchecking and not ended.stopped:

@@ -56,6 +56,10 @@ class Settler:
     _bailed: bool = False
     unchecking: set[str] = Factory(set)
     """The tests that ran code and would notice no fault in it."""
+    errors: list[str] = Factory(list)
+    """The messages of what failed outside the tests."""
+    has_worked: bool = False
+    """Some test was listed, or has a result."""
 
     @property
     def planned(self) -> set[str]:
@@ -130,6 +134,8 @@ class Settler:
             self._began = True
             self._add_to_unit(entry.pop("unit"), event, entry)
         else:
+            if event == "problem":
+                self.errors.append(str(entry["message"]))
             self._job.record(event, **entry)
 
     def _add_to_unit(self, name: str, event: str, entry: Entry) -> None:
@@ -139,13 +145,16 @@ class Settler:
             self._matched.update(entry["matched"])
             self._job.record("collected", ids=entry["ids"])
             self._job.record("deselected", ids=entry["deselected"])
+            self.has_worked |= self._job.mode == "list" and bool(entry["ids"])
             unit.running.clear()
         elif event == "failed":
             unit.failure = entry["causes"]
+            self.errors += (str(each["message"]) for each in entry["causes"])
         elif event == "started":
             unit.running[entry["key"]] = entry["id"]
         elif event == "result":
             unit.add_result(entry.pop("key"), entry)
+            self.has_worked = True
         elif event == "unchecking":
             self.unchecking.add(str(entry["id"]))
         elif event == "closed":

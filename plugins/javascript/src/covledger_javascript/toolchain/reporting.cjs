@@ -131,10 +131,10 @@ class Unit {
   }
 
   /**
-   * Takes `{titles}` for each test in the file, and returns those to run with their `id`.
-   * Names are compared whole and per file, which no pattern on the runner's command line can do.
+   * Takes `{titles}` for each test in the file, and returns those to run with their `id`. `passes` is the runner's
+   * own filter, if it has one. Names are compared whole and per file, which no pattern on a command line can do.
    */
-  choose(found, pattern) {
+  choose(found, passes) {
     const asked = new Set(this.asked);
     const matched = new Set(asked.has(this.id) ? [this.id] : []);
     const spellings = (titles) => [this.prefix + titles.join(' '), `${this.path}::${titles.join(' ')}`];
@@ -146,7 +146,7 @@ class Unit {
     const [chosen, deselected] = [[], []];
     found.forEach((test, at) => {
       const name = test.titles.join(' ');
-      const selected = (inBlock(test.titles) || exact[at] || this.whole) && (!pattern || name.search(pattern) >= 0);
+      const selected = (inBlock(test.titles) || exact[at] || this.whole) && (!passes || passes(test));
       if (selected && !without.has(this.prefix + name)) chosen.push({ ...test, id: this.prefix + name });
       else deselected.push(this.prefix + name);
     });
