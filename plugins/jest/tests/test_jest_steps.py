@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -37,41 +36,48 @@ def steps(project, repo):
     return read
 
 
-def test_only_what_surely_just_checks_can_be_run(steps):
+def way(step):
+    if step.argv is None:
+        return "named"
+    return "build" if step.is_build else "check" if step.only_checks else "after"
+
+
+def test_each_other_command_is_a_build_a_check_run_after_or_named(steps):
     cases = {
         "eslint . && jest && prettier --check . && biome ci": dict.fromkeys(
-            ["eslint .", "prettier --check .", "biome ci"], True
+            ["eslint .", "prettier --check .", "biome ci"], "check"
         ),
-        "npm run -s lint && jest": {"eslint src": True},
-        "npm run lint -- --fix && jest": {"eslint src --fix": False},
-        "prettier -cw . && prettier . && biome check --write && jest": dict.fromkeys(
-            ["prettier -cw .", "prettier .", "biome check --write"], False
+        "npm run -s lint && jest": {"eslint src": "check"},
+        "npm run lint -- --fix && jest": {"eslint src --fix": "named"},
+        "prettier -cw . && biome check --write && jest": dict.fromkeys(
+            ["prettier -cw .", "biome check --write"], "named"
         ),
-        "tsc --noEmit && tsc && tsc -b --noEmit && jest": {
-            "tsc --noEmit": True,
-            "tsc": False,
-            "tsc -b --noEmit": False,
+        "tsc --noEmit && rimraf dist && tsc && jest && tsc -b": {
+            "tsc --noEmit": "check",
+            "rimraf dist": "build",
+            "tsc": "build",
+            "tsc -b": "after",
         },
-        "xo && webpack && ./eslint && jest": {"xo": False, "webpack": False, "./eslint": False},
-        "eslint $(git ls-files) && jest": {"eslint $(git ls-files)": False},
-        "jest unit && jest e2e && jest -u": {"jest e2e": True, "jest -u": False},
+        "xo && webpack && jest": {"xo": "named", "webpack": "build"},
+        "npm run build && jest && ava": {"npm run build": "build", "ava": "after"},
+        "eslint $(git ls-files) && jest": {"eslint $(git ls-files)": "named"},
         "jest --clearCache && rimraf coverage && mkdir -p out && echo go && jest | tee log": {},
-        "echo A=1 > .env && jest": {"echo A=1": False},
+        "echo A=1 > .env && jest": {"echo A=1 > .env": "build"},
         'echo "Error: no test specified" && exit 1': {},
         "eslint . || true; eslint src; jest": {},
-        "set -e; eslint src; jest": {"eslint src": True},
+        "set -e; eslint src; jest": {"eslint src": "check"},
         "c8 jest": {},
-        "c8 --check-coverage jest": {"c8 --check-coverage": False},
-        "dotenv -e .env -- jest": {"dotenv -e .env --": False},
-        "react-scripts test": {"react-scripts test": False},
-        "jest && npm test --workspaces": {"npm test --workspaces": False},
-        "jest && npm run lint -w web && pnpm -r lint": {"npm run lint -w web": False, "pnpm -r lint": False},
-        "jest && cd web && npm test": {"mocha": False},
-        "run-s build 'lin*' && jest": {"tsc -p .": False, "webpack": False, "eslint src": True},
+        "c8 --check-coverage jest": {"c8 --check-coverage jest": "after"},
+        "dotenv -e .env -- jest": {"dotenv -e .env --": "named"},
+        "react-scripts test": {"react-scripts test": "named"},
+        "npm ci && docker compose up -d && jest": {"npm ci": "named", "docker compose up -d": "named"},
+        "node server.js & jest": {"node server.js": "named"},
+        "run-s build 'lin*' && jest": {"run-s build 'lin*'": "build"},
+        "run-s build 'lint:*' && jest": {"npm run build": "build", "eslint --fix": "named"},
     }
     others = {"lint": "eslint src", "lint:fix": "eslint --fix", "prebuild": "tsc -p .", "build": "webpack"}
 
-    found = {script: {step.command: bool(step.argv) for step in steps(script, **others)} for script in cases}
+    found = {script: {step.command: way(step) for step in steps(script, **others)} for script in cases}
 
     assert found == cases
 
@@ -86,17 +92,6 @@ def test_a_step_has_its_folder_variables_and_expanded_words(steps, repo):
     assert (step.argv, step.folder) == ((str(programs / "eslint"), "deep/b.js", "*.js"), repo.path / "src")
     assert step.variables["NODE_OPTIONS"] == "--no-warnings --title=a"
     assert str(programs) in step.variables["PATH"].split(os.pathsep)
-
-
-def test_a_second_start_of_jest_checks_and_writes_nothing(steps, repo):
-    repo.write("e2e/a.test.js", "test('new', () => expect(1).toMatchSnapshot());")
-    (step,) = steps("jest unit && jest e2e --watchAll --coverage --json --outputFile out.json --transform={}")
-    before = repo.git("status", "--porcelain", "-uall")
-
-    ran = subprocess.run(step.argv, cwd=step.folder, capture_output=True, text=True, timeout=120, check=False)
-
-    assert (ran.returncode, "not written" in ran.stderr) == (1, True)
-    assert repo.git("status", "--porcelain", "-uall") == before
 
 
 def test_the_fingerprint_goes_by_what_is_installed_and_not_by_where_or_when(project, repo, make_host, tmp_path):

@@ -208,14 +208,13 @@ def test_the_rest_of_the_test_script_is_run_or_named(shop, runner, version):
     made.edit("src/tax.js", ": 0", ": 2 - 1")
     assert made.verify()["verdict"] == "tested"
 
-    scripted(made, f"node build.js && {RUN[runner]}")
+    scripted(made, f"docker compose up -d && {RUN[runner]}")
     answer = made.verify()
-    assert (answer["verdict"], "node build.js" in str(answer)) == ("unknown", True)
+    assert (answer["verdict"], "docker compose up" in str(answer)) == ("unknown", True)
 
-    made.write("built.test.js", "test('built', () => { throw new Error('not built'); });\n")
-    scripted(made, f"{RUN[runner]} tax && node build.js && {RUN[runner]} built")
+    scripted(made, f"docker compose up -d && {RUN[runner]} && node -e 'process.exit(1)'")
     answer = made.verify()
-    assert (answer["verdict"] in ("failing", "tested"), "did not run, which may be why" in str(answer)) == (False, True)
+    assert (answer["verdict"], "did not run, which may be why" in str(answer)) == ("unknown", True)
 
 
 @BOTH

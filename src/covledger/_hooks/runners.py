@@ -1,6 +1,6 @@
 """What a test runner plugin is given, and what it returns. docs/runners.md is the guide."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 from subprocess import CompletedProcess
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
@@ -28,6 +28,8 @@ class Detection:
 
     Each other project is detected by itself, and may be a suite of its own.
     """
+    starts: int = 1
+    """How many times the project's test command starts the runner here. Each is a suite; `Site.start` says which."""
 
 
 @frozen
@@ -65,6 +67,10 @@ class Site(Protocol):
         """The caller's `python` argument."""
 
     @property
+    def start(self) -> int:
+        """Which of the `Detection.starts` this is about, from 0."""
+
+    @property
     def cache(self) -> Path:
         """A folder outside the project that lasts between runs, for what would be cached in the project."""
 
@@ -76,6 +82,9 @@ class Site(Protocol):
 
     def service(self, protocol: Callable[..., T]) -> T: ...
 
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """`compute()`, or its earlier result while no file that git lists has changed."""
+
     def ask(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, *, seconds: float = 30
     ) -> CompletedProcess[bytes]:
@@ -86,18 +95,33 @@ class Site(Protocol):
 
 
 @frozen
+class RunnerStart:
+    runner: str
+    folder: Path
+    """The project's top."""
+    start: int = 0
+    """As `Site.start`."""
+
+
+@frozen
 class Step:
     """Another part of the project's own test command, such as a linter before the runner, or a second runner."""
 
     command: str
     """As the project wrote it."""
     argv: tuple[str, ...] | None = None
-    """How to run it, if it only checks or is a build. Without this it is not run, and so prevents `tested`."""
+    """How to run it. Without this it is not run, and so prevents `tested`."""
     folder: Path | None = None
     """Where it starts, if not in the site's folder."""
     variables: Mapping[str, str] = Factory(dict)
     is_build: bool = False
-    """It makes what the tests need, so its `argv` runs before them and may write."""
+    """It makes what the tests need, so it runs before them."""
+    only_checks: bool = True
+    """It is known to write nothing. Any other, and a build, is held by `approval = "confirm"`."""
+    remedy: str | None = None
+    """What to do if one of its programs is not installed."""
+    starts: RunnerStart | None = None
+    """The tests that it runs. If they are a suite too, the step is left out."""
 
 
 @frozen

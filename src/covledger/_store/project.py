@@ -18,6 +18,7 @@ from .records import SnapshotStored
 from .snapshots import Snapshots
 
 if TYPE_CHECKING:
+    from .._caller import Environment
     from .._operations.context import Context
     from .._supervisor import Supervisor
 
@@ -88,11 +89,13 @@ class Project:
                 raise
             return None
 
-    def context(self, checkout_path: str) -> "Context":
-        """For background work, which has no caller."""
+    def context(self, checkout_path: str, environment: "Environment | None" = None) -> "Context":
+        """For background work, which has no caller. `environment` is that of whoever ordered it."""
+        from .._caller import Caller
         from .._operations.context import Context
 
-        return Context(self._host, checkout_path, "call")
+        caller = Caller(environment, self._host.settings.run_wait_seconds) if environment else None
+        return Context(self._host, checkout_path, "call", caller)
 
     def set_busy(self, busy: bool) -> None:
         """While a project is busy its daemon is not idle, and the next daemon resumes its services at once."""

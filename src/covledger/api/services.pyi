@@ -12,6 +12,7 @@ from .._hooks.reviews import Subject as Subject
 from .._hooks.runners import Detection as Detection
 from .._hooks.runners import EarlyStop as EarlyStop
 from .._hooks.runners import RunnerOption as RunnerOption
+from .._hooks.runners import RunnerStart as RunnerStart
 from .._hooks.runners import Setup as Setup
 from .._hooks.runners import Site as Site
 from .._hooks.runners import Step as Step

@@ -7,9 +7,11 @@ from pathlib import Path
 from attrs import frozen
 
 from covledger.api import CovledgerError
-from covledger_checks_api import CheckCount, ShortScenario
+from covledger_checks_api import Case, CheckCount, ShortScenario
 
 from ._comparing import absent, compare
+from ._files import Unreadable
+from ._junit import NotJUnit, read_cases
 from ._manifest import load
 from ._results import Results, result_files
 
@@ -26,6 +28,18 @@ class Counter:
             with contextlib.suppress(OSError):
                 about = file.stat()
                 found[file] = about.st_mtime_ns, about.st_size, about.st_ino
+        return found
+
+    def cases(self, results: Path, before: Mapping[Path, object]) -> list[Case]:
+        found = []
+        for file, stamp in self.stamps(results).items():
+            try:
+                found += read_cases(file, self._limit) if before.get(file) != stamp and file.suffix == ".xml" else []
+            except NotJUnit:
+                continue
+            except Unreadable as error:
+                cause = f"The JUnit file {file} cannot be read: {error}."
+                raise CovledgerError("runner-unavailable", cause, "Have the command write it whole.") from None
         return found
 
     def count(

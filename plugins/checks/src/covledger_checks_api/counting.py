@@ -1,6 +1,6 @@
 """Counting the checks that a run emitted against those that a manifest expects."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -31,6 +31,21 @@ class CheckCount:
     """Why it failed, or the first few files that were skipped."""
 
 
+@frozen
+class Case:
+    """A test's result in a JUnit file."""
+
+    id: str
+    """`class::name`."""
+    outcome: Literal["passed", "failed", "error", "skipped", "not_loaded"]
+    seconds: float | None = None
+    message: str = ""
+    """That of a failure or a skip."""
+    details: str = ""
+    """The start of the text that goes with it, which is most often a stack trace."""
+    retried: bool = False
+
+
 class Checks(Protocol):
     """The count of a run's checks against a manifest.
 
@@ -44,3 +59,6 @@ class Checks(Protocol):
         self, results: Path, manifest: Path, before: Mapping[Path, object], spec_version: str | None
     ) -> CheckCount:
         """Of the files written since the stamps `before`. It writes nothing, and bad input is a status."""
+
+    def cases(self, results: Path, before: Mapping[Path, object]) -> Sequence[Case]:
+        """Those in the JUnit files written since the stamps `before`. It raises for one that is broken."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from covledger.api import Migration, Operation, Service, Setting, hookimpl
+from covledger.api import Migration, Operation, Service, hookimpl
 
 
 @hookimpl
@@ -29,10 +29,3 @@ def covledger_operations() -> Iterator[Operation[Any, Any]]:
     from . import _registering, _running
 
     yield from (*_registering.OPERATIONS, *_running.OPERATIONS)
-
-
-@hookimpl
-def covledger_settings() -> Iterator[Setting[Any]]:
-    from . import _settings
-
-    yield _settings.APPROVAL

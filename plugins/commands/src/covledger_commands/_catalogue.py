@@ -2,18 +2,23 @@
 
 import json
 import math
-from collections.abc import Iterator
+import os
+import secrets
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from attrs import asdict, astuple, field, frozen
 
 from covledger.api import INLINE, Context, CovledgerError, Line, Styled, quote, some, timestamp
 from covledger.api.services import Section
+from covledger_commands_api import TestCommand
 from covledger_composite_api import Descriptor
 from covledger_runs_api import Runs
+from covledger_runs_api.approval import needs_a_person
 
-from ._settings import needs_a_person
+from ._shell import PLACEHOLDER
 
 if TYPE_CHECKING:
     from covledger.api import Context, Project
@@ -144,15 +149,70 @@ class Catalogue:
             branch=registration.branch,
             commit_sha=registration.commit_sha,
         )
-        waiting = how_to_approve(registration) if held else None
+        waiting = _how_to_approve(registration) if held else None
         return Summary(registration.id, registration.name, not held, median, waiting, details if detailed else None)
 
     def summaries(self, context: Context, *, detailed: bool) -> list[Section]:
+        shown = (self.summary(context, each, detailed=detailed) for each in self._newest())
+        return [Section(each, list(describe(each))) for each in shown]
+
+    def _newest(self) -> Iterable[Registration]:
         newest: dict[str, Registration] = {}
         for each in self._all():
             newest.setdefault(each.name, each)
-        shown = (self.summary(context, each, detailed=detailed) for each in newest.values())
-        return [Section(each, list(describe(each))) for each in shown]
+        return newest.values()
+
+    def test_commands(self, context: Context) -> list[TestCommand]:
+        return [
+            TestCommand(
+                each.id,
+                each.name,
+                each.command.replace(PLACEHOLDER, ""),
+                each.shell,
+                "" if each.folder == "." else f"{each.folder}/",
+                reports=tuple(spec.path for spec in each.artifacts if spec.coverage_format),
+                others=tuple(spec.path for spec in each.artifacts if not spec.coverage_format),
+                hold=refusal(context, each),
+            )
+            for each in self._newest()
+            if not each.pinned or each.checkout_path == str(context.checkout.root)
+        ]
+
+    def hold(self, context: Context, command: str, folder: Path) -> CovledgerError | None:
+        if not needs_a_person(context):
+            return None
+        checkout, inner = context.checkout, os.path.relpath(folder, context.checkout.root)
+        same = [each for each in self._all() if (each.command, each.folder) == (command, inner)]
+        if any(each.confirmed_at for each in same):
+            return None
+        if same:
+            return refusal(context, same[0])
+        registration = Registration(
+            id=secrets.token_hex(8),
+            name=command if inner == "." else f"{command} in {inner}",
+            command=command,
+            shell="/bin/sh",
+            checkout_path=str(checkout.root),
+            folder=inner,
+            pinned=False,
+            approved_by="nobody yet",
+            approval_note="it is a step of the project's test command",
+            branch=checkout.status().branch,
+            commit_sha=checkout.status().head,
+            created_at=timestamp(datetime.now(UTC)),
+            confirmed_at=None,
+            artifacts=(),
+        )
+        self.add(registration)
+        return refusal(context, registration)
+
+
+def refusal(context: Context, registration: Registration) -> CovledgerError | None:
+    """Why it may not run yet."""
+    if registration.confirmed_at or not needs_a_person(context):
+        return None
+    cause = f"The command {quote(registration.name)} is held until a person approves it."
+    return CovledgerError("approval-required", cause, _how_to_approve(registration), 403)
 
 
 def is_person(context: "Context") -> bool:
@@ -160,7 +220,7 @@ def is_person(context: "Context") -> bool:
     return context.surface in ("cli", "dashboard")
 
 
-def how_to_approve(registration: Registration) -> str:
+def _how_to_approve(registration: Registration) -> str:
     return f"Ask a person to run `covledger commands approve {registration.id}` in a terminal."
 
 

@@ -73,6 +73,10 @@ def _report(text: str) -> tuple[str, object]:
     return text, {"path": text, "coverage_format": "auto", "required": True}
 
 
+def _junit(text: str) -> tuple[str, object]:
+    return text, {"path": text}
+
+
 def _results(text: str) -> tuple[str, object]:
     path, _, manifest = text.rpartition("=")
     if not (path and manifest):
@@ -81,6 +85,9 @@ def _results(text: str) -> tuple[str, object]:
 
 
 REPORT_FLAG = Flag("--report", "artifact_paths", "A coverage report that it writes. May be repeated.", "PATH", _report)
+JUNIT_FLAG = Flag(
+    "--junit", "junit", "A JUnit file that it writes, or a folder of them. May be repeated.", "PATH", _junit
+)
 CHECKS_FLAG = Flag(
     "--checks",
     "checks",

@@ -30,7 +30,7 @@ from covledger.api import (
 )
 
 from ._catalogue import Catalogue, Registration, Summary, describe, is_person
-from ._declaring import CHECKS_FLAG, REPORT_FLAG, ArtifactRequest, inventory_artifacts, specs_of
+from ._declaring import CHECKS_FLAG, JUNIT_FLAG, REPORT_FLAG, ArtifactRequest, inventory_artifacts, specs_of
 from ._shell import check_placeholder
 
 Detailed = Annotated[bool, Arg("Add the command's text, folder, artifacts and approval.")]
@@ -62,6 +62,9 @@ class RegisterRequest:
     ] = None
     checks: Annotated[
         Mapping[str, ArtifactRequest] | None, Arg("More of artifact_paths, for --checks.", most=100, advertised=False)
+    ] = None
+    junit: Annotated[
+        Mapping[str, ArtifactRequest] | None, Arg("More of artifact_paths, for --junit.", most=100, advertised=False)
     ] = None
     inventory: Annotated[
         str | None,
@@ -119,7 +122,8 @@ def _register(context: Context, request: RegisterRequest) -> Answer[Summary]:
         cause = f"cwd {quote(request.cwd, 200)} is outside the repository {caller.root}."
         raise CovledgerError("path-outside-repository", cause, "Register the command in its own repository.")
     parts = inventory_artifacts(context, request.inventory, home.root, folder) if request.inventory else {}
-    specs = specs_of(context, {**(request.artifact_paths or {}), **(request.checks or {}), **parts}, request.name)
+    declared = {**(request.artifact_paths or {}), **(request.junit or {}), **(request.checks or {}), **parts}
+    specs = specs_of(context, declared, request.name)
     registration = Registration(
         id=secrets.token_hex(8),
         name=request.name,
@@ -199,6 +203,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
                 Flag("NAME", "name"),
                 Flag("COMMAND", "command"),
                 REPORT_FLAG,
+                JUNIT_FLAG,
                 CHECKS_FLAG,
                 Flag("--inventory", "inventory", metavar="PATH", is_path=True),
                 Flag("--cwd", "cwd", metavar="DIR", is_path=True),

@@ -30,11 +30,10 @@ from covledger_runs_api import Order, Run, Runs
 
 from ._artifacts import Artifact, fingerprint
 from ._cases import FixedBase, check_base
-from ._catalogue import Catalogue, Registration, how_to_approve
+from ._catalogue import Catalogue, Registration, refusal
 from ._executor import SERVICE, artifact_paths
 from ._records import Execution, Request, encode, result_of
 from ._reuse import Inputs
-from ._settings import needs_a_person
 from ._shell import with_arguments
 
 _LONGEST_KEY, _LONGEST_COMMAND = 200, 120_000
@@ -97,9 +96,8 @@ def _run(context: Context, request: RunRequest) -> Answer[Submitted]:
     if len((request.idempotency_key or "").encode()) > _LONGEST_KEY:
         raise invalid_argument(f"idempotency_key is longer than {_LONGEST_KEY} bytes.", "Shorten it.")
     command, runs = Catalogue(context.project).get(request.command_ref), context.project.service(Runs)
-    if needs_a_person(context) and not command.confirmed_at:
-        cause = f"The command {quote(command.name)} is held until a person approves it."
-        raise CovledgerError("approval-required", cause, how_to_approve(command), 403)
+    if held := refusal(context, command):
+        raise held
     if command.pinned:
         context.select(command.checkout_path)
     if request.baseline:

@@ -1,13 +1,20 @@
 """The checks that only the owner of the stores can make: every store, and the selected project's runners."""
 
+import os
+import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
 from covledger.api import Answer, Context, CovledgerError, Operation, plural
 
 from ._findings import Finding, from_error
+
+if TYPE_CHECKING:
+    from covledger.api.services import Setup, Step
+    from covledger_testrun_api import Suite
 
 
 @frozen
@@ -60,21 +67,44 @@ def _runners(context: Context) -> Iterator[Finding]:
     if (service := context.project.optional(Suites)) is None:
         yield Finding("runner", "skipped", "No loaded plugin runs tests.")
         return
-    if not (suites := service.find(context, paths)):
+    try:
+        suites = service.find(context, paths)
+    except CovledgerError as error:
+        yield from_error("runner", error)
+        return
+    if not suites:
         fix = "Name the project with -C. For another language, use `covledger commands register` or `import`."
         yield Finding("runner", "warning", f"No runner recognises {context.checkout.root}.", fix, "no-runner")
+    steps = dict[Finding, None]()
     for suite in suites:
-        setup = service.inspect(context, suite)
-        versions = ", ".join(f"{name} {version}" for name, version in setup.versions.items() if version)
-        if setup.problem:
-            yield from_error("runner", setup.problem, about=suite.name)
-            yield Finding("coverage", "skipped", f"Not checked, since {suite.name} cannot run.")
-            continue
-        yield Finding("runner", "ok", f"{suite.name} runs with {setup.interpreter}: {versions}.")
-        if setup.coverage_problem:
-            yield from_error("coverage", setup.coverage_problem, about=suite.name)
-        else:
-            yield Finding("coverage", "ok", f"{suite.name} can be measured.")
+        setup = service.inspect(context, suite, beside=suites)
+        yield from _suite(suite, setup)
+        steps |= dict.fromkeys(_step(context, suite, each) for each in setup.steps)
+    yield from steps
+
+
+def _suite(suite: "Suite", setup: "Setup") -> Iterator[Finding]:
+    yield Finding("suite", "ok", f"{suite.name} is like `{shlex.join(setup.command)}`: {'; '.join(suite.evidence)}.")
+    if setup.problem:
+        yield from_error("runner", setup.problem, about=suite.name)
+        yield Finding("coverage", "skipped", f"Not checked, since {suite.name} cannot run.")
+        return
+    versions = ", ".join(f"{name} {version}" for name, version in setup.versions.items() if version)
+    yield Finding("runner", "ok", f"{suite.name} runs with {setup.interpreter}{f': {versions}' if versions else ''}.")
+    if setup.coverage_problem:
+        yield from_error("coverage", setup.coverage_problem, about=suite.name)
+    else:
+        yield Finding("coverage", "ok", f"{suite.name} can be measured.")
+
+
+def _step(context: Context, suite: "Suite", step: "Step") -> Finding:
+    root = context.checkout.root
+    folder = os.path.relpath(step.folder or root / suite.folder, root)
+    name = f"`{step.command}`" + ("" if folder == "." else f" in {folder}")
+    if step.argv is None:
+        fix = "Run it yourself, and give the reason under `not_run` in .covledger.toml."
+        return Finding("step", "warning", f"{name} is part of the test command, and verify will not run it.", fix)
+    return Finding("step", "ok", f"{name} runs {'before' if step.is_build else 'after'} the tests.")
 
 
 OPERATION = Operation(

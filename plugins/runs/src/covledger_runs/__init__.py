@@ -46,6 +46,8 @@ def covledger_operations() -> Iterator[Operation[Any, Any]]:
 
 @hookimpl
 def covledger_settings() -> Iterator[Setting[Any]]:
+    from covledger_runs_api.approval import APPROVAL
+
     from . import _settings
 
-    yield from (_settings.RETENTION, _settings.LOG_MAX_BYTES)
+    yield from (APPROVAL, _settings.RETENTION, _settings.LOG_MAX_BYTES)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from covledger.api import Migration, Operation, Service, Subscriber, hookimpl
+from covledger.api import Migration, Operation, Option, Service, Subscriber, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
@@ -44,6 +44,13 @@ def _find_suites(_: "Project") -> "Suites":
     from ._suites import DetectedSuites
 
     return DetectedSuites()
+
+
+@hookimpl
+def covledger_options() -> Iterator[Option[Any]]:
+    from covledger_testrun_api.listing import SUITES
+
+    yield SUITES
 
 
 @hookimpl

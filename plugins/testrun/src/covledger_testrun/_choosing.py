@@ -9,10 +9,12 @@ from attrs import frozen
 
 from covledger.api import Context, CovledgerError, Runner, invalid_argument, quote, some
 from covledger.api.services import Detection
+from covledger_testrun_api.listing import SUITES, Listed
 
 from ._job import ProjectSite
 
 _TOP = 2
+LISTED = "the repository's options list it"
 
 
 def project_files(context: Context) -> tuple[str, ...]:
@@ -27,6 +29,8 @@ class Choice:
     """`asked`, or the project's top above it."""
     detected: tuple[tuple[Runner, Detection], ...]
     """Strongest first."""
+    listed: tuple[tuple[Runner, Listed], ...] = ()
+    """What the repository's options say of `folder`."""
 
     def runner_for(self, selectors: Sequence[str]) -> Runner | None:
         files = [selector.partition("::")[0] for selector in selectors]
@@ -85,12 +89,32 @@ def choose(context: Context, asked: Path, name: str | None, selectors: Sequence[
     for folder in (asked, *asked.parents, *below):
         if not (folder.is_relative_to(context.checkout.root) and _allowed(context, folder)):
             continue
+        if listed := tuple(each for each in _listed_in(context, folder) if each[0] in candidates):
+            return Choice(asked, folder, tuple((runner, Detection(4, (LISTED,))) for runner, _ in listed), listed)
         detected = nearest if folder == asked else detect_in(context, candidates, folder)
         if detected and detected[0][1].strength >= _TOP:
             return Choice(asked, folder, detected)
     if name and not nearest:
         nearest = ((runners[name], Detection(1, ("it was asked for",))),)
     return Choice(asked, asked, nearest)
+
+
+def _listed_in(context: Context, folder: Path) -> list[tuple[Runner, Listed]]:
+    here = (each for each in context.options.of(SUITES) if context.checkout.root / each.folder == folder)
+    return [(listed_runner(context, each), each) for each in here if not each.command]
+
+
+def listed_runner(context: Context, listed: Listed) -> Runner:
+    runners, folder = context.registry.declared(Runner), context.checkout.root / listed.folder
+    if listed.runner and listed.runner in runners:
+        return runners[listed.runner]
+    if listed.runner is None and (detected := detect_in(context, list(runners.values()), folder)):
+        return detected[0][0]
+    cause = (
+        f"{quote(listed.runner)} is no runner of a loaded plugin" if listed.runner else "no runner is detected there"
+    )
+    remedy = f"Give one of these as its runner: {', '.join(runners)}. {context.registry.missing()}"
+    raise CovledgerError("no-runner", f"`suites` lists {quote(listed.folder or '.')}, and {cause}.", remedy.strip())
 
 
 def detect_in(context: Context, runners: Sequence[Runner], folder: Path) -> tuple[tuple[Runner, Detection], ...]:

@@ -1,16 +1,18 @@
-"""The suites of a checkout, as its runners detect them."""
+"""The suites of a checkout, as it lists them or its runners detect them."""
 
 import posixpath
 import re
 from collections.abc import Collection, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from covledger.api import Context, Runner
 from covledger.api.services import Detection
 from covledger_testrun_api import Suite
 
 from ._choosing import detect_in, project_files
+from ._command_suites import command_suite, registered
+from ._listed import listed_suites
 
 _NO_PROJECTS = re.compile(r"(?:^|/)(?:\.[^/]*|examples?|samples?|fixtures?|templates?|docs?|vendor|third_party)/")
 _MOST_FOLDERS = 1000
@@ -34,6 +36,19 @@ class _Found:
 
 
 def find_suites(context: Context, paths: Collection[str]) -> list[Suite]:
+    if listed := listed_suites(context):
+        return listed
+    detected = _detected(context, paths)
+    # Beside or above a detected suite, a command most likely runs the same tests.
+    commands = [
+        command_suite(context, command)
+        for command in registered(context)
+        if command.reports and not any(each.folder.startswith(command.folder) for each in detected)
+    ]
+    return [*detected, *commands]
+
+
+def _detected(context: Context, paths: Collection[str]) -> list[Suite]:
     runners, found, weak = list(context.registry.declared(Runner).values()), list[_Found](), list[_Found]()
     for folder in _project_folders(context, paths):
         above = [each for each in found if each.includes(folder)]
@@ -43,7 +58,11 @@ def find_suites(context: Context, paths: Collection[str]) -> list[Suite]:
     for each in weak:
         if not any(other.is_rival_of(each.suite.runner) for other in found):
             found.append(each)
-    return [each.suite for each in found]
+    return [
+        evolve(each.suite, start=start, label=str(start + 1) if start else "")
+        for each in found
+        for start in range(each.detection.starts)
+    ]
 
 
 def _project_folders(context: Context, paths: Collection[str]) -> list[str]:
@@ -61,5 +80,5 @@ def _detect(context: Context, runners: Sequence[Runner], folder: str) -> list[_F
     here = list[_Found]()
     for runner, detection in detect_in(context, runners, context.checkout.root / folder):
         if detection.strength == _IN_TEST_COMMAND or not any(each.is_rival_of(runner) for each in here):
-            here.append(_Found(Suite(runner, folder), detection))
+            here.append(_Found(Suite(runner, folder, evidence=detection.evidence), detection))
     return here

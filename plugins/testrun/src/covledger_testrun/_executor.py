@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from attrs import evolve
 
-from covledger.api import Contents, Context, CovledgerError, Provenance, Runner, Service
+from covledger.api import Contents, Context, CovledgerError, Provenance, Runner, Service, some
 from covledger.api.services import Section, TestsRan
 from covledger_runs_api import Ending, Run, Runs, RunStatus, Turn
 
@@ -18,7 +18,8 @@ from ._history import History, Observed, Setting
 from ._job import Job, ProjectSite
 from ._journal import Journal
 from ._judging import attempts, judge
-from ._records import Plan, Result
+from ._records import Counts, Plan, Result
+from ._steps import run_step
 from ._text import render
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class TestRuns:
         self._project = project
 
     def execute(self, turn: Turn) -> Ending:
-        plan, context = plan_of(turn.run), self._project.context(turn.run.order.checkout_path)
+        plan, context = plan_of(turn.run), self._project.context(turn.run.order.checkout_path, turn.environment)
         if (runner := context.registry.declared(Runner).get(plan.runner)) is None:
             cause = f"No loaded plugin has the runner {plan.runner}."
             raise CovledgerError("plugin-unavailable", cause, context.registry.missing() or "Install it again.")
@@ -47,6 +48,14 @@ class TestRuns:
             if turn.cancelled() or self._project.supervisor.closing.is_set():
                 return Ending("cancelled" if turn.cancelled() else "interrupted", None)
             raise setup.problem
+        builds = [step for step in setup.steps if step.is_build and step.argv]
+        for step in builds:
+            if failure := run_step(context, turn, site.folder, step):
+                if turn.cancelled():
+                    return Ending("cancelled", None)
+                failed = Result(outcome="error", summary=Counts(), problems=(failure,))
+                return Ending("failed", None, msgspec.json.encode(failed).decode())
+        built = [f"Built first: {some([f'`{step.command}`' for step in builds])}."] if builds else []
         trim = Trimmer(context, site.folder, turn.conceal, turn.conceal_id, FULL if plan.mode == "explain" else BRIEF)
         before, results, seen = context.checkout.contents(), list[Result](), list[Observed]()
         for attempt in range(1, plan.attempts + 1):
@@ -59,7 +68,7 @@ class TestRuns:
                 ran = runner.run(job)
             journal.refresh().require_started(turn.conceal)
             judged = judge(plan, journal, ran.exit, turn.output_tails(), trim)
-            results.append(evolve(judged, notes=(*lookups.notes(), *judged.notes)))
+            results.append(evolve(judged, notes=(*built, *lookups.notes(), *judged.notes)))
             seen += [Observed(attempt, trim.id(e.id), str(e.outcome), e.seconds) for e in journal.results]
             if results[-1].outcome in ("cancelled", "interrupted") or not (journal.began or attempt > 1):
                 break

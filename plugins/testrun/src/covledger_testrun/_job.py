@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from subprocess import CompletedProcess
 from typing import TypeVar
@@ -24,9 +24,15 @@ _MADE_FROM_SOURCES = ("bytecode", "coverage-*", "tmp*")
 
 class ProjectSite:
     def __init__(
-        self, context: Context, folder: Path, environment: Environment, python: str | None, turn: Turn | None = None
+        self,
+        context: Context,
+        folder: Path,
+        environment: Environment,
+        python: str | None,
+        turn: Turn | None = None,
+        start: int = 0,
     ) -> None:
-        self.folder, self.root, self.python = folder, context.checkout.root, python
+        self.folder, self.root, self.python, self.start = folder, context.checkout.root, python, start
         self.main = key if ((key := Path(context.checkout.key)) / ".git").is_dir() else self.root
         self.environment, self.roles = environment.variables, context.checkout.roles
         self._project, self._checkout, self._turn = context.project, context.checkout, turn
@@ -39,6 +45,9 @@ class ProjectSite:
 
     def files(self) -> frozenset[str]:
         return self._checkout.sources().paths
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return self._checkout.remember(("site", key), compute)
 
     def service(self, protocol: Callable[..., T]) -> T:
         return self._project.service(protocol)

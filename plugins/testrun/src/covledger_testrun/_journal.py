@@ -63,6 +63,7 @@ class Journal:
         self.results: list[Entry] = []
         self.collection_errors: dict[str, Entry] = {}
         self.finished = False
+        self.doubt: str | None = None
         self._unavailable: Entry | None = None
         self._folder, self._lock = folder, threading.Lock()
         self._read: dict[Path, int] = {}
@@ -102,6 +103,8 @@ class Journal:
                 self.collection_errors.setdefault(entry.id, entry)
         elif entry.event == "finished":
             self.finished = True
+        elif entry.event == "doubt":
+            self.doubt = entry.message
         elif entry.event == "unavailable":
             self._unavailable = entry
 

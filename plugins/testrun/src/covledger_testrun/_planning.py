@@ -15,6 +15,7 @@ from ._checking import allowed_options, confined
 from ._choosing import Choice, choose, locate, undetected
 from ._executor import SERVICE
 from ._job import ProjectSite
+from ._listed import lacking_variables
 from ._records import STOPPED_SHORT, Counts, Plan
 from ._requests import CoverageRequest, FlakyRequest, ListRequest, OneTestRequest, Request, RunRequest
 from ._unresolved import unresolved_under
@@ -48,6 +49,9 @@ def answer(tool: str, context: Context, request: Request) -> Answer[TestAnswer]:
     if (runner := context.registry.declared(Runner).get(plan.runner)) is None:
         raise undetected(context, choice.folder)
     context.project.require(runner)
+    for named, listed in choice.listed:
+        if named is runner and (lack := lacking_variables(listed, context.environment)):
+            raise lack
     setup = runner.inspect(ProjectSite(context, Path(plan.folder), context.environment, plan.python))
     if problem := setup.problem or (setup.coverage_problem if plan.mode == "coverage" else None):
         raise problem
@@ -104,7 +108,9 @@ def _plan(tool: str, context: Context, request: Request, choice: Choice, last: S
     )
     if isinstance(request, ListRequest):
         return evolve(plan, mode="list", shown=(request.filter,) if request.filter else ())
-    plan = evolve(plan, options=allowed_options(runner, choice, request.extra_args))
+    # Listed flags may leave out the very tests that a selector asks for.
+    listed = next((each.args for named, each in choice.listed if named is runner and not selectors), ())
+    plan = evolve(plan, options=allowed_options(runner, choice, [*listed, *request.extra_args]))
     if isinstance(request, CoverageRequest):
         return evolve(plan, mode="coverage", shown=tuple(confined(choice, each, "files") for each in request.files))
     return plan

@@ -1,13 +1,14 @@
 """The `Suites` service."""
 
+import hashlib
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from attrs import evolve
 
-from covledger.api import Contents, Context, Session, clip
-from covledger.api.services import EarlyStop, Setup, Step
+from covledger.api import Contents, Context, Session
+from covledger.api.services import EarlyStop, RunnerStart, Setup, Step
 from covledger_runs_api import Turn
 from covledger_testrun_api import Ended, Failed, Suite, SuiteHistory, SuiteRun
 
@@ -18,7 +19,9 @@ from ._history import History, Observed, Setting
 from ._job import Job, ProjectSite
 from ._journal import FAILING, Journal
 from ._judging import judge
+from ._listed import lacking_variables
 from ._records import STOPPED_SHORT, Failure, Plan
+from ._steps import run_step
 from ._unresolved import Unresolved
 
 
@@ -26,8 +29,17 @@ class DetectedSuites:
     def find(self, context: Context, paths: Collection[str]) -> list[Suite]:
         return find_suites(context, paths)
 
-    def inspect(self, context: Context, suite: Suite, turn: Turn | None = None) -> Setup:
-        return suite.runner.inspect(_site(context, turn, suite))
+    def inspect(self, context: Context, suite: Suite, turn: Turn | None = None, beside: Sequence[Suite] = ()) -> Setup:
+        setup, root = suite.runner.inspect(_site(context, turn, suite)), context.checkout.root
+        covered = {RunnerStart(each.runner.name, root / each.folder, each.start) for each in beside}
+        flags = [word for option in suite.options for word in option if word]
+        return evolve(
+            setup,
+            command=(*setup.command, *flags),
+            fingerprint=setup.fingerprint + (hashlib.sha256(ascii(flags).encode()).hexdigest() if flags else ""),
+            problem=setup.problem or lacking_variables(suite.listed, (turn or context).environment),
+            steps=tuple(each for each in setup.steps if each.starts not in covered),
+        )
 
     def run(
         self,
@@ -45,10 +57,11 @@ class DetectedSuites:
         site = _site(context, turn, suite)
         plan = Plan("", suite.runner.name, "", str(site.folder), mode, skip=frozenset(skip), shaped=frozenset(shaped))
         attempt = len(list(turn.scratch.iterdir()))
-        job = Job(site, evolve(plan, tests=tuple(tests)), turn, attempt, exhaustive=True, early_stop=early_stop)
+        plan = evolve(plan, tests=tuple(tests), options=suite.options)
+        job = Job(site, plan, turn, attempt, exhaustive=True, early_stop=early_stop)
         journal, trim = Journal(job.journal), Trimmer(context, site.folder, turn.conceal, turn.conceal_id, BRIEF)
         turn.progress = lambda: f"{doing}, {journal.progress()}" if doing else journal.progress()
-        with turn.watch(context, always=True) as lookups:
+        with turn.watch(context, suite.command or "", always=True) as lookups:
             ran = suite.runner.run(job)
         journal.refresh().require_started(turn.conceal)
         result = judge(plan, journal, ran.exit, turn.output_tails(), trim)
@@ -70,20 +83,12 @@ class DetectedSuites:
             journal=job.journal,
             reports=ran.reports,
             looked_up=lookups.names(),
+            doubt=journal.doubt,
             conceal_id=trim.id,
         )
 
     def run_step(self, context: Context, turn: Turn, suite: Suite, step: Step) -> str | None:
-        assert step.argv
-        turn.progress = lambda: f"`{step.command}`"
-        folder = step.folder or context.checkout.root / suite.folder
-        with turn.watch(context, step.command):
-            exit = turn.execute(step.argv, step.variables, folder, turn.run.order.timeout_seconds)
-        if exit.code == 0:
-            return None
-        how = f"was stopped ({exit.stopped})" if exit.stopped else f"exited with status {exit.code}"
-        said = clip(turn.conceal("\n".join(turn.output_tails())).replace(f"{context.checkout.root}/", ""), 400)
-        return f"`{step.command}`, a step of the test command, {how}. {said}".strip()
+        return run_step(context, turn, context.checkout.root / suite.folder, step)
 
     def stamps(self, context: Context, turn: Turn) -> Mapping[str, str]:
         return _stamps.stamps(turn.environment)
@@ -112,11 +117,13 @@ class DetectedSuites:
             histories.append(History(context, turn.run.id, before, written, setting, seen))
             failed = [each.test_id for each in seen if each.outcome in FAILING]
             ids = list(dict.fromkeys([*failed, *(each.id for each in passes[-1].failures)]))
-            unresolved.append(Unresolved(turn.run.id, str(site.folder), suite.runner.name, suite.python, ids))
+            if not suite.command:
+                unresolved.append(Unresolved(turn.run.id, str(site.folder), suite.runner.name, suite.python, ids))
 
         def write(session: Session) -> None:
-            for history, failures in zip(histories, unresolved, strict=True):
+            for history in histories:
                 history.write(session)
+            for failures in unresolved:
                 failures.write(session)
 
         return SuiteHistory([id for history in histories for id in history.flaky()], write)
@@ -129,4 +136,6 @@ def _failed(failure: Failure, suite: Suite) -> Failed:
 
 
 def _site(context: Context, turn: Turn | None, suite: Suite) -> ProjectSite:
-    return ProjectSite(context, context.checkout.root / suite.folder, (turn or context).environment, suite.python, turn)
+    return ProjectSite(
+        context, context.checkout.root / suite.folder, (turn or context).environment, suite.python, turn, suite.start
+    )

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from covledger.api.services import EarlyStop, Setup, Step
     from covledger_runs_api import Turn
 
+    from .listing import Listed
+
 
 @frozen
 class Suite:
@@ -18,10 +20,23 @@ class Suite:
     folder: str
     """From the checkout's top, with a final slash; empty for the top itself."""
     python: str | None = None
+    evidence: tuple[str, ...] = ()
+    """Why it is one."""
+    start: int = 0
+    """As `Site.start`."""
+    label: str = ""
+    """What tells it from others of its runner and folder."""
+    listed: "Listed | None" = None
+    options: tuple[tuple[str, str | None], ...] = ()
+    """The arguments of `listed`, checked."""
+    command: str | None = None
+    """The text of a registered command, which runs as it is in every mode."""
+    outputs: tuple[str, ...] = ()
+    """What that writes, from the checkout's top."""
 
     @property
     def name(self) -> str:
-        return f"{self.runner.name}:{self.folder}".rstrip(":/")
+        return f"{self.runner.name}:{self.folder}".rstrip(":/") + (f"#{self.label}" if self.label else "")
 
 
 @frozen
@@ -59,6 +74,8 @@ class SuiteRun:
     reports: Sequence[Path]
     looked_up: Collection[str] = ()
     """The variables that were looked up on the project's behalf, set or not."""
+    doubt: str | None = None
+    """Why a pass of it is not enough for `tested`."""
     conceal_id: Callable[[str], str] = str
     """Turns an id of the journal's traces into the one that `results` has, and that may be stored."""
 
@@ -75,10 +92,12 @@ class Suites(Protocol):
     """The detected runners, from within another kind of run."""
 
     def find(self, context: "Context", paths: Collection[str]) -> Sequence[Suite]:
-        """One for each language at the top, and for a language without one there, those of the projects below."""
+        """Those that the repository's options list, or else those that are detected or registered."""
 
-    def inspect(self, context: "Context", suite: Suite, turn: "Turn | None" = None) -> "Setup":
-        """Outside a run, it is for the caller's environment."""
+    def inspect(
+        self, context: "Context", suite: Suite, turn: "Turn | None" = None, beside: Sequence[Suite] = ()
+    ) -> "Setup":
+        """Outside a run, it is for the caller's environment. Steps that start one of `beside` are left out."""
 
     def run(
         self,
@@ -99,7 +118,10 @@ class Suites(Protocol):
         """
 
     def run_step(self, context: "Context", turn: "Turn", suite: Suite, step: "Step") -> str | None:
-        """Run one that has an `argv`, and say how it failed if it did."""
+        """Run one that has an `argv`, and say how it failed if it did.
+
+        It raises `approval-required` for one that is held, and `runner-unavailable` for one that cannot start.
+        """
 
     def stamps(self, context: "Context", turn: "Turn") -> Mapping[str, str]:
         """A keyed digest of each variable that the tests get, without PATH and a session's noise. It may be stored.

@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 
 from attrs import evolve
 
-from covledger.api import plural, some
+from covledger.api import CovledgerError, plural, some
 from covledger.api.services import EarlyStop, Setup
 from covledger_testrun_api import Ended, Suite, SuiteRun
 from covledger_verify_api import Everything, Failure, Follower, Ledger, Scope, Selection
 
 from .accepted import Accepted
-from .bench import Bench, Job, Measured
+from .bench import REFUSALS, Bench, Job, Measured
 from .ledger.conditions import outdated
 from .ledger.figures import Findings
 from .ledger.standing import Shown, Standing, is_alike
@@ -54,7 +54,8 @@ class Attempt:
         self.unsure: set[str] = set()
         """Failures beside a sure one that may come of how the tests were run."""
         self.failed_step: str | None = None
-        self.doubtful_steps: list[str] = []
+        self.doubts: list[str] = []
+        """Each prevents `tested`."""
         self.notes: list[str] = []
         self.unmeasured: str | None = None
         """Why it has no coverage."""
@@ -111,7 +112,11 @@ class Attempt:
     @property
     def is_sound(self) -> bool:
         """The ledger tells of every test, so later runs can build on it."""
-        if not (self.is_finished and self.is_measured_to_end) or self.unmeasured:
+        if (
+            not (self.is_finished and self.is_measured_to_end)
+            or self.unmeasured
+            or any(each.doubt for each in self.runs)
+        ):
             return False
         # A failure outside any test or file is not known again unless everything runs.
         is_outside = any(self._is_set_up_file(each.id) for each in self.ledger.failures)
@@ -205,7 +210,7 @@ class Attempt:
             self._run_whole(self._why_confirm())
             self._settle()
         self._run_steps(waived)
-        is_confirmed = self.is_whole and not (self.has_new_failure or self.doubtful_steps)
+        is_confirmed = self.is_whole and not (self.has_new_failure or self.doubts)
         self.ledger = evolve(self.ledger, is_confirmed=is_confirmed)
 
     def _run_steps(self, waived: Collection[str]) -> None:
@@ -213,12 +218,18 @@ class Attempt:
         for step in self.setup.steps:
             if not step.argv:
                 left_out = step.command
-            elif step.command not in waived and not self.has_new_failure:
+            elif not (step.is_build or step.command in waived or self.has_new_failure):
                 self.side_runs += 1
-                failure = self._bench.run_step(self.suite, step)
+                try:
+                    failure = self._bench.run_step(self.suite, step)
+                except CovledgerError as error:
+                    if error.code not in REFUSALS:
+                        raise
+                    self.doubts.append(str(error))
+                    continue
                 if failure and left_out:
                     # It may need what that one builds.
-                    self.doubtful_steps.append(f"`{left_out}` did not run, which may be why {failure}")
+                    self.doubts.append(f"`{left_out}` did not run, which may be why {failure}")
                 else:
                     self.failed_step = failure
 
@@ -284,7 +295,7 @@ class Attempt:
             self._take(self._trace(Job(self._blank, Selection()), self._known), "whole")
         else:
             self._take(self._bench.measure(self.suite, self.setup, self._blank, self._known), "whole")
-        self._is_plain, self.reason = bool(self.setup.coverage_problem), why
+        self._is_plain, self.reason = bool(self.setup.coverage_problem or self.suite.command), why
 
     def _trace(self, job: Job, doing: str) -> Measured:
         stop = self._early_stop(job)
@@ -313,6 +324,7 @@ class Attempt:
         self.ledger.scope = self._ran = scope
         self._is_plain, self.unsure = False, set()
         self.runs.append(measured.run)
+        self.doubts += filter(None, [measured.run.doubt])
         self.traces.append(measured.traces)
         if self.earlier:
             remember_idle(self.earlier[0], self.ledger, lambda id: _functions_of(self.earlier[0], id))

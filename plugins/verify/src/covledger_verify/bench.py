@@ -4,8 +4,9 @@ import posixpath
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from covledger.api import Contents, Context, CovledgerError, FileCoverage, Revision, Roles, SourceTree
 from covledger.api.services import EarlyStop, Setup, Step
@@ -16,6 +17,9 @@ from covledger_verify_api import Analysis, Analyst, Ledger, Outline, Selection, 
 from .ledger.conditions import conditions_of, find_programs, stamp_outside
 from .ledger.traces import Traces, read_traces
 from .ledger.update import drop_unimported, merge
+
+REFUSALS = ("variable-withheld", "runner-unavailable", "cannot-start", "approval-required")
+"""The codes of errors that keep one suite or step from running, and say nothing of the change."""
 
 
 def _nothing_lasts(path: str) -> set[int]:
@@ -52,6 +56,7 @@ class Bench:
     suites: Sequence[Suite]
     is_commit: bool
     """The working tree has nothing that HEAD lacks."""
+    _steps_run: dict[tuple[Path, str], str | None] = field(init=False, factory=dict)
 
     @property
     def service(self) -> Suites:
@@ -156,7 +161,11 @@ class Bench:
         return self.service.run(self.context, self.turn, suite, "run", skip, tests=sorted(tests), doing=doing)
 
     def run_step(self, suite: Suite, step: Step) -> str | None:
-        return self.service.run_step(self.context, self.turn, suite, step)
+        """How it failed. The suites of a workspace share steps, which run once."""
+        key = step.folder or self.context.checkout.root / suite.folder, step.command
+        if key not in self._steps_run:
+            self._steps_run[key] = self.service.run_step(self.context, self.turn, suite, step)
+        return self._steps_run[key]
 
 
 def _add_report(traces: Traces, file: FileCoverage) -> None:

@@ -1,6 +1,6 @@
 """One verification on a run thread: set its suites up, have the work done, and store what it found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
@@ -8,7 +8,7 @@ import msgspec
 from attrs import define, evolve
 
 from covledger.api import Context, Project, Provenance, Revision, Session, Snapshot
-from covledger.api.services import Section
+from covledger.api.services import Section, Setup
 from covledger_evidence_api import Manifests, Reviewed
 from covledger_runs_api import Ending, Run, RunStatus, Turn
 from covledger_testrun_api import Failed, Suite, SuiteRun, Suites
@@ -19,13 +19,14 @@ from .answer.text import render
 from .answer.verdict import Base, Judge
 from .attempt import Attempt
 from .bench import Bench
+from .builds import Built, build, builds_of, is_built
 from .change import Change, find_change
 from .ledger.figures import Findings, unchecking
 from .ledger.snapshot import pack_all
 from .ledger.standing import Standing, read_standings, write_standing
 from .ledger.store import Ledgers, Stored
 from .operation import Nested, show
-from .work import Stopped, Work
+from .work import Stopped, Work, require_going
 from .writes import Writes
 
 
@@ -50,7 +51,18 @@ class Verifier:
 
     def execute(self, turn: Turn) -> Ending:
         plan = msgspec.json.decode(turn.run.order.request, type=Plan)
-        context = self._project.context(turn.run.order.checkout_path)
+        bench, change = self._look(turn, plan)
+        under_way = self.under_way[turn.run.id] = UnderWay(bench)
+        try:
+            return self._build_and_verify(under_way, plan, change)
+        except Stopped:
+            why = "A verification of a newer working tree took its place." if under_way.is_superseded else None
+            return Ending("cancelled" if turn.cancelled() else "interrupted", None, error=why)
+        finally:
+            del self.under_way[turn.run.id]
+
+    def _look(self, turn: Turn, plan: Plan) -> tuple[Bench, Change]:
+        context = self._project.context(turn.run.order.checkout_path, turn.environment)
         with ThreadPoolExecutor(2) as beside:
             ignored = beside.submit(context.checkout.ignored)
             contents = context.checkout.contents()
@@ -58,25 +70,44 @@ class Verifier:
             found = self._project.service(Suites).find(context, contents.ids)
         suites = [evolve(each, python=plan.python) for each in found]
         is_commit = not (change.result().revision.edits or context.checkout.status().edited)
-        bench = Bench(context, turn, contents, ignored.result(), suites, is_commit)
-        under_way = self.under_way[turn.run.id] = UnderWay(bench)
-        try:
-            return self._verify(under_way, plan, change.result())
-        except Stopped:
-            why = "A verification of a newer working tree took its place." if under_way.is_superseded else None
-            return Ending("cancelled" if turn.cancelled() else "interrupted", None, error=why)
-        finally:
-            del self.under_way[turn.run.id]
+        return Bench(context, turn, contents, ignored.result(), suites, is_commit), change.result()
 
-    def _verify(self, under_way: UnderWay, plan: Plan, change: Change) -> Ending:
+    def _build_and_verify(self, under_way: UnderWay, plan: Plan, change: Change) -> Ending:
+        """A build that alters a listed file runs again, which tells its output from a person's edit."""
+        edited: Collection[str] = ()
+        for _ in range(2):
+            if edited:
+                under_way.bench, change = self._look(under_way.bench.turn, plan)
+            bench = under_way.bench
+            context, stored = bench.context, self._ledgers.all()
+            setups = {each: bench.service.inspect(context, each, bench.turn, bench.suites) for each in bench.suites}
+            building = {
+                suite: setup for suite, setup in setups.items() if builds_of(bench, setup) and not setup.problem
+            }
+            are_built = (is_built(bench, *each, self._earlier(context, stored, each[0])) for each in building.items())
+            if not building or (not plan.full and all(are_built)):
+                return self._verify(under_way, plan, change, setups, Built())
+            built = build(bench, building)
+            require_going(bench)
+            if built.failure:
+                return _ending(Judge(bench, change).unbuilt(built.failure))
+            contents = context.checkout.contents()
+            if not (edited := bench.contents.differences(contents)):
+                under_way.bench = evolve(bench, contents=contents, ignored=context.checkout.ignored())
+                return self._verify(under_way, plan, change, setups, built)
+        return _ending(Judge(bench, change).judge([], {}, Writes(edited=tuple(sorted(edited)))))
+
+    def _verify(
+        self, under_way: UnderWay, plan: Plan, change: Change, setups: Mapping[Suite, Setup], built: Built
+    ) -> Ending:
         bench = under_way.bench
         context, turn, root = bench.context, bench.turn, str(bench.context.checkout.root)
         stored, standings = self._ledgers.all(), read_standings(self._project, root)
         of_base = self._runs_of(context, change.base, stored, bench.suites)
         attempts, unavailable = list[Attempt](), dict[Suite, str]()
-        for suite in bench.suites:
-            if (setup := bench.service.inspect(context, suite, turn)).problem:
-                unavailable[suite] = str(setup.problem)
+        for suite, setup in setups.items():
+            if problem := setup.problem or built.refused.get(suite):
+                unavailable[suite] = str(problem)
                 continue
             # With no change, no failure is older than another.
             base = self._ledgers.load(of_base[suite.name]) if suite.name in of_base and not change.is_empty else None
@@ -88,7 +119,7 @@ class Verifier:
         # Where the edits are to settings alone, what they may have dropped ran at HEAD.
         is_head = not (of_base or bench.is_commit or change.revision.edits)
         of_head = self._runs_of(context, Revision(change.revision.commit), stored, bench.suites) if is_head else {}
-        judge = Judge(bench, change, self._base(change, of_base, of_head), plan.quick)
+        judge = Judge(bench, change, self._base(change, of_base, of_head), plan.quick, built.commands)
         work = Work(bench, plan, attempts, unavailable, standings)
         work.do(judge, lambda so_far: setattr(under_way, "so_far", so_far))
 
@@ -204,6 +235,11 @@ class Verifier:
             return Section(None, ())
         answer = show(context, run).data
         return Section(Nested(answer), list(render(answer)))
+
+
+def _ending(answer: Verification) -> Ending:
+    """Of a verification that came to no test."""
+    return Ending("failed", None, msgspec.json.encode(answer).decode())
 
 
 def _as_one(attempt: Attempt) -> SuiteRun:

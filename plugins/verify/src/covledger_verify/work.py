@@ -10,18 +10,21 @@ from covledger_testrun_api import Suite
 from .answer.records import Plan, Remarked, Verification
 from .answer.verdict import Judge
 from .attempt import Attempt
-from .bench import Bench
+from .bench import REFUSALS, Bench
 from .checks import run_checks
 from .ledger.conditions import stamp_file
 from .ledger.standing import Standing
 from .options import NOT_RUN
 from .writes import Writes, find_writes
 
-_REFUSALS = ("variable-withheld", "runner-unavailable", "cannot-start")
-
 
 class Stopped(Exception):
     """The run was cancelled, or the daemon is stopping."""
+
+
+def require_going(bench: Bench) -> None:
+    if bench.turn.cancelled() or bench.context.project.supervisor.closing.is_set():
+        raise Stopped
 
 
 class Work:
@@ -67,19 +70,17 @@ class Work:
         return judge.judge(self.attempts, self.unavailable, self.writes)
 
     def _each(self, step: Callable[[Attempt], None], *, despite_failures: bool = False) -> None:
-        turn, closing = self._bench.turn, self._bench.context.project.supervisor.closing
         for each in list(self.attempts):
             if self._has_new_failure() and not despite_failures:
                 break
             try:
                 step(each)
             except CovledgerError as error:
-                if error.code not in _REFUSALS:
+                if error.code not in REFUSALS:
                     raise
                 self.attempts.remove(each)
                 self.unavailable[each.suite] = str(error)
-            if turn.cancelled() or closing.is_set():
-                raise Stopped
+            require_going(self._bench)
 
     def _has_new_failure(self) -> bool:
         return any(each.has_new_failure for each in self.attempts)

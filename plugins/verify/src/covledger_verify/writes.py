@@ -94,6 +94,7 @@ class _Writers:
         self._root = bench.context.checkout.root
         self._paths = {path for each in attempts for traces in each.traces for path in traces.writes}
         for each in attempts:
+            self._paths.update(path + end for path in each.suite.outputs for end in ("", "/"))
             # A run without tracing writes what the traced ones did.
             if each.side_runs or len(each.runs) > len(each.traces):
                 self._paths |= each.ledger.writes

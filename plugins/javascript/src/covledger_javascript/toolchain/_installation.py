@@ -31,7 +31,7 @@ def find_coverage(tool: NodeTool, runner: Package | None, folder: Path) -> dict[
 
 
 def inspect(site: Site, tool: NodeTool) -> Setup:
-    script = read_script(site.folder, tool.package, site.environment)
+    script = read_script(site, tool.package)
     node = find_node(site)
     version = _version(site, node) if node else None
     runner = find_package(tool.package, script.folder)
@@ -56,7 +56,7 @@ def inspect(site: Site, tool: NodeTool) -> Setup:
         fingerprint=hashlib.sha256(repr((sorted(versions.items()), installed.digest)).encode()).hexdigest(),
         problem=_problem(site, tool, script.folder, node, version, runner),
         coverage_problem=coverage_problem,
-        steps=tuple(script_steps(site, script)),
+        steps=tuple(script_steps(site, script, tool.package)),
         packages=installed.versions,
     )
 

@@ -8,6 +8,7 @@ from attrs import frozen
 
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm",
+    "pnpm-workspace.yaml": "pnpm",
     "yarn.lock": "yarn",
     "bun.lock": "bun",
     "bun.lockb": "bun",
@@ -52,9 +53,13 @@ def up_to(root: Path, folder: Path) -> list[Path]:
     return [folder, *(parent for parent in folder.parents if parent.is_relative_to(root))]
 
 
+def manager_of(root: Path, folder: Path) -> str:
+    return next(filter(None, map(_manager, up_to(root, folder))), "npm")
+
+
 def install_command(root: Path, folder: Path, name: str, version: str | None = None) -> str:
     folders = up_to(root, folder)
-    manager = next(filter(None, map(_manager, folders)), "npm")
+    manager = manager_of(root, folder)
     if any(requires(at, name) for at in folders):
         return f"{manager} install"
     # pnpm refuses to add to the top of a workspace unless told to.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from covledger.api import CovledgerError, Exit
-from covledger.api.services import TestJob, TestsRan
+from covledger.api.services import Site, TestJob, TestsRan
 from covledger_javascript_api import NodeTool
 
 from ._installation import find_coverage, find_node, inspect
@@ -15,7 +15,7 @@ from ._obstacles import find_obstacle, may_be_obstacle, untried
 from ._packages import find_package
 from ._script import Script, read_script, variables_for
 from ._settling import Settler, path_of
-from ._steps import can_fail
+from ._steps import script_steps
 from ._tracing import plan_trace, write_traces
 from ._unchecking import plan_again, replace_hits
 
@@ -24,7 +24,7 @@ _MOST_PRINTED = 20
 
 def run(job: TestJob, tool: NodeTool) -> TestsRan:
     site = job.site
-    script = read_script(site.folder, tool.package, site.environment)
+    script = read_script(site, tool.package)
     node, runner = find_node(site), find_package(tool.package, script.folder)
     if node is None or runner is None:
         changed = CovledgerError("runner-unavailable", f"{tool.package} was being installed.", "Try again.")
@@ -58,7 +58,7 @@ def run(job: TestJob, tool: NodeTool) -> TestsRan:
         "COVLEDGER_JS": str(Path(__file__).with_name("reporting.cjs")),
         "COVLEDGER_PLAN": str(plan),
     }
-    if note := _script_note(script, tool.package):
+    if note := _script_note(site, script, tool.package):
         job.record("note", message=note)
     settler, printed = Settler(job, log, tool.package), list[str]()
 
@@ -105,8 +105,11 @@ def _by_path(ids: Sequence[str]) -> dict[str, list[str]]:
     return grouped
 
 
-def _script_note(script: Script, package: str) -> str | None:
-    commands = ", ".join(f"`{command.text}`" for command in script.others if can_fail(command))
+def _script_note(site: Site, script: Script, package: str) -> str | None:
+    steps = (each for each in script_steps(site, script, package) if not each.is_build)
+    commands = ", ".join(
+        f"`{each.command}`" for each in steps if (each.folder or site.folder).is_relative_to(site.folder)
+    )
     if not commands:
         return None
     if script.found:

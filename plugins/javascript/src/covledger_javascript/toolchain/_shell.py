@@ -22,6 +22,7 @@ class Phrase:
     """Still quoted, and without redirections."""
     redirected: bool = False
     """It reads or writes a file through the shell."""
+    redirections: list[str] = Factory(list)
     then: str = ""
     """The operator that follows it, such as `&&`. The last has none."""
 
@@ -43,6 +44,7 @@ def phrases(text: str) -> Iterator[Phrase]:
             phrase = Phrase()
         elif redirection := _REDIRECTION.fullmatch(word):
             target = redirection[1] or next(words, "")
+            phrase.redirections.append(word if redirection[1] else f"{word} {target}")
             phrase.redirected |= not target.startswith(("&", "/dev/"))
         else:
             phrase.words.append(word)

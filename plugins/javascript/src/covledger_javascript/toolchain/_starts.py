@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+RUNNERS = ("jest", "vitest")
+"""The standard runners' names, by which `start_of` knows them."""
 _WRAPPERS = ("node", "c8", "nyc", "dotenv", "env-cmd")
 _RUNS_NO_TEST = {"--clearCache", "--showConfig", "--listTests", "--version", "--help"}
 

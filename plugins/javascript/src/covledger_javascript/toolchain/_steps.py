@@ -1,166 +1,140 @@
-"""Which other commands of the `test` script can fail on a change, and how to run those that only read and check."""
+"""The other parts of a `test` script: the builds that come before a runner, and what checks beside it."""
 
-import hashlib
 import re
-import shutil
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from covledger.api.services import Site, Step
+from attrs import evolve
 
-from ._packages import find_package, manifest, up_to
-from ._script import Command, Script, variables_for
-from ._starts import Start, runs_no_test, start_of
+from covledger.api.services import RunnerStart, Site, Step
 
-_RUNNERS = ("jest", "vitest")
-# These tidy up, print or publish a report.
-_BLIND = {
-    *("echo", "printf", "cat", "tee", "true", ":", "exit", "sleep", "wait", "clear", "pwd", "date"),
-    *("rm", "rmdir", "rimraf", "del", "del-cli", "premove", "mkdir", "mkdirp", "make-dir"),
-    *("codecov", "coveralls", "open", "open-cli"),
-}
-_LINTERS = {
-    *("eslint", "oxlint", "xo", "standard", "semistandard", "ts-standard", "tslint", "jshint", "stylelint"),
-    *("markdownlint", "cspell", "knip", "tsd"),
-}
-_COMPILERS = ("tsc", "vue-tsc", "tsgo")
-# Formatters write unless they are given one of these.
-_FORMATTERS = {
-    "prettier": ("--check", "-c", "--list-different", "-l"),
-    "oxfmt": ("--check", "--list-different"),
-    "biome": ("check", "lint", "ci", "format"),
-}
-_WRITES = re.compile(
-    r"--(fix|write|apply|unsafe|init|out|open|watch|suppress|prune|inspect|mcp|lsp|stdin|build|generate|reporter-file)"
-    r"|-[a-zA-Z]*[owb][a-zA-Z]*$|(init|link)$"
+from ._checks import can_fail, checker_argv, only_checks, rewrites_sources
+from ._commands import Command
+from ._delegation import MANAGERS
+from ._packages import manager_of
+from ._script import Plan, Script, plan_of, variables_for
+from ._starts import RUNNERS
+from ._workspaces import workspace_of
+
+# These install, publish, wait for edits, or start something that must outlast them.
+_NEVER_RUN = re.compile(
+    r"(?:install|i|ci|add|link|update|publish|docker|docker-compose|podman|pm2|forever|nohup|sudo|semantic-release)$"
 )
-_UPDATES = re.compile(r"(-u|--update|--updateSnapshot|--update-snapshot)(=|$)")
+_WATCHES = re.compile(r"--watch(?:All)?$")
+_UPDATES = re.compile(r"(?:-u|--update)(?:=|$)")
 
 
-def script_steps(site: Site, script: Script) -> Iterator[Step]:
-    for command in filter(can_fail, script.others):
-        variables = variables_for(site.root, command.folder, command.variables, site.environment)
-        start = next(((name, found) for name in _RUNNERS if (found := start_of(name, command.words))), None)
-        if start:
-            argv = _runner_argv(site, command, *start)
-            if start[0] == "vitest":
-                variables["CI"] = "true"  # Nothing else keeps every version from writing new snapshots.
-        else:
-            argv = _checker_argv(site, command)
-        if argv and command.certain:
-            yield Step(command.text, argv, command.folder, variables)
-        else:
-            yield Step(command.text, folder=command.folder)
-
-
-def can_fail(command: Command) -> bool:
-    program, *arguments = command.words[command.words[0] == "shx" :] or ("",)
-    program = Path(program).name
-    if program in _BLIND:
-        # `echo A=1 > .env` prepares something for the tests.
-        return command.redirected and program in ("echo", "printf", "cat")
-    if program in _RUNNERS:
-        return not runs_no_test(arguments)
-    if program in ("c8", "nyc") and all(word.startswith("-") or word == "report" for word in arguments):
-        return _checks_coverage(program, command)
-    return command.decisive or not _only_checks(command)
-
-
-def _checks_coverage(program: str, command: Command) -> bool:
-    files = [*command.folder.glob(f".{program}rc*"), *command.folder.glob(f"{program}.config.*")]
-    settings = [*command.words, str(manifest(command.folder).get(program)), *map(_text, files)]
-    return any(re.search(r"check-?coverage|--100|--config|extends", each, re.IGNORECASE) for each in settings)
-
-
-def _only_checks(command: Command) -> bool:
-    program, arguments = Path(command.words[0]).name, command.words[1:]
-    if any(map(_WRITES.match, arguments)) or (program == "markdownlint" and "-f" in arguments):
-        return False
-    if program in _COMPILERS:
-        return _emits_nothing(arguments, command.folder)
-    return program in _LINTERS or any(word in arguments for word in _FORMATTERS.get(program, ()))
-
-
-def _emits_nothing(arguments: Sequence[str], folder: Path) -> bool:
-    following = dict(zip(arguments, [*arguments[1:], ""], strict=False))
-    if "--noEmit" in following:
-        return following["--noEmit"] != "false"
-    project = folder / following.get("-p", following.get("--project", ""))
-    settings = _text(project) or _text(project / "tsconfig.json")
-    return re.search(r'(?m)^[^/\n]*"noEmit"\s*:\s*true', settings) is not None
-
-
-def _checker_argv(site: Site, command: Command) -> tuple[str, ...] | None:
-    written, *arguments = command.words
-    name = Path(written).name
-    if written != name and not written.endswith(f"node_modules/.bin/{name}"):
-        return None
-    folders = (at / "node_modules" / ".bin" for at in up_to(site.root, command.folder))
-    program = next(filter(None, (shutil.which(name, path=at) for at in folders)), None)
-    if program is None or not _only_checks(command):
-        return None
-    if name in _COMPILERS:
-        # An incremental project writes this file even when it emits nothing.
-        record = str(_cache(site, command).with_suffix(".tsbuildinfo"))
-        arguments += ["--noEmit", "--incremental", "--tsBuildInfoFile", record]
-    elif name in ("eslint", "stylelint") and "--cache" in arguments:
-        # Their caches go by a file's own text. Without the flag they delete the cache, which must not be the project's.
-        arguments = _without(arguments, switches=("--cache",), valued=("--cache-location", "--cache-file"))
-        arguments += ["--cache-location", str(_cache(site, command))]
-    elif "--cache" in arguments:
-        arguments.remove("--cache")
-    return (program, *arguments)
-
-
-def _runner_argv(site: Site, command: Command, name: str, start: Start) -> tuple[str, ...] | None:
-    node, package = shutil.which("node", path=site.environment.get("PATH", "")), find_package(name, command.folder)
-    if node is None or package is None or start.wrapper or any(map(_UPDATES.match, start.arguments)):
-        return None
-    if name == "jest":
-        arguments = _without(
-            start.arguments,
-            switches=("--watch", "--watchAll", "--ci", "--cache", "--no-cache", "--json"),
-            valued=("--outputFile", "--coverageReporters", "--reporters", "--testResultsProcessor"),
-        )
-        arguments += ["--ci", "--no-cache", "--watch=false", "--watchAll=false", "--reporters=default"]
-        entry = [str(package.folder / "bin" / "jest.js"), *arguments, "--coverageReporters=none"]
+def script_steps(site: Site, script: Script, runner: str) -> Iterator[Step]:
+    if script.start is None:
+        # Its commands may be another way of running the same tests.
+        leaves = (leaf for each in script.plan.commands for leaf in each.leaves())
+        yield from (_check(site, each) or _named(script.plan, each) for each in leaves if can_fail(each))
     else:
-        arguments = _without(
-            start.arguments,
-            switches=("--watch", "-w", "--run", "--ui", "--open", "--cache", "--no-cache"),
-            valued=("--outputFile", "--reporter", "--coverage.reportsDirectory", "--coverage.thresholds.autoUpdate"),
-        )
-        if arguments and arguments[0] in ("bench", "init", "list", "related"):
-            return None
-        if arguments and arguments[0] in ("run", "watch", "dev"):
-            del arguments[0]
-        # Vitest refuses the bare flag beside its dotted forms.
-        arguments = [re.sub(r"^--(no-)?coverage(?==|$)", r"\g<0>.enabled", word) for word in arguments]
-        arguments += ["--no-cache", "--reporter=dot", "--coverage.thresholds.autoUpdate=false"]
-        reports = _cache(site, command)
-        entry = [str(package.folder / "vitest.mjs"), "run", *arguments, f"--coverage.reportsDirectory={reports}"]
-    return (node, *start.node_flags, *entry)
+        yield from _Steps(site, script.plan, script.start).of(script.plan.commands)
+        wrapper = evolve(script.start, words=tuple(script.wrapper))
+        if wrapper.words and can_fail(wrapper):
+            # A threshold is checked by the whole command. Any other wrapper prepares what our run then lacks.
+            is_threshold = wrapper.words[0] in ("c8", "nyc")
+            yield _shell(site, script.start) if is_threshold else Step(shlex.join(wrapper.words), folder=wrapper.folder)
+    top = workspace_of(site, site.folder)
+    if top and top != site.folder and not (outer := plan_of(site, top, runner)).starts:
+        # It runs its members' tests in some way that we cannot follow, or none of them.
+        yield from _Steps(site, outer, None).of(outer.commands)
 
 
-def _without(arguments: Sequence[str], *, switches: Sequence[str], valued: Sequence[str]) -> list[str]:
-    kept, words = [], iter(arguments)
-    for word in words:
-        flag, equals, _ = word.partition("=")
-        if flag in valued or flag.partition(".")[0] in valued:
-            if not equals:
-                next(words, None)
-        elif flag not in switches:
-            kept.append(word)
-    return kept
+class _Steps:
+    def __init__(self, site: Site, plan: Plan, start: Command | None) -> None:
+        self._site, self._plan, self._start = site, plan, start
+        self._order = {leaf: at for at, leaf in enumerate(leaf for each in plan.commands for leaf in each.leaves())}
+
+    def of(self, commands: Sequence[Command]) -> Iterator[Step]:
+        """Those of one script."""
+        for at, command in enumerate(commands):
+            if command in self._plan.starts:
+                yield from self._other_start(command)
+            elif any(leaf in self._plan.starts for leaf in command.leaves()):
+                yield from self.of(command.parts)
+            else:
+                yield from self._step(command, is_build=self._is_build(command), following=commands[at + 1 :])
+
+    def _other_start(self, command: Command) -> Iterator[Step]:
+        starts = self._plan.starts
+        if starts[command] == starts[self._start or command]:
+            return
+        step = _shell(self._site, command) if _may_run(command) else _named(self._plan, command)
+        # Nothing else keeps every runner from watching, and from writing new snapshots.
+        yield evolve(step, variables={**step.variables, "CI": "true"}, starts=starts[command])
+
+    def _is_build(self, command: Command) -> bool:
+        """It comes before our runner, and before one of its own package or of a package below."""
+        if self._start is None:
+            return "build" in command.text or command.text.endswith("pretest")
+        place, start = self._order[next(command.leaves())], self._order[self._start]
+        later = (each for each in self._plan.starts if place < self._order[each] <= start)
+        return any(each.package.is_relative_to(command.package) for each in later)
+
+    def _step(self, command: Command, *, is_build: bool, following: Sequence[Command]) -> Iterator[Step]:
+        leaves = list(command.leaves())
+        does_work = any(map(_does_work, leaves))
+        # Such as `rimraf dist` before a build, which would otherwise find the output of deleted sources.
+        prepares = is_build and not any(map(can_fail, leaves)) and self._has_build(following)
+        if (does_work or prepares) and _may_run(command):
+            if is_build or command.decisive:
+                step = _shell(self._site, command)
+                starts = RunnerStart(Path(leaves[0].words[0]).name, command.package) if not leaves[1:] else None
+                yield evolve(step, is_build=is_build, starts=starts)
+        elif command.parts:
+            for at, part in enumerate(command.parts):
+                yield from self._step(part, is_build=is_build, following=command.parts[at + 1 :])
+        elif can_fail(command):
+            yield _check(self._site, command) or _named(self._plan, command)
+
+    def _has_build(self, commands: Sequence[Command]) -> bool:
+        leaves = (leaf for each in commands for leaf in each.leaves() if leaf not in self._plan.starts)
+        return any(_does_work(leaf) and self._is_build(leaf) for leaf in leaves)
 
 
-def _cache(site: Site, command: Command) -> Path:
-    name = hashlib.sha256(ascii((command.folder, command.text)).encode()).hexdigest()[:12]
-    return site.cache / f"step-{name}"
+def _does_work(command: Command) -> bool:
+    return can_fail(command) and not only_checks(command)
 
 
-def _text(file: Path) -> str:
-    try:
-        return file.read_text("utf-8", errors="replace")
-    except (OSError, ValueError):
-        return ""
+def _may_run(command: Command) -> bool:
+    """As the project wrote it, and apart from the rest of its script."""
+    return command.certain and command.then not in ("|", "&") and not any(map(_is_harmful, command.leaves()))
+
+
+def _is_harmful(command: Command) -> bool:
+    program, arguments = Path(command.words[0]).name, command.words[1:]
+    installs = command.words == (program,) and program in MANAGERS
+    updates = program in RUNNERS and any(map(_UPDATES.match, arguments))
+    lasts = command.then == "&" or any(map(_WATCHES.match, arguments))
+    return bool(_NEVER_RUN.match(program)) or installs or updates or lasts or rewrites_sources(command)
+
+
+def _shell(site: Site, command: Command) -> Step:
+    manager = manager_of(site.root, command.folder)
+    variables = variables_for(site.root, command.folder, command.variables, site.environment)
+    # Nothing may be installed on the way.
+    variables |= {"npm_config_yes": "false", "npm_config_update_notifier": "false"}
+    if manager == "pnpm":
+        variables["pnpm_config_verify_deps_before_run"] = "false"
+    return Step(
+        command.text,
+        ("/bin/sh", "-c", command.text if command.decisive else f"{command.text} || true"),
+        command.folder,
+        variables,
+        only_checks=False,
+        remedy=f"Put {manager} on the PATH, and run `{manager} install` in {command.package}.",
+    )
+
+
+def _check(site: Site, command: Command) -> Step | None:
+    if not (command.certain and (argv := checker_argv(site, command))):
+        return None
+    variables = variables_for(site.root, command.folder, command.variables, site.environment)
+    return Step(command.text, argv, command.folder, variables)
+
+
+def _named(plan: Plan, command: Command) -> Step:
+    return Step(command.text, folder=command.folder, starts=plan.starts.get(command))

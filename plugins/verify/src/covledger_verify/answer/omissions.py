@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from attrs import Factory, define, evolve
 
 from covledger.api import Roles, Waiver
 from covledger_testrun_api import Suite
+from covledger_testrun_api.listing import SUITES
 from covledger_verify_api import is_prose
 
 from ..attempt import Attempt
@@ -16,6 +18,8 @@ from ..bench import Bench
 from ..change import Change
 from ..options import NOT_RUN
 from .projects import Project, Projects
+
+_LIST = "List its runner or a registered command under `suites`."
 
 
 @define
@@ -41,25 +45,31 @@ def account(bench: Bench, change: Change, attempts: Sequence[Attempt], unavailab
             found.notes.append(f"Not run, and out of the change's reach: {name}.")
 
     for suite, problem in unavailable.items():
-        if attempts and suite.folder:
+        if attempts and suite.folder and not suite.command:
             left_out(suite.folder, _project(roles, suite), problem)
         else:
             found.reasons.append(problem)
     for project, files in _unrun(bench, attempts, unavailable, projects) if attempts else ():
         name = project.folder or f"*.{project.language}"
-        left_out(name, project, f"No runner ran the tests of {name}, such as {files[0]}. {_way_out(name)}")
+        left_out(name, project, f"No runner ran the tests of {name}, such as {files[0]}. {_LIST} {_way_out(name)}")
     for each in attempts:
         for step in each.setup.steps:
             if step.argv is None or change.accepted.named(NOT_RUN, step.command):
                 reason = f"`{step.command}`, a step of the test command, did not run. {_way_out(step.command)}"
                 left_out(step.command, _project(roles, each.suite), reason)
-        found.reasons += each.doubtful_steps
+        found.reasons += each.doubts
+        if (listed := each.suite.listed) and listed.args:
+            subject = f"{each.suite.name} runs with {shlex.join(listed.args)}"
+            is_new = listed not in change.accepted.before.of(SUITES)
+            found.waivers.append(Waiver(subject, "`suites` lists it so", is_new))
         for source, copy in _stale_copies(bench, each, changed):
             found.unseen.append(source)
             found.reasons.append(
                 f"The tests import an installed copy of {source}, from {copy}, and not the source. Install the "
                 "project as editable or as a link, then verify again."
             )
+    # The suites of a workspace share steps.
+    found.waivers, found.notes = list(dict.fromkeys(found.waivers)), list(dict.fromkeys(found.notes))
     return found
 
 
@@ -79,8 +89,14 @@ def _unrun(
     met = {*map(projects.of_code, filter(None, files)), *(_project(bench.roles, each) for each in bench.suites)}
     # A suite that cannot say what it met, as one that is not traced or has crashed, is credited with all below it.
     vague = [*unavailable, *(each.suite for each in attempts if not (each.ledger.traces and each.is_finished))]
+    credited = {_project(bench.roles, suite) for suite in vague}
+    for each in attempts:
+        if each.suite.command:
+            # Its report says which languages it tests. Without one, the answer is in doubt already.
+            paths = each.ledger.shapes or bench.contents.ids
+            credited.update(Project(each.suite.folder, bench.roles.family(path)) for path in paths)
     for project, tests in projects.test_files(bench.context.options.excluder()).items():
-        above = (_project(bench.roles, suite).language for suite in vague if project.folder.startswith(suite.folder))
+        above = (each.language for each in credited if project.folder.startswith(each.folder))
         if project not in met and project.language not in above:
             yield project, tests
 

@@ -23,6 +23,10 @@ from .projects import Projects
 from .records import Gap, Remarked, Selected, ThinTest, Totals, Verdict, Verification
 
 _MOST_KEPT = 500
+_REGISTER = (
+    "Register its test command with the coverage report and the JUnit file that it writes, by register_test_command or "
+    "`covledger commands register NAME COMMAND --report PATH --junit PATH`; verify then runs it."
+)
 
 
 @frozen
@@ -37,8 +41,30 @@ class Base:
 class Judge:
     bench: Bench
     change: Change
-    base: Base
-    quick: bool
+    base: Base = Base(None, None)
+    quick: bool = False
+    builds: Sequence[str] = ()
+    """The commands that ran before the tests."""
+
+    def unbuilt(self, failure: str) -> Verification:
+        return evolve(
+            self._blank(Selected(0, 0, "the build failed")),
+            verdict="failing",
+            reasons=(failure,),
+            next="Fix the build, then verify again.",
+        )
+
+    def _blank(self, selection: Selected) -> Verification:
+        checkout = self.bench.context.checkout
+        return Verification(
+            verdict="unknown",
+            next="Verify again, and change no file until it has answered.",
+            run_id=self.bench.turn.run.id,
+            selection=selection,
+            empty=self.change.is_empty,
+            base=self.change.description,
+            checkout=str(checkout.root) if checkout.has_siblings() else None,
+        )
 
     def judge(
         self,
@@ -49,16 +75,7 @@ class Judge:
         snapshot: Snapshot | None = None,
         flaky: Collection[str] = (),
     ) -> Verification:
-        change, base, checkout = self.change, self.base, self.bench.context.checkout
-        answer = Verification(
-            verdict="unknown",
-            next="Verify again, and change no file until it has answered.",
-            run_id=self.bench.turn.run.id,
-            selection=_selection(attempts),
-            empty=change.is_empty,
-            base=change.description,
-            checkout=str(checkout.root) if checkout.has_siblings() else None,
-        )
+        change, base, answer = self.change, self.base, self._blank(_selection(attempts))
         if writes.edited:
             return evolve(answer, reasons=(_edited(writes),))
         now = Findings([each.ledger for each in attempts])
@@ -92,6 +109,8 @@ class Judge:
         compared = {"lost": base.snapshot and snapshot, "thin": base.findings and is_complete}
         unmeasured = [] if change.is_empty else [name for name, is_known in compared.items() if not is_known]
         notes = [*failures.notes, *left_out.notes, *_unmeasurable(assessment), *excused, *_notes(attempts)]
+        if self.builds:
+            notes.insert(0, f"Built first: {some([f'`{each}`' for each in dict.fromkeys(self.builds)])}.")
         if unmeasured and not base.findings and change.base.commit:
             what = "Lost coverage and thin runs" if "lost" in unmeasured else "Thin runs"
             notes.append(f"{what} are not measured: run verify once at the base, {change.base.commit[:8]}.")
@@ -177,7 +196,7 @@ class Judge:
         """What keeps the change from being called tested."""
         reasons = [*(each.unmeasured for each in attempts if each.unmeasured), *left_out]
         if not self.bench.suites:
-            remedy = self.bench.context.registry.missing() or "Run its tests with register_test_command and run_test."
+            remedy = self.bench.context.registry.missing() or _REGISTER
             reasons.append(f"No test runner was detected. {remedy}")
         for each in attempts:
             if each.runs and each.runs[-1].outcome == "timeout":

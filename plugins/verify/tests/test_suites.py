@@ -1,0 +1,122 @@
+"""Suites that the repository lists, and registered commands as suites."""
+
+import pytest
+from attrs import evolve
+
+from covledger.api import CovledgerError
+
+APPROVAL = {"human_approved": True, "approved_by": "me", "approval_note": "ok"}
+MARKED = {
+    "pytest.ini": None,
+    "api/pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\nmarkers = integration\n",
+    "api/rate.py": "def rate():\n    return 1\n",
+    "api/test_rate.py": "import pytest, rate\ndef test_rate(): assert rate.rate() == 1\n"
+    "@pytest.mark.integration\ndef test_server(): assert False\n",
+}
+LISTED = '[[suites]]\nfolder = "api"\nrunner = "pytest"\nargs = ["-m", "not integration"]\nrequires = ["SHOP_MODE"]\n'
+
+# A runner for a language that no plugin knows: it traces a shell script, and writes LCOV and JUnit.
+RUN = r"""
+    (PS4='+${BASH_SOURCE}:${LINENO}:'; set -x; . tests/fee.sh) >cases.txt 2>trace.txt; status=$?
+    { echo SF:fee.sh; grep -n '^ ' fee.sh | cut -d: -f1 | while read -r n; do
+      echo "DA:$n,$(grep -c "fee.sh:$n:e" trace.txt)"; done; echo end_of_record; } >lcov.info
+    echo "<testsuite name='fee'>$(cat cases.txt)</testsuite>" >junit.xml
+    rm cases.txt trace.txt; exit $status
+"""
+SHELL = {
+    "pytest.ini": None,
+    "fee.sh": "fee() {\n  echo 5\n}\nrefund() {\n  echo 0\n}\n",
+    "tests/run.sh": RUN,
+    "tests/fee.sh": """
+        . ./fee.sh
+        [ "$(fee)" = 5 ] && echo "<testcase classname='fee' name='five'/>" && exit
+        echo "<testcase classname='fee' name='five'><failure message='not five'/></testcase>"; exit 1
+    """,
+}
+
+
+def register(made, command="bash tests/run.sh", **others):
+    artifacts = {"coverage": {"path": "lcov.info", "coverage_format": "auto"}, **others}
+    made.host.call("register_test_command", name="unit", command=command, artifact_paths=artifacts, **APPROVAL)
+
+
+def test_a_listed_suite_has_its_flags_and_needs_its_variables(project):
+    made = project(MARKED)
+    made.write(".covledger.toml", LISTED)
+    made.edit("api/rate.py", "1", "2 - 1")
+    unset = made.verify()
+    made.host.environment = evolve(made.host.environment, withheld=("SHOP_MODE",))
+    withheld = made.verify()
+    with pytest.raises(CovledgerError, match="--allow-env SHOP_MODE"):
+        made.host.call("run_tests", path="api")
+    made.host.environment = evolve(made.host.environment, withheld=(), admitted={"SHOP_MODE": "test"})
+
+    answer = made.verify()
+
+    assert (unset["verdict"], "requires SHOP_MODE" in unset["reasons"][0]) == ("unknown", True)
+    assert (withheld["verdict"], "--allow-env SHOP_MODE" in withheld["reasons"][0]) == ("unknown", True)
+    assert (answer["verdict"], made.ran(answer)) == ("tested", ["test_rate"])
+    assert [(each["subject"], each["is_new"]) for each in answer["waivers"]] == [
+        ("pytest:api runs with -m 'not integration'", True)
+    ]
+    assert made.host.call("run_tests", path="api")["summary"]["deselected"] == 1
+
+    made.write(".covledger.toml", '[[suites]]\nfolder = "api"\n')
+    assert made.verify()["verdict"] == "failing"
+
+
+@pytest.mark.parametrize(
+    ("listed", "said"),
+    [
+        ('folder = "api"\nargs = "-p evil"', "may not hold"),
+        ('folder = "api"\nrunner = "nose"', "no runner of a loaded plugin"),
+        ('folder = "web"', "no folder"),
+        ('folder = "../api"', "outside it"),
+        ('command = "rm -rf ."', "not registered"),
+        ('folders = "api"', "knows only"),
+    ],
+)
+def test_a_wrong_listing_is_explained(project, listed, said):
+    made = project(MARKED | {".covledger.toml": f"[[suites]]\n{listed}\n"})
+    try:
+        reason = made.verify()["reasons"][0]
+    except CovledgerError as error:
+        reason = str(error)
+
+    assert said in reason
+
+
+def test_a_registered_command_gives_any_language_a_verdict(project):
+    made = project(SHELL)
+    assert "commands register" in made.verify()["reasons"][0]
+    register(made, junit="junit.xml")
+    answers = [made.verify()]
+    for path, old, new in [
+        ("fee.sh", "echo 5", "echo $((5))"),
+        ("fee.sh", "echo 0", "echo 1"),
+        ("fee.sh", "echo 5", "echo 6"),
+        ("tests/fee.sh", "name='five'/>", "name='five'><skipped/></testcase><testcase name='six'/>"),
+        ("tests/fee.sh", "name='five'/>", "name='five'/><testcase name='six'><skipped/></testcase>"),
+    ]:
+        made.edit(path, old, new)
+        answers.append(made.verify())
+        made.undo()
+
+    assert [each["verdict"] for each in answers] == ["tested", "tested", "untested", "failing", "thin", "thin"]
+    assert [(each["id"], each["message"]) for each in answers[3]["failures"]] == [("fee::five", "not five")]
+
+
+def test_a_command_that_says_too_little_is_not_tested(project):
+    made = project(SHELL)
+    made.edit("fee.sh", "echo 5", "echo $((5))")
+    register(made, "bash tests/run.sh && rm junit.xml")
+    no_results = [made.verify(), made.verify()]
+    register(made, "echo '<testcase name=\"a\"/>' >junit.xml", junit="junit.xml")
+    old_report = made.verify()
+    register(made, "no-such-runner", junit="junit.xml")
+    missing = made.verify()
+
+    assert [each["verdict"] for each in (*no_results, old_report, missing)] == ["unknown"] * 4
+    assert "--junit" in no_results[1]["reasons"][0]
+    assert "no coverage report" in old_report["reasons"][0]
+    assert "no-such-runner" in missing["reasons"][0]
