@@ -30,7 +30,7 @@ def test_a_sound_installation_passes_and_no_daemon_is_started(cli):
 
     assert (done.code, done.stdout.splitlines()[-1]) == (0, "No problem found.")
     checks = [line.split()[1] for line in done.stdout.splitlines()[:-1]]
-    assert checks == ["home", "git", "repository", "plugins", "daemon", "port", "stores", "runner", "coverage"]
+    assert checks == ["home", "git", "repository", "plugins", "daemon", "port", "stores", "suite", "runner", "coverage"]
     assert cli.run("daemon", "status").code == 1
 
 

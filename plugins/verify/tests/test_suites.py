@@ -1,5 +1,7 @@
 """Suites that the repository lists, and registered commands as suites."""
 
+import sys
+
 import pytest
 from attrs import evolve
 
@@ -104,6 +106,27 @@ def test_a_registered_command_gives_any_language_a_verdict(project):
 
     assert [each["verdict"] for each in answers] == ["tested", "tested", "untested", "failing", "thin", "thin"]
     assert [(each["id"], each["message"]) for each in answers[3]["failures"]] == [("fee::five", "not five")]
+
+
+def test_a_commands_new_skipped_test_is_thin_with_no_run_of_the_base(project):
+    made = project(SHELL)
+    register(made, junit="junit.xml")
+    made.edit("tests/fee.sh", "name='five'/>", "name='five'/><testcase name='six'><skipped/></testcase>")
+
+    assert [(each["id"], each["state"]) for each in made.verify()["thin"]] == [("six", "skipped")]
+
+
+def test_a_command_in_a_known_language_raises_no_false_alarm(project):
+    command = f"{sys.executable} -m coverage run -m pytest api -m 'not integration' --junitxml=junit.xml"
+    made = project(MARKED | {".covledger.toml": '[[suites]]\ncommand = "unit"\n', ".gitignore": ".coverage\n*.pyc\n"})
+    register(made, f"{command} && {sys.executable} -m coverage lcov -o lcov.info", junit="junit.xml")
+    made.edit("api/rate.py", "return 1\n", "return 1\ndef fee():\n    return 2\n")
+    made.edit("api/test_rate.py", "def test_rate", "def test_fee(): assert rate.fee() == 2\ndef test_rate")
+    added = made.verify()
+    made.edit("api/test_rate.py", "def test_rate", "@pytest.mark.skip\ndef test_tax(): pass\ndef test_rate")
+
+    assert (added["verdict"], added["reasons"], added["thin"]) == ("tested", [], [])
+    assert made.verify()["verdict"] == "thin"
 
 
 def test_a_command_that_says_too_little_is_not_tested(project):

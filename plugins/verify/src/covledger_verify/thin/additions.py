@@ -68,6 +68,18 @@ class Additions:
             Thin(test.id, "skipped", test.file, is_new=True) for test in fresh if counts[test.suite] > gone[test.suite]
         )
 
+    def newly_named(self) -> Iterator[Thin]:
+        """With no run of the base: the skipped tests of no known file, whose names the change adds to a test file."""
+        skipped = [test for test in self._edits.files.get(None, ()) if test.outcome == "skipped"]
+        for change in self._sides.changes if skipped else ():
+            if change.path and self._sides.roles.is_test(change.path):
+                old = (change.old_path and self._sides.old.text(change.old_path)) or b""
+                new = self._sides.new.text(change.path) or b""
+                for test in skipped:
+                    name = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(test.id.rpartition("::")[2].encode()))
+                    if name.search(new) and not name.search(old):
+                        yield Thin(test.id, "skipped", change.path, is_new=True)
+
     def _is_unread(self, path: str | None) -> bool:
         if path is None:
             # With any test file that can be read in the change, it is named from there.

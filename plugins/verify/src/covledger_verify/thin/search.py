@@ -31,6 +31,7 @@ def find_thin(
     added = list(additions.idle())
     if base is None or now is None:
         found = read_diff(edits)
+        added = added or list(additions.newly_named())
     else:
         found = compare_runs(base, now, sides)
         added += additions.unread(base)
