@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import time
 import venv
 from pathlib import Path
@@ -87,7 +86,7 @@ def test_an_environment_that_cannot_run_pytest_is_an_error_with_the_fix(project,
     python = make_venv(repo.path / ".venv")
     assert f"not installed for {python} (project venv). Run `uv pip install --python {python} pytest`" in refusal()
 
-    (site_packages(python) / "ours.pth").write_text(sysconfig.get_path("purelib"))
+    (site_packages(python) / "ours.pth").write_text(str(Path(pytest.__file__).parents[1]))
     assert host.call("detect_runner")["versions"]["pytest"] == pytest.__version__
 
     python.unlink()
@@ -102,7 +101,7 @@ def test_only_a_project_venv_changes_path_and_its_sitecustomize_still_runs(proje
 
     plain = host.call("run_tests")["failures"][0]["message"]
     python = make_venv(repo.path / "venv")
-    (site_packages(python) / "ours.pth").write_text(sysconfig.get_path("purelib"))
+    (site_packages(python) / "ours.pth").write_text(str(Path(pytest.__file__).parents[1]))
     repo.write("site/sitecustomize.py", "import sys\nsys.customized = True\n")
     host.environment = evolve(host.environment, admitted={"PYTHONPATH": str(repo.path / "site")})
     activated = host.call("run_tests")["failures"][0]["message"]

@@ -14,6 +14,7 @@ def covledger_runners() -> Iterator[Runner]:
     from covledger_python_api import PROJECT_FILES, Pythons
 
     from ._detection import detect
+    from ._members import apart
 
     yield Runner(
         name="pytest",
@@ -22,7 +23,7 @@ def covledger_runners() -> Iterator[Runner]:
         project_files=PROJECT_FILES,
         detect=detect,
         inspect=lambda site: site.service(Pythons).inspect(site, "pytest"),
-        run=lambda job: job.site.service(Pythons).run(job, _MAIN),
+        run=lambda job: job.site.service(Pythons).run(job, _MAIN, apart=apart(job.site)),
         options=(
             RunnerOption(("-x", "--exitfirst"), selects=True),
             RunnerOption(("--maxfail",), "number", selects=True),

@@ -278,6 +278,9 @@ class _Module:
 
     def _decorated(self, scope: _Scope, decorators: list[Node]) -> _Scope:
         tags = {_name(each).rpartition(".")[2] for each in self._unpacked(decorators) if "mark." in _name(each)}
+        # Django's.
+        tagged = (each for each in decorators if _name(each).rpartition(".")[2] == "tag")
+        tags.update(_label(name) for each in tagged for name in _arguments(each))
         tags -= {*_MARKS, "parametrize", "usefixtures", "filterwarnings"}
         return evolve(scope, marks=scope.marks | self._marks(decorators), tags=scope.tags | tags)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from covledger.api import Runner, hookimpl
 
 if TYPE_CHECKING:
-    from covledger.api.services import Detection, Site
+    from covledger.api.services import Detection, Site, TestJob, TestsRan
 
 _MAIN = Path(__file__).parent / "in-process" / "covledger_unittest_main.py"
 
@@ -16,13 +16,19 @@ def _detect(site: "Site") -> "Detection | None":
     from covledger.api.services import Detection
     from covledger_python_api import Pythons
 
-    survey = site.service(Pythons).survey(site)
+    survey, layout = site.service(Pythons).survey(site), site.service(Pythons).layout(site)
     # unittest would pass over plain tests without a word.
     if survey.plain or not survey.cases:
         return None
-    return Detection(
-        2 if survey.is_top else 1, (f"{survey.cases} has unittest tests", "no pytest-style test was found")
-    )
+    evidence = f"{survey.cases} has unittest tests", "no pytest-style test was found"
+    return Detection(2 if survey.is_top else 1, evidence, layout.members(layout.projects))
+
+
+def _run(job: "TestJob") -> "TestsRan":
+    from covledger_python_api import Pythons
+
+    pythons = job.site.service(Pythons)
+    return pythons.run(job, _MAIN, apart=pythons.layout(job.site).projects)
 
 
 @hookimpl
@@ -37,7 +43,7 @@ def covledger_runners() -> Iterator[Runner]:
         project_files=PROJECT_FILES,
         detect=_detect,
         inspect=lambda site: site.service(Pythons).inspect(site, "unittest"),
-        run=lambda job: job.site.service(Pythons).run(job, _MAIN),
+        run=_run,
         options=(
             RunnerOption(("-k",), "text", selects=True),
             RunnerOption(("-f", "--failfast"), selects=True),

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import gc
+import os
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -11,6 +13,7 @@ from covledger_causes import Cause
 from covledger_job import Job, clip
 from covledger_pytest_causes import load_failure, skip_reason
 from covledger_pytest_ids import Ids, Wanted
+from covledger_pytest_needs import name_plugins
 
 _RARELY = (200_000, 30, 30)
 
@@ -18,6 +21,7 @@ _RARELY = (200_000, 30, 30)
 class Collection:
     def __init__(self, config: pytest.Config, job: Job, ids: Ids) -> None:
         self._config, self._job, self._ids, self._record = config, job, ids, job.journal.record
+        self._apart = tuple(folder + os.sep for folder in job.apart)
         self._found: list[str] = []
         self._unloaded: list[str] = []
         self._reported: set[str] = set()
@@ -41,6 +45,10 @@ class Collection:
 
         if load:
             manager._importconftest = watched
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        # pytest 7 asks about a folder's files, and not always about the folder.
+        return f"{collection_path}{os.sep}".startswith(self._apart) or None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Generator[None, Any, None]:
@@ -78,6 +86,7 @@ class Collection:
         if report.failed:
             causes = getattr(report, "covledger_causes", None) or [Cause(message=clip(report.longreprtext), frames=[])]
             self._record("collection_error", id=name, causes=causes)
+            name_plugins(self._job, name, causes[0]["message"])
         elif self._job.mode == "list":
             self._record("note", message=f"{name} is skipped as a whole: {skip_reason(report)}")
         else:

@@ -15,6 +15,7 @@ from covledger_bytecode import usual_place
 from covledger_causes import headline
 from covledger_pytest_causes import load_failure
 from covledger_pytest_ids import Wanted, outermost
+from covledger_pytest_needs import name_plugins
 
 
 class Guard:
@@ -43,9 +44,11 @@ class Guard:
             reasons = "; ".join(str(each).rpartition(": error: ")[2].strip() for each in error.args)
             reasons = reasons.replace(self._job.folder + os.sep, "")
             self._job.journal.record("problem", message=covledger_job.clip(f"pytest refused to run: {reasons}"))
+            name_plugins(self._job, "", reasons)
         else:
             reason = headline(error) + (f" ({headline(error.__cause__)})" if error.__cause__ else "")
             self._job.journal.record("problem", message=covledger_job.clip(f"pytest stopped on {reason}"))
+            name_plugins(self._job, "", reason)
 
 
 def reuse_rewritten() -> None:

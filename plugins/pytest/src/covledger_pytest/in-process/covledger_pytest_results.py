@@ -10,6 +10,7 @@ from covledger_causes import MOST_CAUSES, Cause
 from covledger_job import Job, clip
 from covledger_pytest_causes import run_failure, skip_reason
 from covledger_pytest_ids import Ids
+from covledger_pytest_needs import name_plugins
 
 STOPPED_EARLY = "covledger has seen a failure"
 
@@ -90,6 +91,8 @@ class Results:
             return
         retried = {"retried": True} if self._has_failed and attempt.outcome == "passed" else {}
         record("result", id=name, outcome=attempt.outcome, seconds=attempt.seconds, **attempt.details(), **retried)
+        if attempt.causes:
+            name_plugins(self._job, name, attempt.causes[0]["message"])
         if attempt.causes and self._job.early_stop:
             self._job.early_stop.note_failure(name)
 

@@ -6,10 +6,13 @@ import shutil
 import sys
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from covledger.api import invalid_argument, quote
 from covledger.api.services import Site
+
+from ._layout import upward
+from ._managers import Manager, find_manager, is_environment
 
 OWN = "covledger's own"
 _NAME = re.compile(r"(?:python|pypy)[\d.]*[a-z]{0,2}(?:-\w+)?(?:\.exe)?", re.IGNORECASE)
@@ -23,13 +26,11 @@ class Interpreter:
     venv: Path | None = None
     """The project's own virtualenv, which is activated for the run."""
     repair: str = "Repair it, or name another interpreter with `python`."
+    manager: Manager | None = None
+    """The tool whose environment it is. If the tool has made none, this interpreter only stands in."""
 
     def __str__(self) -> str:
         return f"{self.path} ({self.reason})"
-
-
-def is_environment(folder: Path) -> bool:
-    return os.path.lexists(folder / "pyvenv.cfg") or os.path.lexists(folder / "conda-meta")
 
 
 def choose(site: Site) -> Interpreter:
@@ -38,21 +39,38 @@ def choose(site: Site) -> Interpreter:
         return _of_uv(site)
     if site.python is not None:
         return _named(site, site.python)
+    manager = find_manager(site)
+    managed = _managed(manager) if manager else None
+    if managed and manager and manager.is_chosen:
+        return managed
     # A linked worktree seldom has an environment of its own.
-    folders = dict.fromkeys([*_upward(site), *(site.main / each.relative_to(site.root) for each in _upward(site))])
+    folders = dict.fromkeys([*upward(site), *(site.main / each.relative_to(site.root) for each in upward(site))])
     for venv in (folder / name for folder in folders for name in _VENVS):
         dangling = venv.name != ".env" and venv.is_symlink() and not venv.exists()
         if is_environment(venv) or os.path.lexists(_python_in(venv)) or dangling:
+            # That of a project further up.
+            if managed and manager and venv.parent in manager.folder.parents:
+                return managed
             repair = f"Make {venv} again, or name another interpreter with `python`."
-            return Interpreter(_python_in(venv), "project venv", venv, repair)
+            its_manager = manager if manager and manager.environment == venv else None
+            return Interpreter(_python_in(venv), "project venv", venv, repair, its_manager)
+    fallback = Interpreter(Path(sys.executable), OWN, manager=manager)
     for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         if prefix := site.environment.get(variable):
-            return Interpreter(_python_in(site.folder / prefix), f"activated environment, {variable}")
-    return Interpreter(Path(sys.executable), OWN)
+            folder = site.folder / prefix
+            is_its_own = not manager or not (folder / "condabin").is_dir()
+            fallback = Interpreter(_python_in(folder), f"activated environment, {variable}", manager=manager)
+            # conda activates its base environment in every shell, which is nobody's choice for this project.
+            if is_its_own:
+                return evolve(fallback, manager=manager if manager and manager.environment == folder else None)
+    return managed or fallback
 
 
-def _upward(site: Site) -> list[Path]:
-    return [site.folder, *(folder for folder in site.folder.parents if folder.is_relative_to(site.root))]
+def _managed(manager: Manager) -> Interpreter | None:
+    if (folder := manager.environment) is None:
+        return None
+    repair = f"Remove {folder}, and run `{manager.command}` in {manager.folder}."
+    return Interpreter(_python_in(folder), f"{manager.name}'s environment", folder, repair, manager)
 
 
 def _python_in(environment: Path) -> Path:
@@ -79,6 +97,6 @@ def _named(site: Site, name: str) -> Interpreter:
 
 def _of_uv(site: Site) -> Interpreter:
     """What `uv run --frozen python` would start. uv is not asked, since even `--no-sync` makes a missing `.venv`."""
-    tops = [folder for mark in ("uv.lock", "pyproject.toml") for folder in _upward(site) if (folder / mark).is_file()]
+    tops = [folder for mark in ("uv.lock", "pyproject.toml") for folder in upward(site) if (folder / mark).is_file()]
     venv = (tops[0] if tops else site.folder) / (site.environment.get("UV_PROJECT_ENVIRONMENT") or ".venv")
     return Interpreter(_python_in(venv), "uv's project environment", venv, "Run `uv sync`: covledger installs nothing.")

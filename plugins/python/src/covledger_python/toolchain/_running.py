@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from covledger.api import Cache
+from covledger.api import Cache, some
 from covledger.api.services import Site, TestJob, TestsRan
 
 from . import IN_PROCESS, _lending
@@ -14,14 +14,16 @@ from ._bytecode import drop_doubtful
 from ._interpreters import Interpreter, choose
 from ._packages import own_packages
 from ._probing import probe
+from ._shaping import Shaper
+from ._shortages import report_shortage
 from ._sources import project_sources
 
 _NO_TESTS = 5
 _can_trace_directly: Cache[bool] = Cache(64)
 
 
-def run(job: TestJob, main: Path) -> TestsRan:
-    site, interpreter = job.site, choose(job.site)
+def run(job: TestJob, main: Path, projects: Collection[str], details: Mapping[str, object]) -> TestsRan:
+    site, interpreter, apart = job.site, choose(job.site), _left_out(job, projects)
     env = _environment(site, interpreter, main.parent)
     drop_doubtful(Path(env["PYTHONPYCACHEPREFIX"]), site.folder.anchor)
     # The fields of `covledger_job.Job`.
@@ -37,14 +39,29 @@ def run(job: TestJob, main: Path) -> TestsRan:
         "exhaustive": job.exhaustive,
         "early_stop": job.early_stop and [job.early_stop.seconds, list(job.early_stop.expected)],
         "journal": job.journal,
+        "apart": apart,
+        "details": dict(details),
     }
     job_file = _write(job, "job.json", described)
     argv = [str(interpreter.path), "-m", main.stem, job_file]
     if job.mode == "coverage":
-        return _measure(job, interpreter, argv, env, job_file)
-    if job.mode == "trace":
-        return _trace(job, interpreter, argv, env)
-    return TestsRan(job.execute(argv, env))
+        ran = _measure(job, interpreter, argv, env, job_file, apart)
+    elif job.mode == "trace":
+        ran = _trace(job, interpreter, argv, env, apart)
+    else:
+        ran = TestsRan(job.execute(argv, env))
+    if ran.exit.code and not ran.exit.stopped:
+        report_shortage(job, interpreter)
+    return ran
+
+
+def _left_out(job: TestJob, projects: Collection[str]) -> list[Path]:
+    """But for those whose tests are asked for by their path."""
+    named = [job.site.folder / each.partition("::")[0] for each in (*job.selectors, *job.tests)] if projects else []
+    apart = [each for each in projects if not any(path.is_relative_to(job.site.folder / each) for path in named)]
+    if apart and not (job.exhaustive or named):
+        job.record("note", message=f"Not in this run, as projects of their own: {some(apart)}. Give one as path.")
+    return [job.site.folder / each for each in apart]
 
 
 def _environment(site: Site, interpreter: Interpreter, runner_folder: Path) -> dict[str, str]:
@@ -60,7 +77,8 @@ def _environment(site: Site, interpreter: Interpreter, runner_folder: Path) -> d
         "HYPOTHESIS_STORAGE_DIRECTORY": str(site.cache / "hypothesis"),
     }
     if interpreter.venv:
-        env |= {"PATH": before("PATH", interpreter.path.parent), "VIRTUAL_ENV": str(interpreter.venv)}
+        variable = "CONDA_PREFIX" if (interpreter.venv / "conda-meta").is_dir() else "VIRTUAL_ENV"
+        env |= {"PATH": before("PATH", interpreter.path.parent), variable: str(interpreter.venv)}
     return env
 
 
@@ -95,30 +113,30 @@ def _plan(job: TestJob, interpreter: Interpreter, env: Mapping[str, str]) -> str
     return _write(job, "plan.json", fields)
 
 
-def _trace(job: TestJob, interpreter: Interpreter, argv: list[str], env: Mapping[str, str]) -> TestsRan:
-    site, plan = job.site, _plan(job, interpreter, env)
-
-    def shape() -> None:
-        if new := [file for file in project_sources(site) if file.relative_to(site.root).as_posix() not in job.shaped]:
-            arguments = plan, _write(job, "sources.json", new), str(job.journal)
-            done = site.ask([str(interpreter.path), "-m", "covledger_shape", *arguments], env, seconds=3600)
-            if done.returncode:
-                reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-                job.record("note", message=f"coverage.py could not analyse the sources: {reason}")
-
+def _trace(
+    job: TestJob, interpreter: Interpreter, argv: list[str], env: Mapping[str, str], apart: Collection[Path]
+) -> TestsRan:
+    plan = _plan(job, interpreter, env)
+    shaper = Shaper(job, apart, [str(interpreter.path), "-m", "covledger_shape", plan, str(job.journal)], env)
     # The sources are analysed while the tests run.
     with ThreadPoolExecutor(1) as beside:
-        shaping = beside.submit(shape)
+        shaping = beside.submit(shaper.shape_expected)
         tested = job.execute(argv, {**env, "COVLEDGER_TRACE": plan})
         shaping.result()
+    shaper.shape_rest()
     return TestsRan(tested)
 
 
 def _measure(
-    job: TestJob, interpreter: Interpreter, argv: list[str], env: Mapping[str, str], job_file: str
+    job: TestJob,
+    interpreter: Interpreter,
+    argv: list[str],
+    env: Mapping[str, str],
+    job_file: str,
+    apart: Collection[Path],
 ) -> TestsRan:
     plan, report = _plan(job, interpreter, env), job.scratch / "coverage.json"
-    sources = _write(job, "sources.json", project_sources(job.site))
+    sources = _write(job, "sources.json", project_sources(job.site, apart))
 
     tested = job.execute(argv, {**env, "COVLEDGER_MEASURE": plan})
     if tested.stopped or tested.code == _NO_TESTS:

@@ -1,38 +1,35 @@
 """What coverage is reported for when a project does not say."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
 
 from covledger.api.services import Site
 
-from ._interpreters import is_environment
+from ._managers import is_environment
 
 _NEVER = frozenset({"node_modules", "site-packages", "__pycache__"})
 _BUILT = frozenset({"build", "dist"})
 
 
-def project_sources(site: Site) -> list[Path]:
-    """The folder's Python files, without tests, environments and what git ignores."""
+def project_sources(site: Site, apart: Collection[Path]) -> list[Path]:
+    """The folder's Python files, without tests, environments, what git ignores and the projects that are `apart`."""
 
     @cache
     def is_foreign(folder: Path) -> bool:
-        return folder != site.folder and (_is_foreign(folder) or is_foreign(folder.parent))
+        return folder != site.folder and (folder in apart or _is_foreign(folder) or is_foreign(folder.parent))
 
     files = [
         file for name in site.files() if name.endswith(".py") and (file := site.root / name).is_relative_to(site.folder)
     ]
     if not (site.root / ".git").exists() or not files:
         files = list(_walk(site.folder))
-    return sorted(
-        file
-        for file in files
-        if not site.roles.is_test(file.relative_to(site.folder).as_posix())
-        and not is_foreign(file.parent)
-        and file.is_file()
-        and not file.is_symlink()
-    )
+    return sorted(file for file in files if not is_foreign(file.parent) and is_source(site, site.folder, file))
+
+
+def is_source(site: Site, top: Path, file: Path) -> bool:
+    return not site.roles.is_test(file.relative_to(top).as_posix()) and file.is_file() and not file.is_symlink()
 
 
 def _is_foreign(folder: Path) -> bool:

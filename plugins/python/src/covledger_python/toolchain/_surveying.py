@@ -3,11 +3,13 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
 from covledger_python_api import Survey
+
+from ._documents import read_text
 
 _TOPS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "tox.ini")
 _TEST_FILE = re.compile(r"(?:test.*|.*_test|conftest)\.py")
@@ -21,10 +23,11 @@ _APART = frozenset({"pyvenv.cfg", "conda-meta", "pyproject.toml", "setup.py"})
 _MOST_FOLDERS, _MOST_FILES = 1000, 200
 
 
-def survey(folder: Path) -> Survey:
+def survey(folder: Path, projects: Collection[Path]) -> Survey:
+    """`projects` are passed over."""
     is_top, cases = any(os.path.lexists(folder / name) for name in _TOPS), None
-    for file in islice(_test_files(folder), _MOST_FILES):
-        text, name = _read(file), file.relative_to(folder).as_posix()
+    for file in islice(_test_files(folder, projects), _MOST_FILES):
+        text, name = read_text(file), file.relative_to(folder).as_posix()
         # Beside a TestCase, a plain class is usually a mixin.
         if file.name == "conftest.py" or _STYLE.search(text) or (_PLAIN_CLASS.search(text) and "TestCase" not in text):
             return Survey(is_top, name, cases)
@@ -33,7 +36,7 @@ def survey(folder: Path) -> Survey:
     return Survey(is_top, None, cases)
 
 
-def _test_files(top: Path) -> Iterator[Path]:
+def _test_files(top: Path, projects: Collection[Path]) -> Iterator[Path]:
     """Shallow ones first, and those in test folders before all."""
     queue = deque([top])
     for _ in range(_MOST_FOLDERS):
@@ -41,19 +44,9 @@ def _test_files(top: Path) -> Iterator[Path]:
             return
         folder = queue.popleft()
         _, subfolders, names = next(os.walk(folder), ("", [], []))
-        if folder != top and not _APART.isdisjoint([*names, *subfolders]):
+        if folder in projects or (folder != top and not _APART.isdisjoint([*names, *subfolders])):
             continue
         yield from (folder / name for name in sorted(filter(_TEST_FILE.fullmatch, names)))
         for name in sorted(subfolders):
             if not (name.startswith(".") or name in _SKIPPED or (folder / name).is_symlink()):
                 (queue.appendleft if name.startswith("test") else queue.append)(folder / name)
-
-
-def _read(file: Path) -> str:
-    try:
-        if not file.is_file():
-            return ""
-        with file.open("rb") as stream:
-            return stream.read(128 * 1024).decode("utf-8-sig", "replace")
-    except OSError:
-        return ""

@@ -13,8 +13,9 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+from covledger_discovery import watch_import
 from covledger_job import Job
-from covledger_unittest_suites import Suite
+from covledger_suites import Suite
 
 _TEST_FOLDERS = ("test", "tests")
 _DATA_FOLDERS = ("fixtures", "data", "testdata", "node_modules", "__pycache__")
@@ -87,7 +88,7 @@ class Loader(unittest.TestLoader):
             if os.path.isfile(path):
                 if name.endswith(".py") and name[:-3].isidentifier() and fnmatch(name, pattern):
                     yield self.load_file(path, pattern)
-            elif not _may_hold_tests(path):
+            elif not _may_hold_tests(path) or path in self._job.apart:
                 continue
             elif _is_package(path) or path in self._tops or name in _TEST_FOLDERS:
                 yield from self._search(path, pattern, everywhere=True)
@@ -98,7 +99,7 @@ class Loader(unittest.TestLoader):
         """Plain folders inside a package: `tests` is searched, and any other that has tests is mentioned."""
         for name in sorted(os.listdir(package)):
             path = os.path.join(package, name)
-            if not _may_hold_tests(path) or name in _DATA_FOLDERS or os.path.islink(path):
+            if not _may_hold_tests(path) or name in _DATA_FOLDERS or os.path.islink(path) or path in self._job.apart:
                 continue
             if _is_package(path):
                 if not hasattr(sys.modules.get(self.name_of(path)), "load_tests"):
@@ -130,16 +131,7 @@ class Loader(unittest.TestLoader):
             sys.modules[name] = importlib.util.module_from_spec(spec)
 
     def _get_module_from_name(self, name: str) -> ModuleType:
-        """Every import of discovery passes through here. unittest itself keeps only the text of a failure."""
-        self._job.journal.record("started", id=name, part=True)
-        try:
-            __import__(name)
-            return sys.modules[name]
-        except BaseException as error:
-            self.unloaded[name] = error
-            raise
-        finally:
-            self._job.journal.record("ended", id=name)
+        return watch_import(self._job, self.unloaded, name)
 
     def loadTestsFromModule(self, module: ModuleType, *args: Any, pattern: str | None = None) -> unittest.TestSuite:
         tests = super().loadTestsFromModule(module, *args, pattern=pattern)

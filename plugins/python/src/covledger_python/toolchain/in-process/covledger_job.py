@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 KEPT = 8192
 """Of each end of a text."""
@@ -68,6 +68,9 @@ class Job(NamedTuple):
     exhaustive: bool
     early_stop: EarlyStop | None
     journal: Journal
+    apart: list[str]
+    """The folders of the projects whose tests are left out, as absolute paths."""
+    details: dict[str, Any]
 
 
 def load(file: str) -> Job:

@@ -1,4 +1,8 @@
-"""Writes what can be covered in each source, by coverage.py's own analysis. Arguments: plan, sources, journal."""
+"""Writes what can be covered in each source, by coverage.py's own analysis.
+
+Arguments: the plan, the journal, and a file that maps each project's folder to its sources. A file
+that is listed twice is the first project's whose settings measure it.
+"""
 
 from __future__ import annotations
 
@@ -71,20 +75,29 @@ def _shape(reporter: Any) -> dict[str, object]:
     }
 
 
-def main(plan_file: str, sources: str, folder: str) -> None:
+def main(plan_file: str, folder: str, sources: str) -> None:
     # Analysis makes many objects and little garbage, and the answer may be waiting for it.
     gc.disable()
     plan, journal = covledger_measure.load(plan_file), Journal(folder, "trace")
+    shaped: set[str] = set()
+    for project, files in json.loads(Path(sources).read_bytes()).items():
+        os.chdir(project)
+        for file, shape in _shapes(plan._replace(folder=project), [each for each in files if each not in shaped]):
+            journal.record("shape", path=file, id="", **shape)
+            shaped.add(file)
+
+
+def _shapes(plan: covledger_measure.Plan, files: list[str]) -> Iterator[tuple[str, dict[str, object]]]:
     measurer, _ = covledger_measure.configure(plan, parallel=False)
     from coverage.exceptions import CoverageException
     from coverage.python import PythonFileReporter
 
     measurer._init()
     scope = _Scope(measurer.config)
-    for file in json.loads(Path(sources).read_bytes()):
+    for file in files:
         if scope.holds(file):
             try:
-                journal.record("shape", path=file, id="", **_shape(PythonFileReporter(file, measurer)))
+                yield file, _shape(PythonFileReporter(file, measurer))
             except (CoverageException, SyntaxError, ValueError, OSError):
                 continue
 

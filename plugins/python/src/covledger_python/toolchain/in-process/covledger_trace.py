@@ -61,7 +61,9 @@ class Tracer:
         self._thread = self._ident()
         self._closing = self._closed = self._terminated = self._is_tracing = False
         self._packages, self._clock, self._flushed = packages, time.perf_counter, time.perf_counter()
-        self._journal.record("began", key=self._parent)
+        self._is_helper = _is_helper()
+        if not self._is_helper:
+            self._journal.record("began", key=self._parent)
         self._arcs, self._tracing = covledger_arcs.start(plan, root, direct=direct), self._hook()
         self._for_threads = _thread_hook()
         self._watcher = Watcher(
@@ -216,7 +218,9 @@ class Tracer:
     def forked(self) -> None:
         self._parent = self._parent or _key(self._stack[-1].name)
         self._flush()
-        self._stack[:], self._thread = [Unit("session", "session")], self._ident()
+        # What a fork server has loaded is told by each process that it makes.
+        session = self._stack[0] if self._is_helper else Unit("session", "session")
+        self._stack[:], self._thread, self._is_helper = [session], self._ident(), False
         self._watcher.session, self._journal = self._stack[0], Journal(self._folder, "trace")
         self._journal.record("began", key=self._parent)
         self.close_when_terminated()
@@ -237,7 +241,7 @@ class Tracer:
         if self._closing:
             return
         self._closing = True
-        if not self._closed:
+        if not (self._closed or self._is_helper):
             self._finish()
         self._closed, self._closing = True, False
         # Only now, since the signal may have come in the middle of the writing.
@@ -268,6 +272,12 @@ class Tracer:
                 is_own = place.startswith(self._root) and "build" not in place[len(self._root) :].split(os.sep)
                 if place != self._root + source and not is_standard and (is_installed(place) or not is_own):
                     yield self._root + source, place
+
+
+def _is_helper() -> bool:
+    """multiprocessing's own processes end after the run has, which must not pass for code that ran unseen."""
+    starts = ("from multiprocessing.resource_tracker import main", "from multiprocessing.forkserver import main")
+    return any(start in word for word in getattr(sys, "orig_argv", ()) for start in starts)
 
 
 def _thread_hook() -> Any:

@@ -1,13 +1,18 @@
-"""Suites: filtering them, and telling the journal which shared fixture is running."""
+"""unittest's suites: naming and filtering their tests, and telling the journal which shared fixture is running."""
 
 from __future__ import annotations
 
+import re
+import sys
 import unittest
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import covledger_trace
 from covledger_job import Journal
+
+REPEAT = re.compile(r"#\d+$")
 
 
 def cases(suite: Any) -> Iterator[unittest.TestCase]:
@@ -25,6 +30,36 @@ def prune(suite: Any, keep: Callable[[unittest.TestCase], bool]) -> None:
 
 def class_name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def file_of(test: unittest.TestCase) -> str | None:
+    doctest = getattr(test, "_dt_test", None)
+    return getattr(doctest, "filename", None) or getattr(sys.modules.get(type(test).__module__), "__file__", None)
+
+
+def lineage(name: str) -> Iterator[str]:
+    while name:
+        yield name
+        name = name.rpartition(".")[0]
+
+
+def is_related(one: str, other: str) -> bool:
+    """Whether one dotted name holds the other."""
+    return one in lineage(other) or other in lineage(one)
+
+
+def number(tests: Iterable[unittest.TestCase], seen: Counter[str] | None = None) -> dict[int, str]:
+    """The ids, by the `id()` of each test, since two tests can be equal.
+
+    A class that two modules import runs twice, and `load_tests` may add variants. The second id ends in `#2`.
+    """
+    seen = Counter() if seen is None else seen
+    ids = {}
+    for test in tests:
+        name = test.id()
+        seen[name] += 1
+        ids[id(test)] = name if seen[name] == 1 else f"{name}#{seen[name]}"
+    return ids
 
 
 class Suite(unittest.TestSuite):

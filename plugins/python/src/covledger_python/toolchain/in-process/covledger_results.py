@@ -3,26 +3,33 @@
 from __future__ import annotations
 
 import re
-import sys
 import time
 import traceback
 import unittest
+from collections.abc import Callable
 from typing import Any
 
 import covledger_trace
 from covledger_causes import MOST_CAUSES, Cause, describe
 from covledger_job import Job, clip
-from covledger_unittest_output import Output
-from covledger_unittest_suites import class_name
+from covledger_output import Output
+from covledger_suites import class_name, file_of
 
 # How unittest names a shared fixture, such as "setUpClass (tests.test_cart.CartTest)".
 _FIXTURE = re.compile(r"(\w+) \((.+)\)")
 _PHASES = {"_callSetUp": "setUp", "_callTearDown": "tearDown", "_callCleanup": "cleanup"}
+_OUTCOMES = (
+    *("addSuccess", "addExpectedFailure", "addUnexpectedSuccess"),
+    *("addSkip", "addFailure", "addError", "addSubTest"),
+)
 
 
-def _file_of(test: unittest.TestCase) -> str | None:
-    doctest = getattr(test, "_dt_test", None)
-    return getattr(doctest, "filename", None) or getattr(sys.modules.get(type(test).__module__), "__file__", None)
+def _in_turn(first: Callable[..., object], second: Callable[..., object]) -> Callable[..., None]:
+    def both(*args: object, **kwargs: object) -> None:
+        first(*args, **kwargs)
+        second(*args, **kwargs)
+
+    return both
 
 
 class Verdict:
@@ -37,21 +44,43 @@ class Verdict:
             self.outcome, self.reason = outcome, reason and clip(reason)
 
 
-class Results(unittest.TextTestResult):
-    def __init__(self, job: Job, ids: dict[int, str], output: Output, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+class Reporter:
+    """Its public methods with a result's names are told what that result is."""
+
+    def __init__(self, job: Job, ids: dict[int, str], output: Output) -> None:
+        """`ids` are by the `id()` of each test."""
         self._job, self._ids, self._output, self._clock = job, dict(ids), output, time.perf_counter
         self._current: Verdict | None = None
+        self._running: unittest.TestCase | None = None
+        self._stop: Callable[[], None] = lambda: None
+
+    def observe(self, result: Any) -> Any:
+        """Listen to a result of any class, since a project may have its own."""
+        self._stop = result.stop
+        # A result cuts frames out of a traceback, so each failure is read first. It prints what it has buffered last.
+        for name in _OUTCOMES:
+            setattr(result, name, _in_turn(getattr(self, name), getattr(result, name)))
+        for name in ("startTest", "stopTest"):
+            setattr(result, name, _in_turn(getattr(result, name), getattr(self, name)))
+        return result
 
     def startTest(self, test: unittest.TestCase) -> None:
-        super().startTest(test)
-        self._output.take()
-        self._job.journal.record("started", id=self._verdict(test).name)
-        covledger_trace.enter(self._verdict(test).name, "test", _file_of(test))
+        if self._running is not test:
+            self.finish()
+            self._running = test
+            self._output.take()
+            self._job.journal.record("started", id=self._verdict(test).name)
+            covledger_trace.enter(self._verdict(test).name, "test", file_of(test))
 
     def stopTest(self, test: unittest.TestCase) -> None:
-        super().stopTest(test)
-        verdict, self._current = self._current, None
+        self._running = test
+        self.finish()
+
+    def finish(self) -> None:
+        """Give the result of the test that is running, if one is."""
+        if (test := self._running) is None:
+            return
+        verdict, self._current, self._running = self._current, None, None
         if verdict:
             covledger_trace.leave(
                 verdict.name, [f"fixture:{class_name(type(test))}", f"fixture:{type(test).__module__}"]
@@ -61,35 +90,28 @@ class Results(unittest.TextTestResult):
             self._write(verdict)
 
     def addSuccess(self, test: unittest.TestCase) -> None:
-        super().addSuccess(test)
         self._verdict(test).settle("passed")
 
     def addExpectedFailure(self, test: unittest.TestCase, err: Any) -> None:
-        super().addExpectedFailure(test, err)
         self._verdict(test).settle("xfailed")
 
     def addUnexpectedSuccess(self, test: unittest.TestCase) -> None:
-        super().addUnexpectedSuccess(test)
         verdict = self._verdict(test)
         verdict.settle("xpassed")
         self._job.journal.record("problem", message=f"{verdict.name} passed, but is marked as an expected failure.")
 
     def addSkip(self, test: unittest.TestCase, reason: str) -> None:
-        super().addSkip(test, reason)
         if fixture := self._fixture(test):
             self._skip_all(fixture[2], str(reason))
         # A skipped subtest does not undo those that passed.
         elif not (hasattr(test, "_subDescription") and self._verdict(test).outcome):
             self._verdict(test).settle("skipped", str(reason))
 
-    # The base class cuts frames out of a traceback, so each failure is read first.
     def addFailure(self, test: unittest.TestCase, err: Any) -> None:
         self._fail(test, "failed", err)
-        super().addFailure(test, err)
 
     def addError(self, test: unittest.TestCase, err: Any) -> None:
         self._fail(test, "error", err)
-        super().addError(test, err)
 
     def addSubTest(self, test: unittest.TestCase, subtest: Any, err: Any) -> None:
         if err is None:
@@ -97,7 +119,6 @@ class Results(unittest.TextTestResult):
         else:
             outcome = "failed" if issubclass(err[0], test.failureException) else "error"
             self._fail(test, outcome, err, f"subtest {subtest._subDescription()}")
-        super().addSubTest(test, subtest, err)
 
     def _verdict(self, test: unittest.TestCase) -> Verdict:
         # Python 3.12.1 reports a skip without having started the test.
@@ -137,4 +158,4 @@ class Results(unittest.TextTestResult):
             if verdict.causes:
                 early_stop.note_failure(verdict.name)
             if early_stop.is_due():
-                self.stop()
+                self._stop()

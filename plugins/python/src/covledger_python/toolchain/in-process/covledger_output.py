@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import faulthandler
 import io
+import os
 import sys
 from typing import Any, TextIO
 
@@ -32,6 +34,9 @@ class Tap(io.FileIO):
 
 class Output:
     def __init__(self) -> None:
+        self.console = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+        """For the runner's own text. It is a copy, since a test may close or replace the original."""
+        faulthandler.enable(self.console)
         self._taps = {"stdout": Tap(sys.stdout), "stderr": Tap(sys.stderr)}
         for name, tap in self._taps.items():
             # Tests often restore the stream from `sys.__stdout__`.
