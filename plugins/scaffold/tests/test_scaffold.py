@@ -6,12 +6,13 @@ import tomllib
 import pytest
 
 KINDS = ("format", "runner", "review-task", "baseline-resolver", "transport", "operation")
+STARTS = {**{kind: [kind] for kind in KINDS}, "python": ["runner", "--language", "python"]}
 
 
 def test_every_kind_is_a_package_whose_tests_pass(cli, repo, tmp_path):
     paths = [site := tmp_path / "site"]
-    for kind in KINDS:
-        written = cli.run("plugins", "new", kind, f"my-{kind}", "--json").json()
+    for kind, words in STARTS.items():
+        written = cli.run("plugins", "new", *words, f"my-{kind}", "--json").json()
         folder = repo.path / f"covledger-my-{kind}"
         assert written["folder"] == str(folder)
         # What an installer would leave. tests/installed uses a real one.
@@ -28,7 +29,7 @@ def test_every_kind_is_a_package_whose_tests_pass(cli, repo, tmp_path):
     done = subprocess.run(argv, cwd=repo.path, env=env, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout
-    assert all(f"test_my_{kind.replace('-', '_')}.py ." in done.stdout for kind in KINDS)
+    assert all(f"test_my_{kind.replace('-', '_')}.py ." in done.stdout for kind in STARTS)
 
 
 @pytest.mark.parametrize(
@@ -42,12 +43,14 @@ def test_every_kind_is_a_package_whose_tests_pass(cli, repo, tmp_path):
         ("format", "coverprofile", "taken by the format go"),
         ("resolver", "parent-commit", "taken by an installed BaselineResolver"),
         ("operation", "serve", "taken by the command `covledger serve`"),
+        ("runner --language cobol", "a", "Use one of: "),
+        ("format --language python", "a", "takes no --language"),
     ],
 )
 def test_a_wrong_kind_or_name_is_refused_and_nothing_is_written(cli, repo, kind, name, words):
     repo.write("covledger-here/mine.txt", "")
 
-    refused = cli.run("plugins", "new", kind, name)
+    refused = cli.run("plugins", "new", *kind.split(), name)
 
     assert (refused.code, words in refused.stderr) == (64, True), refused.stderr
     assert sorted(each.name for each in repo.path.glob("covledger*/**/*")) == ["mine.txt"]

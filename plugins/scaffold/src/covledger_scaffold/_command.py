@@ -15,6 +15,7 @@ from covledger.api import Answer, Arg, Command, Context, Flag, Line, Operation, 
 class Request:
     kind: Annotated[str, Arg("What the plugin adds.")]
     name: Annotated[str, Arg("Lower-case words, joined by hyphens.")]
+    language: Annotated[str | None, Arg("For a runner: the language whose toolchain it builds on.")] = None
     json: Annotated[bool, Arg("Print JSON.", advertised=False)] = False
 
 
@@ -28,7 +29,7 @@ class Written:
 def _handle(context: Context, request: Request) -> Answer[Written]:
     from ._writing import write_plugin
 
-    folder, files = write_plugin(context, request.kind, request.name)
+    folder, files = write_plugin(context, request.kind, request.name, request.language)
     return Answer(Written(str(folder), files, request.json))
 
 
@@ -54,9 +55,10 @@ OPERATION = Operation(
     render=_render,
     command=Command(
         "plugins new",
-        (Flag("KIND", "kind"), Flag("NAME", "name")),
+        (Flag("KIND", "kind"), Flag("NAME", "name"), Flag("--language", "language")),
         help="Write a working plugin and its tests into the new folder covledger-NAME.\n\n"
-        "KIND is format, runner, review-task, baseline-resolver, transport or operation.",
+        "KIND is format, runner, review-task, baseline-resolver, transport or operation. A runner runs shell "
+        "scripts, unless --language names one of the other starting points, which measure and trace.",
         local=True,
     ),
 )

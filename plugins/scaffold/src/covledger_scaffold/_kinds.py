@@ -1,6 +1,8 @@
 """The kinds of plugin that can be written. Each has a module and a test in templates/."""
 
-from attrs import frozen
+from collections.abc import Mapping
+
+from attrs import Factory, frozen
 
 from covledger.api import BaselineResolver, Operation, ReportFormat, ReviewTask, Runner, Transport
 
@@ -14,6 +16,8 @@ class Kind:
     providers: tuple[str, ...] = ()
     """The other plugins that its tests need."""
     dependencies: tuple[str, ...] = ()
+    more_files: Mapping[str, str] = Factory(dict)
+    """A path in its package -> the template of that file."""
 
 
 KINDS = {
@@ -34,4 +38,15 @@ curl -H "Authorization: Bearer $$(cat ~/.covledger/token)" "http://127.0.0.1:594
         ("litestar",),
     ),
     "operation": Kind(Operation, "A command, tool and route", "covledger $name", ("lcov", "snapshots"), ("attrs",)),
+}
+
+# The other starting points of a runner, by `--language`. Their templates are named as the kind `runner-LANGUAGE`.
+RUNNERS = {
+    "python": Kind(
+        Runner,
+        "A runner of Python tests",
+        "covledger test --runner $name",
+        ("runs", "testrun", "coveragepy", "verify", "snapshots", "baselines"),
+        more_files={"in-process/covledger_${word}_main.py": "runner-python-main.py"},
+    ),
 }

@@ -9,21 +9,23 @@ from string import Template
 
 from covledger.api import VERSION, Context, Operation, ReportFormat, Transport, invalid_argument, quote
 
-from ._kinds import KINDS, Kind
+from ._kinds import KINDS, RUNNERS, Kind
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _NAME, _LONGEST_NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*"), 40
 
 
-def write_plugin(context: Context, kind_name: str, given_name: str) -> tuple[Path, tuple[str, ...]]:
+def write_plugin(
+    context: Context, kind_name: str, given_name: str, language: str | None
+) -> tuple[Path, tuple[str, ...]]:
     """The new folder, and the files in it."""
-    kind_name, name = _kind_named(kind_name), _plain(given_name)
+    (kind_name, kind), name = _starting_point(_kind_named(kind_name), language), _plain(given_name)
     folder = Path(context.repo or ".") / f"covledger-{name}"
     if folder.is_symlink() or folder.exists():
         raise invalid_argument(f"{folder} exists already.", "Move it away, or choose another name.")
-    if taken := _taken(context, KINDS[kind_name], name):
+    if taken := _taken(context, kind, name):
         raise invalid_argument(f"The name {name} is taken by {taken}.", "Choose another.")
-    files = _files(kind_name, name)
+    files = _files(kind_name, kind, name)
     folder.mkdir()
     try:
         for path, text in files.items():
@@ -41,6 +43,18 @@ def _kind_named(given: str) -> str:
     if found := next((name for name in KINDS if spelt in (name, *name.split("-"))), None):
         return found
     raise invalid_argument(f"There is no kind of plugin {quote(given)}.", f"The kinds are: {', '.join(KINDS)}.")
+
+
+def _starting_point(kind_name: str, language: str | None) -> tuple[str, Kind]:
+    """With the name of its templates."""
+    if language is None:
+        return kind_name, KINDS[kind_name]
+    if kind_name != "runner":
+        raise invalid_argument(f"A plugin of the kind {kind_name} takes no --language.", "It is for a runner.")
+    if (language := language.lower()) not in RUNNERS:
+        remedy = f"Use one of: {', '.join(RUNNERS)}. Without --language the runner runs shell scripts."
+        raise invalid_argument(f"There is no starting point for {quote(language)}.", remedy)
+    return f"runner-{language}", RUNNERS[language]
 
 
 def _plain(given: str) -> str:
@@ -71,8 +85,8 @@ def _taken(context: Context, kind: Kind, name: str) -> str | None:
     return holders.get(name) or holders.get(word) or (f"the module covledger_{word}" if is_module else None)
 
 
-def _files(kind_name: str, name: str) -> dict[str, str]:
-    kind, word = KINDS[kind_name], name.replace("-", "_")
+def _files(kind_name: str, kind: Kind, name: str) -> dict[str, str]:
+    word = name.replace("-", "_")
     values = {"name": name, "word": word}
     values |= {
         "description": kind.description,
@@ -84,6 +98,7 @@ def _files(kind_name: str, name: str) -> dict[str, str]:
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
         f"src/covledger_{word}/__init__.py": f"{kind_name}.py",
+        **{f"src/covledger_{word}/{Template(path).substitute(values)}": each for path, each in kind.more_files.items()},
         f"tests/test_{word}.py": f"{kind_name}-test.py",
     }
     return {
