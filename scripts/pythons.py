@@ -1,4 +1,4 @@
-"""Small environments of other Python and pytest versions, for the runners' tests. Each is made once."""
+"""Small environments of other Python, pytest and Django versions, for the runners' tests. Each is made once."""
 
 import os
 import shutil
@@ -7,13 +7,17 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parents[1] / ".venv" / "matrix"
+FOLDER = (Path(__file__).resolve().parents[1] / ".venv" / "matrix").resolve()
 _PLUGINS = ("pytest-xdist", "pytest-rerunfailures")
 # Name -> the Python versions that will do, and what to install. pytest-subtests became part of pytest 9.
 MATRIX = {
     "pytest7": (("3.9",), ("pytest==7.0.*", "pytest-cov<5", "pytest-subtests<0.12", *_PLUGINS)),
     "pytest8": (("3.12", "3.10"), ("pytest==8.*", "pytest-cov", "pytest-subtests", *_PLUGINS)),
     "pytest9": (("3.13",), ("pytest==9.*", "pytest-cov", *_PLUGINS)),
+    "django4": (("3.9",), ("django==4.2.*", "coverage", "psycopg[binary]")),
+    "django5": (("3.12", "3.11"), ("django==5.2.*", "coverage")),
+    # Unpinned, so that CI meets each release. From Python 3.14 on, workers are no longer forked.
+    "newest": (("3.14",), ("pytest", "pytest-cov", *_PLUGINS, "django")),
 }
 
 

@@ -15,7 +15,7 @@ SET_ASIDE = {
     "testrun": {"verify"},
     "graph": {"history", "rules"},
     "review": {"incremental"},
-    "python": {"pytest", "unittest"},
+    "python": {"django", "pytest", "unittest"},
     "javascript": {"jest", "vitest"},
 }
 # The other plugins' answers that hold a part of a plugin's, or that ask for its task or baseline.
