@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from covledger_checks_api import Case, Checks
 from covledger_commands_api import Commands, TestCommand
 from covledger_testrun_api import Suite
 
-NOT_FOUND = 127
-"""A shell's status for a program that is not there."""
+CANNOT_START = (126, 127)
+"""A shell's statuses for a program that may not be executed, and for one that is not there."""
 
 
 def registered(context: Context) -> Sequence[TestCommand]:
@@ -36,13 +36,7 @@ def command_suite(context: Context, command: TestCommand) -> Suite:
 
 
 def _inspect(command: TestCommand, _: Site) -> Setup:
-    cause = f"The command {command.name} declares no coverage report."
-    unmeasured = None if command.reports else CovledgerError("coverage-unavailable", cause, _again(command, "--report"))
-    return Setup(command.shell, (command.shell, "-c", command.command), {}, command.id, command.hold, unmeasured)
-
-
-def _again(command: TestCommand, flag: str) -> str:
-    return f"Register it again, with `covledger commands register {shlex.quote(command.name)} COMMAND {flag} PATH`."
+    return Setup(command.shell, (command.shell, "-c", command.command), {}, command.id, command.hold)
 
 
 def _run(command: TestCommand, checks: Checks | None, job: TestJob) -> TestsRan:
@@ -56,20 +50,30 @@ def _run(command: TestCommand, checks: Checks | None, job: TestJob) -> TestsRan:
         return TestsRan(exit)
     job.record("ended", id=command.name)
     cases = [case for path, was in stamps.items() if checks for case in checks.cases(path, was)]
-    if exit.code == NOT_FOUND and not cases:
+    has_failures = any(case.outcome not in ("passed", "skipped") for case in cases)
+    if exit.code in CANNOT_START and not has_failures:
         cause = f"The command {command.name} lacks a program: {' '.join(said[-2:])}"
         raise CovledgerError("runner-unavailable", cause, "Install it, or put it on the PATH.")
     for case in cases:
         _record(job, case)
-    if exit.code and all(case.outcome in ("passed", "skipped") for case in cases):
+    if exit.code and not has_failures:
         job.record("problem", message=f"The command {command.name} exited with status {exit.code}. " + "\n".join(said))
     elif not cases:
         doubt = f"The command {command.name} wrote no JUnit results, so it is not known which tests ran."
-        job.record("doubt", message=f"{doubt} {_again(command, '--junit')}")
+        again = f"covledger commands register {shlex.quote(command.name)} COMMAND --report PATH --junit PATH"
+        job.record("doubt", message=f"{doubt} Register it again, with `{again}`.")
+    elif silent := [path for path, was in stamps.items() if checks and _is_left_out(checks, path, was)]:
+        doubt = f"The command {command.name} did not write {silent[0].name}, so some of its tests may not have run."
+        job.record("doubt", message=f"{doubt} If it no longer does, register it again without.")
     job.record("finished")
     # A report of an earlier run, or some of several, must not pass for this run's coverage.
     is_written = all(_stamp(path) not in (None, before[path]) for path in reports)
     return TestsRan(exit, tuple(reports) if is_written else ())
+
+
+def _is_left_out(checks: Checks, path: Path, before: Mapping[Path, object]) -> bool:
+    """Whether a JUnit file, or a folder that held some, has no results of this run."""
+    return any(each.suffix == ".xml" for each in (path, *before)) and checks.stamps(path).items() <= before.items()
 
 
 def _keep_last(lines: list[str], line: str) -> None:

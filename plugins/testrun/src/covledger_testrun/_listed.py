@@ -19,8 +19,11 @@ from ._command_suites import command_suite, registered
 def listed_suites(context: Context) -> list[Suite]:
     suites = [evolve(_resolve(context, each), listed=each, evidence=(LISTED,)) for each in context.options.of(SUITES)]
     counts = Counter(each.name for each in suites)
-    labelled = (evolve(each, label=_label(each.listed, is_needed=counts[each.name] > 1)) for each in suites)
-    return list({each.name: each for each in labelled}.values())
+    labelled = [evolve(each, label=_label(each.listed, is_needed=counts[each.name] > 1)) for each in suites]
+    if twice := [name for name, count in Counter(each.name for each in labelled).items() if count > 1]:
+        cause = f"`suites` lists {quote(twice[0])} twice."
+        raise CovledgerError("no-runner", cause, "Give each a name of its own in the repository's options.")
+    return labelled
 
 
 def _label(listed: Listed | None, *, is_needed: bool) -> str:
@@ -30,9 +33,12 @@ def _label(listed: Listed | None, *, is_needed: bool) -> str:
 
 def _resolve(context: Context, listed: Listed) -> Suite:
     if listed.command:
-        if command := next((each for each in registered(context) if each.name == listed.command), None):
+        command = next((each for each in registered(context) if each.name == listed.command), None)
+        # One that was approved for another purpose, such as a release, is not the repository's to start.
+        if command and command.reports:
             return command_suite(context, command)
-        cause = f"`suites` lists the command {quote(listed.command)}, which is not registered here."
+        fault = "was registered with no coverage report" if command else "is not registered here"
+        cause = f"`suites` lists the command {quote(listed.command)}, which {fault}."
         remedy = f"Run `covledger commands register {shlex.quote(listed.command)} COMMAND --report PATH --junit PATH`."
         raise CovledgerError("command-not-found", cause, remedy, 404)
     folder = context.checkout.root / listed.folder

@@ -27,8 +27,12 @@ def stamps(environment: Environment) -> dict[str, str]:
 
 
 def used(context: Context, suite: Suite, names: Collection[str], looked_up: Collection[str]) -> list[str]:
+    if suite.command:
+        # Nothing says what its programs look up.
+        return sorted(names)
     variables, suffixes = context.project.service(Variables), suite.runner.suffixes
-    known = {_ENCODING, *looked_up, *variables.native(context, suffixes, names)}
+    required = suite.listed.requires if suite.listed else ()
+    known = {_ENCODING, *required, *looked_up, *variables.native(context, suffixes, names)}
     if variables.follows_locale(context, suffixes):
         known.add(_LANGUAGE)
     known.update(variables.named(context, [name for name in names if name not in known]))

@@ -8,7 +8,7 @@ from covledger_commands_api import Commands
 from covledger_runs_api import Turn
 from covledger_runs_api.approval import needs_a_person
 
-from ._command_suites import NOT_FOUND
+from ._command_suites import CANNOT_START
 
 
 def run_step(context: Context, turn: Turn, top: Path, step: Step) -> str | None:
@@ -25,7 +25,7 @@ def run_step(context: Context, turn: Turn, top: Path, step: Step) -> str | None:
         return None
     said = clip(turn.conceal("\n".join(turn.output_tails())).replace(f"{context.checkout.root}/", ""), 400).strip()
     name = f"`{step.command}`, {'the build' if step.is_build else 'a step'} of the test command,"
-    if exit.code == NOT_FOUND:
+    if exit.code in CANNOT_START:
         remedy = step.remedy or "Install it, or put it on the PATH."
         last = said.rpartition("\n")[2]
         raise CovledgerError("runner-unavailable", f"{name} lacks a program: {last}", remedy)
