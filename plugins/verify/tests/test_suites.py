@@ -76,6 +76,7 @@ def test_a_listed_suite_has_its_flags_and_needs_its_variables(project):
         ('folder = "../api"', "outside it"),
         ('command = "rm -rf ."', "not registered"),
         ('folders = "api"', "knows only"),
+        ('folder = "api"\nname = "a"\nargs = "-x"\n[[suites]]\nfolder = "api"\nname = "a"', "twice"),
     ],
 )
 def test_a_wrong_listing_is_explained(project, listed, said):
@@ -86,6 +87,51 @@ def test_a_wrong_listing_is_explained(project, listed, said):
         reason = str(error)
 
     assert said in reason
+
+
+def test_a_list_cannot_leave_a_folder_of_tests_out_unseen(project):
+    test = "def test_it(): pass\n"
+    made = project({"tests/unit/test_a.py": test, "tests/slow/test_b.py": test})
+    made.edit("tests/unit/test_a.py", "pass", "assert True")
+    made.write(".covledger.toml", listed := '[[suites]]\nfolder = "tests/unit"\nrunner = "pytest"\n')
+    narrowed = made.verify()
+    made.write(".covledger.toml", f'not_run = {{ "tests/slow/" = "nightly" }}\n{listed}')
+    waived = made.verify()
+
+    assert (narrowed["verdict"], "tests/slow/test_b.py" in narrowed["reasons"][0]) == ("unknown", True)
+    assert (waived["verdict"], {each["subject"] for each in waived["waivers"]}) == (
+        "tested",
+        {"tests/slow/ did not run", "pytest:tests/unit runs in place of what is detected"},
+    )
+
+
+def test_the_options_cannot_start_a_command_that_was_approved_for_something_else(project):
+    made = project(SHELL | {".covledger.toml": '[[suites]]\ncommand = "release"\n'})
+    made.host.call("register_test_command", name="release", command="touch released", **APPROVAL)
+
+    assert "no coverage report" in made.verify()["reasons"][0]
+    assert not (made.repo.path / "released").exists()
+
+
+def test_a_command_runs_again_when_a_variable_changes(project):
+    made, verdicts = project(SHELL), []
+    register(made, 'bash tests/run.sh && [ "$SHOP_MODE" = a ]', junit="junit.xml")
+    for mode in "ab":
+        made.host.environment = evolve(made.host.environment, admitted={"SHOP_MODE": mode})
+        verdicts.append(made.verify()["verdict"])
+
+    assert verdicts == ["tested", "failing"]
+
+
+def test_a_commands_accepted_failure_covers_nothing(project):
+    made = project(SHELL | {".covledger.toml": '[old_failures]\n"fee::five" = "known"\n'})
+    register(made, junit="junit.xml")
+    made.edit("fee.sh", "echo 5", "echo 6")
+    made.edit("tests/fee.sh", ". ./fee.sh", ". ./fee.sh; echo \"<testcase name='other'/>\"")
+
+    answer = made.verify()
+
+    assert (answer["verdict"], "only fee::five" in answer["reasons"][0]) == ("unknown", True)
 
 
 def test_a_registered_command_gives_any_language_a_verdict(project):
@@ -138,8 +184,13 @@ def test_a_command_that_says_too_little_is_not_tested(project):
     old_report = made.verify()
     register(made, "no-such-runner", junit="junit.xml")
     missing = made.verify()
+    register(made, "bash tests/run.sh && ./fee.sh", junit="junit.xml")
+    refused = made.verify()
+    register(made, junit="junit.xml", more="second.xml")
+    half = made.verify()
 
-    assert [each["verdict"] for each in (*no_results, old_report, missing)] == ["unknown"] * 4
+    assert {each["verdict"] for each in (*no_results, old_report, missing, refused, half)} == {"unknown"}
+    assert ("Permission denied" in refused["reasons"][0], "second.xml" in half["reasons"][0]) == (True, True)
     assert "--junit" in no_results[1]["reasons"][0]
     assert "no coverage report" in old_report["reasons"][0]
     assert "no-such-runner" in missing["reasons"][0]

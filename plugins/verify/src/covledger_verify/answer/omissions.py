@@ -8,7 +8,7 @@ from pathlib import Path
 
 from attrs import Factory, define, evolve
 
-from covledger.api import Roles, Waiver
+from covledger.api import Roles, Waiver, some
 from covledger_testrun_api import Suite
 from covledger_testrun_api.listing import SUITES
 from covledger_verify_api import is_prose
@@ -49,19 +49,16 @@ def account(bench: Bench, change: Change, attempts: Sequence[Attempt], unavailab
             left_out(suite.folder, _project(roles, suite), problem)
         else:
             found.reasons.append(problem)
-    for project, files in _unrun(bench, attempts, unavailable, projects) if attempts else ():
-        name = project.folder or f"*.{project.language}"
-        left_out(name, project, f"No runner ran the tests of {name}, such as {files[0]}. {_LIST} {_way_out(name)}")
+    for name, project, file in _unrun(bench, attempts, unavailable, projects) if attempts else ():
+        left_out(name, project, f"No runner ran the tests of {name}, such as {file}. {_LIST} {_way_out(name)}")
     for each in attempts:
         for step in each.setup.steps:
             if step.argv is None or change.accepted.named(NOT_RUN, step.command):
                 reason = f"`{step.command}`, a step of the test command, did not run. {_way_out(step.command)}"
                 left_out(step.command, _project(roles, each.suite), reason)
         found.reasons += each.doubts
-        if (listed := each.suite.listed) and listed.args:
-            subject = f"{each.suite.name} runs with {shlex.join(listed.args)}"
-            is_new = listed not in change.accepted.before.of(SUITES)
-            found.waivers.append(Waiver(subject, "`suites` lists it so", is_new))
+        found.waivers += _listing(change, each.suite)
+        found.reasons += _covered_by_failures(each, changed)
         for source, copy in _stale_copies(bench, each, changed):
             found.unseen.append(source)
             found.reasons.append(
@@ -71,6 +68,27 @@ def account(bench: Bench, change: Change, attempts: Sequence[Attempt], unavailab
     # The suites of a workspace share steps.
     found.waivers, found.notes = list(dict.fromkeys(found.waivers)), list(dict.fromkeys(found.notes))
     return found
+
+
+def _listing(change: Change, suite: Suite) -> Iterator[Waiver]:
+    """Flags may leave tests out, and so may a change that puts a list in the place of detection."""
+    if (listed := suite.listed) is None:
+        return
+    is_new = listed not in change.accepted.before.of(SUITES)
+    if listed.args or is_new:
+        how = f"with {shlex.join(listed.args)}" if listed.args else "in place of what is detected"
+        yield Waiver(f"{suite.name} runs {how}", "`suites` lists it so", is_new)
+
+
+def _covered_by_failures(attempt: Attempt, changed: Collection[str]) -> Iterator[str]:
+    """A test whose failure is accepted covers nothing, and one report of the whole suite cannot leave it out."""
+    ledger = attempt.ledger
+    accepted = [each.id for each in ledger.failures if attempt.old.is_waived(each.id)]
+    if accepted and not ledger.traces and any(path in ledger.shapes for path in changed):
+        yield (
+            f"{attempt.suite.name} does not say what each test ran, so only {some(accepted, 1)}, whose failure is "
+            "accepted, may have run the change. Fix that test, or skip it."
+        )
 
 
 def _way_out(name: str) -> str:
@@ -83,8 +101,11 @@ def _project(roles: Roles, suite: Suite) -> Project:
 
 def _unrun(
     bench: Bench, attempts: Sequence[Attempt], unavailable: Collection[Suite], projects: Projects
-) -> Iterator[tuple[Project, list[str]]]:
-    """The projects in which no runner has met a single test file."""
+) -> Iterator[tuple[str, Project, str]]:
+    """The projects in which no runner has met a single test file, and the folders that no listed suite holds.
+
+    Each has its name and one of its test files.
+    """
     files = {unit.file for each in attempts for unit in each.ledger.units.values() if unit.kind in ("test", "file")}
     met = {*map(projects.of_code, filter(None, files)), *(_project(bench.roles, each) for each in bench.suites)}
     # A suite that cannot say what it met, as one that is not traced or has crashed, is credited with all below it.
@@ -98,7 +119,17 @@ def _unrun(
     for project, tests in projects.test_files(bench.context.options.excluder()).items():
         above = (each.language for each in credited if project.folder.startswith(each.folder))
         if project not in met and project.language not in above:
-            yield project, tests
+            yield project.folder or f"*.{project.language}", project, tests[0]
+        elif any(each.listed for each in bench.suites):
+            fitting = (each for each in bench.suites if each.command or _is_for(bench.roles, each, project))
+            folders = tuple(each.folder for each in fitting)
+            outside = [path for path in tests if not (path in files or path.startswith(folders))]
+            names = {f"{posixpath.dirname(path)}/" if "/" in path else path: path for path in reversed(outside)}
+            yield from ((name, project, path) for name, path in sorted(names.items()))
+
+
+def _is_for(roles: Roles, suite: Suite, project: Project) -> bool:
+    return _project(roles, suite).language == project.language
 
 
 def _could_see(project: Project, path: str, projects: Projects, bench: Bench) -> bool:

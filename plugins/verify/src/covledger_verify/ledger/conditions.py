@@ -32,6 +32,8 @@ def outdated(context: Context, turn: Turn, suite: Suite, ledger: Ledger, blank: 
     if then.fingerprint != now.fingerprint or ledger.traces != blank.traces:
         names = sorted({name for name, _ in then.versions.items() ^ now.versions.items()})
         moves = [_move(name, then.versions.get(name), now.versions.get(name)) for name in names]
+        if not moves and (suite.command or suite.options):
+            return "the suite's command is not that of the last run"
         return some(moves, 2) if moves else "the interpreter or a package was replaced by another of the same version"
     differing = sorted({name for name, _ in then.variables.items() ^ now.variables.items()})
     if differing and (used := context.project.service(Suites).used(context, suite, differing, then.looked_up)):
