@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from attrs import evolve
+
 from covledger.api import (
     Cache,
     Context,
@@ -36,6 +38,11 @@ def coverage_of(findings: Findings, path: str) -> tuple[Ledger, FileCoverage] | 
     for _, other in (each for each in found if each[0] is not ledger):
         best.lines |= {line: min(add_hits(hits, other.lines.get(line, 0)), 1) for line, hits in best.lines.items()}
         best.branches = {key: hits or (other.branches or {}).get(key, 0) for key, hits in (best.branches or {}).items()}
+        if best.regions and other.regions:
+            best.regions = {key: hits or other.regions.get(key, 0) for key, hits in best.regions.items()}
+            best.partial = {line for (line, *_), hits in best.regions.items() if not hits and best.lines.get(line)}
+        called = {each.identity for each in other.functions or () if each.hits}
+        best.functions = [evolve(each, hits=1) if each.identity in called else each for each in best.functions or ()]
     return ledger, best
 
 
