@@ -54,7 +54,11 @@ class Edits:
 
     def known(self, family: Family) -> list[KnownTest]:
         """Its cases in the present run."""
-        return self._known(family.file).get(family.names) or self._unplaced.get(self.id(family), [])
+        if known := self._known(family.file).get(family.names):
+            return known
+        # It may run under the same id although it is no longer written out, as a row of a table.
+        test = self._by_id.get((family.file, id := self.id(family))) or self._by_id.get((None, id))
+        return [test] if test else []
 
     def _known_in(self, path: str | None) -> dict[tuple[str, ...], list[KnownTest]]:
         found: dict[tuple[str, ...], list[KnownTest]] = {}
@@ -63,9 +67,9 @@ class Edits:
         return found
 
     @cached_property
-    def _unplaced(self) -> dict[str, list[KnownTest]]:
-        """The tests whose file the run does not know."""
-        return {test.id: [test] for test in self.files.get(None, ())}
+    def _by_id(self) -> dict[tuple[str | None, str], KnownTest]:
+        """With its file, which the run may not know."""
+        return {(file, test.id): test for file, tests in self.files.items() for test in tests}
 
     def id(self, family: Family) -> str:
         """Without a case, in the style of the present run."""
