@@ -25,7 +25,7 @@ _NAMING = Naming(
         rf"|(?:^|/)(?i:(?:jest|vitest|tests?)[._-]?(?:setup|teardown|utils|helpers)[^/]*|setup[._-]?(?:jest|tests?)){_SCRIPT}"
     ),
     configuration=(
-        r"(?:^|/)(?:package\.json|[jt]sconfig[^/]*\.json|\.babelrc[^/]*|vitest\.workspace\.\w+)$"
+        r"(?:^|/)(?:package\.json|[jt]sconfig[^/]*\.json|\.(?:babel|mocha|c8|nyc)rc[^/]*|vitest\.workspace\.\w+)$"
         rf"|{_BESIDE_SOURCES}[^/]*\.config\.\w+$"
     ),
     tools=(
@@ -67,10 +67,10 @@ def covledger_services() -> Iterator[Service]:
     yield Service(Nodes, _toolchain)
 
 
-def _toolchain(_: "Project") -> "Nodes":
+def _toolchain(project: "Project") -> "Nodes":
     from .toolchain import NodeToolchain
 
-    return NodeToolchain()
+    return NodeToolchain(project)
 
 
 @hookimpl

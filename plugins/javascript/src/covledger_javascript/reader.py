@@ -1,4 +1,4 @@
-"""The tests and definitions of a JavaScript or TypeScript file, and the ids that Jest and Vitest give to tests."""
+"""The tests and definitions of a JavaScript or TypeScript file, and the ids that their runners give to tests."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -25,9 +25,9 @@ from covledger_verify_api import (
 _COLLECTED = re.compile(r"(?:(?:^|[/.])(?:test|spec)|(?:^|/)__tests__/.*)\.[cm]?[jt]sx?$")
 # Type tests, and those of tools that have `test` and `describe` too.
 _FOREIGN_NAME = re.compile(r"[.-](?:cy|e2e|e2e-spec|test-d|spec-d|tst)\.|(?:^|/)(?:e2e|cypress|__typetests__)/")
-_FOREIGN_IMPORT = re.compile(r"""['"](?:@playwright/[\w-]+|node:test|bun:test|ava|tap|tape|uvu|tsd|tstyche)['"]""")
-_CALLER = re.compile(r"([xf]?)(it|test|describe|suite)")
-_CALL = re.compile(rb"\b[xf]?(?:it|test|describe|suite)\s*[.(]")
+_FOREIGN_IMPORT = re.compile(r"""['"](?:@playwright/[\w-]+|bun:test|ava|tap|tape|uvu|tsd|tstyche)['"]""")
+_CALLER = re.compile(r"([xf]?)(it|test|specify|describe|suite|context)")
+_CALL = re.compile(rb"\b[xf]?(?:it|test|specify|describe|suite|context)\s*[.(]")
 _SKIP = re.compile(r"(?<![\w.])(?:(?:ctx|context|t|this)\.)?skip\(")
 _PLACEHOLDER = re.compile(r"\$\{[^}]{0,2000}+\}|%[psdifjoO#$]|\$[\w.#]+")
 _PROJECT = re.compile(r"\[.*?\] ")
@@ -140,7 +140,9 @@ def _callee(node: Node | None) -> _Callee | None:
         return None
     if node.type == "identifier":
         caller = _CALLER.fullmatch(text_of(node))
-        return _Callee(caller[2] in ("describe", "suite"), {*_PREFIXES.get(caller[1], ())}) if caller else None
+        return (
+            _Callee(caller[2] in ("describe", "suite", "context"), {*_PREFIXES.get(caller[1], ())}) if caller else None
+        )
     given = node.child_by_field_name("arguments")
     member = node.child_by_field_name("function") or node
     if member.type != "member_expression" or not (callee := _callee(member.child_by_field_name("object"))):

@@ -3,7 +3,7 @@
 'use strict';
 const { createRequire } = require('node:module');
 const path = require('node:path');
-const { Unit, calls, packages, plan, watching } = require(process.env.COVLEDGER_JS);
+const { Unit, calls, isBeyond, packages, plan, watching } = require(process.env.COVLEDGER_JS);
 const { watchProcess } = require('./isolation.cjs');
 const { typeInputs } = require('./types.cjs');
 
@@ -91,6 +91,20 @@ function watchResolver(resolver, config) {
   }
 }
 
+/** Returns what to call with each module's file before it is compiled, and at the end. */
+function recordBeyond(config, { coverageProvider }) {
+  const { recorder } = watcher;
+  const wanted = (file) => isBeyond(config.rootDir, file);
+  Object.assign(recorder, { wanted, wrapper: /^\(\{"Object\.<anonymous>":function\([^)]*\)\{/ });
+  if (coverageProvider === 'v8') {
+    recorder.overhear();
+    return { beforeModule() {}, atEnd() {} };
+  }
+  // Counting slows V8 down, and most projects have nothing beyond Jest's own coverage.
+  const beforeModule = (file) => watcher.inside(file) && wanted(file) && recorder.start();
+  return { beforeModule, atEnd: () => recorder.take() };
+}
+
 const extend = (Base) =>
   class extends Base {
     #finish;
@@ -111,8 +125,11 @@ const extend = (Base) =>
       watcher.unit = id;
       // Every module's text goes through this cache, which `jest.resetModules` empties.
       const [files, set] = [new Set(loaded.keys()), loaded.set.bind(loaded)];
-      loaded.set = (name, text) => (files.add(name), set(name, text));
+      const { beforeModule, atEnd } = recordBeyond(config, coverage);
+      files.forEach(beforeModule);
+      loaded.set = (name, text) => (files.add(name), beforeModule(name), set(name, text));
       this.#finish = () => {
+        atEnd();
         files.add(path.join(path.dirname(file), '__snapshots__', `${path.basename(file)}.snap`));
         watcher.read(id, [...files, ...typeInputs([...files])]);
         // Nobody knows where a resolver of the project's own looks, and a new `a.ios.js` may take the place of `a.js`.

@@ -5,7 +5,7 @@ const { refresh } = require('./inputs.cjs');
 const { sharesState } = require('./isolation.cjs');
 const { state } = require('./runtime.cjs');
 
-const { Shapes, signatureOf, withUncalledBlocks } = shared.shapes();
+const { Shapes, fileOf, signatureOf, withUncalledBlocks } = shared.shapes();
 const watcher = shared.watching();
 
 /** The contexts of the projects that have tests. Jest itself knows only those whose tests ran. */
@@ -14,9 +14,9 @@ const contexts = new Set();
 function scriptsOf({ coverage = {}, v8Coverage }) {
   if (v8Coverage) {
     const part = (each) => ({ v8Coverage: [{ ...each, result: withUncalledBlocks(each.result) }] });
-    return v8Coverage.map((each) => [JSON.stringify(each.result), part(each)]);
+    return v8Coverage.map((each) => [fileOf(each.result.url), JSON.stringify(each.result), part(each)]);
   }
-  return Object.entries(coverage).map(([path, file]) => [signatureOf(file), { coverage: { [path]: file } }]);
+  return Object.entries(coverage).map(([path, file]) => [path, signatureOf(file), { coverage: { [path]: file } }]);
 }
 
 function traceCoverage(CoverageReporter) {
@@ -35,7 +35,8 @@ function traceCoverage(CoverageReporter) {
       onTestResult.call(alone, test, part);
       return (await alone._getCoverageResult()).map;
     };
-    return shapes.trace(test.path, scriptsOf(result).map(([signature, part]) => [signature, () => convert(part)]));
+    const scripts = scriptsOf(result).map(([path, signature, part]) => [path, signature, () => convert(part)]);
+    return shapes.trace(test.path, test.context.config.rootDir, scripts);
   };
 
   prototype.onRunComplete = async function () {

@@ -71,6 +71,7 @@ function hookWorkers(project, at) {
   const listener = String(project.vitest.config.onConsoleLog);
   const settings = {
     project: projectName(project),
+    top: project.vitest.config.root,
     separator: separatorOf(project),
     strict: config.snapshotOptions.updateSnapshot === 'none',
     heard: /\bthrow\b/.test(listener) || shared.canFailRun(listener),

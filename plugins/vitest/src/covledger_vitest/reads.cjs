@@ -3,7 +3,7 @@
 const { existsSync, readFileSync } = require('node:fs');
 const { isBuiltin } = require('node:module');
 const path = require('node:path');
-const { packages, plan, watching } = require(process.env.COVLEDGER_JS);
+const { isBeyond, packages, plan, watching } = require(process.env.COVLEDGER_JS);
 
 const VITESTS = packages(
   '@vitest|vitest|vite|vite-node|esbuild|rolldown|rollup|tinypool',
@@ -18,8 +18,21 @@ const GLOB = /import\.meta\.glob\b[^(]*\(\s*(\[[^]*?['"`]\s*,?\s*\]|(['"`]).*?\2
 const watcher = watching();
 const fileOf = (id) => path.normalize(id.replace(/^mock:/, '').replace(/^\/@fs\//, '/').replace(/\?.*/, ''));
 
+/** In a worker, before a test file loads. `top` is the root of Vitest's own coverage. */
+function startUnit(id, top, { evaluatedModules, config }) {
+  watcher.unit = id;
+  const { recorder } = watcher;
+  recorder.wanted = (file) => isBeyond(top, file);
+  recorder.wrapper = /^'use strict';async \([^)]*\)=>\{\{/;
+  // Vitest 5 keeps a module's map out of its text.
+  recorder.mapOf = (file) => evaluatedModules?.getModuleSourceMapById(file)?.map;
+  if (config.coverage.provider === 'v8') recorder.overhear();
+  else recorder.start();
+}
+
 /** In a worker. Outside the vm pools, the test files of one worker share modules, and so what those have read. */
 function finishUnit(id, { moduleCache, evaluatedModules, moduleExecutionInfo, config }) {
+  if (config.coverage.provider !== 'v8') watcher.recorder.take();
   // vi.resetModules empties Vitest 3's cache, and a module that did not compile is only in the cache.
   const cached = (moduleCache ?? evaluatedModules.idToModuleMap).keys();
   const earlier = (watcher.executions ??= new WeakSet());
@@ -43,7 +56,7 @@ function globbed(file, root) {
   const imported = [...text.matchAll(VARIABLE_IMPORT)].map(([, at]) => `${path.resolve(path.dirname(file), at)}/**/`);
   const searched = [...text.matchAll(GLOB)].flatMap(([, patterns, , based]) =>
     [...patterns.matchAll(/(['"`])([^!].*?)\1\s*(?:,|\]|$)/g)].map(([, , pattern]) => {
-      if (based || !/^\.{0,2}\//.test(pattern)) return `${plan.trace.root}/**/`;
+      if (based || !/^\.{0,2}\//.test(pattern)) return `${plan.root}/**/`;
       const fixed = pattern.replace(/[*?[{(!@+].*/, '').replace(/[^/]*$/, '');
       return `${path.resolve(path.join(pattern.startsWith('/') ? root : path.dirname(file), fixed))}/**/`;
     }),
@@ -53,7 +66,7 @@ function globbed(file, root) {
 
 function readsByUnit() {
   const units = new Map();
-  for (const line of readFileSync(plan.trace.log, 'utf8').split('\n')) {
+  for (const line of readFileSync(plan.watch.log, 'utf8').split('\n')) {
     if (!line.endsWith(']}')) continue;
     const { unit, reads = [] } = JSON.parse(line);
     if (!units.has(unit)) units.set(unit, new Set());
@@ -182,4 +195,4 @@ class Session {
   }
 }
 
-module.exports = { Session, finishUnit, watcher };
+module.exports = { Session, finishUnit, startUnit };

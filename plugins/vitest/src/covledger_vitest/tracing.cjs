@@ -4,13 +4,13 @@ const { resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const shared = require(process.env.COVLEDGER_JS);
 
-const { Shapes, signatureOf, withUncalledBlocks } = shared.shapes();
+const { Shapes, fileOf, signatureOf, withUncalledBlocks } = shared.shapes();
 
 function scriptsOf(coverage) {
   if (Array.isArray(coverage.result)) {
-    return coverage.result.map((each) => [JSON.stringify(each), { result: [withUncalledBlocks(each)] }]);
+    return coverage.result.map((each) => [fileOf(each.url), JSON.stringify(each), { result: [withUncalledBlocks(each)] }]);
   }
-  return Object.entries(coverage).map(([path, file]) => [signatureOf(file), { [path]: file }]);
+  return Object.entries(coverage).map(([path, file]) => [path, signatureOf(file), { [path]: file }]);
 }
 
 class Tracer {
@@ -43,11 +43,12 @@ class Tracer {
     // From Vitest 5 on, a worker leaves it in a file.
     const coverage = typeof given === 'string' ? JSON.parse(shared.readUnwatched(given)) : given;
     const [project, mode] = [this.vitest.getProjectByName(projectName ?? ''), environment ?? transformMode];
-    const scripts = scriptsOf(coverage).map(([signature, part]) => {
+    const scripts = scriptsOf(coverage).map(([path, signature, part]) => {
       const feed = ({ onFileRead, onFinished }) => (onFileRead(part), onFinished(project, mode));
-      return [`${projectName} ${mode} ${signature}`, () => this.#convert(feed, false)];
+      return [path, `${projectName} ${mode} ${signature}`, () => this.#convert(feed, false)];
     });
-    for (const name of testFiles) await this.shapes.trace(resolve(project.config.root, name), scripts);
+    const top = this.vitest.config.root;
+    for (const name of testFiles) await this.shapes.trace(resolve(project.config.root, name), top, scripts);
   }
 
   /** Waits for the conversions, and adds the sources that no test loaded. */

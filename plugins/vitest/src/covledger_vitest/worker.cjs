@@ -33,7 +33,7 @@ function skipOthers(suite, chosen) {
  * `strict` says that the project itself forbids writing snapshots, so that obsolete ones fail as it expects.
  * `heard` says that its `onConsoleLog` can fail the run.
  */
-exports.extend = (Base, scope, { project, separator, strict, heard }) =>
+exports.extend = (Base, scope, { project, top, separator, strict, heard }) =>
   class extends Base {
     #tasks;
     #unfocused;
@@ -48,7 +48,8 @@ exports.extend = (Base, scope, { project, separator, strict, heard }) =>
 
     // Vitest 3 starts loading without waiting for onCollectStart.
     importFile(...given) {
-      if (reads) reads.watcher.unit = new Unit(scope.__vitest_worker__.filepath, project).id;
+      const state = scope.__vitest_worker__;
+      reads?.startUnit(new Unit(state.filepath, project).id, top, state);
       return super.importFile(...given);
     }
 

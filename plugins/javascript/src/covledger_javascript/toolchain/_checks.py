@@ -42,7 +42,7 @@ def can_fail(command: Command) -> bool:
     if program in _BLIND:
         # `echo A=1 > .env` prepares something for the tests.
         return command.redirected and program in ("echo", "printf", "cat")
-    if program in RUNNERS:
+    if program in RUNNERS and program != "node":
         return not runs_no_test(arguments)
     if program in ("c8", "nyc") and all(word.startswith("-") or word == "report" for word in arguments):
         return _checks_coverage(program, command)

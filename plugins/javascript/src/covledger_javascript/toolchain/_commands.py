@@ -15,6 +15,7 @@ from covledger.api.services import Site
 from ._delegation import MANAGERS, Delegation, find_delegation
 from ._packages import manager_of, section, up_to
 from ._shell import Phrase, expand, matches, phrases
+from ._starts import METERS
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _MOST_FOLLOWED = 3000
@@ -118,6 +119,9 @@ class _Reader:
                 yield from self._resolve(words[:start], command, callers)
 
     def _resolve(self, prefix: list[str], command: Command, callers: Callers) -> Iterator[Command]:
+        if metered := self._metered(command, callers):
+            yield metered
+            return
         delegation = find_delegation(self.site, prefix, command.words, command.folder)
         names, extra = _called(prefix, command.words, section(command.folder, "scripts"))
         calls = delegation.calls if delegation else [(command.folder, name) for name in names]
@@ -129,6 +133,18 @@ class _Reader:
         else:
             call = evolve(command, words=extra)
             yield from _with_parts(command, (each for name in names for each in self._run(name, call, callers, names)))
+
+    def _metered(self, command: Command, callers: Callers) -> Command | None:
+        """`c8 npm run unit`, as c8 around the one command of that script."""
+        words = command.words
+        at = next((at for at, word in enumerate(words) if word in MANAGERS), 0) if words[0] in METERS else 0
+        if not (start := at and next((each for each in range(at, len(words)) if not _is_prefix(words[each])), 0)):
+            return None
+        resolved = self._resolve(list(words[at:start]), evolve(command, words=words[start:]), callers)
+        leaves = [leaf for each in resolved for leaf in each.leaves()]
+        if len(leaves) != 1 or leaves[0].folder != command.folder:
+            return None
+        return evolve(command, words=(*words[:at], *leaves[0].words), variables=leaves[0].variables)
 
     def _run(self, name: str, call: Command, callers: Callers, names: Sequence[str]) -> Iterator[Command]:
         """One of several scripts is a command of its own, so that it can be run without the others."""

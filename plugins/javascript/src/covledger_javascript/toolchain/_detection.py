@@ -14,10 +14,10 @@ from ._workspaces import members, packages_below
 def detect(site: Site, tool: NodeTool) -> Detection | None:
     folder, name = site.folder, tool.package
     evidence = [f"{file.name} exists" for pattern in tool.configurations for file in sorted(folder.glob(pattern))]
-    if name in manifest(folder):
+    if tool.is_installed and name in manifest(folder):
         evidence.append(f'package.json has a "{name}" section')
     is_configured, plan = bool(evidence), plan_for(site, name)
-    if requires(folder, name):
+    if tool.is_installed and requires(folder, name):
         evidence.append(f"package.json requires {name}")
     if starts := plan.count(name, folder):
         return Detection(4, (f"the test script runs {name}", *evidence), _included(site, plan, name), starts)
@@ -26,7 +26,7 @@ def detect(site: Site, tool: NodeTool) -> Detection | None:
         return None if plan.starts or _has_tested_member(site, name) else _by_evidence(evidence)
     if evidence:
         return Detection(3, tuple(evidence), _included(site, plan, name))
-    is_hoisted = manifest(folder) and any(requires(outer, name) for outer in up_to(site.root, folder))
+    is_hoisted = tool.is_installed and manifest(folder) and any(requires(at, name) for at in up_to(site.root, folder))
     if is_hoisted and not _runs_something(plan) and _has_tests(site):
         return Detection(2, (f"the workspace's package.json requires {name}",))
     return None

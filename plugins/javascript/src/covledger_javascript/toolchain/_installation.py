@@ -8,11 +8,11 @@ from pathlib import Path
 
 from covledger.api import CovledgerError
 from covledger.api.services import Setup, Site
-from covledger_javascript_api import NodeTool
+from covledger_javascript_api import Node, NodeTool, Package
 
 from ._installed import survey
-from ._packages import Package, find_package, install_command, section, up_to
-from ._script import read_script
+from ._packages import find_package, install_command, section, up_to
+from ._script import Script, read_script
 from ._steps import script_steps
 
 # Anything smaller is a version manager's shim, whose answer can change while the file does not.
@@ -20,9 +20,11 @@ _REAL_NODE_BYTES = 20_000_000
 _versions: dict[tuple[str, int], str] = {}
 
 
-def find_node(site: Site) -> str | None:
-    found = shutil.which("node", path=site.environment.get("PATH", ""))
-    return found and str(Path(found).absolute())
+def find_node(site: Site) -> Node | None:
+    if (found := shutil.which("node", path=site.environment.get("PATH", ""))) is None:
+        return None
+    path = Path(found).absolute()
+    return Node(path, _version(site, str(path)))
 
 
 def find_coverage(tool: NodeTool, runner: Package | None, folder: Path) -> dict[str, Package]:
@@ -32,13 +34,15 @@ def find_coverage(tool: NodeTool, runner: Package | None, folder: Path) -> dict[
 
 def inspect(site: Site, tool: NodeTool) -> Setup:
     script = read_script(site, tool.package)
-    node = find_node(site)
-    version = _version(site, node) if node else None
-    runner = find_package(tool.package, script.folder)
+    found = find_node(site)
+    node, version = (str(found.path), found.version) if found else (None, None)
+    runner = find_package(tool.package, script.folder) if tool.is_installed else None
     providers = find_coverage(tool, runner, script.folder)
     interpreter = f"{node} (Node {version or 'of unknown version'}, first on PATH)" if node else "node (not on PATH)"
-    versions = {"node": version, tool.package: runner.version if runner else None}
-    versions |= {name: found.version for name, found in providers.items()} or dict.fromkeys(tool.coverage[:1])
+    versions = {"node": version}
+    if tool.is_installed:
+        versions[tool.package] = runner.version if runner else None
+    versions |= {name: each.version for name, each in providers.items()} or dict.fromkeys(tool.coverage[:1])
 
     coverage_problem = None
     if runner and tool.coverage and not providers:
@@ -51,7 +55,7 @@ def inspect(site: Site, tool: NodeTool) -> Setup:
     installed = survey(site, script.folder)
     return Setup(
         interpreter=interpreter,
-        command=script.command(tool.package),
+        command=script.command(tool.package) if tool.is_installed else _own_command(script, tool.package),
         versions=versions,
         fingerprint=hashlib.sha256(repr((sorted(versions.items()), installed.digest)).encode()).hexdigest(),
         problem=_problem(site, tool, script.folder, node, version, runner),
@@ -61,16 +65,27 @@ def inspect(site: Site, tool: NodeTool) -> Setup:
     )
 
 
+def _own_command(script: Script, name: str) -> tuple[str, ...]:
+    words = [*script.node_flags, *script.arguments] or (["--test"] if name == "node" else [])
+    variables = [f"{name}={value}" for name, value in script.variables.items()]
+    return (*(["env", *variables] if variables else []), "node", *words)
+
+
 def _problem(
     site: Site, tool: NodeTool, folder: Path, node: str | None, version: str | None, runner: Package | None
 ) -> CovledgerError | None:
     name = tool.package
-    install = "" if runner else f"`{install_command(site.root, folder, name)}` in {folder}"
+    install = "" if runner or not tool.is_installed else f"`{install_command(site.root, folder, name)}` in {folder}"
     if node is None:
         cause = f"{name} needs Node, and there is no `node` on the caller's PATH."
         remedy = "Install Node 20 or later and put it on PATH" + (f", then run {install}." if install else ".")
     elif version is None:
         cause, remedy = f"`{node} --version` failed.", "Repair it, or put another Node first on PATH."
+    elif not tool.is_installed and _numbers(version) < [tool.oldest]:
+        cause = f"covledger needs Node {tool.oldest} or later for {name}, and {node} is Node {version}."
+        remedy = f"Put a newer Node first on PATH, as `nvm install {tool.oldest}` does."
+    elif not tool.is_installed:
+        return None
     elif runner is None and any((at / ".pnp.cjs").exists() for at in up_to(site.root, folder)):
         cause = f"{node} cannot find {name}, because this project uses Yarn Plug'n'Play and has no node_modules."
         remedy = "Run `yarn config set nodeLinker node-modules && yarn install`, or register the test command."

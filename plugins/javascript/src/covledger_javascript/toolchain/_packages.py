@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from covledger_javascript_api import Package
 
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm",
@@ -15,13 +15,6 @@ _LOCKS = {
     "package-lock.json": "npm",
 }
 _ADD = {"npm": "install --save-dev", "pnpm": "add --save-dev", "yarn": "add --dev", "bun": "add --dev"}
-
-
-@frozen
-class Package:
-    folder: Path
-    """With links resolved, since pnpm keeps a package's own dependencies beside its real folder."""
-    version: str
 
 
 def manifest(folder: Path) -> dict[str, Any]:

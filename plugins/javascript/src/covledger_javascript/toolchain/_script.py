@@ -49,10 +49,9 @@ class Script:
 def read_script(site: Site, package: str) -> Script:
     plan, wanted = plan_for(site, package), RunnerStart(package, site.folder, site.start)
     for command, each in plan.starts.items():
-        if each == wanted and (start := start_of(package, command.words)):
-            return Script(
-                plan, command.folder, command, command.variables, start.wrapper, start.node_flags, start.arguments
-            )
+        if each == wanted and (start := start_of(package, command.words, command.folder)):
+            variables = {**command.variables, **start.variables}
+            return Script(plan, command.folder, command, variables, start.wrapper, start.node_flags, start.arguments)
     return Script(plan, site.folder)
 
 
@@ -69,7 +68,8 @@ def plan_of(site: Site, package: Path, runner: str) -> Plan:
     def find() -> Plan:
         starts, distinct = dict[Command, RunnerStart](), dict[tuple[str, Path], list[object]]()
         for command in (leaf for each in commands for leaf in each.leaves()):
-            if name := next((name for name in (*RUNNERS, runner) if start_of(name, command.words)), None):
+            started = (name for name in (*RUNNERS, runner) if start_of(name, command.words, command.folder))
+            if name := next(started, None):
                 seen, way = (
                     distinct.setdefault((name, command.package), []),
                     (command.words, command.variables, command.folder),

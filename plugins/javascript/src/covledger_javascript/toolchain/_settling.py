@@ -33,6 +33,12 @@ class _Unit:
     """Key -> id. Keys tell apart tests that have the same name."""
     results: dict[str, Entry] = Factory(dict)
 
+    @property
+    def is_explained(self) -> bool:
+        """Whether it is known why its process would end badly."""
+        has_failed = any(each["outcome"] in ("failed", "error") for each in self.results.values())
+        return bool(self.failure) or (has_failed and not self.running)
+
     def add_result(self, key: str, result: Entry) -> None:
         self.running.pop(key, None)
         earlier = self.results.get(key)
@@ -147,7 +153,7 @@ class Settler:
             self._job.record("deselected", ids=entry["deselected"])
             self.has_worked |= self._job.mode == "list" and bool(entry["ids"])
             unit.running.clear()
-        elif event == "failed":
+        elif event == "failed" or (event == "exited" and not unit.is_explained):
             unit.failure = entry["causes"]
             self.errors += (str(each["message"]) for each in entry["causes"])
         elif event == "started":

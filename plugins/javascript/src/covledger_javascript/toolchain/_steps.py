@@ -14,7 +14,7 @@ from ._commands import Command
 from ._delegation import MANAGERS
 from ._packages import manager_of
 from ._script import Plan, Script, plan_of, variables_for
-from ._starts import RUNNERS
+from ._starts import METERS, RUNNERS, has_own_threshold
 from ._workspaces import workspace_of
 
 # These install, publish, wait for edits, or start something that must outlast them.
@@ -35,8 +35,10 @@ def script_steps(site: Site, script: Script, runner: str) -> Iterator[Step]:
         wrapper = evolve(script.start, words=tuple(script.wrapper))
         if wrapper.words and can_fail(wrapper):
             # A threshold is checked by the whole command. Any other wrapper prepares what our run then lacks.
-            is_threshold = wrapper.words[0] in ("c8", "nyc")
+            is_threshold = wrapper.words[0] in METERS
             yield _shell(site, script.start) if is_threshold else Step(shlex.join(wrapper.words), folder=wrapper.folder)
+        elif has_own_threshold(script.node_flags):
+            yield _shell(site, script.start)
     top = workspace_of(site, site.folder)
     if top and top != site.folder and not (outer := plan_of(site, top, runner)).starts:
         # It runs its members' tests in some way that we cannot follow, or none of them.
@@ -82,7 +84,9 @@ class _Steps:
         if (does_work or prepares) and _may_run(command):
             if is_build or command.decisive:
                 step = _shell(self._site, command)
-                starts = RunnerStart(Path(leaves[0].words[0]).name, command.package) if not leaves[1:] else None
+                # `node build.js` is no start of Node's own runner.
+                program = Path(leaves[0].words[0]).name
+                starts = None if leaves[1:] or program in RUNNERS else RunnerStart(program, command.package)
                 yield evolve(step, is_build=is_build, starts=starts)
         elif command.parts:
             for at, part in enumerate(command.parts):
@@ -107,7 +111,7 @@ def _may_run(command: Command) -> bool:
 def _is_harmful(command: Command) -> bool:
     program, arguments = Path(command.words[0]).name, command.words[1:]
     installs = command.words == (program,) and program in MANAGERS
-    updates = program in RUNNERS and any(map(_UPDATES.match, arguments))
+    updates = program in ("jest", "vitest") and any(map(_UPDATES.match, arguments))
     lasts = command.then == "&" or any(map(_WATCHES.match, arguments))
     return bool(_NEVER_RUN.match(program)) or installs or updates or lasts or rewrites_sources(command)
 

@@ -51,6 +51,7 @@ class _Logged:
 @define
 class _Seen:
     reads: set[str] = Factory(set)
+    modules: set[str] = Factory(set)
     sought: set[str] = Factory(set)
     writes: set[str] = Factory(set)
     made: set[str] = Factory(set)
@@ -68,6 +69,7 @@ class _Seen:
 
     def add(self, entry: _Logged) -> None:
         self.reads.update(entry.reads)
+        self.modules.update(entry.reads)
         self.reads.update(path for path in entry.opened if self.made.isdisjoint(covering(path)))
         self.sought.update(entry.sought)
         self.writes.update(entry.wrote, entry.made)
@@ -92,9 +94,11 @@ class _Seen:
         return min((at for child, at in self.children.items() if child not in self.accounted), default=None)
 
 
-def plan_trace(job: TestJob, runner: Path, copies: Mapping[Path, Path]) -> Entry:
+def plan_watch(job: TestJob, runner: Path | None, copies: Mapping[Path, Path], *, measures: bool) -> Entry:
+    """The settings of watching.cjs."""
     root, log, environment = job.site.root.resolve(), job.scratch / "reads.log", job.site.environment
     log.touch()
+    (job.scratch / "scripts").mkdir()
     # Such as fixtures, which git tracks although they are in a node_modules.
     parts = (f"/{path}".partition("/node_modules/") for path in job.site.files())
     kept = {Path(f"{root}{above}{modules}") for above, modules, _ in parts if modules}
@@ -102,20 +106,31 @@ def plan_trace(job: TestJob, runner: Path, copies: Mapping[Path, Path]) -> Entry
     return {
         "root": str(root),
         "log": str(log),
-        "also": [str(folder) for folder in (*kept, *copies.values()) if not runner.is_relative_to(folder)],
+        "also": [str(folder) for folder in (*kept, *copies.values()) if not (runner and runner.is_relative_to(folder))],
         "common": [os.path.realpath(folder) for folder in common],
         "ours": [str(folder.resolve()) for folder in (job.scratch.parent, job.site.cache)],
-        "journal": str(job.journal),
-        "skip": list(job.skip),
-        "shaped": [str(root / path) for path in job.shaped],
+        "scripts": str(job.scratch / "scripts"),
+        "measures": measures,
     }
 
 
-def write_traces(job: TestJob, planned: Collection[str], copies: Mapping[Path, Path]) -> None:
-    """`planned` holds the ids of the test files that were to run, one for each project that has the file."""
+def plan_trace(job: TestJob) -> Entry:
+    shaped = [str(job.site.root.resolve() / path) for path in job.shaped]
+    return {"journal": str(job.journal), "skip": list(job.skip), "shaped": shaped}
+
+
+def write_traces(job: TestJob, planned: Collection[str], copies: Mapping[Path, Path]) -> dict[str, set[str]]:
+    """`planned` holds the ids of the test files that were to run, one for each project that has the file.
+
+    Returns the modules that each has loaded.
+    """
     units: defaultdict[str | None, _Seen] = defaultdict(_Seen)
     complete, events = set(), set()
+    files = set(map(path_of, planned))
     for entry in _entries(job.scratch / "reads.log"):
+        # Where files share a process, those that are left out may still be loaded for what they set up.
+        if entry.unit and path_of(entry.unit) not in files:
+            continue
         units[entry.unit and path_of(entry.unit)].add(entry)
         if entry.complete:
             complete.add(entry.unit)
@@ -131,6 +146,7 @@ def write_traces(job: TestJob, planned: Collection[str], copies: Mapping[Path, P
     with (job.journal / "reads.trace").open("w", encoding="utf-8") as journal:
         for fields in (*({"event": event} for event in sorted(events)), *_traces(job, units, copies)):
             journal.write(json.dumps(fields) + "\n")
+    return {unit: seen.modules for unit, seen in units.items() if unit}
 
 
 def _heirs(units: Mapping[str | None, _Seen]) -> Iterator[_Seen]:

@@ -15,18 +15,18 @@ from ._settling import Entry, path_of
 
 def plan_again(job: TestJob, plan: Entry, planned: Collection[str], ids: Collection[str]) -> Entry:
     """The second run's results and reads go where nobody looks."""
-    folder = _folder(job)
-    folder.mkdir()
+    folder = second_folder(job)
+    (folder / "scripts").mkdir(parents=True)
     others = set(map(path_of, planned)) - set(map(path_of, ids))
     trace = {
         **plan["trace"],
-        "log": str(folder / "reads.log"),
         "journal": str(folder),
         "skip": [*job.skip, *others],
         "without": list(ids),
         "shaped": [str(job.site.root.resolve() / path) for path in job.site.files()],
     }
-    return {**plan, "log": str(folder / "events.log"), "trace": trace}
+    watch = {**plan["watch"], "log": str(folder / "reads.log"), "scripts": str(folder / "scripts")}
+    return {**plan, "log": str(folder / "events.log"), "trace": trace, "watch": watch}
 
 
 def replace_hits(job: TestJob, ids: Collection[str]) -> None:
@@ -36,9 +36,9 @@ def replace_hits(job: TestJob, ids: Collection[str]) -> None:
         # A last line with no end is one whose writer was killed.
         lines = journal.read_bytes().split(b"\n")[:-1]
         journal.write_bytes(b"".join(line + b"\n" for line in lines if json.loads(line).get("unit") not in files))
-    for journal in _folder(job).glob("node-*.trace"):
+    for journal in second_folder(job).glob("node-*.trace"):
         shutil.move(journal, job.journal / f"again-{journal.name}")
 
 
-def _folder(job: TestJob) -> Path:
+def second_folder(job: TestJob) -> Path:
     return job.scratch / "again"

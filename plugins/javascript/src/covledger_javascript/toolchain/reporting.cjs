@@ -2,13 +2,15 @@
 'use strict';
 // Taken now, since a test may replace any of them.
 const { openSync, readFileSync, writeSync } = require('node:fs');
-const { relative, sep } = require('node:path');
+const { relative, resolve, sep } = require('node:path');
 const { fileURLToPath } = require('node:url');
 const { inspect, stripVTControlCharacters: plain } = require('node:util');
 const { stringify } = JSON;
 
 const KEPT = 8192;
-const FRAME = /^\s+at (?:async )?(?:(.*?) \()?((?:file:|[A-Za-z]:)?[\\/].*?):(\d+):\d+\)?$/;
+const FRAME = /^\s+at (?:async )?(?:(.*?) \()?((?:file:|[A-Za-z]:)?[\\/].*?):(\d+):(\d+)\)?$/;
+// Before a syntax error's stack, and in the messages of esbuild and TypeScript.
+const PLACE = /^(?:((?:file:|[A-Za-z]:)?[\\/].*?):(\d+)(?:$|:\d+: ERROR)|([\w./-]+)\((\d+),\d+\): error TS)/m;
 
 const plan = JSON.parse(readFileSync(process.env.COVLEDGER_PLAN, 'utf8'));
 const selectors = new Map(Object.entries(plan.selectors));
@@ -44,14 +46,26 @@ class Output {
     this.#running.set(test, { stdout: '', stderr: '' });
   }
 
+  /** Keeps the text that this process writes, which goes its way as ever. */
+  overhear() {
+    for (const name of ['stdout', 'stderr']) {
+      const { write } = process[name];
+      const keep = (text) => typeof text === 'string' && this.#keep(name, cut(text));
+      process[name].write = new Proxy(write, { apply: (own, self, given) => (keep(given[0]), own.apply(self, given)) });
+    }
+  }
+
+  #keep(stream, text) {
+    // Among concurrent tests, there is no telling which one printed.
+    if (this.#running.size !== 1) return;
+    const [output] = this.#running.values();
+    output[stream] += text;
+    if (output[stream].length > 32 * KEPT) output[stream] = cut(output[stream]);
+  }
+
   add(stream, text) {
     const kept = cut(text);
-    // Among concurrent tests, there is no telling which one printed.
-    if (this.#running.size === 1) {
-      const [output] = this.#running.values();
-      output[stream] += kept;
-      if (output[stream].length > 32 * KEPT) output[stream] = cut(output[stream]);
-    }
+    this.#keep(stream, kept);
     try {
       // For the output tail of a run that hangs. Tests spy on process.stdout, so it goes round that.
       writeSync(stream === 'stdout' ? 1 : 2, kept);
@@ -76,14 +90,25 @@ function headline(error) {
 const isFrame = (line) => /^\s+at .*(:\d+:\d+\)?|\(<anonymous>\))$/.test(line);
 const isTheirs = (line) => !line.includes(plan.driver) && !line.includes(__dirname);
 
-function frame(line) {
-  const [, name, file, number] = FRAME.exec(line) ?? [];
-  if (!file) return [];
-  return { file: file.startsWith('file:') ? fileURLToPath(file) : file, line: Number(number), function: name ?? '' };
+const fileOf = (name) => (name.startsWith('file:') ? fileURLToPath(name) : resolve(name));
+
+function frame(text) {
+  const [, name = '', named, line, column] = FRAME.exec(text) ?? [];
+  if (!named) return [];
+  const file = fileOf(named);
+  // Node follows a build's source maps only if it is told to.
+  const built = plan.measures && !file.includes('node_modules') && origins().buildOf(file)?.find(line - 1, column - 1);
+  return { file: built?.source ?? file, line: built ? built.line + 1 : Number(line), function: name };
 }
 
-/** A journal cause. `origin` lends its stack to a thrown value that has none. */
-function cause(error, { phase, origin, detail } = {}) {
+/** Where code does not compile, which is in no frame of its error. */
+function placeIn(text) {
+  const [, file, line, typed, typedLine] = PLACE.exec(text) ?? [];
+  return file || typed ? [{ file: fileOf(file ?? typed), line: Number(line ?? typedLine), function: '' }] : [];
+}
+
+/** A journal cause. `origin` lends its stack to a thrown value that has none. `compiling` is for a file's loading. */
+function cause(error, { phase, origin, detail, compiling } = {}) {
   const lines = plain(cut(headline(error))).split('\n');
   // A message may quote another stack, which must not be taken for this one.
   const own = typeof error?.stack === 'string' ? error.stack.replace(error.message, '') : '';
@@ -94,7 +119,16 @@ function cause(error, { phase, origin, detail } = {}) {
   for (let next = error?.cause; next != null && inner.length < 5; next = next.cause) inner.push(next);
   const message = cut([...parts.filter(Boolean), ...inner.map((each) => `Caused by: ${headline(each)}`)].join('\n'));
   const traceback = plan.mode === 'explain' ? [message, ...stack].join('\n') : undefined;
-  return { phase, message, frames: stack.flatMap(frame).reverse(), traceback };
+  const place = compiling ? placeIn(plain(cut(`${error?.stack}\n${headline(error)}`))) : [];
+  return { phase, message, frames: [...stack.flatMap(frame).reverse(), ...place], traceback };
+}
+
+/** The cause of a process's end, from the last that it wrote to standard error. */
+function causeIn(stderr, otherwise) {
+  const stack = plain(stderr).replace(/\s*Node\.js v[\d.]+\s*$/, '');
+  const from = [...stack.matchAll(/^\w*Error\b/gm)].at(-1)?.index;
+  const message = from === undefined ? `${otherwise}\n${stack.slice(-KEPT / 8)}` : stack.slice(from).split(/\n +at /)[0];
+  return cause({ message, stack: stack.replace(/ \{$/gm, '') }, { compiling: /SyntaxError|Transform|TS\d/.test(message) });
 }
 
 const pathOf = (file) => relative(plan.folder, file).split(sep).join('/');
@@ -109,7 +143,8 @@ function problem(what, error, options) {
 /** One test file in one project. `project` is empty unless there are several. */
 class Unit {
   constructor(file, project) {
-    this.path = pathOf(file);
+    // A test that was compiled goes by the file in which it was written.
+    this.path = pathOf(plan.measures ? origins().writtenAs(file, process.cwd()) : file);
     this.id = project ? `${this.path}::[${project}]` : this.path;
     this.prefix = project ? `${this.id} ` : `${this.path}::`;
     this.asked = [...(selectors.get(this.path) ?? []), ...(tests.get(this.path) ?? [])];
@@ -154,6 +189,11 @@ class Unit {
     return chosen;
   }
 
+  /** Whether a test is to be passed over, since it would notice no fault in what it runs. */
+  goesWithout(id) {
+    return without.has(id);
+  }
+
   /** For a file that ran where no watcher could see. */
   noteOpaque() {
     if (plan.trace) watching().write(this.id, { opaque: true });
@@ -172,6 +212,32 @@ function select(files, unitOf, projects) {
   return kept.map(([file]) => file);
 }
 
+/**
+ * The variables for a Node process that is to run a unit's tests, or with `null` those of many. It is then watched and
+ * measured, with the processes and threads that it starts, whenever the plan asks for that.
+ */
+function variablesFor(unit, given = process.env) {
+  const { COVLEDGER_NODE_OPTIONS: own, NODE_OPTIONS: ours, ...rest } = given;
+  const nodeOptions = [ours, own].filter(Boolean).join(' ') || undefined;
+  if (!plan.watch) return { ...rest, ...(nodeOptions && { NODE_OPTIONS: nodeOptions }) };
+  const NODE_OPTIONS = `--require ${stringify(require.resolve('./child.cjs'))} ${nodeOptions ?? ''}`;
+  return { ...rest, NODE_OPTIONS, COVLEDGER_CHILD: stringify({ settings: plan.watch, unit, nodeOptions }) };
+}
+
+/** Says that the run has ended in order. `opaque` is for one in which the project's code ran outside any unit, unseen. */
+function finish({ bailed = false, opaque = false, unisolated = false } = {}) {
+  const session = { unit: null, complete: true, opaque, unisolated };
+  if (plan.watch) writeSync(openSync(plan.watch.log, 'a'), `\n${stringify(session)}\n`);
+  log('finished', { bailed });
+}
+
+/** Runs Node with the driver's streams, and ends the driver as it ends. */
+function handOver(words, env) {
+  const { status, signal } = require('node:child_process').spawnSync(process.execPath, words, { env, stdio: 'inherit' });
+  if (signal) process.kill(process.pid, signal);
+  process.exitCode = status ?? 1;
+}
+
 /** Globs for the sources to report even if no test loads them. Beside a `src`, `lib` is usually its build. */
 function sourceGlobs(root) {
   const { existsSync } = require('node:fs');
@@ -186,12 +252,17 @@ const canFailRun = (code) =>
 const NOT_SOURCES = ['**/*.d.*ts', '**/*.{test,spec,test-d,bench,stories}.*', '**/__{tests,mocks,fixtures}__/**'];
 
 const calls = () => require('./calls.cjs');
-// For `trace` mode alone.
-const watching = () => require('./watching.cjs').watch(plan.trace);
+const origins = () => require('./origins.cjs');
+// Only where the plan has `watch`.
+const watching = () => require('./watching.cjs').watch(plan.watch);
 /** Matches the files of installed packages. Each name is a pattern. */
 const packages = (...names) => new RegExp(`node_modules/(${names.join('|')})/`.replaceAll('/', '[\\\\/]'));
 /** For our own reads, which no test depends on. */
 const readUnwatched = (path) => readFileSync(path, 'utf8');
+/** Whether a build wrote it. Its coverage is then ours to take, as a runner would not see that it is out of date. */
+const isBuilt = (file) => Boolean(calls().unheard(() => origins().buildOf(file)));
+/** Whether it is beyond the coverage of a runner whose project is at `top`, as another package of a workspace is. */
+const isBeyond = (top, file) => !file.startsWith(top + sep) || isBuilt(file);
 const shapes = () => require('./shapes.cjs');
 
 module.exports = {
@@ -201,7 +272,12 @@ module.exports = {
   calls,
   canFailRun,
   cause,
+  causeIn,
+  finish,
+  handOver,
+  isBeyond,
   log,
+  origins,
   packages,
   pathOf,
   plan,
@@ -212,5 +288,6 @@ module.exports = {
   selecting,
   shapes,
   sourceGlobs,
+  variablesFor,
   watching,
 };

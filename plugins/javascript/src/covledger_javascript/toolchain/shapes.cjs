@@ -5,7 +5,8 @@ const { createHash } = require('node:crypto');
 const { openSync, writeSync } = require('node:fs');
 const { join } = require('node:path');
 const { readBlocks, withUncalledBlocks } = require('./blocks.cjs');
-const { pathOf, plan } = require('./reporting.cjs');
+const { fileOf } = require('./recording.cjs');
+const { isBeyond, pathOf, plan, watching } = require('./reporting.cjs');
 
 const digest = (text) => createHash('sha1').update(text).digest('hex').slice(0, 20);
 const column = (value) => (Number.isFinite(value) && value > 0 ? value : 0);
@@ -98,12 +99,17 @@ class Shapes {
   }
 
   /**
-   * Writes what a test file ran. Each script is `[signature, convert]`, where `convert` gives its coverage map.
+   * Writes what a test file ran. Each script is `[path, signature, convert]`, where `convert` gives its coverage map.
+   * Those beyond the project at `top` are the recorder's.
    * Most test files only import most of their scripts, so few signatures are new.
    */
-  async trace(file, scripts) {
+  async trace(file, top, scripts) {
     const hits = {};
-    for (const [signature, convert] of scripts) {
+    for (const [path, signature, convert] of scripts) {
+      if (isBeyond(top, path) && watching().inside(path)) {
+        this.known.add(path);
+        continue;
+      }
       const key = digest(signature);
       if (!this.#converted.has(key)) this.#converted.set(key, this.add(await convert()));
       for (const [id, ran] of this.#converted.get(key)) hits[id] = hits[id] ? [...new Set([...hits[id], ...ran])] : ran;
@@ -122,4 +128,4 @@ function signatureOf({ path, hash, statementMap, s, f, b }) {
   return `${path} ${hash ?? JSON.stringify(statementMap)} ${ran.join('')}`;
 }
 
-module.exports = { Shapes, signatureOf, withUncalledBlocks };
+module.exports = { Shapes, fileOf, signatureOf, withUncalledBlocks };

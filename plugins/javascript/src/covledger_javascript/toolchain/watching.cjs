@@ -14,8 +14,9 @@ const { stringify } = JSON;
 
 const KEY = Symbol.for('covledger.watcher');
 const INSTALLED = /[\\/]node_modules([\\/]|$)/;
-const RUNNERS =
-  /^loader$|[\\/]node_modules[\\/](@jest|jest-[\w-]+|@vitest|vitest|vite|vite-node|source-map-support)[\\/]/;
+// They keep caches in the temporary and home folders, and look for their settings there.
+const TOOLS = '@jest|jest-[\\w-]+|@vitest|vitest|vite|vite-node|source-map-support|tsx|esbuild|ts-node|typescript|@babel|jiti';
+const RUNNERS = new RegExp(`^loader$|[\\\\/]node_modules[\\\\/](${TOOLS})[\\\\/]`);
 // Node's own modules that open files without node:fs.
 const NATIVE = /^NativeModule (sqlite|wasi)$/;
 
@@ -32,14 +33,16 @@ class Watcher {
   #unwritten = '';
   #descriptor;
   #lastScript = 0;
+  #recorder;
 
   /**
    * `also` holds the folders in node_modules that count as the checkout's. `common` holds those outside it in which
-   * test files could leave something for one another, and `ours` the run's own among them.
+   * test files could leave something for one another, and `ours` the run's own among them. `scripts` is the
+   * recorder's folder, and `measures` says that it is the runner's only coverage.
    */
-  constructor({ root, log, also, common, ours }, unit) {
-    Object.assign(this, { unit, settings: { root, log, also, common, ours } });
-    this.#descriptor = openSync(log, 'a');
+  constructor(settings, unit) {
+    Object.assign(this, { unit, settings });
+    this.#descriptor = openSync(settings.log, 'a');
     this.#calls.listen((call) => this.#noteCall(call));
     new (require('./children.cjs').Children)(this).watch();
     this.#watchSockets();
@@ -48,6 +51,10 @@ class Watcher {
     Module.syncBuiltinESMExports();
     const files = process.execArgv.join('\0').matchAll(/--(?:env-file(?:-if-exists)?|[\w-]*config-file)[=\0]([^\0]+)/g);
     this.read(unit, [...files].map(([, file]) => resolve(file)));
+  }
+
+  get recorder() {
+    return (this.#recorder ??= this.#calls.unheard(() => new (require('./recording.cjs').Recorder)(this)));
   }
 
   /** At once, so that a child which is killed has left its record. */

@@ -27,7 +27,7 @@ def _mentions(_: str, code: str) -> Iterator[str]:
 RUNTIME = Runtime(
     "node",
     (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
-    native="NODE_* JEST_* VITE_* VITEST_* BABEL_* TS_* CI",
+    native="NODE_* JEST_* MOCHA_* TSX_* VITE_* VITEST_* BABEL_* TS_* CI",
     hook=Hook(
         "NODE_OPTIONS",
         f"--require {json.dumps(str(_HOOK), ensure_ascii=False)}",

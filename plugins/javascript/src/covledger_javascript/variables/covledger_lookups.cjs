@@ -5,8 +5,8 @@ const { appendFileSync, existsSync, readFileSync } = require('node:fs');
 
 // They ask how to print and where they run.
 const RUNNER =
-  /^node:|\/covledger_\w+\/|\/node_modules\/(?:@?jest[^/]*|@?vite(?:st|-node)?|npm|pnpm|yarn|corepack|std-env|ci-info|is-ci|debug|obug|chalk|supports-[^/]*|picocolors|tinyrainbow|tinypool)\//;
-const FOR_THE_RUNNER = /^(?:NODE_ENV$|NODE_TLS_|JEST_|VITE|BABEL_)/;
+  /^node:|\/covledger_\w+\/|\/node_modules\/(?:@?jest[^/]*|@?vite(?:st|-node)?|mocha|workerpool|npm|pnpm|yarn|corepack|std-env|ci-info|is-ci|debug|obug|chalk|supports-[^/]*|picocolors|tinyrainbow|tinypool)\//;
+const FOR_THE_RUNNER = /^(?:NODE_ENV$|NODE_TLS_|JEST_|MOCHA_OPTIONS$|VITE|BABEL_)/;
 const SECONDS_TO_BE_ENDED = 30;
 // Asking who reads is slow, and some libraries read NODE_ENV in every call.
 const MOST_STACKS = 50;

@@ -1,0 +1,12 @@
+"""The `nodetest` plugin: runs a project's tests with `node --test`."""
+
+from collections.abc import Iterator
+
+from covledger.api import Runner, hookimpl
+
+
+@hookimpl
+def covledger_runners() -> Iterator[Runner]:
+    from ._runner import RUNNER
+
+    yield RUNNER
