@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 KINDS = ("format", "runner", "review-task", "baseline-resolver", "transport", "operation")
-STARTS = {**{kind: [kind] for kind in KINDS}, "python": ["runner", "--language", "python"]}
+STARTS = {kind: [kind] for kind in KINDS} | {each: ["runner", "--language", each] for each in ("node", "python")}
 
 
 def test_every_kind_is_a_package_whose_tests_pass(cli, repo, tmp_path):

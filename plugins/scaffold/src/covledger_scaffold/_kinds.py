@@ -42,6 +42,13 @@ curl -H "Authorization: Bearer $$(cat ~/.covledger/token)" "http://127.0.0.1:594
 
 # The other starting points of a runner, by `--language`. Their templates are named as the kind `runner-LANGUAGE`.
 RUNNERS = {
+    "node": Kind(
+        Runner,
+        "A runner of JavaScript tests",
+        "covledger test --runner $name",
+        ("runs", "testrun", "istanbul", "verify", "snapshots", "baselines"),
+        more_files={"driver.cjs": "runner-node-driver.cjs", "worker.cjs": "runner-node-worker.cjs"},
+    ),
     "python": Kind(
         Runner,
         "A runner of Python tests",
