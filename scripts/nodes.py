@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -14,12 +15,14 @@ def prepare() -> None:
     """Does nothing without npm: the tests then skip, or under CI fail."""
     if (npm := shutil.which("npm")) is None:
         return
-    for manifest in sorted(NODES.glob("*/package.json")):
-        _install(npm, manifest, os.environ["PATH"])
+    own = os.environ["PATH"]
     # npm passes over the releases that its own Node is too old for.
-    newest = f"{NODES / 'latest/node_modules/.bin'}{os.pathsep}{os.environ['PATH']}"
-    for manifest in sorted(ROOT.glob("plugins/*/tests/installs/*/package.json")):
-        _install(npm, manifest, newest if manifest.parent.name == "latest" else os.environ["PATH"])
+    newest = f"{NODES / 'latest/node_modules/.bin'}{os.pathsep}{own}"
+    # An install mostly waits for the network.
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda each: _install(npm, each, own), NODES.glob("*/package.json")))
+        manifests = ROOT.glob("plugins/*/tests/installs/*/package.json")
+        list(pool.map(lambda each: _install(npm, each, newest if each.parent.name == "latest" else own), manifests))
 
 
 def _install(npm: str, manifest: Path, path: str) -> None:
