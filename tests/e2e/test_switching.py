@@ -16,7 +16,7 @@ SET_ASIDE = {
     "graph": {"history", "rules"},
     "review": {"incremental"},
     "python": {"django", "pytest", "unittest"},
-    "javascript": {"jest", "vitest"},
+    "javascript": {"jest", "mocha", "nodetest", "vitest"},
 }
 # The other plugins' answers that hold a part of a plugin's, or that ask for its task or baseline.
 SHOWN_BY = {

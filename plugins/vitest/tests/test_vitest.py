@@ -285,3 +285,9 @@ def test_of_two_installed_runners_the_test_script_decides(repo, make_host, runne
     repo.commit({"package.json": json.dumps(manifest), "jest.config.js": "", "vitest.config.js": ""})
 
     assert make_host(repo).call("detect_runner")["runner"] == runner
+
+
+def test_benchmarks_are_no_suite(repo, make_host):
+    repo.commit({"package.json": json.dumps({"scripts": {"test": "vitest bench --run && vitest run unit"}})})
+
+    assert make_host(repo).call("detect_runner")["command"] == "npx vitest run unit"

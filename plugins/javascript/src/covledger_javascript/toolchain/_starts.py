@@ -42,7 +42,7 @@ def start_of(package: str, words: tuple[str, ...], folder: Path) -> Start | None
     name = re.compile(rf"(.*/)?_?{re.escape(package)}(\.[cm]?js)?")
     at = next((at for at, word in enumerate(words) if name.fullmatch(word)), None)
     # `rimraf .cache/jest` and `echo jest` only mention it.
-    if at is None or runs_no_test(words[at:]):
+    if at is None or runs_no_test(words[at:]) or (package == "vitest" and _is_other_mode(words[at + 1 :])):
         return None
     if at and Path(words[0]).name not in _WRAPPERS and words[at - 1] != "--":
         return None
@@ -58,6 +58,10 @@ def has_own_threshold(node_flags: Sequence[str]) -> bool:
 
 def runs_no_test(words: Sequence[str]) -> bool:
     return not _RUNS_NO_TEST.isdisjoint(words)
+
+
+def _is_other_mode(arguments: Sequence[str]) -> bool:
+    return next((word for word in arguments if word != "--run"), None) in ("bench", "list")
 
 
 def _own_start(words: tuple[str, ...], folder: Path) -> Start | None:

@@ -31,42 +31,57 @@ def script_steps(site: Site, script: Script, runner: str) -> Iterator[Step]:
         leaves = (leaf for each in script.plan.commands for leaf in each.leaves())
         yield from (_check(site, each) or _named(script.plan, each) for each in leaves if can_fail(each))
     else:
-        yield from _Steps(site, script.plan, script.start).of(script.plan.commands)
-        wrapper = evolve(script.start, words=tuple(script.wrapper))
-        if wrapper.words and can_fail(wrapper):
-            # A threshold is checked by the whole command. Any other wrapper prepares what our run then lacks.
-            is_threshold = wrapper.words[0] in METERS
-            yield _shell(site, script.start) if is_threshold else Step(shlex.join(wrapper.words), folder=wrapper.folder)
-        elif has_own_threshold(script.node_flags):
-            yield _shell(site, script.start)
+        yield from _Steps(site, script).of(script.plan.commands)
     top = workspace_of(site, site.folder)
     if top and top != site.folder and not (outer := plan_of(site, top, runner)).starts:
         # It runs its members' tests in some way that we cannot follow, or none of them.
-        yield from _Steps(site, outer, None).of(outer.commands)
+        yield from _Steps(site, Script(outer, top)).of(outer.commands)
 
 
 class _Steps:
-    def __init__(self, site: Site, plan: Plan, start: Command | None) -> None:
-        self._site, self._plan, self._start = site, plan, start
-        self._order = {leaf: at for at, leaf in enumerate(leaf for each in plan.commands for leaf in each.leaves())}
+    def __init__(self, site: Site, script: Script) -> None:
+        self._site, self._script, self._plan, self._start = site, script, script.plan, script.start
+        leaves = (leaf for each in script.plan.commands for leaf in each.leaves())
+        self._order = {leaf: at for at, leaf in enumerate(leaves)}
 
     def of(self, commands: Sequence[Command]) -> Iterator[Step]:
         """Those of one script."""
         for at, command in enumerate(commands):
-            if command in self._plan.starts:
+            if command is self._start:
+                yield from self._own_start(command)
+            elif command in self._plan.starts:
                 yield from self._other_start(command)
             elif any(leaf in self._plan.starts for leaf in command.leaves()):
                 yield from self.of(command.parts)
             else:
                 yield from self._step(command, is_build=self._is_build(command), following=commands[at + 1 :])
 
+    def _own_start(self, start: Command) -> Iterator[Step]:
+        """Our run has no wrapper and writes no report, so a threshold needs the whole command as it is written."""
+        script = self._script
+        wrapper = evolve(start, words=tuple(script.wrapper))
+        is_metered = bool(wrapper.words) and wrapper.words[0] in METERS
+        writes_report = is_metered or any("coverage" in word for word in (*script.node_flags, *script.arguments))
+        later = (each for each, at in self._order.items() if at > self._order[start] and each not in self._plan.starts)
+        if wrapper.words and not is_metered and can_fail(wrapper):
+            # It prepares what our run then lacks.
+            yield Step(shlex.join(wrapper.words), folder=wrapper.folder)
+        elif (
+            (is_metered and can_fail(wrapper))
+            or has_own_threshold(script.node_flags)
+            or (writes_report and any(_reads_report(each) for each in later if each.package == start.package))
+        ):
+            yield evolve(self._as_written(start), starts=None)
+
     def _other_start(self, command: Command) -> Iterator[Step]:
         starts = self._plan.starts
-        if starts[command] == starts[self._start or command]:
-            return
+        if starts[command] != starts[self._start or command]:
+            yield evolve(self._as_written(command), starts=starts[command])
+
+    def _as_written(self, command: Command) -> Step:
         step = _shell(self._site, command) if _may_run(command) else _named(self._plan, command)
         # Nothing else keeps every runner from watching, and from writing new snapshots.
-        yield evolve(step, variables={**step.variables, "CI": "true"}, starts=starts[command])
+        return evolve(step, variables={**step.variables, "CI": "true"})
 
     def _is_build(self, command: Command) -> bool:
         """It comes before our runner, and before one of its own package or of a package below."""
@@ -101,6 +116,10 @@ class _Steps:
 
 def _does_work(command: Command) -> bool:
     return can_fail(command) and not only_checks(command)
+
+
+def _reads_report(command: Command) -> bool:
+    return _does_work(command) and (Path(command.words[0]).name in METERS or "cov" in command.text)
 
 
 def _may_run(command: Command) -> bool:
