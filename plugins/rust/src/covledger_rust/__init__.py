@@ -14,7 +14,9 @@ _NAMING = Naming(
     projects=r"(?:^|/)Cargo\.toml$",
     has_inline_tests=True,
 )
-_VARIABLES = "RUSTFLAGS RUSTDOCFLAGS RUST_TEST_* RUST_MIN_STACK RUSTUP_TOOLCHAIN CARGO_BUILD_* CARGO_PROFILE_*"
+_VARIABLES = """
+    RUSTFLAGS RUSTDOCFLAGS RUST_TEST_* RUST_MIN_STACK RUSTUP_TOOLCHAIN CARGO_BUILD_* CARGO_PROFILE_* CARGO_ENCODED_*
+"""
 
 
 def _grammar() -> object:
@@ -39,7 +41,9 @@ def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
     from covledger_rules_api import RuleLanguage
     from covledger_runs_api.runtimes import Runtime
+    from covledger_verify_api import Reading
 
     yield GraphLanguage("rust", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("rust", lambda: import_module(".rules", __name__).SYNTAX)
+    yield Reading(_NAMING.family, lambda: import_module(".reader", __name__).RustReader())
     yield Runtime("rust", (".rs",), _VARIABLES, programs="cargo")

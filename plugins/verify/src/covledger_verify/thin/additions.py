@@ -219,8 +219,10 @@ class Additions:
         roles, files = self._sides.roles, self._edits.files
         if path in files:
             return True
-        if not roles.holds_tests(path) or is_data(path) or _SAMPLES.search(path):
+        if is_data(path) or _SAMPLES.search(path):
             return False
+        if not roles.holds_tests(path):
+            return self._may_hold_inline_tests(path)
         if not self._edits.has_run:
             return True
         project = self._layout.project_of(path)
@@ -240,6 +242,13 @@ class Additions:
             if any(each.written and each.written.is_due for each in self._sides.old.written(like)):
                 return False
         return True
+
+    def _may_hold_inline_tests(self, path: str) -> bool:
+        """Whether it is a source of a project whose sources' tests have run."""
+        sides, project_of = self._sides, self._layout.project_of
+        if sides.roles.of(path) != "source" or not sides.readers.of_file(path).collects(path):
+            return False
+        return any(each and project_of(each) == project_of(path) for each in self._edits.files)
 
 
 def _names(lines: list[str]) -> set[str]:

@@ -98,6 +98,9 @@ class Removal:
         for each in _definitions(self._sides.old, path):
             if each not in self._vanished(path) and each.name in self.new_names:
                 found -= set(range(each.first, each.last + 1))
+        # A test that is written among the sources is not the code that it covered.
+        for test in self._sides.old.written(path):
+            found.difference_update(test.written.extent if test.written else ())
         return frozenset(found.union(*(range(each.first, each.last + 1) for each in self._vanished(path))))
 
     def _dropped_strings(self, path: str) -> frozenset[str]:
