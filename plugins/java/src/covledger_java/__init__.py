@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from covledger.api import Extension, Language, Naming, hookimpl
+from covledger.api import Extension, Language, Naming, Service, hookimpl
 
 _NAMING = Naming(
     family="java",
@@ -39,7 +39,16 @@ def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
     from covledger_rules_api import RuleLanguage
     from covledger_runs_api.runtimes import Runtime
+    from covledger_verify_api import Reading
 
     yield GraphLanguage("java", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("java", lambda: import_module(".rules", __name__).SYNTAX)
+    yield Reading(_NAMING.family, lambda: import_module(".reader", __name__).JavaReader())
     yield Runtime("java", (".java",), _VARIABLES, programs="java|mvnw?|gradlew?")
+
+
+@hookimpl
+def covledger_services() -> Iterator[Service]:
+    from covledger_java_api import Jvms
+
+    yield Service(Jvms, lambda _: import_module(".toolchain", __name__).JvmToolchain())

@@ -27,6 +27,7 @@ class Covered:
     lines: dict[int, bool] = Factory(dict)
     regions: dict[Region, bool] = Factory(dict)
     """Each counts for its first line."""
+    branches: dict[tuple[int, str], bool] = Factory(dict)
     functions: dict[tuple[str, int, int], bool] = Factory(dict)
     """By name, line and last line."""
 
@@ -58,20 +59,35 @@ class TraceWriter:
             path = os.path.normpath(self._job.site.folder / file)
             self._write(event="trace", unit=file, kind="file", file=path, **fields)
 
+    def process(self, name: str, files: Iterable[str], trace: Trace, covered: Mapping[Path, Covered]) -> None:
+        """The same for many files: the trace is written once, as a unit that they all use."""
+        hits = dict(self.shape(path, each) for path, each in covered.items())
+        self._write(event="trace", unit=name, kind="shared", hits=hits, **asdict(trace))
+        for file in files:
+            path = os.path.normpath(self._job.site.folder / file)
+            self._write(event="trace", unit=file, kind="file", file=path, uses=[name])
+
+    def failed(self, message: str) -> None:
+        """The run has no coverage, for this reason."""
+        self._write(event="failed", message=message)
+
     def session(self, trace: Trace) -> None:
         self._write(event="trace", unit="session", kind="session", **asdict(trace))
 
     def shape(self, path: Path, covered: Covered) -> tuple[str, list[int]]:
         """Writes it, and gives its id and what ran."""
-        lines, regions, functions = sorted(covered.lines), sorted(covered.regions), sorted(covered.functions)
-        id = hashlib.sha256(ascii((str(path), lines, regions, functions)).encode()).hexdigest()[:20]
+        parts = covered.lines, covered.regions, covered.branches, covered.functions
+        lines, regions, branches, _ = keys = [sorted(each) for each in parts]
+        id = hashlib.sha256(ascii((str(path), keys)).encode()).hexdigest()[:20]
         if id not in self._ids:
-            keyed = [(*each, None) for each in functions]
-            self._write(event="shape", path=str(path), id=id, lines=lines, regions=regions, functions=keyed)
+            keyed = [(*each, None) for each in sorted(covered.functions)]
+            self._write(
+                event="shape", path=str(path), id=id, lines=lines, regions=regions, branches=branches, functions=keyed
+            )
         self._ids.add(id)
         self.shaped.add(path)
-        ran = (*map(covered.lines.get, lines), *map(covered.regions.get, regions))
-        return id, [index for index, has_run in enumerate((*ran, *map(covered.functions.get, functions))) if has_run]
+        ran = (has_run for each in parts for _, has_run in sorted(each.items()))
+        return id, [index for index, has_run in enumerate(ran) if has_run]
 
     def _write(self, **entry: object) -> None:
         with (self._job.journal / "plugin.trace").open("a", encoding="utf-8") as file:

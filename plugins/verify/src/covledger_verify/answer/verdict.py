@@ -225,12 +225,14 @@ def _has_loaded_all(attempt: Attempt) -> bool:
 def _old_units(attempt: Attempt) -> set[str]:
     """The tests that fail as they did at the base, where it is known what each of them ran.
 
-    Where only a file's is known, it stands for a failure that is accepted, which would otherwise earn `tested`.
+    Where only a file's or a process's is known, it stands for a failure that is accepted, which would otherwise earn `tested`.
     """
     ledger = attempt.ledger
     if ledger.traces_tests:
         return {each.id for each in ledger.failures if each in attempt.old}
-    return {ledger.unit_of(each.id) for each in ledger.failures if attempt.old.is_waived(each.id)}
+    files = (ledger.unit_of(each.id) for each in ledger.failures if attempt.old.is_waived(each.id))
+    shared = {name for file in files for name in ledger.with_shared(file)}
+    return shared.union(name for name, unit in ledger.units.items() if not shared.isdisjoint(unit.uses))
 
 
 def _counted(attempts: Sequence[Attempt]) -> Findings:

@@ -152,7 +152,8 @@ class Findings:
 
     def lines(self, test: KnownTest) -> Mapping[str, set[int]]:
         ledger = self.ledgers[test.suite]
-        return self.lines_of(ledger, [ledger.unit_of(test.id)])
+        unit = ledger.unit_of(test.id)
+        return self.lines_of(ledger, [unit] if ledger.traces_tests else ledger.with_shared(unit))
 
     def lines_of(self, ledger: Ledger, units: Collection[str]) -> dict[str, set[int]]:
         masks = {path: marks.mask(units) for path, marks in ledger.marks.items()}
