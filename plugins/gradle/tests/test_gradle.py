@@ -64,7 +64,9 @@ def test_a_test_in_one_project_counts_for_another_and_a_project_apart_is_left_ou
             source: CART,
             f"core/{TESTS}/CartTest.java": junit("CartTest", "@Test void positive() { Cart.sign(1); }"),
             "app/build.gradle": 'dependencies { implementation project(":core") }\n',
-            f"app/{TESTS}/AppTest.java": junit("AppTest", each, "void negative(int n) { assertTrue(Cart.sign(n) < 0); }"),
+            f"app/{TESTS}/AppTest.java": junit(
+                "AppTest", each, "void negative(int n) { assertTrue(Cart.sign(n) < 0); }"
+            ),
             f"apart/{TESTS}/WordTest.java": junit("WordTest", "@Test void word() {}"),
         }
     )

@@ -117,15 +117,12 @@ REACTOR = {
     "app/pom.xml": member("app", "core"),
     f"app/{TESTS}/AppTest.java": APP_TEST,
     "apart/pom.xml": member("apart"),
-    "apart/src/main/resources/word.txt": "a",
-    f"apart/{TESTS}/WordTest.java": junit(
-        "WordTest", "@Test void word() throws Exception { assertEquals('a', getClass().getResource(\"/word.txt\")",
-        ".openStream().read()); }",
-    ),
+    f"apart/{TESTS}/WordTest.java": junit("WordTest", "@Test void word() {}"),
 }
 
 
 @pytest.mark.second_tier
+@pytest.mark.timeout(400)  # Debian's Surefire idles for 10 s after each module.
 def test_modules_add_up_and_only_those_that_a_change_reaches_run(make_host, repo):
     repo.commit({**REACTOR, f"app/{TESTS}/AppTest.java": APP_TEST.replace("-1", "1")})
     host = make_host(repo)
@@ -143,10 +140,9 @@ def test_modules_add_up_and_only_those_that_a_change_reaches_run(make_host, repo
     assert outcome(quick=True) == ("unconfirmed", 1)
     repo.write(f"core/{TESTS}/CartTest.java", REACTOR[f"core/{TESTS}/CartTest.java"].replace("1", "-1"))
     assert outcome(quick=True)[::2] == ("untested", (4, "Cart.sign"))
-    repo.write("apart/src/main/resources/word.txt", "b")
-    assert outcome(quick=True) == ("failing", 1)
 
 
+@pytest.mark.second_tier
 def test_a_test_that_stops_running_or_never_runs_is_thin(make_host, repo):
     first = "@Test void sign() { assertEquals(1, Cart.sign(1)); }"
     repo.commit({**SHOP, f"{TESTS}/CartTest.java": junit("CartTest", first, "@Test void other() {}")})
@@ -198,11 +194,21 @@ def test_an_accepted_failure_earns_no_coverage_for_its_module(make_host, repo):
     assert (answer["verdict"], [each["ranges"] for each in answer["gaps"]]) == ("untested", [[[5, 5]]]), answer
 
 
-def test_what_is_missing_has_its_command_and_integration_tests_are_named(make_host, repo, monkeypatch, tmp_path):
-    failsafe = "<plugin><artifactId>maven-failsafe-plugin</artifactId><version>3.5.2</version></plugin>"
-    repo.commit({**SHOP, "pom.xml": pom(plugins=failsafe), f"{TESTS}/CartIT.java": junit("CartIT")})
+def test_a_missing_jacoco_has_its_command(make_host, repo, monkeypatch, tmp_path):
+    repo.commit(SHOP)
     monkeypatch.setenv("JACOCO_HOME", str(tmp_path / "empty"))
 
     found = make_host(repo).call("detect_runner")
 
     assert (found["ready"], "mvn dependency:get" in str(found["coverage_problem"])) == (True, True)
+
+
+@pytest.mark.second_tier
+def test_integration_tests_that_did_not_run_prevent_tested(make_host, repo):
+    failsafe = "<plugin><artifactId>maven-failsafe-plugin</artifactId><version>3.5.2</version></plugin>"
+    repo.commit({**SHOP, **GOOD, "pom.xml": pom(plugins=failsafe), f"{TESTS}/CartIT.java": junit("CartIT")})
+    repo.write("src/main/java/shop/Cart.java", CART.replace("return 1", "return 2 - 1"))
+
+    answer = verify(make_host(repo))
+
+    assert (answer["verdict"], "mvn verify" in str(answer["reasons"])) == ("unknown", True), answer

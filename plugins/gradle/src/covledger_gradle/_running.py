@@ -9,6 +9,7 @@ from pathlib import Path
 from covledger.api import CovledgerError, Exit, clip
 from covledger.api.services import TestJob, TestsRan
 from covledger_java_api import Choice, JvmRun, Jvms
+from covledger_verify_api.tracing import TraceWriter
 
 from ._events import Events
 from ._setup import find_gradle, project_folders
@@ -57,7 +58,7 @@ def run(job: TestJob) -> TestsRan:
     for each in others:
         _report(job, tests, folders, each, text)
     if events.has_threshold and tests.agent:
-        (job.journal / "gradle.trace").write_text(json.dumps({"event": "threshold"}) + "\n")
+        TraceWriter(job).threshold()
     return tests.finish(Exit(exit.code or int(events.has_failure)), events.modules(), is_complete=not others)
 
 

@@ -8,7 +8,7 @@ from covledger.api import Extension, Language, Naming, Service, hookimpl
 
 _NAMING = Naming(
     family="java",
-    test_files=r"^(?!(?:.*/)?src/main/).*(?:\wTests?|[a-z]IT)\.java$",
+    test_files=r"^(?!(?:.*/)?src/main/).*(?:\wTests?|[a-z]IT|\bsrc/test/java/.*)\.java$",
     test_support=r"(?:^|/)src/testFixtures/",
     configuration=r"(?:^|/)(?:pom\.xml|(?:build|settings)\.gradle(?:\.kts)?|gradle\.properties)$",
     tools=r"(?:^|/)(?:buildSrc|build-logic|src/jmh)/",

@@ -40,7 +40,7 @@ class JavaReader(Reader):
         return None if root.has_error else list_tests(root, PurePosixPath(source.path).stem)
 
     def collects(self, path: str) -> bool:
-        return bool(re.search(r"(?:^|/)(?:Test\w*|\w+(?:Tests?|TestCase))\.java$", path))
+        return bool(re.search(r"(?:^|/)(?:src/test/java/.*|Test\w*|\w+(?:Tests?|TestCase))\.java$", path))
 
 
 @cache

@@ -12,9 +12,10 @@ _RUNNING = re.compile(r"(?:\[INFO\] )?Running ([\w.$]+)$")
 _RAN = re.compile(r"(?:\[\w+\] )?Tests run: \d+, Failures: .* in ([\w.$]+)$")
 _COUNTED = re.compile(r"(?:\[\w+\] )?Tests run: [1-9]\d*, Failures: \d+, Errors: \d+, Skipped: \d+")
 _CRASHED = re.compile(
-    r"\[ERROR\] .*(?:forked VM terminated without|There was a timeout|There was an error in the forked process"
-    r"|Error occurred in starting fork|SurefireBooterForkException|TestEngine with ID .* failed to)"
+    r"(?:\[ERROR\] .*?)?(?:The forked VM terminated without|There was a timeout|There was an error in the forked process"
+    r"|Error occurred in starting fork)|\[ERROR\] .*(?:SurefireBooterForkException|TestEngine with ID .* failed to)"
 )
+TESTS_FAILED = re.compile(r"There (?:are|were) test failures")
 _GOAL = re.compile(r"Failed to execute goal (\S*).*?on project ([^\s:]+): ")
 _MOST_LINES = 2000
 
@@ -31,7 +32,7 @@ class Console:
     def __init__(self, run: JvmRun) -> None:
         self._run, self._errors, self.last = run, list[str](), list[str]()
         self.crash: str | None = None
-        self.has_counted = False
+        self.has_counted = self.tells_of_failures = False
 
     def add(self, line: str) -> None:
         line = _COLOUR.sub("", line).rstrip()
@@ -46,8 +47,9 @@ class Console:
             self._errors.clear()
         elif line.startswith(("[ERROR]", "[FATAL]")):
             self._errors = [*self._errors[-_MOST_LINES:], line[8:1000]]
-            if _CRASHED.match(line):
-                self.crash = self.crash or line[8:300]
+            self.tells_of_failures |= bool(TESTS_FAILED.search(line))
+        if _CRASHED.match(line):
+            self.crash = self.crash or line.removeprefix("[ERROR] ")[:300]
 
     def failures(self) -> Iterator[Failure]:
         summary = "\n".join(self._errors).partition("To see the full stack trace")[0]

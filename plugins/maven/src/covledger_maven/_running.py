@@ -1,6 +1,5 @@
 """From a job to an `mvn test` command, and from its reports to results."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,8 +8,9 @@ from covledger.api import CovledgerError, Exit, clip
 from covledger.api.services import TestJob, TestsRan
 from covledger_checks_api import Checks
 from covledger_java_api import Choice, JvmRun, Jvms, Result
+from covledger_verify_api.tracing import TraceWriter
 
-from ._console import Console, Failure
+from ._console import TESTS_FAILED, Console, Failure
 from ._poms import Pom, modules_of, read_reactor
 from ._setup import find_maven
 
@@ -21,7 +21,6 @@ _NOT_FETCHED = re.compile(
     re.IGNORECASE,
 )
 _WRONG_TOOL = re.compile(r"requires Maven version|Require(?:Maven|Java)Version|matching toolchain|JAVA_HOME")
-_TESTS_FAILED = re.compile(r"There (?:are|were) test failures")
 
 
 def run(job: TestJob) -> TestsRan:
@@ -41,15 +40,17 @@ def run(job: TestJob) -> TestsRan:
         return TestsRan(exit)
     for failure in console.failures() if exit.code else ():
         _report(job, tests, poms, failure)
-    if console.crash:
-        job.record("problem", message=f"A JVM of the tests did not end in order: {console.crash}")
+    has_failed = any(each.outcome in ("failed", "error") for each in results)
+    # Maven is told to go on after failures, so its own status does not show them. A test may print these words too.
+    if console.tells_of_failures and (console.crash or not has_failed):
+        has_failed, said = True, console.crash or "Surefire reports a failure, and names no test."
+        job.record("problem", message=f"A JVM of the tests did not end in order: {said}")
     if console.has_counted and not results:
         cause = "Maven ran tests, but Surefire's XML reports are not in the build's folder."
         raise CovledgerError("runner-unavailable", cause, "Remove its `disableXmlReport` or `reportsDirectory`.")
     if tests.agent and any(map(_checks_coverage, poms)):
-        (job.journal / "maven.trace").write_text(json.dumps({"event": "threshold"}) + "\n")
-    has_failed = console.crash or any(each.outcome in ("failed", "error") for each in results)
-    return tests.finish(Exit(exit.code or int(bool(has_failed))), modules_of(poms), is_complete=not exit.code)
+        TraceWriter(job).threshold()
+    return tests.finish(Exit(exit.code or int(has_failed)), modules_of(poms), is_complete=not exit.code)
 
 
 def _flags(job: TestJob, choice: Choice, poms: Sequence[Pom]) -> Iterator[str]:
@@ -103,7 +104,7 @@ def _results(pom: Pom, checks: Checks, before: Mapping[Path, object]) -> Iterato
 def _report(job: TestJob, tests: JvmRun, poms: Sequence[Pom], failure: Failure) -> None:
     site, text = job.site, failure.text
     said = clip(" ".join(text.split()), 500)
-    if _TESTS_FAILED.search(text):
+    if TESTS_FAILED.search(text):
         return
     if problem := site.service(Jvms).require_newer(site, text):
         raise problem

@@ -71,6 +71,10 @@ class TraceWriter:
         """The run has no coverage, for this reason."""
         self._write(event="failed", message=message)
 
+    def threshold(self) -> None:
+        """The project's test command enforces a coverage threshold, which this run did not check."""
+        self._write(event="threshold")
+
     def session(self, trace: Trace) -> None:
         self._write(event="trace", unit="session", kind="session", **asdict(trace))
 
