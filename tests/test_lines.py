@@ -178,6 +178,7 @@ def test_tests_are_told_by_convention_and_not_by_a_word(languages):
     [
         ("test", "src/__mocks__/a.js jest.setup.js src/setupTests.ts a/mock_store.go a/testdata/b.json src/a/tests.rs"),
         ("tool", "noxfile.py vite.config.ts build.rs .github/workflows/ci.yml examples/a.py requirements.txt go.mod"),
+        ("tool", "_examples/a.go"),
         ("prose", "README.md LICENSE docs/a.rst"),
         ("template", "app/templates/mail.html report.sql"),
         ("data", "prices.json src/types.d.ts"),

@@ -8,7 +8,8 @@ BUILD = """allprojects {
     apply plugin: "java"
     repositories { maven { url = "/usr/share/maven-repo" } }
     dependencies {
-        testImplementation "org.junit.jupiter:junit-jupiter-engine:debian", "org.junit.jupiter:junit-jupiter-params:debian"
+        testImplementation "org.junit.jupiter:junit-jupiter-engine:debian"
+        testImplementation "org.junit.jupiter:junit-jupiter-params:debian"
         testRuntimeOnly "org.junit.platform:junit-platform-launcher:debian"
     }
     test { useJUnitPlatform() }
@@ -67,7 +68,9 @@ def test_a_test_in_one_project_counts_for_another_and_a_project_apart_is_left_ou
             f"app/{TESTS}/AppTest.java": junit(
                 "AppTest", each, "void negative(int n) { assertTrue(Cart.sign(n) < 0); }"
             ),
-            f"apart/{TESTS}/WordTest.java": junit("WordTest", "@Test void word() {}"),
+            f"apart/{TESTS}/WordTest.java": junit(
+                "WordTest", "@Test void word() throws Exception { Thread.sleep(900); }"
+            ),
         }
     )
     host = make_host(repo)

@@ -35,7 +35,7 @@ def workspace(project, repo):
         context = host.context()
         service = context.service(Suites)
         suites = service.find(context, context.checkout.contents().ids)
-        setups = {each.name: service.inspect(context, each, beside=suites) for each in suites}
+        setups = {suite.name: setup for suite, setup in service.inspect_all(context, suites).items()}
         return {
             name: (
                 " ".join(setup.command),

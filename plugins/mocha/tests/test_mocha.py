@@ -106,6 +106,15 @@ def test_a_test_that_ends_the_process_is_named(project):
     assert (answer["outcome"], answer["running_when_stopped"]) == ("crashed", "test/a.js::exits")
 
 
+def test_a_configuration_that_reads_the_arguments_sees_no_file_of_ours(project):
+    given = "require('node:util').parseArgs({ strict: false }).positionals"
+    settings = f"module.exports = {{ spec: {given}.length ? {given} : ['checks/*.js'] }};"
+
+    answer = project({".mocharc.cjs": settings, "checks/a.js": "it('a', () => {});"}).call("run_tests")
+
+    assert counts(answer) == {"passed": 1, "total": 1}
+
+
 def test_a_package_that_is_not_installed_is_no_failure(project):
     host = project({"test/a.js": "it('a', () => {});"}, "mocha -r absent/register", devDependencies={"absent": "1"})
 

@@ -110,3 +110,39 @@ def test_the_threshold_of_c8_or_nyc_counts(project, repo, script):
     answer = made.verify()
 
     assert (answer["verdict"], "threshold" in str(answer)) == ("failing", True)
+
+
+def members(*names, pretest):
+    """Each has a test of node:test, which reads what its own build writes."""
+    files = {"pytest.ini": None, ".gitignore": "dist\n"}
+    files["package.json"] = json.dumps({"workspaces": names, "scripts": {"test": "npm test --workspaces"}})
+    twins = "const { it } = require('node:test'); require('../dist/a.js'); it('a', () => {}); it('a', () => {});"
+    for name in names:
+        scripts = {"pretest": pretest, "test": "node --test"}
+        files |= {f"{name}/package.json": json.dumps({"name": name, "scripts": scripts}), f"{name}/test/a.js": twins}
+    return files
+
+
+def test_each_members_build_runs_once_and_tests_of_one_title_count_apart(project):
+    need(shutil.which("npm"), "npm")
+    files = members("a", "b", pretest="node ../build.js")
+    files["build.js"] = (
+        "fs = require('fs'); fs.mkdirSync('dist', { recursive: true }); fs.appendFileSync('dist/a.js', ';');"
+    )
+    made = project(files)
+
+    answer = made.verify()
+
+    assert (answer["verdict"], answer["selection"]["ran"]) == ("tested", 4), answer
+
+
+def test_a_package_manager_that_refuses_the_machine_is_no_failure(project):
+    need(shutil.which("npm"), "npm")
+    refusal = " ERR_PNPM_UNSUPPORTED_ENGINE  Unsupported environment (bad pnpm and/or Node.js version)"
+    made = project(
+        members("a", pretest="node ../build.js") | {"build.js": f"console.log('{refusal}'); process.exit(1)"}
+    )
+
+    answer = made.verify()
+
+    assert (answer["verdict"], "cannot start: ERR_PNPM" in str(answer["reasons"])) == ("unknown", True), answer

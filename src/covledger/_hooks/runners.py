@@ -122,6 +122,8 @@ class Step:
     """What to do if one of its programs is not installed."""
     starts: RunnerStart | None = None
     """The tests that it runs. If they are a suite too, the step is left out."""
+    cannot_start: str | None = None
+    """A pattern of what it prints when the machine is at fault, and not the code. `remedy` then applies too."""
 
 
 @frozen

@@ -15,7 +15,7 @@ TOOLS = (
     r"^(?!(?:app|lib|server)/|(?:.*/)?src/)(?:.*/)?\.[^/]"
     r"|^ci/|^(?:scripts|tools|hack)/.*\.(?:sh|bash|ps1)$"
     r"|^(?:(?:packages|apps|crates|libs)/[^/]+/)?"
-    r"(?:(?:docs?|examples?|samples?|bench(?:es|marks?)?|perf|performance|playgrounds?)/|benchmarks?\.\w+$)"
+    r"(?:(?:docs?|_?examples?|samples?|bench(?:es|marks?)?|perf|performance|playgrounds?)/|benchmarks?\.\w+$)"
 )
 PROSE = (
     r"(?i:\.(?:md|markdown|mdx|rst|txt|adoc|asciidoc|org|rdoc|textile|pod)$"

@@ -76,8 +76,7 @@ def _runners(context: Context) -> Iterator[Finding]:
         fix = "Name the project with -C. For another language, use `covledger commands register` or `import`."
         yield Finding("runner", "warning", f"No runner recognises {context.checkout.root}.", fix, "no-runner")
     steps = dict[Finding, None]()
-    for suite in suites:
-        setup = service.inspect(context, suite, beside=suites)
+    for suite, setup in service.inspect_all(context, suites).items():
         yield from _suite(suite, setup)
         steps |= dict.fromkeys(_step(context, suite, each) for each in setup.steps)
     yield from steps

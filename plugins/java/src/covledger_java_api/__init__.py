@@ -94,6 +94,8 @@ class JvmRun(Protocol):
 
 
 class Jvms(Protocol):
+    """The JDK and JaCoCo, for a runner whose build tool starts the tests."""
+
     def inspect(self, site: Site, tool: BuildTool) -> Setup:
         """With the caller's JDK, and JaCoCo from wherever it is installed."""
 

@@ -17,7 +17,7 @@ _SCRIPT = r"\.[cm]?[jt]sx?$"
 _BESIDE_SOURCES = r"^(?!(?:app|lib|server)/|(?:.*/)?src/)(?:.*/)?"
 _NAMING = Naming(
     family="js",
-    leftovers=r"(?:^|/)(?:node_modules|\.nyc_output)/",
+    leftovers=r"(?:^|/)(?:node_modules|\.nyc_output|\.turbo)/",
     test_files=rf"(?:^|/)__tests__/|(?:^|/)test{_SCRIPT}|[._]test\.\w+$|\.(?:spec|cy|e2e|e2e-spec|test-d)\.\w+$",
     test_support=(
         r"(?:^|/)__(?:tests|mocks|fixtures|snapshots|testfixtures)__/|(?:^|/)(?:cypress|e2e)/"

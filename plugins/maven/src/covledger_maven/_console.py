@@ -12,8 +12,9 @@ _RUNNING = re.compile(r"(?:\[INFO\] )?Running ([\w.$]+)$")
 _RAN = re.compile(r"(?:\[\w+\] )?Tests run: \d+, Failures: .* in ([\w.$]+)$")
 _COUNTED = re.compile(r"(?:\[\w+\] )?Tests run: [1-9]\d*, Failures: \d+, Errors: \d+, Skipped: \d+")
 _CRASHED = re.compile(
-    r"(?:\[ERROR\] .*?)?(?:The forked VM terminated without|There was a timeout|There was an error in the forked process"
-    r"|Error occurred in starting fork)|\[ERROR\] .*(?:SurefireBooterForkException|TestEngine with ID .* failed to)"
+    r"(?:\[ERROR\] .*?)?(?:The forked VM terminated without|There was a timeout|Error occurred in starting fork"
+    r"|There was an error in the forked process)"
+    r"|\[ERROR\] .*(?:SurefireBooterForkException|TestEngine with ID .* failed to)"
 )
 TESTS_FAILED = re.compile(r"There (?:are|were) test failures")
 _GOAL = re.compile(r"Failed to execute goal (\S*).*?on project ([^\s:]+): ")

@@ -14,7 +14,7 @@ from ._choosing import detect_in, project_files
 from ._command_suites import command_suite, registered
 from ._listed import listed_suites
 
-_NO_PROJECTS = re.compile(r"(?:^|/)(?:\.[^/]*|examples?|samples?|fixtures?|templates?|docs?|vendor|third_party)/")
+_NO_PROJECTS = re.compile(r"(?:^|/)(?:\.[^/]*|_?examples?|samples?|fixtures?|templates?|docs?|vendor|third_party)/")
 _MOST_FOLDERS = 1000
 _ONLY_HAS_TESTS, _IN_TEST_COMMAND = 1, 4
 

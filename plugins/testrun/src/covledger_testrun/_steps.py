@@ -1,5 +1,6 @@
 """Running the other parts of a project's test command."""
 
+import re
 from pathlib import Path
 
 from covledger.api import Context, CovledgerError, clip
@@ -23,10 +24,12 @@ def run_step(context: Context, turn: Turn, top: Path, step: Step) -> str | None:
         exit = turn.execute(step.argv, step.variables, folder, turn.run.order.timeout_seconds)
     if exit.code == 0:
         return None
-    said = clip(turn.conceal("\n".join(turn.output_tails())).replace(f"{context.checkout.root}/", ""), 400).strip()
+    printed = turn.conceal("\n".join(turn.output_tails())).replace(f"{context.checkout.root}/", "")
+    said, remedy = clip(printed, 400).strip(), step.remedy or "Install it, or put it on the PATH."
     name = f"`{step.command}`, {'the build' if step.is_build else 'a step'} of the test command,"
+    if step.cannot_start and (found := re.search(f"(?m)^.*(?:{step.cannot_start}).*", printed)):
+        raise CovledgerError("runner-unavailable", f"{name} cannot start: {clip(found[0].strip(), 300)}", remedy)
     if exit.code in CANNOT_START:
-        remedy = step.remedy or "Install it, or put it on the PATH."
         last = said.rpartition("\n")[2]
         raise CovledgerError("runner-unavailable", f"{name} lacks a program: {last}", remedy)
     how = f"was stopped ({exit.stopped})" if exit.stopped else f"exited with status {exit.code}"

@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Literal
 
 from attrs import evolve
@@ -29,17 +30,34 @@ class DetectedSuites:
     def find(self, context: Context, paths: Collection[str]) -> list[Suite]:
         return find_suites(context, paths)
 
-    def inspect(self, context: Context, suite: Suite, turn: Turn | None = None, beside: Sequence[Suite] = ()) -> Setup:
-        setup, root = suite.runner.inspect(_site(context, turn, suite)), context.checkout.root
-        covered = {RunnerStart(each.runner.name, root / each.folder, each.start) for each in beside}
+    def inspect(self, context: Context, suite: Suite, turn: Turn | None = None) -> Setup:
+        setup = suite.runner.inspect(_site(context, turn, suite))
         flags = [word for option in suite.options for word in option if word]
         return evolve(
             setup,
             command=(*setup.command, *flags),
             fingerprint=setup.fingerprint + (hashlib.sha256(ascii(flags).encode()).hexdigest() if flags else ""),
             problem=setup.problem or lacking_variables(suite.listed, (turn or context).environment),
-            steps=tuple(each for each in setup.steps if each.starts not in covered),
         )
+
+    def inspect_all(self, context: Context, suites: Sequence[Suite], turn: Turn | None = None) -> dict[Suite, Setup]:
+        root, setups = context.checkout.root, {suite: self.inspect(context, suite, turn) for suite in suites}
+        covered = {RunnerStart(each.runner.name, root / each.folder, each.start) for each in suites}
+
+        def place(suite: Suite, step: Step) -> tuple[Path, str]:
+            return step.folder or root / suite.folder, step.command
+
+        # One member's build comes after an earlier member's tests, which would take it for a check.
+        able = ((suite, step) for suite, setup in setups.items() if not setup.problem for step in setup.steps)
+        builds = {place(suite, step) for suite, step in able if step.is_build}
+
+        def is_own(suite: Suite, step: Step) -> bool:
+            return step.starts not in covered and (step.is_build or place(suite, step) not in builds)
+
+        return {
+            suite: evolve(setup, steps=tuple(step for step in setup.steps if is_own(suite, step)))
+            for suite, setup in setups.items()
+        }
 
     def run(
         self,

@@ -94,10 +94,13 @@ class Suites(Protocol):
     def find(self, context: "Context", paths: Collection[str]) -> Sequence[Suite]:
         """Those that the repository's options list, or else those that are detected or registered."""
 
-    def inspect(
-        self, context: "Context", suite: Suite, turn: "Turn | None" = None, beside: Sequence[Suite] = ()
-    ) -> "Setup":
-        """Outside a run, it is for the caller's environment. Steps that start one of `beside` are left out."""
+    def inspect(self, context: "Context", suite: Suite, turn: "Turn | None" = None) -> "Setup":
+        """Outside a run, it is for the caller's environment."""
+
+    def inspect_all(
+        self, context: "Context", suites: Sequence[Suite], turn: "Turn | None" = None
+    ) -> Mapping[Suite, "Setup"]:
+        """For suites that run together. None has a step that starts another, or that repeats another's build."""
 
     def run(
         self,

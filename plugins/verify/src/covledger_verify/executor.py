@@ -80,7 +80,7 @@ class Verifier:
                 under_way.bench, change = self._look(under_way.bench.turn, plan)
             bench = under_way.bench
             context, stored = bench.context, self._ledgers.all()
-            setups = {each: bench.service.inspect(context, each, bench.turn, bench.suites) for each in bench.suites}
+            setups = bench.service.inspect_all(context, bench.suites, bench.turn)
             building = {
                 suite: setup for suite, setup in setups.items() if builds_of(bench, setup) and not setup.problem
             }

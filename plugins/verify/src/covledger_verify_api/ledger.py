@@ -122,6 +122,8 @@ class Test:
     seconds: float = 0
     formerly: tuple[tuple[str, str], ...] = ()
     """For one that no longer runs: (path, function) of what it ran when it did."""
+    count: int = 1
+    """How many of the runner's tests have its id."""
 
     @property
     def has_failed(self) -> bool:

@@ -21,6 +21,11 @@ from ._workspaces import workspace_of
 _NEVER_RUN = re.compile(
     r"(?:install|i|ci|add|link|update|publish|docker|docker-compose|podman|pm2|forever|nohup|sudo|semantic-release)$"
 )
+# A package manager refuses the machine's own version or Node's, or cannot fetch the version that the project names.
+_CANNOT_START = (
+    r"Refusing to run pnpm|Failed to switch pnpm|ERR_PNPM_(?:UNSUPPORTED_ENGINE|BAD_PM_VERSION)|EBADDEVENGINES"
+    r'|This project is configured to use|The engine "\w+" is incompatible|corepack/dist/|Corepack must currently be'
+)
 _WATCHES = re.compile(r"--watch(?:All)?$")
 _UPDATES = re.compile(r"(?:-u|--update)(?:=|$)")
 
@@ -148,7 +153,8 @@ def _shell(site: Site, command: Command) -> Step:
         command.folder,
         variables,
         only_checks=False,
-        remedy=f"Put {manager} on the PATH, and run `{manager} install` in {command.package}.",
+        remedy=f"Put the project's {manager} and Node on the PATH, and run `{manager} install` in {command.package}.",
+        cannot_start=_CANNOT_START,
     )
 
 

@@ -225,7 +225,7 @@ def _has_loaded_all(attempt: Attempt) -> bool:
 def _old_units(attempt: Attempt) -> set[str]:
     """The tests that fail as they did at the base, where it is known what each of them ran.
 
-    Where only a file's or a process's is known, it stands for a failure that is accepted, which would otherwise earn `tested`.
+    Where only a file's or a process's is known, it stands for an accepted failure, which would otherwise earn `tested`.
     """
     ledger = attempt.ledger
     if ledger.traces_tests:
@@ -284,7 +284,8 @@ def _selection(attempts: Sequence[Attempt]) -> Selected:
     for each in attempts:
         tests = each.ledger.tests
         ids = {result.id for result in each.results()} & tests.keys()
-        ran, total = ran + len(ids), total + len(tests)
+        ran += sum(tests[id].count for id in ids)
+        total += sum(test.count for test in tests.values())
         files.update((each.suite.name, tests[id].file) for id in ids)
     reasons = {each.reason for each in attempts}
     reason = "; ".join(reasons if len(reasons) < 2 else (f"{each.suite.name}: {each.reason}" for each in attempts))

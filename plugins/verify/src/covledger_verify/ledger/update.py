@@ -1,5 +1,6 @@
 """A new ledger from a run's traces and what an earlier ledger still says."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
 from attrs import evolve
@@ -76,13 +77,14 @@ def merge(
 def _merge_tests(old: Ledger, new: Ledger, suite: Suite, run: SuiteRun, traces: Traces, skipped: set[str]) -> set[str]:
     """Returns the tests that did not run."""
     carried = {id: test for id, test in old.tests.items() if id in run.kept or test.file in skipped}
-    ran: dict[str, Test] = {}
+    ran, counts = dict[str, Test](), Counter(each.id for each in run.results)
     for result in run.results:
         id, outcome = result.id, result.outcome
         unit = traces.units.get(new.unit_of(id))
         # Tests that share an id are one here, which has failed if any has.
         if id not in ran or not (ran[id].has_failed or outcome == "skipped"):
-            ran[id] = Test(unit.file if unit and unit.file else _file_of(id, suite, new), outcome, result.seconds)
+            file = unit.file if unit and unit.file else _file_of(id, suite, new)
+            ran[id] = Test(file, outcome, result.seconds, count=counts[id])
     # In the order of the last whole run, which says what may depend on what.
     every = carried | ran
     new.tests = {id: every[id] for id in old.tests if id in every} | every
