@@ -70,7 +70,7 @@ def _patterns(choice: Choice) -> dict[str, list[str]]:
 
 
 def _report(job: TestJob, tests: JvmRun, folders: Collection[Path], failure: str, text: str) -> None:
-    site, said = job.site, clip(" ".join(failure.split()), 500)
+    site, said = job.site, clip(" ".join(failure.split()), 350)
     is_compilers = bool(re.search(r"Execution failed for task '[^']*:compile", failure))
     if problem := site.service(Jvms).require_newer(site, failure):
         raise problem

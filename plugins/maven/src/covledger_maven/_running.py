@@ -103,7 +103,7 @@ def _results(pom: Pom, checks: Checks, before: Mapping[Path, object]) -> Iterato
 
 def _report(job: TestJob, tests: JvmRun, poms: Sequence[Pom], failure: Failure) -> None:
     site, text = job.site, failure.text
-    said = clip(" ".join(text.split()), 500)
+    said = clip(" ".join(text.split()), 350)
     if TESTS_FAILED.search(text):
         return
     if problem := site.service(Jvms).require_newer(site, text):
