@@ -259,3 +259,20 @@ def test_cgo_is_measured_and_a_race_is_placed(make_host, repo):
     assert verify(host)["verdict"] == "tested"
     [failure] = call(host, "run_tests", extra_args=["-race"])["failures"]
     assert (failure["location"], "DATA RACE" in failure["message"]) == ("c_test.go:3", True)
+
+
+def test_an_accepted_failure_earns_no_coverage_through_its_neighbours(make_host, repo):
+    repo.commit(
+        {
+            "go.mod": MODULE["go.mod"],
+            "lib.go": LIBRARY,
+            "good_test.go": go_tests("lib", "func TestGood(t *testing.T) { Sign(1) }"),
+            "bad_test.go": go_tests("lib", "func TestBad(t *testing.T) { t.Fatal(Sign(-1)) }"),
+            ".covledger.toml": '[old_failures]\n"bad_test.go" = "it is known"\n',
+        }
+    )
+    repo.write("lib.go", LIBRARY.replace("-1", "-2"))
+
+    answer = verify(make_host(repo))
+
+    assert (answer["verdict"], gaps(answer)[0][:2]) == ("untested", ("lib.go", 5)), answer

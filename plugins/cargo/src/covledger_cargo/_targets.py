@@ -32,6 +32,11 @@ class Target:
         self.text, self._modules = cache(_text), cache(self._modules_in)
 
     @property
+    def title(self) -> str:
+        kind = "doctests" if self.is_doctests else f"{self.crate.kind} {self.crate.name}"
+        return f"{kind} of {self.relative(self.crate.root)}"
+
+    @property
     def folders(self) -> list[Path]:
         """Those from which its output names files."""
         return [self.crate.top, self.crate.package]

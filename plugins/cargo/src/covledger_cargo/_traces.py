@@ -82,7 +82,7 @@ class Measurer:
     def write(self, writer: TraceWriter, targets: Sequence[Target]) -> None:
         until = time.time()
         for target, coverage in self.measure(targets).items():
-            writer.units(sorted(target.files), self._trace(target, until), coverage)
+            writer.process(target.title, sorted(target.files), self._trace(target, until), coverage)
         for path, covered in self.of_the_rest(writer.shaped).items():
             writer.shape(path, covered)
 

@@ -29,7 +29,8 @@ class Tracer:
         for package in packages:
             profile = self._profiles.of(package)
             covered = {file: self._covered(file, blocks) for file, blocks in (profile or {}).items()}
-            self._writer.units(package.files, self._trace(package, is_measured=profile is not None), covered)
+            trace = self._trace(package, is_measured=profile is not None)
+            self._writer.process(f"package {package.folder}", package.files, trace, covered)
         for file, blocks in self._profiles.of_the_rest(self._writer.shaped).items():
             self._writer.shape(file, self._covered(file, blocks))
 

@@ -52,15 +52,8 @@ class TraceWriter:
         self.shaped = {job.site.root / path for path in job.shaped}
         """The sources whose shape is known, from an earlier run or this one."""
 
-    def units(self, files: Iterable[str], trace: Trace, covered: Mapping[Path, Covered]) -> None:
-        """For the test files that shared a process, by their ids."""
-        fields = asdict(trace) | {"hits": dict(self.shape(path, each) for path, each in covered.items())}
-        for file in files:
-            path = os.path.normpath(self._job.site.folder / file)
-            self._write(event="trace", unit=file, kind="file", file=path, **fields)
-
     def process(self, name: str, files: Iterable[str], trace: Trace, covered: Mapping[Path, Covered]) -> None:
-        """The same for many files: the trace is written once, as a unit that they all use."""
+        """What the test files of one process did, by their ids. `name` is the same in each run, and is no test's id."""
         hits = dict(self.shape(path, each) for path, each in covered.items())
         self._write(event="trace", unit=name, kind="shared", hits=hits, **asdict(trace))
         for file in files:

@@ -31,7 +31,8 @@ class Coverage:
             reads = [*map(str, (site.folder / test, *covered, *others)), *unseen.named_in(text, site.folder)]
             # `spawns` has it run after a change to any data, since its reads are not seen.
             blind = None if any(folder.iterdir()) else "it ended before its coverage was written"
-            writer.units([test], Trace(reads=reads, spawns=True, opaque=bool(blind), blind=blind), covered)
+            trace = Trace(reads=reads, spawns=True, opaque=bool(blind), blind=blind)
+            writer.process(f"perl {test}", [test], trace, covered)
 
     def write_lcov(self) -> Path:
         report = self._job.scratch / "lcov.info"
