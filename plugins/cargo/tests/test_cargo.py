@@ -119,6 +119,8 @@ def test_doctests_programs_and_other_members_all_count_and_only_what_a_change_re
     assert after("lib/src/lib.rs", ("-1;", "-2;"))[0] == "failing"
     assert after("app/src/main.rs", ("7", "8"))[::2] == ("untested", ("app/src/main.rs", 6, "idle"))
     assert after("apart/word.md", ("a", "b"))[0] == "failing"
+    repo.write("lib/src/lib.rs", "broken")
+    assert verify(host)["reasons"] == []
     assert not [*repo.path.rglob("*.profraw"), *repo.path.glob("target")]
 
 
@@ -180,3 +182,34 @@ def test_a_build_that_fails_is_blamed_on_the_code_or_on_the_machine(make_host, r
     answer = verify(make_host(repo))
 
     assert (answer["verdict"], words in str(answer)) == (verdict, True), answer
+
+
+MACROS = """macro_rules! inner {
+    () => { 1 };
+}
+macro_rules! outer {
+    () => { inner!() + 2 };
+}
+macro_rules! idle {
+    () => { 3 };
+}
+#[macro_export]
+macro_rules! shown {
+    () => { 4 };
+}
+"""
+
+
+def test_a_macro_has_run_if_a_use_of_it_has_and_a_doctest_that_is_only_compiled_is_thin(make_host, repo):
+    uses = "pub fn used() -> i32 {\n    outer!()\n}\npub fn unused() -> i32 {\n    idle!()\n}\n"
+    library = f"#[macro_use]\nmod macros;\n/// ```\n/// shop::shown!(); shop::used();\n/// ```\n{uses}"
+    repo.commit({**SHOP, "src/lib.rs": library, "src/macros.rs": MACROS})
+    host = make_host(repo)
+
+    repo.write("src/macros.rs", MACROS.replace(" };", " + 0 };"))
+    answer = verify(host)
+    assert (answer["verdict"], [each["ranges"] for each in answer["gaps"]]) == ("untested", [[[8, 8]]]), answer
+
+    repo.write("src/macros.rs", MACROS)
+    repo.write("src/lib.rs", library.replace("```", "```no_run", 1))
+    assert [each["id"] for each in verify(host)["thin"]] == ["src/lib.rs::used[doc]"]

@@ -146,3 +146,23 @@ def test_a_package_manager_that_refuses_the_machine_is_no_failure(project):
     answer = made.verify()
 
     assert (answer["verdict"], "cannot start: ERR_PNPM" in str(answer["reasons"])) == ("unknown", True), answer
+
+
+@pytest.mark.parametrize("has_base", [False, True])
+def test_a_member_whose_tests_no_longer_run_is_not_tested(project, repo, has_base):
+    """The workspace requires mocha, so that is tried, and finds no test."""
+    need(shutil.which("npm") and ESBUILD.exists(), "Node's packages; run scripts/nodes.py")
+    repo.link_packages(ESBUILD.parents[1])
+    top = {"workspaces": ["a", "b"], "scripts": {"test": "npm test --workspaces"}, "devDependencies": {"mocha": "12"}}
+    files = {"pytest.ini": None, ".gitignore": "node_modules\n", "package.json": json.dumps(top)}
+    for name in "ab":
+        files[f"{name}/package.json"] = json.dumps({"name": name, "scripts": {"test": "node --test"}})
+        files[f"{name}/test/a.test.js"] = "require('node:test').it('a', () => {});"
+    made = project(files)
+    if has_base:
+        made.verify()
+    made.edit("b/package.json", "node --test", "echo later")
+
+    answer = made.verify()
+
+    assert answer["verdict"] == ("thin" if has_base else "unknown"), answer

@@ -105,6 +105,20 @@ def test_a_list_cannot_leave_a_folder_of_tests_out_unseen(project):
     )
 
 
+def test_a_suite_that_goes_with_its_last_test_is_thin_and_one_that_is_renamed_is_not(project, repo):
+    files = {f"{name}/pyproject.toml": f'[project]\nname = "{name}"\n' for name in "ab"}
+    files |= {f"{name}/tests/test_{name}.py": f"def test_{name}(): assert '{name}'\n" for name in "ab"}
+    made = project({"pytest.ini": None, **files})
+    assert made.verify()["selection"]["total"] == 2
+
+    made.write(".covledger.toml", 'suites = [{ folder = "a", name = "first" }, { folder = "b" }]\n')
+    assert made.verify()["verdict"] == "tested"
+
+    (repo.path / ".covledger.toml").unlink()
+    (repo.path / "b/tests/test_b.py").unlink()
+    assert [(each["id"], each["state"]) for each in made.verify()["thin"]] == [("tests/test_b.py::test_b", "gone")]
+
+
 def test_the_options_cannot_start_a_command_that_was_approved_for_something_else(project):
     made = project(SHELL | {".covledger.toml": '[[suites]]\ncommand = "release"\n'})
     made.host.call("register_test_command", name="release", command="touch released", **APPROVAL)

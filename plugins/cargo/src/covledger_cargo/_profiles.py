@@ -59,7 +59,7 @@ class NotRead(Exception):
 
 class Profiles:
     def __init__(self, site: Site, llvm: Llvm, top: Path) -> None:
-        self._site, self._llvm, self._top, self._source = site, llvm, top, cache(Source)
+        self._site, self._llvm, self._top, self.source = site, llvm, top, cache(Source)
 
     def read(self, kept: Path, profiles: Collection[Path], objects: Sequence[Path]) -> Coverage:
         """`kept` is a folder to work in. With no profiles, it gives what could be covered."""
@@ -89,7 +89,7 @@ class Profiles:
         return path.is_relative_to(root) and not self._site.roles.is_test(str(path.relative_to(root)))
 
     def _covered(self, path: Path, segments: Sequence[Segment]) -> Covered:
-        source, starts = self._source(path), [each for each in segments if each.begins_code]
+        source, starts = self.source(path), [each for each in segments if each.begins_code]
         covered, points = Covered(dict(lines_of(segments))), [(each.line, each.column) for each in starts]
         for (line, column), segment in zip(points, starts, strict=True):
             if not source.is_aside((line, column)):

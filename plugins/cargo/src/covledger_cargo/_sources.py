@@ -18,6 +18,8 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.functions: list[tuple[str, Point, Point]] = []
         """Named as they are written, such as `Cart::total`, so that nothing needs demangling."""
+        self.macros: list[tuple[str, range]] = []
+        """The names and lines of its `macro_rules!`."""
         self._asides: list[tuple[Point, Point]] = []
         data = path.read_bytes() if path.is_file() else b""
         left = [(Parser(_language()).parse(data).root_node, "")]
@@ -28,6 +30,8 @@ class Source:
                 owner = ""
             elif node.type in ("impl_item", "trait_item"):
                 owner = re.sub(r"(?s)<.*", "", _text(node, "type") or _text(node, "name")) + "::"
+            elif node.type == "macro_definition":
+                self.macros.append((_text(node, "name"), range(_start(node)[0], _end(node)[0] + 1)))
             elif node.type == "try_expression":
                 self._asides.append((_start(node.children[-1]), _end(node)))
             if node.type == "macro_invocation":

@@ -14,6 +14,7 @@ from covledger_verify_api.tracing import Covered, Trace, TraceWriter, UnseenRead
 from ._build import Crate
 from ._cargo import Cargo
 from ._graph import Graph
+from ._macros import macros_run
 from ._profiles import Coverage, NotRead, Profiles, collect_strays
 from ._targets import Target
 
@@ -54,11 +55,26 @@ class Measurer:
         binaries = sorted(kept.glob("*.doctest")) if target.is_doctests else [target.crate.program]
         profiles = [*own, *(file for folder in expansions for file in folder.glob("*.profraw"))]
         try:
-            found = self._profiles.read(kept, profiles, [*binaries, *programs, *macros])
+            found = dict(self._profiles.read(kept, profiles, [*binaries, *programs, *macros]))
         except NotRead as error:
             self._unread[target] = f"its profile cannot be read: {error}"
             return {}
+        self._add_macros(target, found)
         return {path: each for path, each in found.items() if any(each.lines.values()) or not self._is_tool(path)}
+
+    def _add_macros(self, target: Target, found: dict[Path, Covered]) -> None:
+        # A doctest may be in any file that a crate includes.
+        files = {file for crate in self._graph.inputs(target) for file in crate.files}
+        texts = {file: target.text(file) for file in files if file.suffix in (".rs", ".md")}
+        for macro, has_run in macros_run(texts, self._profiles.source, found, in_doctests=target.is_doctests).items():
+            if self._profiles.is_wanted(macro.file) and (macro.file in found or not self._has_functions(macro.file)):
+                lines = found.setdefault(macro.file, Covered()).lines
+                # One that defines functions has counts of its own.
+                if lines.keys().isdisjoint(macro.lines):
+                    lines |= dict.fromkeys(macro.lines, has_run)
+
+    def _has_functions(self, file: Path) -> bool:
+        return bool(self._profiles.source(file).functions)
 
     def _is_tool(self, path: Path) -> bool:
         return self._site.roles.of(str(path.relative_to(self._site.root))) == "tool"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import asdict
 
-from covledger.api import Exit
+from covledger.api import Exit, some
 from covledger.api.services import TestJob, TestsRan
 
 from ._causes import read_cause
@@ -34,7 +34,7 @@ def run(job: TestJob) -> TestsRan:
         return TestsRan(Exit(1))
     choice = choose(job, packages.own.values())
     if not (job.selectors or job.tests):
-        job.record("deselected", ids=packages.constrained)
+        _record_constrained(job, packages.constrained)
     profiles = Profiles(job, go, packages) if job.mode in ("coverage", "trace") else None
     # -count=1 passes over Go's cache of results, and the deadline is covledger's.
     start = [go.program, "test", "-json", "-count=1", "-timeout=0", *flags]
@@ -51,6 +51,15 @@ def run(job: TestJob) -> TestsRan:
         Tracer(job, packages, profiles).write(tested)
     job.record("finished")
     return TestsRan(exit, profiles.report(tested) if profiles and job.mode == "coverage" else ())
+
+
+def _record_constrained(job: TestJob, ids: Sequence[str]) -> None:
+    """A Makefile or CI may pass -tags, which the caller should know that this run lacks."""
+    job.record("deselected", ids=ids)
+    if ids:
+        files = sorted({each.partition("::")[0] for each in ids})
+        remedy = "If the project's tests need -tags, list the suite with `args` in .covledger.toml."
+        job.record("note", message=f"Build constraints leave out the tests of {some(files, 2)}. {remedy}")
 
 
 def _arguments(job: TestJob, go: Go, choice: Choice, profiles: Profiles | None) -> Iterator[list[str]]:

@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from covledger.api import Source
 from covledger_verify_api import (
+    FAILING,
     OFF,
     PLANNED,
     Definition,
@@ -41,6 +42,9 @@ class _Scope:
 
 
 class RustReader(Reader):
+    hides_expected_failures = True
+    """Cargo reports a doctest that it only compiles as passed."""
+
     def read(self, source: Source) -> Listing | None:
         root = source.tree()
         if root.has_error:
@@ -139,6 +143,7 @@ def _examples(names: tuple[str, ...], comments: list[Node]) -> Iterator[Written]
     comments = [each for each in comments if each.is_extra]
     fenced = _FENCED.findall("".join(f"{text_of(each)[3:].rstrip()}\n" for each in comments))
     running = [code for language, code in fenced if _RUNS.fullmatch(language)]
+    is_run = any(_RUNS.fullmatch(language) and "no_run" not in language for language, _ in fenced)
     if running or any("ignore" in language for language, _ in fenced):
         yield Written(
             names=names,
@@ -146,7 +151,7 @@ def _examples(names: tuple[str, ...], comments: list[Node]) -> Iterator[Written]
             extent=range(lines_of(comments[0])[0], lines_of(comments[-1])[0] + 1),
             words=(names[-1], *words("\n".join(running), _COMMON)),
             # One that is only shown is no test that was meant to run.
-            marks=frozenset([] if running else [OFF, PLANNED]),
+            marks=frozenset([OFF, PLANNED] if not running else [] if is_run else [FAILING]),
             is_due=False,
             cases=tuple("doc" if number == 1 else f"doc {number}" for number in range(1, len(running) + 1)),
         )

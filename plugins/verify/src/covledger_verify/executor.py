@@ -26,6 +26,7 @@ from .ledger.snapshot import pack_all
 from .ledger.standing import Standing, read_standings, write_standing
 from .ledger.store import Ledgers, Stored
 from .operation import Nested, show
+from .options import NOT_RUN
 from .work import Stopped, Work, require_going
 from .writes import Writes
 
@@ -212,12 +213,18 @@ class Verifier:
     def _runs_of(
         self, context: Context, commit: Revision, stored: Sequence[Stored], suites: Sequence[Suite]
     ) -> dict[str, Stored]:
-        """Each suite's run of a commit's files, from any worktree, even if it was made before the commit."""
-        files = context.checkout.source_ids(commit)
+        """Each suite's run of a commit's files, from any worktree, even if it was made before the commit.
+
+        That of a suite which is no longer found is among them, since its tests have stopped running.
+        """
+        files, names = context.checkout.source_ids(commit), {each.name for each in suites}
+        runs = {
+            name: found
+            for name in dict.fromkeys(each.suite for each in stored)
+            for found in islice(self._ledgers.of_files([each for each in stored if each.suite == name], files), 1)
+        }
         return {
-            suite.name: found
-            for suite in suites
-            for found in islice(self._ledgers.of_files([each for each in stored if each.suite == suite.name], files), 1)
+            name: run for name, run in runs.items() if name in names or _is_missed(context, self._ledgers.load(run))
         }
 
     def _base(self, change: Change, of_base: Mapping[str, Stored], of_head: Mapping[str, Stored]) -> Base:
@@ -240,6 +247,12 @@ class Verifier:
 def _ending(answer: Verification) -> Ending:
     """Of a verification that came to no test."""
     return Ending("failed", None, msgspec.json.encode(answer).decode())
+
+
+def _is_missed(context: Context, ledger: Ledger) -> bool:
+    """Of a suite that has gone. A command's comes and goes with its registration, and not with the change."""
+    waived = tuple(context.options.of(NOT_RUN))
+    return bool(ledger.traces) and not all((test.file or "").startswith(waived) for test in ledger.tests.values())
 
 
 def _as_one(attempt: Attempt) -> SuiteRun:

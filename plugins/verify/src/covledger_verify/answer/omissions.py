@@ -109,7 +109,9 @@ def _unrun(
     files = {unit.file for each in attempts for unit in each.ledger.units.values() if unit.kind in ("test", "file")}
     met = {*map(projects.of_code, filter(None, files)), *(_project(bench.roles, each) for each in bench.suites)}
     # A suite that cannot say what it met, as one that is not traced or has crashed, is credited with all below it.
-    vague = [*unavailable, *(each.suite for each in attempts if not (each.ledger.traces and each.is_finished))]
+    vague = [*unavailable, *(each.suite for each in attempts if not _knows_its_files(each))]
+    idle = {_project(bench.roles, each.suite) for each in attempts if _found_nothing(each)}
+    idle -= {_project(bench.roles, each.suite) for each in attempts if not _found_nothing(each)}
     credited = {_project(bench.roles, suite) for suite in vague}
     for each in attempts:
         if each.suite.command:
@@ -120,12 +122,25 @@ def _unrun(
         above = (each.language for each in credited if project.folder.startswith(each.folder))
         if project not in met and project.language not in above:
             yield project.folder or f"*.{project.language}", project, tests[0]
+        elif project in idle and (passed_over := next(filter(bench.roles.holds_tests, tests), None)):
+            # They are another runner's.
+            yield project.folder or f"*.{project.language}", project, passed_over
         elif any(each.listed for each in bench.suites):
             fitting = (each for each in bench.suites if each.command or _is_for(bench.roles, each, project))
             folders = tuple(each.folder for each in fitting)
             outside = [path for path in tests if not (path in files or path.startswith(folders))]
             names = {f"{posixpath.dirname(path)}/" if "/" in path else path: path for path in reversed(outside)}
             yield from ((name, project, path) for name, path in sorted(names.items()))
+
+
+def _knows_its_files(attempt: Attempt) -> bool:
+    is_unbuilt = any(each.kind == "collection_error" for each in attempt.ledger.failures)
+    return bool(attempt.ledger.traces) and attempt.is_finished and not is_unbuilt
+
+
+def _found_nothing(attempt: Attempt) -> bool:
+    ledger = attempt.ledger
+    return _knows_its_files(attempt) and not (ledger.tests or ledger.deselected or ledger.problems)
 
 
 def _is_for(roles: Roles, suite: Suite, project: Project) -> bool:

@@ -250,8 +250,8 @@ def _unknown(assessment: Assessment) -> list[str]:
         reasons.append(f"The changed lines of {some(unreadable)} are not known: it is binary to git, or over 16 MB.")
     if rest := [path for path in unknown if path not in (*submodules, *unreadable)]:
         reasons.append(
-            f"No runner measures {some(rest)}. Bring it into the coverage settings, or accept it with a reason under "
-            "`untested` in .covledger.toml."
+            f"No runner measures {some(rest)}. Bring it into the build and the coverage settings. If it cannot run "
+            "here, accept it with a reason under `untested` in .covledger.toml."
         )
     if unseen := assessment.paths("unseen"):
         reasons.append(f"Cannot tell whether a test loads {some(unseen)}, since a runner does not say what it reads.")
