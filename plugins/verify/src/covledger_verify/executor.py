@@ -223,9 +223,11 @@ class Verifier:
             for name in dict.fromkeys(each.suite for each in stored)
             for found in islice(self._ledgers.of_files([each for each in stored if each.suite == name], files), 1)
         }
-        return {
-            name: run for name, run in runs.items() if name in names or _is_missed(context, self._ledgers.load(run))
-        }
+        if gone := runs.keys() - names:
+            ledgers = {name: self._ledgers.load(run) for name, run in runs.items()}
+            kept = {test.file for name in runs.keys() & names for test in ledgers[name].tests.values()}
+            names |= {name for name in gone if _is_missed(ledgers[name], kept, tuple(context.options.of(NOT_RUN)))}
+        return {name: run for name, run in runs.items() if name in names}
 
     def _base(self, change: Change, of_base: Mapping[str, Stored], of_head: Mapping[str, Stored]) -> Base:
         store = self._project.snapshots
@@ -249,10 +251,10 @@ def _ending(answer: Verification) -> Ending:
     return Ending("failed", None, msgspec.json.encode(answer).decode())
 
 
-def _is_missed(context: Context, ledger: Ledger) -> bool:
+def _is_missed(ledger: Ledger, kept: Collection[str | None], waived: tuple[str, ...]) -> bool:
     """Of a suite that has gone. A command's comes and goes with its registration, and not with the change."""
-    waived = tuple(context.options.of(NOT_RUN))
-    return bool(ledger.traces) and not all((test.file or "").startswith(waived) for test in ledger.tests.values())
+    files = {test.file for test in ledger.tests.values()}
+    return bool(ledger.traces) and any(file and file not in kept and not file.startswith(waived) for file in files)
 
 
 def _as_one(attempt: Attempt) -> SuiteRun:
