@@ -115,3 +115,12 @@ def test_a_database_server_that_is_down_is_unknown(project, shop):
         assert answer["verdict"] == "unknown"
         assert "Start the server, or correct DATABASES in shop.settings" in answer["reasons"][0]
         assert host.call("list_tests")["summary"]["total"] == 3
+
+
+def test_a_check_beside_the_tests_counts(project, shop, after):
+    makefile = "test:\n\tpython manage.py makemigrations --check\n\tpython manage.py test\n"
+    host = project(shop | TESTS | {"Makefile": makefile})
+
+    answer = after(host, "shop/models.py", "TextField()", "TextField(blank=True)")
+
+    assert (answer["verdict"], "makemigrations --check" in str(answer["reasons"])) == ("failing", True), answer

@@ -158,3 +158,23 @@ def test_installed_bytecode_is_reused_and_hypothesis_keeps_its_files_elsewhere(p
     assert list(scratch_home.rglob("_pytest/*.pyc")) == []
     assert host.call("run_tests")["summary"]["failed"] == 1
     assert litter() == ""
+
+
+def test_the_environment_of_the_projects_tool_is_found_with_its_variables(project, repo, tmp_path):
+    test = {"test_a.py": "import os, sys\ndef test_a(): raise Exception(sys.prefix, os.environ.get('MODE'))\n"}
+    hatch = '[project]\nname = "shop"\n[tool.hatch.envs.default.env-vars]\nMODE = "{root}/a"\n'
+    hatch += f'[tool.hatch.envs.test]\npath = "{tmp_path}/hatch"\n'
+    tools = {
+        "hatch": ({"pyproject.toml": hatch}, f"{repo.path}/hatch/a"),
+        "pipenv": ({"Pipfile": "", ".venv": f"{tmp_path}/pipenv", ".env": "A=b\nexport MODE='${A} c' # d\n"}, "b c"),
+        "pdm": ({"pyproject.toml": "", ".pdm-python": f"{tmp_path}/pdm/bin/python"}, None),
+        "conda": ({"pyproject.toml": "", "environment.yml": f"prefix: {tmp_path}/conda\ndependencies: []\n"}, None),
+    }
+    host = project({f"{tool}/{name}": text for tool, (own, _) in tools.items() for name, text in (own | test).items()})
+
+    for tool, (_, mode) in tools.items():
+        (site_packages(make_venv(tmp_path / tool)) / "ours.pth").write_text(str(Path(pytest.__file__).parents[1]))
+        [failure] = host.call("run_tests", path=tool)["failures"]
+        assert failure["message"].replace(f"{repo.path}/", "") == f"Exception: {(str(tmp_path / tool), mode)}".replace(
+            f"{repo.path}/", ""
+        )

@@ -166,3 +166,25 @@ def test_a_member_whose_tests_no_longer_run_is_not_tested(project, repo, has_bas
     answer = made.verify()
 
     assert answer["verdict"] == ("thin" if has_base else "unknown"), answer
+
+
+@pytest.mark.parametrize(
+    ("left", "script", "verdict"),
+    [
+        ("setTimeout(() => { throw new Error('late'); }, 900)", "mocha", "failing"),
+        later("setInterval(() => {}, 900)", "mocha", "unknown"),
+        later("setInterval(() => {}, 900)", "mocha --exit", "tested"),
+    ],
+)
+def test_what_a_mocha_test_leaves_open_counts_as_in_a_bare_run(project, repo, left, script, verdict):
+    need(shutil.which("node") and ESBUILD.exists(), "node and mocha; run scripts/nodes.py")
+    repo.link_packages(ESBUILD.parents[1])
+    files = {
+        "pytest.ini": None,
+        "package.json": json.dumps({"scripts": {"test": script}}),
+        ".gitignore": "node_modules",
+    }
+
+    answer = project({**files, "test/a.js": f"it('a', () => {{ {left}; }});"}).verify()
+
+    assert answer["verdict"] == verdict, answer

@@ -36,15 +36,25 @@ class Command:
         """Those after the interpreter."""
         return (*([self.script] if self.script else ["-m", "django"]), *self.arguments)
 
+    @property
+    def is_check(self) -> bool:
+        """It runs beside the tests, and fails on a fault in the models or the settings."""
+        return _is_check(self.arguments)
+
+
+def _is_check(arguments: Sequence[str]) -> bool:
+    return any(name == "check" or (name == "makemigrations" and "--check" in arguments) for name in arguments[:1])
+
 
 def read(folder: Path, name: str) -> str:
     return decode(SourceTree(folder, [name]).read(name) or b"").removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def declared(folder: Path) -> list[Command]:
-    """Those of the first file that has any."""
+    """Those of the first file that runs tests."""
     for source in (_of_make, _of_tox, _of_pyproject):
-        if found := [each for each in source(folder) if _is_whole(folder, each)]:
+        found = [each for each in source(folder) if _is_whole(folder, each)]
+        if not all(each.is_check for each in found):
             return found
     return []
 
@@ -54,7 +64,8 @@ def in_workflows(folder: Path) -> Command | None:
         text = read(folder, name := file.relative_to(folder).as_posix())
         variables = dict(re.findall(rf"""(?m)^\s*({SETTINGS}):\s*["']?([\w.]+)["']?\s*$""", text)[:1])
         lines = (re.sub(r"^\s*(?:- )?(?:run:)?", "", line) for line in text.splitlines())
-        if found := next((each for each in _parse(lines, name, variables) if _is_whole(folder, each)), None):
+        tests = (each for each in _parse(lines, name, variables) if not each.is_check)
+        if found := next((each for each in tests if _is_whole(folder, each)), None):
             return found
     return None
 
@@ -96,7 +107,9 @@ def _of_tox(folder: Path) -> Iterator[Command]:
     conditional = [match[1] for line in lines("commands") if (match := re.fullmatch(r"[\w!{},.-]+: +(.*)", line))]
     plain = [line for line in lines("commands") if not re.match(r"[\w!{},.-]+: ", line)]
     variables = {pair[1]: pair[2] for pair in pairs if pair}
-    found = list(_parse(plain, "tox.ini", variables)) or list(_parse(conditional, "tox.ini", variables))[:1]
+    found = list(_parse(plain, "tox.ini", variables))
+    if all(each.is_check for each in found):
+        found += [each for each in _parse(conditional, "tox.ini", variables) if not each.is_check][:1]
     yield from (evolve(each, folder=posixpath.normpath(posixpath.join(start, each.folder))) for each in found)
 
 
@@ -136,7 +149,7 @@ def _command(words: Sequence[str], source: str, variables: Mapping[str, str]) ->
     for index, word in enumerate(words):
         before, after = words[:index], words[index + 1 :]
         is_script = word.endswith("tests.py")
-        if not _PROGRAM.fullmatch(word) or not (is_script or after[:1] == ["test"]):
+        if not _PROGRAM.fullmatch(word) or not (is_script or after[:1] == ["test"] or _is_check(after)):
             continue
         if any(map(_ELSEWHERE.search, before)) or "echo" in before:
             return None

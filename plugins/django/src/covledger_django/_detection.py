@@ -32,6 +32,7 @@ class Project:
     starts: int
     """How many such commands the project's test command has. `command` is the site's."""
     apart: tuple[str, ...]
+    checks: tuple[Command, ...] = ()
 
 
 def detect(site: Site) -> Detection | None:
@@ -43,7 +44,8 @@ def detect(site: Site) -> Detection | None:
 
 def find_project(site: Site) -> Project | None:
     layout = site.service(Pythons).layout(site)
-    commands = [each for each in declared(site.folder) if _is_djangos(site, layout, each)]
+    written = [each for each in declared(site.folder) if _is_djangos(site, layout, each)]
+    commands = [each for each in written if not each.is_check]
     if (command := next(iter(commands[site.start :]), None) or next(_usual(site, layout), None)) is None:
         return None
     start = site.folder / command.folder
@@ -52,7 +54,7 @@ def find_project(site: Site) -> Project | None:
     if home != site.folder and home.relative_to(site.folder).as_posix() in layout.projects and _is_top(home):
         return None
     apart = tuple(each for each in layout.projects if not _is_entered(site.folder / each, start, home))
-    return Project(command, len(commands) or 1, apart)
+    return Project(command, len(commands) or 1, apart, tuple(each for each in written if each.is_check))
 
 
 def functions_left_out(site: Site, project: Project) -> list[str]:

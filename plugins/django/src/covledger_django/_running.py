@@ -1,6 +1,7 @@
 """Starts the project's test command through the Python toolchain."""
 
 import re
+import shlex
 from pathlib import Path
 
 from attrs import evolve
@@ -20,10 +21,18 @@ _ASKED_FOR = Project(Command(None, ("test",), "it was asked for"), 1, ())
 def inspect(site: Site) -> Setup:
     project, setup = find_project(site) or _ASKED_FOR, site.service(Pythons).inspect(site, "django")
     steps = [Step(f"pytest {file}") for file in functions_left_out(site, project) if not site.start]
+    steps += (_step(site, setup.command[0], each) for each in project.checks)
     command = project.command
     if command.script:
         command = evolve(command, script=str(Path(command.folder, command.script)))
     return evolve(setup, command=(setup.command[0], *command.words), steps=tuple(steps))
+
+
+def _step(site: Site, python: str, check: Command) -> Step:
+    variables = {**check.variables, "PYTHONDONTWRITEBYTECODE": "1"}
+    return Step(
+        shlex.join(check.words), (python, *check.words), site.folder / check.folder, variables, only_checks=False
+    )
 
 
 def run(job: TestJob) -> TestsRan:

@@ -14,7 +14,8 @@ const loaded = require(plan.runner);
 const Mocha = loaded.default ?? loaded;
 // Taken now, since a test may replace it.
 const { setTimeout } = globalThis;
-const GRACE_MS = 300;
+// What is left open can still throw, and fail a bare run. For a verdict, it gets time to.
+const GRACE_MS = plan.exhaustive ? 10_000 : 300;
 
 const files = new Files();
 
@@ -111,7 +112,9 @@ function endInOrder(bailed) {
   process.on('uncaughtExceptionMonitor', (error) => problem('An uncaught error came after the tests', error));
   process.on('exit', () => shared.finish({ bailed, unisolated: true }));
   setTimeout(() => {
-    log('note', { message: 'A test left something open, such as a timer, a server or a child process.' });
+    const message = 'A test left something open, such as a timer, a server or a child process.';
+    if (plan.exhaustive) log('doubt', { message: `${message} mocha has not ended: close it, or pass --exit.` });
+    else log('note', { message });
     process.exit();
   }, GRACE_MS).unref();
 }

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -28,6 +29,10 @@ class Interpreter:
     repair: str = "Repair it, or name another interpreter with `python`."
     manager: Manager | None = None
     """The tool whose environment it is. If the tool has made none, this interpreter only stands in."""
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self.manager.variables if self.manager else {}
 
     def __str__(self) -> str:
         return f"{self.path} ({self.reason})"

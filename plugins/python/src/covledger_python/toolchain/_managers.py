@@ -10,9 +10,12 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from io import StringIO
 from pathlib import Path
 
-from attrs import frozen
+from attrs import field, frozen
+from dotenv import dotenv_values
+from dotenv.variables import parse_variables
 
 from covledger.api.services import Site
 
@@ -35,6 +38,8 @@ class Manager:
     extra: str = ""
     group: str = ""
     """The command's flags that add an extra and a group of dependencies."""
+    variables: Mapping[str, str] = field(factory=dict, eq=False)
+    """Those that the tool sets for a program that it starts."""
 
 
 @frozen
@@ -162,7 +167,18 @@ def _pipenv(place: _Place) -> Manager | None:
     # Each environment names its project.
     links = sorted(home.glob("*/.project"))
     candidates += (link.parent for link in links if os.path.realpath(read_text(link).strip()) == str(place.folder))
-    return Manager("Pipenv", place.folder, "pipenv install --dev", _first(candidates))
+    return Manager("Pipenv", place.folder, "pipenv install --dev", _first(candidates), variables=_dotenv(place))
+
+
+def _dotenv(place: _Place) -> dict[str, str]:
+    if place.variables.get("PIPENV_DONT_LOAD_ENV"):
+        return {}
+    found = dict[str, str]()
+    # The library would fill in ${NAME} from the daemon's variables, and not from the caller's.
+    for name, given in dotenv_values(stream=StringIO(read_text(place.folder / ".env")), interpolate=False).items():
+        if given is not None:
+            found[name] = "".join(each.resolve({**place.variables, **found}) for each in parse_variables(given))
+    return found
 
 
 def _hatch(place: _Place) -> Manager | None:
@@ -175,12 +191,26 @@ def _hatch(place: _Place) -> Manager | None:
     # One with its own list of dependencies is where the project's tests run. `hatch test` makes one for any project.
     if "pytest" in str(declared.get("default")) and wanted == ["default"]:
         names = dict.fromkeys(["default", *names])
-    found = _first(each for name in names for each in _hatch_environments(place, name, table(declared, name)))
+    places = {each: name for name in names for each in _hatch_environments(place, name, table(declared, name))}
+    found = _first(places)
     if not (wanted or found):
         return None
     name = next(iter(wanted), "hatch-test")
     command = "hatch test" if name == "hatch-test" else f"hatch run {name}:python --version"
-    return Manager("Hatch", place.folder, command, found)
+    variables = _hatch_variables(place, declared, places[found]) if found else {}
+    return Manager("Hatch", place.folder, command, found, variables=variables)
+
+
+def _hatch_variables(place: _Place, declared: Mapping[str, object], name: str) -> dict[str, str]:
+    """From the nearest environment that has any. Those with a field that only Hatch can fill are left out."""
+    for _ in declared:
+        settings = table(declared, name)
+        if "env-vars" in settings or settings.get("detached") or name == "hatch-test":
+            break
+        name = text(settings, "template") or "default"
+    written = table(declared, name, "env-vars")
+    values = {key: re.sub(r"{root(?::real)?}", lambda _: str(place.folder), str(each)) for key, each in written.items()}
+    return {key: each for key, each in values.items() if "{" not in each}
 
 
 def _hatch_environments(place: _Place, name: str, settings: Mapping[str, object]) -> Iterator[Path]:

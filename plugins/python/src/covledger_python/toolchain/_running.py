@@ -66,9 +66,11 @@ def _left_out(job: TestJob, projects: Collection[str]) -> list[Path]:
 
 def _environment(site: Site, interpreter: Interpreter, runner_folder: Path) -> dict[str, str]:
     def before(variable: str, *folders: Path) -> str:
-        return os.pathsep.join(filter(None, [*map(str, folders), site.environment.get(variable)]))
+        rest = interpreter.variables.get(variable, site.environment.get(variable))
+        return os.pathsep.join(filter(None, [*map(str, folders), rest]))
 
     env = {
+        **interpreter.variables,
         "PYTHONPATH": before("PYTHONPATH", IN_PROCESS, runner_folder, *_in_this_worktree(site, interpreter)),
         "PYTHONPYCACHEPREFIX": str(site.cache / "bytecode"),
         "PYTHONDONTWRITEBYTECODE": "",

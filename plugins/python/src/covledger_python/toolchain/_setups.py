@@ -1,5 +1,6 @@
 """Whether the chosen interpreter can run a runner, and what to do if not."""
 
+import hashlib
 import sys
 
 from covledger.api import CovledgerError
@@ -39,9 +40,9 @@ def inspect(site: Site, runner: str) -> Setup:
     elif lack := _lack(site, interpreter, facts, "coverage"):
         coverage_problem = CovledgerError("coverage-unavailable", *lack)
     found = inventory(facts, site)
-    return Setup(
-        str(interpreter), command, versions, found.fingerprint, problem, coverage_problem, packages=found.packages
-    )
+    variables = ascii(interpreter.variables).replace(str(site.root), "").encode()
+    fingerprint = found.fingerprint + (hashlib.sha256(variables).hexdigest() if interpreter.variables else "")
+    return Setup(str(interpreter), command, versions, fingerprint, problem, coverage_problem, packages=found.packages)
 
 
 def _has_project(site: Site, facts: Facts) -> bool:
