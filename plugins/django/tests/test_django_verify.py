@@ -119,7 +119,7 @@ def test_a_database_server_that_is_down_is_unknown(project, shop):
 
 def test_a_check_beside_the_tests_counts(project, shop, after):
     makefile = "test:\n\tpython manage.py makemigrations --check\n\tpython manage.py test\n"
-    host = project(shop | TESTS | {"Makefile": makefile})
+    host = project(shop | TESTS | {"Makefile": makefile, ".gitignore": "development.db\n"})
 
     answer = after(host, "shop/models.py", "TextField()", "TextField(blank=True)")
 

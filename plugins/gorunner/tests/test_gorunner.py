@@ -276,3 +276,16 @@ def test_an_accepted_failure_earns_no_coverage_through_its_neighbours(make_host,
     answer = verify(make_host(repo))
 
     assert (answer["verdict"], gaps(answer)[0][:2]) == ("untested", ("lib.go", 5)), answer
+
+
+def test_tests_behind_a_tag_are_named_and_run_if_the_makefile_passes_it(make_host, repo):
+    slow = "//go:build slow\n\n" + go_tests("shop", 'func TestSlow(t *testing.T) { t.Fatal("no") }')
+    repo.commit({**MODULE, "good_test.go": GOOD, "slow_test.go": slow})
+    host = make_host(repo)
+    answer = verify(host)
+    assert (answer["verdict"], "leave out the tests of slow_test.go" in str(answer["notes"])) == ("tested", True)
+
+    repo.write("Makefile", "GO ?= go\ntest: build\n\t@$(GO) test -v -run $(ONLY) -tags 'slow' ./... | tee log\n")
+
+    for answer in verify(host), call(host, "run_tests"):
+        assert [each["id"] for each in answer["failures"]] == ["slow_test.go::TestSlow"]

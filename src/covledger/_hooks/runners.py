@@ -41,6 +41,8 @@ class RunnerOption:
     selects: bool = False
     """It only leaves tests out or stops early, so it cannot change what a test does."""
     choices: tuple[str, ...] = ()
+    is_kept: bool = False
+    """It adds tests or checks, so it is taken from the project's Makefile. See `Runner.typed_as`."""
 
 
 class Site(Protocol):

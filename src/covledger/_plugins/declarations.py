@@ -119,6 +119,8 @@ class Runner:
     """
     project_files: tuple[str, ...] = ()
     """Names that mark a project's top, so that one below the checkout's top is found."""
+    typed_as: str | None = None
+    """How a Makefile starts it, such as `lua test.lua`. The options there that are `is_kept` apply to every run."""
 
 
 @frozen

@@ -21,5 +21,6 @@ def covledger_runners() -> Iterator[Runner]:
         inspect=inspect,
         run=lambda job: import_module("._run", __name__).run(job),
         options=OPTIONS,
+        typed_as="cargo test",
         traces="files",
     )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from covledger.api.services import RunnerOption, TestJob
 
 OF_BUILD = (
-    RunnerOption(("-F", "--features"), "text"),
-    RunnerOption(("--all-features",)),
+    RunnerOption(("-F", "--features"), "text", is_kept=True),
+    RunnerOption(("--all-features",), is_kept=True),
     RunnerOption(("--no-default-features",)),
     RunnerOption(("--all", "--workspace")),
     RunnerOption(("-p", "--package"), "text", selects=True),

@@ -10,15 +10,13 @@ from pathlib import Path
 from attrs import Factory, evolve, frozen
 
 from covledger.api import SourceTree, decode
+from covledger_testrun_api.recipes import UNKNOWN, read_recipes
 
 SETTINGS = "DJANGO_SETTINGS_MODULE"
 _PROGRAM = re.compile(r"(?:.*/)?(?:manage\.py|django-admin(?:\.py)?|django|run_?tests\.py)")
 _ELSEWHERE = re.compile(r"docker|podman|compose|ssh|kubectl|vagrant|heroku", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"([A-Z_][A-Z\d_]*)=(.*)")
-# They hold what the caller adds, or what only the tool can work out.
-_UNKNOWN = re.compile(r"[${}`]")
 _TAKE_A_VALUE = "--settings --pythonpath --tag --exclude-tag --parallel --pattern -p -k -v --verbosity -t --testrunner"
-_TARGETS = ("test", "tests", "check")
 
 
 @frozen
@@ -78,16 +76,8 @@ def _is_whole(folder: Path, command: Command) -> bool:
 
 
 def _of_make(folder: Path) -> Iterator[Command]:
-    for name in ("Makefile", "justfile", "Justfile"):
-        text = read(folder, name).replace("\\\n", " ")
-        assigned = re.findall(r"(?m)^(export +)?(\w+) *[:?]?= *(.*?) *$", text)
-        values = {key: value.strip("\"'") for _, key, value in assigned}
-        for _ in range(3):
-            text = re.sub(r"\$[({](\w+)[)}]|{{ *(\w+) *}}", lambda use: values.get(use[1] or use[2], use[0]), text)  # noqa: B023
-        exported = {key: values[key] for export, key, _ in assigned if export and not _UNKNOWN.search(values[key])}
-        recipes = dict(re.findall(r"(?m)^@?([\w-]+)[^:=\n]*:(?!=).*\n((?:[ \t]+.*\n?)+)", text))
-        recipe = next((recipes[target] for target in _TARGETS if target in recipes), "")
-        yield from _parse((line.strip().lstrip("@-") for line in recipe.splitlines()), name, exported)
+    for recipe in read_recipes(folder):
+        yield from _parse(recipe.lines, recipe.file, recipe.exported)
 
 
 def _of_tox(folder: Path) -> Iterator[Command]:
@@ -153,7 +143,7 @@ def _command(words: Sequence[str], source: str, variables: Mapping[str, str]) ->
             continue
         if any(map(_ELSEWHERE.search, before)) or "echo" in before:
             return None
-        pairs = (found for each in before if (found := _ASSIGNMENT.fullmatch(each)) and not _UNKNOWN.search(each))
+        pairs = (found for each in before if (found := _ASSIGNMENT.fullmatch(each)) and not UNKNOWN.search(each))
         script = posixpath.normpath(word) if word.endswith(("manage.py", "tests.py")) else None
         own = {**variables, **{pair[1]: pair[2] for pair in pairs}}
         return Command(script, tuple(_known(after)), f"{source} runs {shlex.join([word, *after[:1]])}", variables=own)
@@ -166,7 +156,7 @@ def _known(words: Sequence[str]) -> list[str]:
     for word in words:
         if re.match(r"\d?[<>]", word):
             break
-        if not _UNKNOWN.search(word):
+        if not UNKNOWN.search(word):
             kept.append(word)
         elif kept and kept[-1] in _TAKE_A_VALUE.split() and not word.startswith("-"):
             kept.pop()

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Collection, Sequence
 
 from attrs import evolve, frozen
@@ -10,9 +11,11 @@ from covledger.api import Context, Runner
 from covledger.api.services import Detection
 from covledger_testrun_api import Suite
 
-from ._choosing import detect_in, project_files
+from ._checking import allowed_options
+from ._choosing import Choice, detect_in, project_files
 from ._command_suites import command_suite, registered
 from ._listed import listed_suites
+from ._own_flags import own_flags
 
 _NO_PROJECTS = re.compile(r"(?:^|/)(?:\.[^/]*|_?examples?|samples?|fixtures?|templates?|docs?|vendor|third_party)/")
 _MOST_FOLDERS = 1000
@@ -77,8 +80,11 @@ def _project_folders(context: Context, paths: Collection[str]) -> list[str]:
 
 def _detect(context: Context, runners: Sequence[Runner], folder: str) -> list[_Found]:
     """The strongest of each language, and every other that the project's test command runs."""
-    here = list[_Found]()
-    for runner, detection in detect_in(context, runners, context.checkout.root / folder):
+    here, top = list[_Found](), context.checkout.root / folder
+    for runner, detection in detect_in(context, runners, top):
         if detection.strength == _IN_TEST_COMMAND or not any(each.is_rival_of(runner) for each in here):
-            here.append(_Found(Suite(runner, folder, evidence=detection.evidence), detection))
+            flags = own_flags(runner, top)
+            evidence = (*detection.evidence, *([f"its `test` target passes {shlex.join(flags)}"] if flags else []))
+            options = allowed_options(runner, Choice(top, top, ()), flags)
+            here.append(_Found(Suite(runner, folder, evidence=evidence, options=options), detection))
     return here

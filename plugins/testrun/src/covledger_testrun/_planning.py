@@ -16,6 +16,7 @@ from ._choosing import Choice, choose, locate, undetected
 from ._executor import SERVICE
 from ._job import ProjectSite
 from ._listed import lacking_variables
+from ._own_flags import own_flags
 from ._records import STOPPED_SHORT, Counts, Plan
 from ._requests import CoverageRequest, FlakyRequest, ListRequest, OneTestRequest, Request, RunRequest
 from ._unresolved import unresolved_under
@@ -106,14 +107,20 @@ def _plan(tool: str, context: Context, request: Request, choice: Choice, last: S
     plan = Plan(
         tool, runner.name, "", str(choice.folder), python=request.python, selectors=tuple(selectors), notes=notes
     )
+    plan = evolve(plan, options=_own_options(runner, choice))
     if isinstance(request, ListRequest):
         return evolve(plan, mode="list", shown=(request.filter,) if request.filter else ())
     # Listed flags may leave out the very tests that a selector asks for.
     listed = next((each.args for named, each in choice.listed if named is runner and not selectors), ())
-    plan = evolve(plan, options=allowed_options(runner, choice, [*listed, *request.extra_args]))
+    plan = evolve(plan, options=(*plan.options, *allowed_options(runner, choice, [*listed, *request.extra_args])))
     if isinstance(request, CoverageRequest):
         return evolve(plan, mode="coverage", shown=tuple(confined(choice, each, "files") for each in request.files))
     return plan
+
+
+def _own_options(runner: Runner, choice: Choice) -> tuple[tuple[str, str | None], ...]:
+    is_listed = any(named is runner for named, _ in choice.listed)
+    return () if is_listed else allowed_options(runner, choice, own_flags(runner, choice.folder))
 
 
 def _one_test(tool: str, context: Context, request: OneTestRequest, choice: Choice, last: Sequence[Run]) -> Plan:
@@ -131,6 +138,8 @@ def _one_test(tool: str, context: Context, request: OneTestRequest, choice: Choi
             # A test that only a flag such as `-m slow` selects needs that flag again.
             failed = plan.runner == earlier.name and test in result_of(last[0]).unresolved
             plan = evolve(plan, options=before.options if failed else ())
+    if plan.runner == runner.name and not plan.options:
+        plan = evolve(plan, options=_own_options(runner, choice))
     return evolve(plan, attempts=request.n) if isinstance(request, FlakyRequest) else evolve(plan, mode="explain")
 
 
