@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 
 import msgspec
 from attrs import define, evolve
@@ -21,12 +20,12 @@ from .attempt import Attempt
 from .bench import Bench
 from .builds import Built, build, builds_of, is_built
 from .change import Change, find_change
+from .earlier import EarlierRuns
 from .ledger.figures import Findings, unchecking
 from .ledger.snapshot import pack_all
 from .ledger.standing import Standing, read_standings, write_standing
 from .ledger.store import Ledgers, Stored
 from .operation import Nested, show
-from .options import NOT_RUN
 from .work import Stopped, Work, require_going
 from .writes import Writes
 
@@ -80,12 +79,12 @@ class Verifier:
             if edited:
                 under_way.bench, change = self._look(under_way.bench.turn, plan)
             bench = under_way.bench
-            context, stored = bench.context, self._ledgers.all()
+            context, earlier = bench.context, EarlierRuns(bench.context, self._ledgers)
             setups = bench.service.inspect_all(context, bench.suites, bench.turn)
             building = {
                 suite: setup for suite, setup in setups.items() if builds_of(bench, setup) and not setup.problem
             }
-            are_built = (is_built(bench, *each, self._earlier(context, stored, each[0])) for each in building.items())
+            are_built = (is_built(bench, *each, earlier.nearest(each[0])) for each in building.items())
             if not building or (not plan.full and all(are_built)):
                 return self._verify(under_way, plan, change, setups, Built())
             built = build(bench, building)
@@ -103,8 +102,8 @@ class Verifier:
     ) -> Ending:
         bench = under_way.bench
         context, turn, root = bench.context, bench.turn, str(bench.context.checkout.root)
-        stored, standings = self._ledgers.all(), read_standings(self._project, root)
-        of_base = self._runs_of(context, change.base, stored, bench.suites)
+        earlier, standings = EarlierRuns(context, self._ledgers), read_standings(self._project, root)
+        of_base = earlier.of_commit(change.base, bench.suites)
         attempts, unavailable = list[Attempt](), dict[Suite, str]()
         for suite, setup in setups.items():
             if problem := setup.problem or built.refused.get(suite):
@@ -113,13 +112,11 @@ class Verifier:
             # With no change, no failure is older than another.
             base = self._ledgers.load(of_base[suite.name]) if suite.name in of_base and not change.is_empty else None
             standing = standings.get(suite.name, Standing())
-            attempts.append(
-                Attempt(bench, suite, setup, self._earlier(context, stored, suite), standing, base, change.accepted)
-            )
+            attempts.append(Attempt(bench, suite, setup, earlier.nearest(suite), standing, base, change.accepted))
         under_way.attempts = attempts
         # Where the edits are to settings alone, what they may have dropped ran at HEAD.
         is_head = not (of_base or bench.is_commit or change.revision.edits)
-        of_head = self._runs_of(context, Revision(change.revision.commit), stored, bench.suites) if is_head else {}
+        of_head = earlier.of_commit(Revision(change.revision.commit), bench.suites) if is_head else {}
         judge = Judge(bench, change, self._base(change, of_base, of_head), plan.quick, built.commands)
         work = Work(bench, plan, attempts, unavailable, standings)
         work.do(judge, lambda so_far: setattr(under_way, "so_far", so_far))
@@ -127,7 +124,7 @@ class Verifier:
         attempts, writes = work.attempts, work.check_writes()
         runs = {each.suite: [_as_one(each)] for each in attempts if each.runs}
         history = bench.service.history(context, turn, bench.contents, writes.written, runs)
-        snapshot = None if writes.edited else self._snapshot(context, turn, change, attempts, stored)
+        snapshot = None if writes.edited else self._snapshot(context, turn, change, attempts, earlier.stored)
         flaky = () if history.flaky and any(each.has_new_conditions for each in attempts) else history.flaky
         answer = judge.judge(attempts, work.unavailable, writes, work.remarks, snapshot, flaky)
         self._leave_manifest(context, change, answer, snapshot)
@@ -169,17 +166,6 @@ class Verifier:
             )
             manifests.leave(context, reviewed)
 
-    def _earlier(self, context: Context, stored: Sequence[Stored], suite: Suite) -> list[Ledger]:
-        """This checkout's latest ledger, and those of its HEAD, which are nearer after an edit has been undone.
-
-        A new worktree begins with another's.
-        """
-        every = [each for each in stored if each.suite == suite.name]
-        own = [each for each in every if each.checkout_path == str(context.checkout.root)]
-        head = context.checkout.source_ids(Revision(context.checkout.status().head)) if every[1:] else {}
-        of_head = [found for among in (every, own) for found in islice(self._ledgers.of_files(among, head), 1)]
-        return [self._ledgers.load(each) for each in dict.fromkeys([*(own or every)[:1], *of_head])]
-
     def _snapshot(
         self, context: Context, turn: Turn, change: Change, attempts: Sequence[Attempt], stored: Sequence[Stored]
     ) -> Snapshot | None:
@@ -210,25 +196,6 @@ class Verifier:
         files = list(pack_all(Findings(ledgers, {each.suite: unchecking(each) for each in ledgers}), paths))
         return store.add(context.gather(change.revision, files, names), context.checkout, provenance)
 
-    def _runs_of(
-        self, context: Context, commit: Revision, stored: Sequence[Stored], suites: Sequence[Suite]
-    ) -> dict[str, Stored]:
-        """Each suite's run of a commit's files, from any worktree, even if it was made before the commit.
-
-        That of a suite which is no longer found is among them, since its tests have stopped running.
-        """
-        files, names = context.checkout.source_ids(commit), {each.name for each in suites}
-        runs = {
-            name: found
-            for name in dict.fromkeys(each.suite for each in stored)
-            for found in islice(self._ledgers.of_files([each for each in stored if each.suite == name], files), 1)
-        }
-        if gone := runs.keys() - names:
-            ledgers = {name: self._ledgers.load(run) for name, run in runs.items()}
-            kept = {test.file for name in runs.keys() & names for test in ledgers[name].tests.values()}
-            names |= {name for name in gone if _is_missed(ledgers[name], kept, tuple(context.options.of(NOT_RUN)))}
-        return {name: run for name, run in runs.items() if name in names}
-
     def _base(self, change: Change, of_base: Mapping[str, Stored], of_head: Mapping[str, Stored]) -> Base:
         store = self._project.snapshots
         earlier = of_base or of_head
@@ -249,12 +216,6 @@ class Verifier:
 def _ending(answer: Verification) -> Ending:
     """Of a verification that came to no test."""
     return Ending("failed", None, msgspec.json.encode(answer).decode())
-
-
-def _is_missed(ledger: Ledger, kept: Collection[str | None], waived: tuple[str, ...]) -> bool:
-    """Of a suite that has gone. A command's comes and goes with its registration, and not with the change."""
-    files = {test.file for test in ledger.tests.values()}
-    return bool(ledger.traces) and any(file and file not in kept and not file.startswith(waived) for file in files)
 
 
 def _as_one(attempt: Attempt) -> SuiteRun:
