@@ -6,6 +6,7 @@ import json
 import os
 import random
 import signal
+import socket
 import threading
 import time
 from collections import Counter
@@ -175,6 +176,11 @@ def test_twenty_kills_of_a_busy_queue_lose_no_run_and_repeat_none(cli, tmp_path)
             finally:
                 connection.close()
 
+    def has_gone(daemon):
+        """A child that it had just forked holds its socket and its lease until that starts a program."""
+        with socket.socket() as probe:
+            return not is_alive(daemon.pid) and probe.connect_ex(("127.0.0.1", daemon.port)) != 0
+
     for round in range(20):
         daemon = cli.daemon()
         client = threading.Thread(target=submit, args=(daemon.port, round))
@@ -182,7 +188,7 @@ def test_twenty_kills_of_a_busy_queue_lose_no_run_and_repeat_none(cli, tmp_path)
         time.sleep(moments.uniform(0.02, 0.5))
         os.kill(daemon.pid, signal.SIGKILL)
         client.join()
-        wait_until(lambda pid=daemon.pid: not is_alive(pid))
+        wait_until(lambda daemon=daemon: has_gone(daemon))
 
     wait_until(lambda: cli.http("GET", "/api/runs/queue").json()["data"] == [], 60)
     ran = Counter(log.read_text().split())

@@ -17,6 +17,8 @@ SET_ASIDE = {
     "review": {"incremental"},
     "python": {"django", "pytest", "unittest"},
     "javascript": {"jest", "mocha", "nodetest", "vitest"},
+    "java": {"gradle", "maven"},
+    "checks": {"maven"},
 }
 # The other plugins' answers that hold a part of a plugin's, or that ask for its task or baseline.
 SHOWN_BY = {

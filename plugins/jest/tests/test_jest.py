@@ -114,7 +114,7 @@ def test_the_test_script_gives_its_flags_variables_and_configuration(project):
         },
         type="module",
         scripts={
-            "test": "tsc && cross-env SHOP='a b' npm run unit -- unit/",
+            "test": "tsc --noEmit && cross-env SHOP='a b' npm run unit -- unit/",
             "unit": 'NODE_OPTIONS="$NODE_OPTIONS --title=shop" node --experimental-vm-modules '
             "node_modules/jest/bin/jest.js -c config/unit.json",
         },
@@ -123,7 +123,7 @@ def test_the_test_script_gives_its_flags_variables_and_configuration(project):
     answer = host.call("run_tests")
 
     assert (answer["outcome"], counts(answer)) == ("passed", {"passed": 2, "total": 2})
-    assert answer["notes"] == ["Not run from the test script: `tsc`."]
+    assert answer["notes"] == ["Not run from the test script: `tsc --noEmit`."]
 
 
 def test_ids_name_the_project_and_jest_may_be_hoisted(project):

@@ -73,8 +73,9 @@ def test_builds_come_in_the_package_managers_order(workspace, repo):
 
     assert by_name["jest:packages/app"] == (
         "npx jest --ci",
-        [(repo.path.name, "eslint .", False), ("app", "npm run pretest", True), ("core", "npm run pretest", False)],
+        [(repo.path.name, "eslint .", False), ("app", "npm run pretest", True)],
     )
+    assert ("core", "npm run pretest", True) in by_name["jest:packages/core"][1]
     assert by_need["jest:packages/app"][1] == [("core", "pnpm run pretest", True), ("app", "pnpm run pretest", True)]
 
 

@@ -70,8 +70,11 @@ def _package(bench, data):
     from covledger_javascript.toolchain import _packages, _script, _steps
 
     folder = bench.scratch(data, "package.json").parent
-    script, site = _script.read_script(folder, "jest", {}), SimpleNamespace(root=folder, cache=folder, environment={})
-    script.command("jest"), list(_steps.script_steps(site, script)), _packages.install_command(folder, folder, "jest")
+    site = SimpleNamespace(root=folder, folder=folder, cache=folder, environment={}, start=0)
+    site.files, site.remember = lambda: ["package.json"], lambda _, compute: compute()
+    script = _script.read_script(site, "jest")
+    script.command("jest"), list(_steps.script_steps(site, script, "jest"))
+    _packages.install_command(folder, folder, "jest")
 
 
 @target("pytest's settings", [b"[project]\ndependencies = ['pytest']\n  [tool.pytest.ini_options]\n"], b"\n" * 100_000)

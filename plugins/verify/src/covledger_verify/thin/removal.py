@@ -99,7 +99,7 @@ class Removal:
             if each not in self._vanished(path) and each.name in self.new_names:
                 found -= set(range(each.first, each.last + 1))
         # A test that is written among the sources is not the code that it covered.
-        for test in self._sides.old.written(path):
+        for test in self._sides.old.written(path) if self._sides.readers.of_file(path).collects(path) else ():
             found.difference_update(test.written.extent if test.written else ())
         return frozenset(found.union(*(range(each.first, each.last + 1) for each in self._vanished(path))))
 
