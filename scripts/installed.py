@@ -19,6 +19,8 @@ def build(project: Path, into: Path) -> None:
 
 def main(scratch: Path) -> int:
     wheels, python = scratch / "dist", scratch / "venv" / "bin" / "python"
+    # The builds would race to make it.
+    wheels.mkdir()
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda each: build(each, wheels), [ROOT, *EXAMPLES]))
     subprocess.run([BIN / "python", "-m", "venv", "--without-pip", scratch / "venv"], check=True)
