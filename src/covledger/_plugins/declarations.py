@@ -121,6 +121,8 @@ class Runner:
     """Names that mark a project's top, so that one below the checkout's top is found."""
     typed_as: str | None = None
     """How a Makefile starts it, such as `lua test.lua`. The options there that are `is_kept` apply to every run."""
+    mutates: str | None = None
+    """The harness that runs its tests against mutants. Without one, its statements are not judged."""
 
 
 @frozen

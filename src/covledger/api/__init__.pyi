@@ -15,6 +15,7 @@ from .._change.records import Waiver as Waiver
 from .._change.records import describe_waivers as describe_waivers
 from .._change.view import LineState as LineState
 from .._change.view import SourceView as SourceView
+from .._change.waivers import Waivers as Waivers
 from .._coverage.figures import MetricDeltas as MetricDeltas
 from .._coverage.figures import Metrics as Metrics
 from .._coverage.figures import line_ranges as line_ranges

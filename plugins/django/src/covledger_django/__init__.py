@@ -37,4 +37,5 @@ def covledger_runners() -> Iterator[Runner]:
         ),
         needs=(Pythons,),
         traces="python",
+        mutates="python",
     )

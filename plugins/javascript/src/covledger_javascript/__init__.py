@@ -76,6 +76,7 @@ def _toolchain(project: "Project") -> "Nodes":
 @hookimpl
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
+    from covledger_mutation_api import Breaking, Harness
     from covledger_rules_api import RuleLanguage
     from covledger_verify_api import Analysis, Reading
 
@@ -87,6 +88,12 @@ def covledger_extensions() -> Iterator[Extension]:
         yield RuleLanguage(name, lambda: import_module(".rules", __name__).SYNTAX)
     yield Analysis(_NAMING.family, _analyst)
     yield Reading(_NAMING.family, _reader)
+    yield Breaking(
+        _NAMING.family,
+        lambda source: import_module(".mutation.statements", __name__).find_breakable(source),
+        r"\b(?:expect|assert|check|verify)|\.should\b|\bt\.\w+\(|\b(?:ok|equal|\w+Equal|throws|rejects)\(",
+    )
+    yield Harness("node-in-place", lambda batch: import_module(".mutation.in_place", __name__).open_rig(batch))
 
 
 def _analyst() -> "Analyst":

@@ -9,6 +9,9 @@ const { state, unitOf } = require('./reporter.cjs');
 
 const { log, plan, problem } = shared;
 const tracing = plan.trace && require('./tracing.cjs');
+const trials = plan.mode === 'mutate' && shared.trials();
+// Before Jest loads, which takes its own copy of node:fs.
+if (trials) trials.announce();
 const GRACE_MS = 300;
 const TRANSFORMER = require.resolve('./transformer.cjs');
 
@@ -79,9 +82,10 @@ function adjustProject(config, project) {
   return Object.freeze({
     ...config,
     cacheDirectory: plan.cache,
-    covledger: { project, testRunner: config.testRunner, runtime: config.runtime },
+    covledger: { project, testRunner: config.testRunner, runtime: config.runtime, runner: config.runner },
     ...(tracing && { runtime: require.resolve('./runtime.cjs') }),
-    testRunner: require.resolve('./worker.cjs'),
+    testRunner: require.resolve(trials ? './passes.cjs' : './worker.cjs'),
+    ...(trials && { runner: require.resolve('./trials.cjs'), globals: { ...config.globals, __covledger: trials.switches } }),
     transform: config.transform.map(([pattern, file, own]) => [pattern, TRANSFORMER, { file, config: own ?? {} }]),
     transformIgnorePatterns: [...config.transformIgnorePatterns, ...ours],
   });
@@ -106,7 +110,9 @@ function patchJest() {
   wrap(fromJest('@jest/core').SearchSource.prototype, 'getTestPaths', async (search, source) => {
     const found = await search();
     if (found.tests.length) tracing?.contexts.add(source._context);
-    return { ...found, tests: shared.select(found.tests, unitOf, projects) };
+    const tests = shared.select(found.tests, unitOf, projects);
+    if (trials) require('./trials.cjs').tests.push(...tests);
+    return { ...found, tests };
   });
 
   const coverage = fromCore('@jest/reporters').CoverageReporter.prototype;
@@ -157,7 +163,7 @@ async function main() {
     if (failed) process.exitCode = globalConfig.testFailureExitCode;
     tracing?.finish();
     state.complete = true;
-    if (globalConfig.forceExit) process.exit();
+    if (globalConfig.forceExit || trials) process.exit();
   } catch (error) {
     problem('Jest failed outside the tests', error);
     state.complete = true;

@@ -53,7 +53,9 @@ function wrap(own, transformerConfig) {
   };
 }
 
-exports.createTransformer = ({ file, config }) => {
+exports.createTransformer = ({ file, config: given }) => {
+  // The switches of mutants make types wider than the code expects.
+  const config = shared.plan.mode === 'mutate' && /ts-jest/.test(file) ? { ...given, diagnostics: false } : given;
   refresh();
   if (isOwn(file)) add('read', file);
   const create = (found) => (found?.createTransformer ? found.createTransformer(config) : found);

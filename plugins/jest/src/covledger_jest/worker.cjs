@@ -111,3 +111,5 @@ module.exports = async function testRunner(globalConfig, config, environment, ru
   const result = await run(globalConfig, config, environment, runtime, file, ...rest);
   return Object.assign(result, { covledgerReported: listener.heard });
 };
+
+Object.assign(module.exports, { load, unpack, walk });

@@ -42,4 +42,5 @@ def covledger_runners() -> Iterator[Runner]:
         needs=(Pythons,),
         typed_as="pytest",
         traces="python",
+        mutates="python",
     )

@@ -76,6 +76,7 @@ def _toolchain(_: "Project") -> "Pythons":
 @hookimpl
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
+    from covledger_mutation_api import Breaking, Harness
     from covledger_rules_api import RuleLanguage
     from covledger_verify_api import Analysis, Reading
 
@@ -86,6 +87,12 @@ def covledger_extensions() -> Iterator[Extension]:
     yield RuleLanguage("python", lambda: import_module(".rules", __name__).SYNTAX)
     yield Analysis(_NAMING.family, _analyst)
     yield Reading(_NAMING.family, _reader)
+    yield Breaking(
+        _NAMING.family,
+        lambda source: import_module(".mutation.statements", __name__).find_breakable(source),
+        r"\bassert|\.(?:raises|warns|deprecated_call|fail)\b|\b(?:check|expect|verify)\w*\(",
+    )
+    yield Harness("python", lambda batch: import_module(".mutation.harness", __name__).open_rig(batch))
 
 
 def _analyst() -> "Analyst":

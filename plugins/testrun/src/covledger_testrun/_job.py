@@ -84,7 +84,10 @@ class Job:
         *,
         exhaustive: bool = False,
         early_stop: EarlyStop | None = None,
+        variables: Mapping[str, str] | None = None,
+        launcher: Sequence[str] = (),
     ) -> None:
+        self._variables, self._launcher = variables or {}, launcher
         self.site, self.mode, self.shaped = site, plan.mode, plan.shaped
         self.options = tuple((name, value and turn.reveal(value)) for name, value in plan.options)
         self.selectors, self.tests = (tuple(map(turn.reveal, ids)) for ids in (plan.selectors, plan.tests))
@@ -106,8 +109,9 @@ class Job:
     ) -> Exit:
         timeout = self._turn.run.order.timeout_seconds
         left = None if timeout is None else self._started + timeout - time.monotonic()
+        variables = {**(env or {}), **self._variables}
         try:
-            return self._turn.execute(argv, env or {}, cwd or self.site.folder, left, output=output)
+            return self._turn.execute([*self._launcher, *argv], variables, cwd or self.site.folder, left, output=output)
         finally:
             self._turn.remove_secrets(self.site.cache, _MADE_FROM_SOURCES)
 

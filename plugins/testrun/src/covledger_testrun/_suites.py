@@ -105,6 +105,20 @@ class DetectedSuites:
             conceal_id=trim.id,
         )
 
+    def mutation_job(
+        self,
+        context: Context,
+        turn: Turn,
+        suite: Suite,
+        tests: Sequence[str],
+        variables: Mapping[str, str],
+        launcher: Sequence[str],
+    ) -> Job:
+        site = _site(context, turn, suite)
+        plan = Plan("", suite.runner.name, "", str(site.folder), "mutate", tests=tuple(tests), options=suite.options)
+        attempt = len(list(turn.scratch.iterdir()))
+        return Job(site, plan, turn, attempt, exhaustive=True, variables=variables, launcher=launcher)
+
     def run_step(self, context: Context, turn: Turn, suite: Suite, step: Step) -> str | None:
         return run_step(context, turn, context.checkout.root / suite.folder, step)
 

@@ -8,7 +8,7 @@ from attrs import frozen
 
 if TYPE_CHECKING:
     from covledger.api import Contents, Context, Runner, Session
-    from covledger.api.services import EarlyStop, Setup, Step
+    from covledger.api.services import EarlyStop, Setup, Step, TestJob
     from covledger_runs_api import Turn
 
     from .listing import Listed
@@ -119,6 +119,17 @@ class Suites(Protocol):
 
         It raises `variable-withheld` if the project wants a variable that the tests must not go without.
         """
+
+    def mutation_job(
+        self,
+        context: "Context",
+        turn: "Turn",
+        suite: Suite,
+        tests: Sequence[str],
+        variables: Mapping[str, str],
+        launcher: Sequence[str],
+    ) -> "TestJob":
+        """One in `mutate` mode, whose programs get these variables and are started by way of `launcher`."""
 
     def run_step(self, context: "Context", turn: "Turn", suite: Suite, step: "Step") -> str | None:
         """Run one that has an `argv`, and say how it failed if it did.

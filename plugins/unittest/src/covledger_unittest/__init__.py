@@ -53,4 +53,5 @@ def covledger_runners() -> Iterator[Runner]:
         ),
         needs=(Pythons,),
         traces="python",
+        mutates="python",
     )

@@ -43,8 +43,10 @@ def covledger_migrations() -> Iterator[Migration]:
 def covledger_services() -> Iterator[Service]:
     from covledger_runs_api import Runs
     from covledger_testrun_api import Suites
+    from covledger_verify_api import Measuring
 
     yield Service(Verifications, _make_executor, needs=(Runs, Suites))
+    yield Service(Measuring, lambda project: project.service(Verifications), needs=(Runs, Suites))
 
 
 def _make_executor(project: "Project") -> object:

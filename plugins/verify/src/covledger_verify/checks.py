@@ -2,59 +2,73 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
-from attrs import frozen
-
-from covledger.api import Assessment, Context
+from covledger.api import Assessment
 from covledger_testrun_api import Suite, SuiteRun
-from covledger_verify_api import Check
+from covledger_verify_api import Check, Checked, Follower, Remark
 
 from .answer.records import Remarked
+from .answer.remarks import Remarks
 from .answer.verdict import Judge
 from .attempt import Attempt
-from .bench import Bench
-from .ledger.figures import FileFigures
+from .ledger.figures import Findings
 
 log = logging.getLogger("covledger")
 
 
-def run_checks(bench: Bench, judge: Judge, attempts: Sequence[Attempt]) -> list[Remarked]:
-    if not (checks := bench.context.registry.declared(Check).values()):
-        return []
-    assessment, found = judge.assess(attempts), list[Remarked]()
-    for check in checks if assessment.outcome != "untested" else ():
-        try:
-            remarks = list(check.run(_Verifying(bench, assessment, {each.suite: each for each in attempts})))
-        except Exception as error:
-            log.exception("The check %s failed", check.name)
-            found.append(Remarked(check.name, f"It could not finish: {error}", None, "unknown"))
-        else:
-            found += [Remarked(check.name, each.message, each.location, each.verdict) for each in remarks]
-    return sorted(found, key=lambda each: each.verdict is None)
+class Handle:
+    """The `Verifying` that plugins are given."""
 
+    def __init__(self, judge: Judge, attempts: Sequence[Attempt], is_full: bool) -> None:
+        self.context, self.turn, self.change = judge.bench.context, judge.bench.turn, judge.change.whole
+        self.suites, self.is_full = [each.suite for each in attempts], is_full
+        self._judge, self._attempts = judge, {each.suite: each for each in attempts}
+        self._findings = Findings([each.ledger for each in attempts])
 
-@frozen
-class _Verifying:
-    bench: Bench
-    assessment: Assessment
-    attempts: dict[Suite, Attempt]
+    @cached_property
+    def assessment(self) -> Assessment:
+        return self._judge.assess(list(self._attempts.values()))
 
-    @property
-    def context(self) -> Context:
-        return self.bench.context
+    def follow(self, suite: Suite) -> Follower:
+        return self._attempts[suite].follow()
 
-    @property
-    def suites(self) -> Sequence[Suite]:
-        return list(self.attempts)
+    def units_running(self, suite: Suite, path: str, lines: Collection[int]) -> set[str]:
+        return self._findings.figures(self._attempts[suite].ledger, path).running(lines)
 
     def tests_running(self, suite: Suite, path: str, lines: Collection[int]) -> Sequence[str]:
-        ledger = self.attempts[suite].ledger
-        units = FileFigures(ledger, path).running(lines)
+        ledger, units = self._attempts[suite].ledger, self.units_running(suite, path, lines)
         passing = (id for id, test in ledger.tests.items() if test.outcome == "passed")
         return [id for id in passing if not units.isdisjoint(ledger.with_shared(ledger.unit_of(id)))]
 
     def run(self, suite: Suite, tests: Sequence[str]) -> SuiteRun:
         if not tests:
             raise ValueError("no test was named")
-        self.attempts[suite].side_runs += 1
-        return self.bench.run_plain(suite, "a check's tests", tests)
+        self.note_run(suite)
+        return self._judge.bench.run_plain(suite, "a check's tests", tests)
+
+    def note_run(self, suite: Suite) -> None:
+        """The tree is then looked at again, for edits that were made meanwhile."""
+        self._attempts[suite].side_runs += 1
+
+
+def run_checks(handle: Handle, *, no_mutants: bool) -> Remarks:
+    declared = handle.context.registry.declared(Check).values()
+    checks = [each for each in declared if not (no_mutants and each.uses_mutants)]
+    if not checks or not handle.suites or handle.assessment.outcome == "untested":
+        return Remarks()
+    findings, mutations = list[Remarked](), list[Checked]()
+    for check in checks:
+        try:
+            found = list(check.run(handle))
+        except Exception as error:
+            log.exception("The check %s failed", check.name)
+            found = [Remark(f"It could not finish: {error}", verdict="unknown")]
+        for each in found:
+            if isinstance(each, Remark):
+                findings.append(Remarked(check.name, each.message, each.location, each.verdict))
+            else:
+                mutations.append(each)
+    if any(each.checked or each.unchecked or each.not_judged for each in mutations):
+        handle.note_run(handle.suites[0])
+    return Remarks(tuple(sorted(findings, key=lambda each: each.verdict is None)), mutations)

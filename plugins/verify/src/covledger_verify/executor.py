@@ -1,6 +1,6 @@
 """One verification on a run thread: set its suites up, have the work done, and store what it found."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
@@ -11,7 +11,7 @@ from covledger.api.services import Section, Setup
 from covledger_evidence_api import Manifests, Reviewed
 from covledger_runs_api import Ending, Run, RunStatus, Turn
 from covledger_testrun_api import Failed, Suite, SuiteRun, Suites
-from covledger_verify_api import Ledger
+from covledger_verify_api import Ledger, Measured, Verifying
 
 from .answer.records import Plan, Verification
 from .answer.text import render
@@ -36,6 +36,8 @@ class UnderWay:
     attempts: Sequence[Attempt] = ()
     so_far: Verification | None = None
     is_superseded: bool = False
+    lent_to: Callable[[Verifying], None] | None = None
+    """Another plugin's work, which takes the place of the checks and of the rest."""
 
     def is_outdated(self, context: Context) -> bool:
         """Whether the working tree is no longer the one that it tests. Its tests' usual output does not count."""
@@ -50,9 +52,19 @@ class Verifier:
         """By run id."""
 
     def execute(self, turn: Turn) -> Ending:
-        plan = msgspec.json.decode(turn.run.order.request, type=Plan)
+        return self._execute(turn, msgspec.json.decode(turn.run.order.request, type=Plan), None)
+
+    def measure(self, turn: Turn, base: str | None, python: str | None, work: Callable[[Verifying], None]) -> Measured:
+        ending = self._execute(turn, Plan(base, full=False, python=python, quick=True), work)
+        if ending.result is None:
+            return Measured(ending, ending.error or f"The run was {ending.status}.")
+        answer = msgspec.json.decode(ending.result, type=Verification)
+        failures = (f"{each.id} fails: {each.message}" for each in answer.failures)
+        return Measured(ending, next(failures, next(iter(answer.reasons), None)))
+
+    def _execute(self, turn: Turn, plan: Plan, lent_to: Callable[[Verifying], None] | None) -> Ending:
         bench, change = self._look(turn, plan)
-        under_way = self.under_way[turn.run.id] = UnderWay(bench)
+        under_way = self.under_way[turn.run.id] = UnderWay(bench, lent_to=lent_to)
         try:
             return self._build_and_verify(under_way, plan, change)
         except Stopped:
@@ -119,7 +131,10 @@ class Verifier:
         of_head = earlier.of_commit(Revision(change.revision.commit), bench.suites) if is_head else {}
         judge = Judge(bench, change, self._base(change, of_base, of_head), plan.quick, built.commands)
         work = Work(bench, plan, attempts, unavailable, standings)
-        work.do(judge, lambda so_far: setattr(under_way, "so_far", so_far))
+        if under_way.lent_to:
+            work.lend(judge, under_way.lent_to)
+        else:
+            work.do(judge, lambda so_far: setattr(under_way, "so_far", so_far))
 
         attempts, writes = work.attempts, work.check_writes()
         runs = {each.suite: [_as_one(each)] for each in attempts if each.runs}
@@ -127,7 +142,8 @@ class Verifier:
         snapshot = None if writes.edited else self._snapshot(context, turn, change, attempts, earlier.stored)
         flaky = () if history.flaky and any(each.has_new_conditions for each in attempts) else history.flaky
         answer = judge.judge(attempts, work.unavailable, writes, work.remarks, snapshot, flaky)
-        self._leave_manifest(context, change, answer, snapshot)
+        if not under_way.lent_to:
+            self._leave_manifest(context, change, answer, snapshot)
 
         def write(session: Session) -> None:
             history.write(session)

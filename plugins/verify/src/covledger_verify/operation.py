@@ -44,6 +44,7 @@ class Request:
     ] = None
     full: Annotated[bool, Arg("Run every test.")] = False
     quick: Annotated[bool, Arg("Run only the affected tests. The best verdict is then unconfirmed.")] = False
+    no_mutants: Annotated[bool, Arg("Do not check that a test would notice a fault in the changed statements.")] = False
     timeout: Annotated[float, Arg("Seconds for each runner, after which its processes are killed.", 1, 86400)] = 1800.0
     python: Annotated[str | None, Arg("An interpreter's path, or uv. Default: the project's virtualenv.")] = None
     run_id: Annotated[str | None, Arg("Keep waiting for this earlier run, and start nothing.")] = None
@@ -57,6 +58,7 @@ class Nested:
 
 def _verify(context: Context, request: Request) -> Answer[Verification]:
     from covledger_runs_api import Order, Runs
+    from covledger_verify_api import lock_of
 
     runs, root = context.project.service(Runs), str(context.checkout.root)
     context.environment.require_inside(context.checkout.root)
@@ -77,12 +79,15 @@ def _verify(context: Context, request: Request) -> Answer[Verification]:
         executor=_EXECUTOR,
         series=f"verify:{root}",
         name="verify",
-        command="covledger verify" + " --full" * request.full + " --quick" * request.quick,
+        command="covledger verify"
+        + " --full" * request.full
+        + " --quick" * request.quick
+        + " --no-mutants" * request.no_mutants,
         checkout_path=root,
         cwd=root,
-        request=json.dumps(asdict(Plan(request.base, request.full, request.python, request.quick))),
+        request=json.dumps(asdict(Plan(request.base, request.full, request.python, request.quick, request.no_mutants))),
         timeout_seconds=request.timeout,
-        exclusive=(f"verify:{root}",),
+        exclusive=(lock_of(root),),
         log_bytes=128 << 10,
     )
     return show(context, runs.wait(context, runs.submit(order, context.environment)[0].id, own=True))
@@ -164,7 +169,8 @@ OPERATION = Operation(
         "Say whether the current change is tested, in one call. It runs the tests that the change can affect, then the "
         "rest if all is well, and gives a verdict: failing, untested, thin (tests were skipped or removed), unknown, "
         "unconfirmed (with quick) or tested; with the failures and the changed lines that they ran, the untested "
-        "lines, and a next step. Only `tested` means tested. If `pending` is true, call again with run_id."
+        "lines, those in which no test notices a fault, and a next step. Only `tested` means tested. If `pending` is "
+        "true, call again with run_id."
     ),
     input=Request,
     output=Verification,
@@ -184,6 +190,7 @@ OPERATION = Operation(
             Flag("--base", "base", metavar="REF"),
             Flag("--full", "full"),
             Flag("--quick", "quick"),
+            Flag("--no-mutants", "no_mutants"),
             Flag("--timeout", "timeout", metavar="SECONDS"),
             Flag("--python", "python", metavar="PATH"),
             Flag("--cursor", "cursor"),

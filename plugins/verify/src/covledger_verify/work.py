@@ -6,12 +6,14 @@ from attrs import evolve
 
 from covledger.api import CovledgerError, plural
 from covledger_testrun_api import Suite
+from covledger_verify_api import Verifying
 
-from .answer.records import Plan, Remarked, Verification
+from .answer.records import Plan, Verification
+from .answer.remarks import Remarks
 from .answer.verdict import Judge
 from .attempt import Attempt
 from .bench import REFUSALS, Bench
-from .checks import run_checks
+from .checks import Handle, run_checks
 from .ledger.conditions import stamp_file
 from .ledger.standing import Standing
 from .options import NOT_RUN
@@ -40,28 +42,39 @@ class Work:
         self.attempts, self.unavailable = list(attempts), dict(unavailable)
         strays = {path for each in standings.values() for path in each.strays}
         self._strays = {path: stamp_file(bench.context.checkout.root / path) for path in strays}
-        self.remarks: list[Remarked] = []
+        self.remarks = Remarks()
         self.writes, self._runs_seen = Writes(), 0
 
     def do(self, judge: Judge, tell: Callable[[Verification], None]) -> None:
         """`tell` is given what is known before the rest runs."""
         plan = self._plan
-        self._each(lambda each: each.begin(full=plan.full, quick=plan.quick), despite_failures=True)
-        self._each(Attempt.pay_debt)
+        self._begin()
         so_far = self._so_far(judge)
         if so_far and so_far.gaps:
             self._each(Attempt.check_gaps)
             so_far = self._so_far(judge)
         if self._is_decided() or (so_far and so_far.gaps):
             return
-        self.remarks = run_checks(self._bench, judge, self.attempts)
-        if plan.quick or any(each.verdict == "untested" for each in self.remarks):
+        self.remarks = run_checks(Handle(judge, self.attempts, plan.full), no_mutants=plan.no_mutants)
+        require_going(self._bench)
+        if plan.quick or self.remarks.is_untested:
             return
         known = _summary(so_far) if so_far else ""
         if so_far:
             tell(evolve(so_far, reasons=(f"So far: {known}.", *so_far.reasons)))
         waived = self._bench.context.options.of(NOT_RUN)
         self._each(lambda each: each.confirm(known, waived))
+
+    def lend(self, judge: Judge, work: Callable[[Verifying], None]) -> None:
+        """Run the affected tests, and then another plugin's work."""
+        self._begin()
+        if self.attempts and not self._is_decided():
+            work(Handle(judge, self.attempts, self._plan.full))
+            require_going(self._bench)
+
+    def _begin(self) -> None:
+        self._each(lambda each: each.begin(full=self._plan.full, quick=self._plan.quick), despite_failures=True)
+        self._each(Attempt.pay_debt)
 
     def _so_far(self, judge: Judge) -> Verification | None:
         """The answer until now, if more may run."""

@@ -1,7 +1,7 @@
 """The contract of the `verify` plugin: its ledgers, what languages tell it, and what other plugins add to it."""
 
 from .analysis import Analysis, Analyst, Follower, Place
-from .checks import Check, Remark, Verifying
+from .checks import Check, Checked, Measured, Measuring, Remark, Survivor, Unchecked, Verifying, lock_of
 from .ledger import (
     Arc,
     Conditions,
@@ -45,6 +45,7 @@ __all__ = [
     "Analyst",
     "Arc",
     "Check",
+    "Checked",
     "Conditions",
     "Definition",
     "Edit",
@@ -57,6 +58,8 @@ __all__ = [
     "Ledger",
     "Listing",
     "Marks",
+    "Measured",
+    "Measuring",
     "Outline",
     "Place",
     "Reader",
@@ -67,7 +70,9 @@ __all__ = [
     "Selector",
     "Shape",
     "Situation",
+    "Survivor",
     "Test",
+    "Unchecked",
     "Unit",
     "Verifying",
     "Written",
@@ -76,6 +81,7 @@ __all__ = [
     "is_prose",
     "join_arc",
     "lines_of",
+    "lock_of",
     "mask_of",
     "parts_of",
     "split_arc",

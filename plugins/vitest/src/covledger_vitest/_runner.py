@@ -52,4 +52,5 @@ RUNNER = Runner(
     options=_OPTIONS,
     needs=(Nodes,),
     traces="files",
+    mutates="node-in-place",
 )

@@ -10,6 +10,7 @@ const { Reporter, projectName, separatorOf } = require('./reporter.cjs');
 
 const { Unit, log, plan, problem } = shared;
 const session = plan.trace && new (require('./reads.cjs').Session)();
+const trials = plan.mode === 'mutate' && shared.trials();
 let tracer;
 const began = Date.now();
 const manifest = require(path.join(plan.runner, 'package.json'));
@@ -76,11 +77,15 @@ function hookWorkers(project, at) {
     strict: config.snapshotOptions.updateSnapshot === 'none',
     heard: /\bthrow\b/.test(listener) || shared.canFailRun(listener),
   };
-  const worker = quote(require.resolve('./worker.cjs'));
+  const worker = quote(require.resolve(trials ? './trials.cjs' : './worker.cjs'));
+  const functions = exported
+    ? "import { TestRunner } from 'vitest'; const getFn = TestRunner.getTestFn;"
+    : "import { getFn } from 'vitest/suite';";
   const source = [
     config.runner ? `import Base from ${quote(config.runner)};` : `import { ${name} as Base } from '${home}';`,
     "import { createRequire } from 'node:module';",
-    `export default createRequire(${worker})(${worker}).extend(Base, globalThis, ${JSON.stringify(settings)});`,
+    trials ? functions : 'const getFn = undefined;',
+    `export default createRequire(${worker})(${worker}).extend(Base, globalThis, ${JSON.stringify(settings)}, getFn);`,
   ];
   config.runner = path.join(fs.realpathSync(plan.scratch), `runner-${at}.mjs`).split(path.sep).join('/');
   fs.writeFileSync(config.runner, source.join('\n'));
@@ -100,6 +105,7 @@ function removeViteTemp(roots) {
   }
 }
 
+const unitOf = ({ moduleId, project }) => new Unit(moduleId, projectName(project));
 const isFunction = (value) => typeof value === 'function';
 
 function adjust(vitest) {
@@ -116,6 +122,8 @@ function adjust(vitest) {
   for (const { config } of [vitest, ...vitest.projects]) {
     config.snapshotOptions.updateSnapshot = 'none';
     if (shared.runsToEnd) config.bail = 0;
+    // A worker that stayed would keep what a mutant has done to a module.
+    if (trials) config.isolate = true;
     // Reading the tests' text in place of loading them would leave files out before worker.cjs has seen them.
     if (config.experimental) Object.assign(config.experimental, { fsModuleCache: false, preParse: false });
   }
@@ -123,7 +131,6 @@ function adjust(vitest) {
 
   const { specifications, logger } = vitest;
   const search = specifications.getRelevantTestSpecifications.bind(specifications);
-  const unitOf = ({ moduleId, project }) => new Unit(moduleId, projectName(project));
   specifications.getRelevantTestSpecifications = async (filter) =>
     shared.select(await search(filter), unitOf, vitest.projects.map(projectName));
 
@@ -136,7 +143,15 @@ function adjust(vitest) {
   };
 }
 
+async function serveTrials(vitest) {
+  await (vitest.standalone ?? vitest.init).call(vitest);
+  const all = await vitest.specifications.getRelevantTestSpecifications([]);
+  const inWorkers = all.filter(({ project, pool }) => pool !== 'typescript' && !project.config.browser?.enabled);
+  await trials.serveFiles(inWorkers, unitOf, (each) => vitest.runTestSpecifications([each]));
+}
+
 async function runTests(vitest, filter) {
+  if (trials) return serveTrials(vitest);
   try {
     if (plan.mode !== 'list') return await vitest.start(filter);
     const { testModules, unhandledErrors } = await vitest.collect(filter, { staticParse: false });
@@ -159,6 +174,7 @@ async function main() {
   process.argv.splice(1, Infinity, path.join(plan.runner, 'vitest.mjs'), ...plan.arguments);
   process.on('uncaughtExceptionMonitor', (error) => problem('An uncaught error ended Vitest', error));
   process.on('exit', () => removeViteTemp([process.cwd()]));
+  if (trials) trials.announce();
   let vitest;
   const fail = (error) => {
     problem('Vitest failed outside the tests', error);

@@ -61,6 +61,10 @@ def start(job: covledger_job.Job) -> None:
 
 def main(job_file: str) -> int:
     job = covledger_job.load(job_file)
+    if job.mode == "mutate":
+        import covledger_forks
+
+        job = covledger_forks.begin(job)
     session = Session(job, job_file)
     sys.meta_path.insert(0, AfterImport("django.test.runner", session.join))
     covledger_trace.lead()

@@ -12,7 +12,7 @@ from typing import Any
 
 from covledger_discovery import watch_import
 from covledger_django_choosing import Choice
-from covledger_django_suites import in_workers, output, reported
+from covledger_django_suites import in_trials, in_workers, output, reported
 from covledger_job import Job
 from covledger_suites import cases
 
@@ -65,6 +65,8 @@ def _with_options(job: Job, given: dict[str, Any]) -> dict[str, Any]:
             given[name[2:]] = int(value or 0)
         elif name != "--settings":
             given[name[2:].replace("-", "_")] = value or True
+    if job.mode == "mutate":
+        given["parallel"] = 0
     if given.get("pdb"):
         given["pdb"] = False
     return given
@@ -111,6 +113,8 @@ class Front:
         if session.job.mode == "list":
             self._behind.teardown_test_environment()
             raise Listed
+        if session.job.mode == "mutate":
+            return in_trials(parts, ids)
         if is_parallel:
             suite.subsuites = [each for each in suite.subsuites if each.countTestCases()]
             self.parallel = suite.processes = min(suite.processes, len(suite.subsuites))

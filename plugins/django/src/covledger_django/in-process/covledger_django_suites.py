@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import unittest
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -60,6 +61,22 @@ def reported(suite: Any, job: covledger_job.Job, ids: dict[int, str], around: Ar
         each.__class__ = type(type(each).__name__, (Reporting, type(each)), {})
         each._journal, each._reporter, each._around = job.journal, reporter, around
         left += (part for part in each if isinstance(part, unittest.TestSuite))
+    return suite
+
+
+def in_trials(suite: Any, ids: dict[int, str]) -> Any:
+    """The same suite, which serves trials when it is run. The databases are set up by then."""
+    import covledger_forks
+    from covledger_cases import Cases
+
+    def serve(_: object, result: Any) -> Any:
+        assert covledger_forks.current is not None
+        # Each fork needs connections of its own. Django keeps those that are in memory.
+        sys.modules["django.db"].connections.close_all()
+        covledger_forks.current.serve(Cases(suite, ids).run)
+        return result
+
+    suite.__class__ = type(type(suite).__name__, (type(suite),), {"run": serve})
     return suite
 
 

@@ -48,6 +48,8 @@ class _Run:
 
     def run(self) -> TestsRan:
         job, settler, plan = self._job, self._settler, self._plan()
+        if job.mode == "mutate":
+            return TestsRan(self._execute(plan))
         if note := _script_note(job.site, self._script, self._tool.package):
             job.record("note", message=note)
         with settler.following():

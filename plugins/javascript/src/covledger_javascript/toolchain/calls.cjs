@@ -16,6 +16,9 @@ const listeners = new Set();
 let only;
 let busy = false;
 
+/** Thrown by a listener, it prevents the call. */
+class Refusal extends Error {}
+
 /** Who called, past Node, this folder and that of a `driver`. It is `loader` when Node itself is loading a module. */
 function caller(driver) {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -113,8 +116,9 @@ function tell(how, given) {
       const call = { kind, how, file: pathOf(target), extent };
       for (const listener of only && (kind === 'read' || kind === 'probe') ? [only] : listeners) listener(call);
     }
-  } catch {
-    // It is no path, and Node will say so.
+  } catch (error) {
+    // Otherwise it is no path, and Node will say so.
+    if (error instanceof Refusal) throw error;
   } finally {
     busy = false;
   }
@@ -151,4 +155,4 @@ for (const how of Object.keys(EFFECTS)) {
 intercept(process, 'loadEnvFile', (given, call) => (tell('readFile', [given[0] ?? '.env']), call(given)));
 syncBuiltinESMExports();
 
-module.exports = { caller, divert, intercept, listen, unheard };
+module.exports = { Refusal, caller, divert, intercept, listen, unheard };

@@ -264,6 +264,8 @@ const isBuilt = (file) => Boolean(calls().unheard(() => origins().buildOf(file))
 /** Whether it is beyond the coverage of a runner whose project is at `top`, as another package of a workspace is. */
 const isBeyond = (top, file) => !file.startsWith(top + sep) || isBuilt(file);
 const shapes = () => require('./shapes.cjs');
+// Only in `mutate` mode.
+const trials = () => require('./trials.cjs');
 
 module.exports = {
   NOT_SOURCES,
@@ -288,6 +290,7 @@ module.exports = {
   selecting,
   shapes,
   sourceGlobs,
+  trials,
   variablesFor,
   watching,
 };

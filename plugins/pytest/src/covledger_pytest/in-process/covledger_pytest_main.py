@@ -91,6 +91,11 @@ def main(job_file: str) -> int:
     gc.freeze()
     job = covledger_job.load(job_file)
     reuse_rewritten()
+    if job.mode == "mutate":
+        import covledger_forks
+
+        run(job_file, covledger_forks.begin(job))
+        covledger_forks.end()
     status = run(job_file, job)
     job.journal.record("finished")
     # pytest has looked for leaks by now. The interpreter would walk every collected test again, only to exit.

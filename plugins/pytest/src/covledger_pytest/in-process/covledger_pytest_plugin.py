@@ -26,6 +26,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
     job = covledger_job.load(early_config.known_args_namespace.covledger_job)
     ids = Ids(job.folder)
+    if job.mode == "mutate":
+        import covledger_forks
+        from covledger_pytest_trials import Trials
+
+        assert covledger_forks.current is not None
+        job = job._replace(tests=covledger_forks.current.tests)
+        early_config.pluginmanager.register(Trials(covledger_forks.current, ids), "covledger-trials")
     _tame_pytest_cov(early_config, job)
     # `-o cache_dir` would be an unknown setting, and under --strict-config an error, with `-p no:cacheprovider`.
     early_config._inicache["cache_dir"] = os.path.join(job.cache, "pytest")

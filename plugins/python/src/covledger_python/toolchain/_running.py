@@ -8,6 +8,7 @@ from pathlib import Path
 
 from covledger.api import Cache, some
 from covledger.api.services import Site, TestJob, TestsRan
+from covledger_mutation_api import sandbox
 
 from . import IN_PROCESS, _lending
 from ._bytecode import drop_doubtful
@@ -48,6 +49,11 @@ def run(job: TestJob, main: Path, projects: Collection[str], details: Mapping[st
         ran = _measure(job, interpreter, argv, env, job_file, apart)
     elif job.mode == "trace":
         ran = _trace(job, interpreter, argv, env, apart)
+    elif job.mode == "mutate":
+        env["PYTHONPATH"] += f"{os.pathsep}{sandbox.IN_PROCESS}"
+        # An example that only a mutant fails must not be replayed in the project's own runs.
+        env["HYPOTHESIS_STORAGE_DIRECTORY"] = str(job.scratch / "hypothesis")
+        return TestsRan(job.execute(argv, env))
     else:
         ran = TestsRan(job.execute(argv, env))
     if ran.exit.code and not ran.exit.stopped:

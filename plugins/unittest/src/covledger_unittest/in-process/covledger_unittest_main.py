@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import unittest
+from typing import NoReturn
 
 import covledger_job
 import covledger_trace
@@ -14,10 +15,22 @@ from covledger_unittest_choosing import choose
 _NO_TESTS = 5
 
 
+def _try_mutants(job: covledger_job.Job) -> NoReturn:
+    import covledger_forks
+    from covledger_cases import Cases
+
+    chosen = choose(covledger_forks.begin(job))
+    assert covledger_forks.current is not None
+    covledger_forks.current.serve(Cases(chosen.suite, chosen.ids).run)
+    covledger_forks.end()
+
+
 def main(job_file: str) -> int:
     job = covledger_job.load(job_file)
     flags = {name for name, _ in job.options}
     sys.argv = ["python -m unittest"]
+    if job.mode == "mutate":
+        _try_mutants(job)
     output = Output()
 
     covledger_trace.lead()

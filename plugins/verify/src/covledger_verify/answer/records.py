@@ -17,6 +17,7 @@ Why = Literal[
     "expected_failure",
     "never_loaded",
     "excluded_without_reason",
+    "not_checked",
 ]
 Ranges = tuple[tuple[int, int], ...]
 
@@ -27,6 +28,7 @@ class Plan:
     full: bool
     python: str | None
     quick: bool = False
+    no_mutants: bool = False
 
 
 @frozen
@@ -57,6 +59,16 @@ class Failing:
 
 
 @frozen
+class Fault:
+    """One that no test noticed."""
+
+    path: str
+    line: int
+    original: str
+    replacement: str
+
+
+@frozen
 class Gap:
     path: str
     ranges: Ranges
@@ -65,6 +77,18 @@ class Gap:
     nearest_test: str | None
     deletion: bool | None = None
     """Code was deleted here, where no test comes."""
+    survivor: Fault | None = None
+    weakened: bool | None = None
+    """The change takes an assertion from `nearest_test`, or loosens one."""
+
+
+@frozen
+class Statements:
+    """Those that were to be broken."""
+
+    checked: int
+    not_checked: int
+    not_judged: int
 
 
 @frozen
@@ -122,6 +146,8 @@ class Verification:
     changed_lines: int = 0
     """Those that can run."""
     untested_lines: int = 0
+    statements: Statements | None = None
+    """Without it, only that the lines ran is known."""
     failure_count: int = 0
     """With the old ones."""
     old_failure_count: int = 0
@@ -136,6 +162,13 @@ class Verification:
     gaps: tuple[Gap, ...] = ()
     thin: tuple[ThinTest, ...] = ()
     lost: tuple[Place, ...] = ()
+    advice: tuple[Fault, ...] = ()
+    """Faults that went unnoticed in statements that are otherwise checked."""
     findings: tuple[Remarked, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     """Those that the change adds come first."""
+
+    @property
+    def has_only_run(self) -> bool:
+        """Whether it is well so far, with no mutants to say more."""
+        return self.verdict in ("tested", "unconfirmed") and self.changed_lines > 0 and self.statements is None

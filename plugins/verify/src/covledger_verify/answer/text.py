@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from covledger.api import Line, Styled, clip, describe_waivers, plural, span
 
-from .records import Failing, Gap, Place, Ranges, ThinTest, Verification
+from .records import Failing, Fault, Gap, Place, Ranges, Statements, ThinTest, Verification
 
 _BYTES, _BYTES_PER_FURTHER_ITEM, _ITEMS = 1900, 100, 10
 _WHY = {
@@ -17,6 +17,7 @@ _WHY = {
     "expected_failure": "run only by a test that is expected to fail",
     "never_loaded": "no test loads it",
     "excluded_without_reason": "this change excludes it from coverage, and gives no reason",
+    "not_checked": "it runs, but no test notices a fault",
 }
 _LABELS = {"collection_error": "CANNOT LOAD", "timeout": "HANGS", "crashed": "CRASHES"}
 _STYLES = {"tested": "good", "unconfirmed": "warn", "unknown": "warn"}
@@ -25,7 +26,9 @@ _LEVELS = ((300, 300, 8), (160, 160, 5), (100, 100, 3), (60, 60, 2), (30, 40, 1)
 
 
 def render(answer: Verification) -> Iterator[Line]:
-    room = _BYTES + _BYTES_PER_FURTHER_ITEM * max(len(answer.gaps) + 2 * len(answer.failures) - 2 * _ITEMS, 0)
+    room = _BYTES + _BYTES_PER_FURTHER_ITEM * max(
+        sum(2 if gap.survivor else 1 for gap in answer.gaps) + 2 * len(answer.failures) - 2 * _ITEMS, 0
+    )
     for level in _LEVELS:
         lines = [Styled("plain", line) if isinstance(line, str) else line for line in _lines(answer, *level)]
         if sum(len(line.text.encode() if line.text.isprintable() else ascii(line.text)) + 1 for line in lines) <= room:
@@ -65,8 +68,12 @@ def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterat
             yield Styled("dim", "  ran no changed line")
     for gap in answer.gaps:
         yield Styled("warn", f"UNTESTED {where(gap.path, gap.ranges)}{_about(gap, name)}")
+        if gap.survivor:
+            yield f"  {_fault(gap.survivor, name)}"
     for test in answer.thin:
         yield Styled("warn", f"THIN {clip(test.id, name)} is {_state(test)}")
+    for survivor in answer.advice:
+        yield Styled("dim", f"Advice: no test notices {_fault(survivor, name)}")
     for each in answer.findings:
         at = f" {clip(each.location, name)}" if each.location else ""
         yield Styled("warn" if each.verdict else "dim", f"{each.check.upper()}{at}: {clip(each.message, message)}")
@@ -76,6 +83,8 @@ def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterat
         yield f"Lost coverage: {places(answer.lost, min(ranges, 3))}"
     yield from (Styled("dim", each) for each in describe_waivers(answer.waivers, min(ranges, 3)))
     yield from (Styled("dim", clip(" ".join(note.split()), message + 60)) for note in answer.notes[:ranges])
+    if answer.has_only_run:
+        yield Styled("dim", "The lines ran. Whether a test would notice a fault in them was not checked.")
     if not answer.pending:
         selection = answer.selection
         count = (
@@ -104,8 +113,27 @@ def _state(test: ThinTest) -> str:
 def _about(gap: Gap, name: int) -> str:
     function = f" in {clip(gap.function, name)}" if gap.function else ""
     joint = ", " if gap.why in ("skipped_test", "failing_test", "expected_failure") else "; nearest "
+    if gap.why == "not_checked":
+        joint = "; this change weakens " if gap.weakened else "; strengthen "
     near = joint + clip(gap.nearest_test, name) if gap.nearest_test else ""
     return f"{' (deletion)' if gap.deletion else ''}{function}: {_WHY[gap.why]}{near}"
+
+
+def _fault(survivor: Fault, most: int) -> str:
+    place = f"{clip(survivor.path, most)}:{survivor.line}"
+    return f"{place}  {clip(survivor.original, most)}  ->  {clip(survivor.replacement, most)}"
+
+
+def _counts(statements: Statements) -> Iterator[str]:
+    total = statements.checked + statements.not_checked + statements.not_judged
+    if statements.not_checked:
+        yield f"{statements.not_checked} of {plural(total, 'statement')} not checked"
+    elif statements.not_judged:
+        yield f"{statements.checked} of {plural(total, 'statement')} checked"
+    elif total:
+        yield f"{plural(total, 'statement')} checked"
+    if statements.not_judged:
+        yield f"{statements.not_judged} not judged"
 
 
 def _headline(answer: Verification) -> str:
@@ -127,6 +155,8 @@ def _headline(answer: Verification) -> str:
         parts.append(f"{answer.untested_lines} of {changed} not fully run")
     elif answer.verdict in ("tested", "unconfirmed", "thin"):
         parts.append(f"{changed} covered" if answer.changed_lines else "no measurable line changed")
+    if answer.statements:
+        parts += _counts(answer.statements)
     if answer.waiver_count:
         parts.append(f"{answer.waiver_count} waived")
     if answer.thin:

@@ -20,9 +20,11 @@ from .failures import find_failures
 from .gaps import GapFinder, is_seen
 from .omissions import account
 from .projects import Projects
-from .records import Gap, Remarked, Selected, ThinTest, Totals, Verdict, Verification
+from .records import Gap, Selected, ThinTest, Totals, Verdict, Verification
+from .remarks import Remarks
 
 _MOST_KEPT = 500
+_NO_REMARKS = Remarks()
 _REGISTER = (
     "Register its test command with the coverage report and the JUnit file that it writes, by register_test_command or "
     "`covledger commands register NAME COMMAND --report PATH --junit PATH`; verify then runs it."
@@ -71,7 +73,7 @@ class Judge:
         attempts: Sequence[Attempt],
         unavailable: Mapping[Suite, str],
         writes: Writes,
-        remarks: Sequence[Remarked] = (),
+        remarks: Remarks = _NO_REMARKS,
         snapshot: Snapshot | None = None,
         flaky: Collection[str] = (),
     ) -> Verification:
@@ -90,17 +92,17 @@ class Judge:
         assessment = self.assess(attempts, left_out.unseen)
         found, blind = blindness.sort_out(self._gaps(attempts, now, thin, assessment))
         waivers = [*assessment.waivers, *left_out.waivers, *failures.waivers, *waived]
+        waivers += [each for each in remarks.waivers if each not in waivers]
         waivers.sort(key=lambda each: not each.is_new)
-        limits = {each.verdict for each in remarks}
         reasons = [*self._doubts(attempts, assessment, failures.count > failures.old_count, left_out.reasons), *blind]
         verdict: Verdict
         if failures.count or failures.problems:
             verdict = "failing"
-        elif found or "untested" in limits:
+        elif found or remarks.is_untested:
             verdict = "untested"
         elif thin:
             verdict = "thin"
-        elif reasons or "unknown" in limits:
+        elif reasons or remarks.is_unknown:
             verdict = "unknown"
         elif self.quick or not all(each.ledger.is_confirmed for each in attempts):
             verdict = "unconfirmed"
@@ -108,7 +110,14 @@ class Judge:
             verdict = "tested"
         compared = {"lost": base.snapshot and snapshot, "thin": base.findings and is_complete}
         unmeasured = [] if change.is_empty else [name for name, is_known in compared.items() if not is_known]
-        notes = [*failures.notes, *left_out.notes, *_unmeasurable(assessment), *excused, *_notes(attempts)]
+        notes = [
+            *failures.notes,
+            *remarks.notes,
+            *left_out.notes,
+            *_unmeasurable(assessment),
+            *excused,
+            *_notes(attempts),
+        ]
         if self.builds:
             notes.insert(0, f"Built first: {some([f'`{each}`' for each in dict.fromkeys(self.builds)])}.")
         if unmeasured and not base.findings and change.base.commit:
@@ -130,14 +139,16 @@ class Judge:
             old_failure_count=failures.old_count,
             waiver_count=len(waivers),
             waivers=tuple(waivers[:_MOST_KEPT]),
-            findings=tuple(remarks[:_MOST_KEPT]),
+            statements=remarks.statements,
+            advice=remarks.advice,
+            findings=remarks.findings[:_MOST_KEPT],
             not_measured=tuple(unmeasured),
             notes=tuple(notes),
             snapshot_id=snapshot.id if snapshot else None,
             coverage=_totals(snapshot) if snapshot else None,
             failures=tuple(failures.new),
             old_failures=tuple(failures.old),
-            gaps=tuple(found[:_MOST_KEPT]),
+            gaps=(*found, *remarks.gaps)[:_MOST_KEPT],
             thin=tuple(thin[:_MOST_KEPT]),
             lost=tuple(evolve(each, ranges=each.ranges[:20]) for each in lost[:_MOST_KEPT]),
         )
@@ -313,6 +324,8 @@ def _next(answer: Verification) -> str | None:
         )
     if answer.verdict == "unconfirmed":
         return "Verify without --quick before you call it tested."
+    if answer.has_only_run or (answer.verdict == "tested" and answer.statements and answer.statements.not_judged):
+        return "Every changed line ran, and the tests pass."
     if answer.verdict == "tested":
         return "Make a change, then verify again." if answer.empty else "Nothing is left to test."
     return "Put right what is named above, then verify again."
@@ -329,6 +342,10 @@ def _for_thin(test: ThinTest) -> str:
 
 def _for_gap(gap: Gap) -> str:
     where = f"{gap.path}:{gap.ranges[0][0]}"
+    if gap.weakened:
+        return f"Restore what {gap.nearest_test} asserted, so that it fails when {where} is wrong."
+    if gap.why == "not_checked":
+        return f"Have {gap.nearest_test} assert what {where} does, then verify again."
     if gap.why == "skipped_test":
         return f"Let the skipped test run again, for {where}."
     if gap.why in ("failing_test", "expected_failure"):

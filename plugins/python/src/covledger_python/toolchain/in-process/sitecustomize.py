@@ -24,6 +24,10 @@ finally:
         import covledger_trace
 
         covledger_trace.start(os.environ["COVLEDGER_TRACE"])
+    elif sys.version_info >= (3, 9) and os.environ.get("COVLEDGER_TRIAL"):
+        import covledger_trial
+
+        covledger_trial.join(os.environ["COVLEDGER_TRIAL"])
     elif sys.version_info >= (3, 9) and os.environ.get("COVLEDGER_MEASURE"):
         import covledger_measure
 

@@ -1,0 +1,1 @@
+"""The mutants of JavaScript and TypeScript, and the harnesses that try them."""

@@ -1,0 +1,111 @@
+"""One statement in one suite: what has become of its mutants, and what follows."""
+
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from attrs import Factory, define, frozen
+
+from covledger_mutation_api import Kind
+
+from .lab import Fate
+from .reach import Route
+from .subjects import Candidate, Subject
+
+OUT_OF_TIME = "the budget ran out; `covledger mutate` has none"
+UNREACHED = "the tests run another copy, or run it where no mutant can be put"
+UNUSABLE = "a test that runs there fails apart from its suite, or in the sandbox"
+_REASONS = {
+    "refused": "a mutant would have written, started or connected to something that the tests do not",
+    "timeout": "a mutant made the tests wait too long",
+    "unsteady": UNUSABLE,
+}
+_ONLY_CRASHES = "a fault there either crashes or goes unnoticed"
+
+
+@frozen
+class Conclusion:
+    state: Literal["checked", "unchecked", "not_judged", "nothing"]
+    """`nothing` has no mutant that compiles."""
+    why: str = ""
+    shown: int = 0
+    """The place of the survivor to show among the subject's candidates."""
+    test: str = ""
+    """The one to strengthen."""
+    advice: tuple[int, ...] = ()
+    """The places of survivors in a statement that is checked."""
+    is_final: bool = True
+    """More time would not change it."""
+
+
+@define(eq=False)
+class Case:
+    subject: Subject
+    route: Route
+    fitting: list[Candidate] | None = None
+    """Those for the values that the tests compute there, once a control has seen them."""
+    fates: dict[Candidate, Fate] = Factory(dict)
+    """A survivor is here only once it has passed every group."""
+    tried: dict[Candidate, set[int]] = Factory(dict)
+    """The places of the groups that each has passed."""
+    doubt: str | None = None
+    """Why a survivor may not be one."""
+    is_confirmed: bool = False
+    advice: list[Candidate] = Factory(list)
+
+    def fit(self, kinds: Mapping[int, Collection[Kind]]) -> None:
+        fitting = (each for each in self.subject.candidates if each.site in kinds)
+        self.fitting = [each for each in fitting if each.mutant.kind in (None, _main_kind(kinds[each.site]))]
+
+    @property
+    def valid(self) -> list[Candidate]:
+        return [each for each in self.fitting or () if self.state_of(each) != "invalid"]
+
+    def state_of(self, candidate: Candidate) -> str | None:
+        return self.fates[candidate].state if candidate in self.fates else None
+
+    @property
+    def is_checked(self) -> bool:
+        return any(each.state == "killed" for each in self.fates.values())
+
+    @property
+    def survivors(self) -> list[Candidate]:
+        return [each for each in self.valid if self.state_of(each) == "survived"]
+
+    @property
+    def telling_survivor(self) -> Candidate | None:
+        """One that shows the statement to be unchecked. After a crash of the first, only wrong arithmetic does."""
+        if self.is_checked or self.doubt or not (survivors := self.survivors):
+            return None
+        arithmetic = next((each for each in survivors if each.mutant.operator == "arithmetic"), None)
+        first = self.valid[0]
+        if self.state_of(first) != "survived":
+            return arithmetic if self.state_of(first) in ("crashed", "looped") else None
+        return arithmetic if arithmetic and first.mutant.operator == "value" else first
+
+    def conclusion(self, test: str, *, is_finished: bool) -> Conclusion:
+        place = self.subject.candidates.index
+        if self.is_checked:
+            return Conclusion("checked", advice=tuple(map(place, self.advice)))
+        if survivor := self.telling_survivor:
+            return Conclusion("unchecked", shown=place(survivor), test=test, is_final=self.is_confirmed)
+        if not is_finished:
+            return Conclusion("not_judged", OUT_OF_TIME, is_final=False)
+        if self.fitting is None:
+            return Conclusion("not_judged", self.doubt or UNREACHED)
+        if not self.valid:
+            return Conclusion("nothing")
+        if (first := self.fates.get(self.valid[0])) and (why := reason_for(first)):
+            return Conclusion("not_judged", why)
+        if self.survivors:
+            return Conclusion("not_judged", self.doubt or _ONLY_CRASHES)
+        return Conclusion("checked")
+
+
+def reason_for(fate: Fate) -> str | None:
+    """Why it says nothing of the tests."""
+    return _REASONS.get(fate.state)
+
+
+def _main_kind(seen: Collection[Kind]) -> Kind:
+    kinds = set(seen) - {"empty"} or set(seen)
+    return kinds.pop() if len(kinds) == 1 else "other"

@@ -1,0 +1,153 @@
+"""The check inside `verify`: would a test notice a fault in each changed statement?"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+
+from attrs import evolve
+
+from covledger.api import Waiver
+from covledger_testrun_api import Suite
+from covledger_verify_api import Checked, Survivor, Unchecked, Verifying
+
+from . import BUDGET
+from .cases import OUT_OF_TIME, Case, Conclusion
+from .kept import Kept
+from .reach import Reach
+from .schedule import ADVISED, Schedule
+from .subjects import Subject, Subjects
+from .weakening import Weakening, find_weakening
+from .workshop import Workshop
+
+_LEAST_SECONDS = 10
+# No budget reaches further, and each costs time before any mutant runs.
+_MOST_STATEMENTS = 1500
+_BEST_FIRST = ("checked", "not_judged", "unchecked", "nothing")
+
+
+def check(verifying: Verifying) -> Iterator[Checked]:
+    yield _Check(verifying).run()
+
+
+class _Check:
+    def __init__(self, verifying: Verifying) -> None:
+        self._verifying, self._subjects = verifying, Subjects(verifying)
+        self._reaches = {suite: Reach(verifying, suite) for suite in verifying.suites}
+        one_run = sum(sum(each.ledger.costs().values()) for each in self._reaches.values())
+        budget = verifying.context.project.settings.of(BUDGET) or max(_LEAST_SECONDS, one_run)
+        self._deadline = time.monotonic() + budget
+        self._not_judged = Counter[str]()
+        self._waivers: dict[Waiver, None] = {}
+
+    def run(self) -> Checked:
+        weakening, changed = find_weakening(self._verifying, self._subjects), self._changed()
+        covered = [each for each in self._covered_by(weakening) if each not in changed]
+        found = self._judge([*changed, *covered[:_MOST_STATEMENTS]])
+        suspects = [each for each in covered if each in found and found[each].state == "unchecked"]
+        lost = self._noticed_before(suspects, weakening)
+        checked, unchecked, advice = 0, list[Unchecked](), list[tuple[int, Survivor]]()
+        for subject, conclusion in found.items():
+            if conclusion.state == "checked":
+                checked += 1
+                survivors = (subject.candidates[place] for place in conclusion.advice)
+                advice += [(ADVISED.index(each.mutant.operator), subject.survivor(each)) for each in survivors]
+            elif conclusion.state == "unchecked" and (subject in changed or subject in lost):
+                unchecked.append(self._unchecked(subject, conclusion, lost.get(subject), weakening))
+            elif conclusion.state == "not_judged" and (subject in changed or not conclusion.is_final):
+                self._not_judged[conclusion.why] += 1
+        useful = [survivor for _, survivor in sorted(advice, key=lambda pair: pair[0])]
+        return Checked(checked, unchecked, useful, self._not_judged, list(self._waivers))
+
+    def _changed(self) -> dict[Subject, None]:
+        subjects, found = self._subjects, []
+        for path, lines in subjects.changed():
+            if subjects.breaking(path) is None or not subjects.read(path).has_grammar:
+                pieces = next(each.pieces for each in self._verifying.assessment.files if each.path == path)
+                self._not_judged[f"no plugin has mutants for .{path.rpartition('.')[2]} files"] += len(pieces)
+            for subject, waiver in subjects.at(path, lines):
+                if waiver and not subject.breakable.is_minor:
+                    self._waivers[waiver] = None
+                elif not subject.breakable.is_minor:
+                    found.append(subject)
+        spread = found[:: len(found) // _MOST_STATEMENTS + 1]
+        self._not_judged += Counter({OUT_OF_TIME: len(found) - len(spread)})
+        return dict.fromkeys(spread)
+
+    def _covered_by(self, weakening: Weakening) -> list[Subject]:
+        """The statements in functions that the weakened tests run, those of the least shared files first."""
+        context, found = self._verifying.context, dict[Subject, None]()
+        is_excluded = context.options.excluder()
+        for suite, tests in weakening.tests.items():
+            reach = self._reaches[suite]
+            marks = reach.ledger.marks
+            paths = (each for each in reach.files_used(tests) if each in marks and not is_excluded(each))
+            for path in sorted(paths, key=lambda each: (len(marks[each].units), each)):
+                for subject, waiver in self._subjects.at(path) if context.checkout.roles.needs_test(path) else ():
+                    if not (waiver or subject.breakable.is_minor) and reach.is_run_by(subject, tests):
+                        found[subject] = None
+        return list(found)
+
+    def _judge(self, subjects: Sequence[Subject]) -> dict[Subject, Conclusion]:
+        """A statement is checked if it is in any suite, and unchecked only if it is in all that run it."""
+        found: dict[Subject, Conclusion] = {}
+        routes = {
+            suite: own
+            for suite, reach in self._reaches.items()
+            if (own := {each: route for each in subjects if (route := reach.route(each))})
+        }
+        for done, (suite, own) in enumerate(routes.items()):
+            cases = [Case(*pair) for pair in own.items() if pair[0] not in found or found[pair[0]].state != "checked"]
+            for case, conclusion in self._in_suite(suite, cases, self._share(len(routes) - done)).items():
+                rivals = [conclusion, found.get(case.subject, conclusion)]
+                found[case.subject] = min(rivals, key=lambda each: _BEST_FIRST.index(each.state))
+        return _without_unsure({each: found[each] for each in subjects if each in found})
+
+    def _in_suite(self, suite: Suite, cases: Sequence[Case], left: Callable[[], float]) -> dict[Case, Conclusion]:
+        verifying, reach = self._verifying, self._reaches[suite]
+        kept = Kept(verifying.context, reach)
+        found = {case: known for case in cases if not verifying.is_full and (known := kept.get(case))}
+        if waiting := [each for each in cases if each not in found]:
+            verifying.turn.progress = lambda: f"mutants of {len(waiting)} statements"
+            found |= Workshop(verifying, suite, reach, left).judge(waiting, partial(Schedule.check, advises=True))
+            kept.store(found)
+        return found
+
+    def _noticed_before(self, suspects: Sequence[Subject], weakening: Weakening) -> dict[Subject, str]:
+        """Those in which a test noticed a fault before the change weakened it, with that test."""
+        lost = {}
+        for suite, tests in weakening.tests.items():
+            reach = self._reaches[suite]
+            if cases := [Case(each, route) for each in suspects if (route := reach.route(each, tests))]:
+                # Without it, what the budget has gone to would be lost.
+                self._deadline = max(self._deadline, time.monotonic() + _LEAST_SECONDS / 2)
+                workshop = Workshop(self._verifying, suite, reach, self._share(1), other_texts=weakening.old_texts)
+                workshop.judge(cases, partial(Schedule.check, advises=False))
+                fates = ((case.subject, fate) for case in cases for fate in case.fates.values())
+                lost |= {subject: str(fate.test) for subject, fate in fates if fate.state == "killed"}
+        return lost
+
+    def _unchecked(self, subject: Subject, conclusion: Conclusion, test: str | None, weakening: Weakening) -> Unchecked:
+        for suite, tests in weakening.tests.items():
+            if test is None and (route := self._reaches[suite].route(subject, tests)):
+                test = route.tests[0]
+        survivor, breakable = subject.survivor(subject.candidates[conclusion.shown]), subject.breakable
+        return Unchecked(breakable.lines, breakable.function, survivor, test or conclusion.test, test is not None)
+
+    def _share(self, among: int) -> Callable[[], float]:
+        """Says how many seconds are left of an even share of the budget."""
+        now = time.monotonic()
+        end = now + (self._deadline - now) / among
+        return lambda: 0 if self._verifying.turn.cancelled() else end - time.monotonic()
+
+
+def _without_unsure(found: Mapping[Subject, Conclusion]) -> dict[Subject, Conclusion]:
+    """A gap that the budget left no time to make sure of is reported only if there is no surer one."""
+    gaps = [each for each in found.values() if each.state == "unchecked"]
+    unsure: Collection[Conclusion] = [each for each in gaps if not each.is_final]
+    if len(unsure) == len(gaps):
+        return dict(found)
+    return {
+        subject: evolve(each, state="not_judged", why=OUT_OF_TIME) if each in unsure else each
+        for subject, each in found.items()
+    }

@@ -1,0 +1,145 @@
+"""The order of the trials on one suite. Every statement gets its most telling mutant before any gets a second."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from .cases import UNREACHED, UNUSABLE, Case
+from .lab import Fate, Lab
+from .reach import Reach
+from .subjects import Candidate
+
+_MOST_TRIED, _MOST_AFTER_A_CRASH = 10, 5
+ADVISED = ("boundary", "logic", "arithmetic", "comparison", "part")
+"""The operators whose survivors are advice, the most useful first."""
+_MOST_ADVICE = 3
+# Advice is paid for by the tests' stored times, so that the same change gets the same advice on a busy machine.
+_ADVICE_SECONDS, _TRIAL_SECONDS, _LOAD_SECONDS = 0.5, 0.025, 0.15
+
+Choose = Callable[[Case], Iterable[Candidate]]
+
+
+class Schedule:
+    def __init__(self, lab: Lab, reach: Reach, cases: Sequence[Case]) -> None:
+        self._lab, self._reach, self._cases = lab, reach, cases
+        self.finished: set[Case] = set()
+
+    def check(self, *, advises: bool) -> None:
+        """Each statement, until a test notices one fault in it."""
+        quick = [each for each in self._cases if not each.route.is_at_load]
+        self._decide(quick)
+        if advises and not any(each.telling_survivor for each in quick):
+            self._advise(quick)
+        self._decide([each for each in self._cases if each.route.is_at_load])
+
+    def exhaust(self) -> None:
+        """Every mutant."""
+        for is_at_load in False, True:
+            cases = [each for each in self._cases if each.route.is_at_load == is_at_load]
+            self._sweep(cases, lambda case: case.valid)
+            for case in cases:
+                self._confirm(case)
+                self.finished.add(case)
+
+    def _decide(self, cases: Sequence[Case]) -> None:
+        self._sweep(cases, lambda case: case.valid[:1])
+        # A likely gap matters more than a statement whose first mutant has crashed.
+        for case in sorted(cases, key=lambda each: not each.survivors):
+            self._sweep([case], _further)
+            self._confirm(case)
+            self.finished.add(case)
+
+    def _sweep(self, cases: Sequence[Case], choose: Choose) -> None:
+        """Group by group, so that the tests of one file are loaded once for all the statements that they reach."""
+        users: dict[tuple[str, ...], list[tuple[Case, int]]] = {}
+        for depth in range(max((len(each.route.groups) for each in cases), default=0)):
+            for case in (each for each in cases if depth < len(each.route.groups)):
+                users.setdefault(case.route.groups[depth], []).append((case, depth))
+        for own in users.values():
+            for case, depth in own:
+                while candidate := self._next(case, depth, choose):
+                    self._try(case, candidate, depth)
+
+    def _next(self, case: Case, depth: int, choose: Choose) -> Candidate | None:
+        if case.fitting is None:
+            self._control(case, depth)
+        waiting = (each for each in choose(case) if each not in case.fates and depth not in case.tried.get(each, ()))
+        return next(waiting, None)
+
+    def _control(self, case: Case, depth: int) -> None:
+        lab, group, sites = self._lab, case.route.groups[depth], {each.site for each in case.subject.candidates}
+        lab.control(group, is_fresh=case.route.is_at_load)
+        if case.route.is_at_load and not depth and sites.isdisjoint(lab.reached):
+            lab.control(group[:1], is_fresh=True, again=True)
+        reaching = {test for site in sites for test in lab.reached.get(site, ())}
+        if not lab.unusable.isdisjoint(group):
+            case.doubt = UNUSABLE
+        elif not case.route.is_at_load and any(self._reach.may_run_unseen(each) for each in {*group} - reaching):
+            case.doubt = case.doubt or (UNREACHED if self._is_traced or reaching.isdisjoint(group) else None)
+        if case.fitting is None and not sites.isdisjoint(lab.reached):
+            case.fit(lab.kinds)
+
+    @property
+    def _is_traced(self) -> bool:
+        return self._reach.ledger.traces_tests
+
+    def _try(self, case: Case, candidate: Candidate, depth: int) -> None:
+        self._control(case, depth)
+        lab, tests = self._lab, case.route.groups[depth]
+        if not self._is_traced:
+            tests = tuple(each for each in tests if each in lab.reached[candidate.site])
+        is_fresh = case.route.is_at_load or candidate.site in lab.at_load
+        fate = lab.attempt(candidate.number, tests, is_fresh=is_fresh)
+        case.tried.setdefault(candidate, set()).add(depth)
+        if fate.state != "survived" or len(case.tried[candidate]) == len(case.route.groups):
+            case.fates[candidate] = fate
+
+    def _confirm(self, case: Case) -> None:
+        """Before a gap is reported: a test that did not come there may have had the result from one that did."""
+        if case.telling_survivor is None:
+            return
+        lab, route = self._lab, case.route
+        survivor = case.survivors[0]
+        for group in [(*route.tests, *route.near)] if self._is_traced else route.groups:
+            if self._is_traced and not route.near:
+                break
+            if not self._is_traced and lab.reached[survivor.site].isdisjoint(group):
+                continue
+            lab.control(group, is_fresh=False)
+            fate = lab.attempt(survivor.number, group, is_fresh=not self._is_traced)
+            if fate.state in ("killed", "crashed", "looped"):
+                case.fates[survivor] = fate
+                break
+        case.is_confirmed = True
+
+    def _advise(self, cases: Sequence[Case]) -> None:
+        left, found, paid = _ADVICE_SECONDS, 0, set[Case]()
+        wanted = [(case, each) for case in cases if case.is_checked for each in case.valid if _is_advised(case, each)]
+        for case, candidate in sorted(wanted, key=lambda pair: ADVISED.index(pair[1].mutant.operator)):
+            cost = _TRIAL_SECONDS + self._reach.seconds(case.route.tests) * (1 if case in paid else 2)
+            if not self._is_traced:
+                cost += _LOAD_SECONDS * (len(case.route.groups) - 1)
+            if cost > left or found == _MOST_ADVICE or candidate.site in self._lab.at_load:
+                continue
+            left -= cost
+            paid.add(case)
+            self._sweep([case], lambda _, only=candidate: [only])  # type: ignore[misc]
+            if case.fates.get(candidate) == Fate("survived") and not (case.doubt or case.advice):
+                case.advice.append(candidate)
+                found += 1
+
+
+def _further(case: Case) -> Sequence[Candidate]:
+    if case.is_checked or not case.valid:
+        return ()
+    first = case.valid[0]
+    state = case.state_of(first)
+    if state == "survived":
+        # No other fault of a condition shows where its opposite does not.
+        return () if first.mutant.operator == "negation" else case.valid[:_MOST_TRIED]
+    return case.valid[:_MOST_AFTER_A_CRASH]
+
+
+def _is_advised(case: Case, candidate: Candidate) -> bool:
+    subject, operator = case.subject, candidate.mutant.operator
+    if operator not in ADVISED or subject.file.place(candidate.mutant.start)[0] not in subject.changed:
+        return False
+    return operator != "part" or len(subject.changed) < len(subject.breakable.lines)

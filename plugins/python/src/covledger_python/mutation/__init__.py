@@ -1,0 +1,1 @@
+"""The mutants of Python, and the harness that tries them."""

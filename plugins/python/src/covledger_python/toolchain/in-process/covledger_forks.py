@@ -1,0 +1,225 @@
+"""Runs trials of mutants in forks, so that the runner and the project are loaded once.
+
+The first process, the root, never loads the project. One fork of it, the host, loads the tests and forks again for each
+trial. A trial that must load the project anew is a fork of the root, and takes the host's place, since both would set
+up the same databases.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import json
+import os
+import select
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, NamedTuple, NoReturn
+
+import covledger_confine
+import covledger_swap
+from covledger_guard import Guard
+from covledger_job import Job
+from covledger_trial import Log, Plan, Trial, read, texts_of
+
+RunTests = Callable[[list[str], Log], Iterator[bool]]
+"""Runs these tests, logs each, and yields whether it passed. When it is closed, it tears down what they set up."""
+
+_CANNOT_SWAP = 75
+_STOP_SECONDS = 4
+_leave = os._exit
+
+
+class _Pipes(NamedTuple):
+    incoming: BinaryIO
+    outgoing: BinaryIO
+
+    def send(self, value: object) -> None:
+        self.outgoing.write(json.dumps(value).encode() + b"\n")
+        self.outgoing.flush()
+
+    def trials(self) -> Iterator[str]:
+        while file := json.loads(self.incoming.readline() or "{}").get("trial"):
+            yield file
+
+
+class Fork:
+    """The process in which the runner goes on, to load the tests. It then calls `serve`."""
+
+    def __init__(self, job: Job, plan: Plan, pipes: _Pipes | None, file: str | None) -> None:
+        """The host has `pipes`, and a fresh trial its `file`."""
+        self._plan, self._pipes, self._free = plan, pipes, [plan.scratch, job.cache, job.scratch]
+        self._trial = Trial(**read(file)) if file else None
+        self.tests = self._trial.tests if self._trial else job.tests
+        self._log = self._enter(self._trial, file) if self._trial and file else None
+        if not self._trial:
+            covledger_swap.on_import({file: text for file, text in plan.texts.items() if file not in plan.probed})
+
+    @property
+    def is_host(self) -> bool:
+        return self._pipes is not None
+
+    def serve(self, run: RunTests) -> None:
+        if self._trial and self._log:
+            _run(self._trial, self._log, run)
+            return
+        assert self._pipes is not None
+        loaded = covledger_swap.Loaded(self._plan.texts, self._plan.probed)
+        # A collection in a fork would copy every page that has an object.
+        gc.freeze()
+        for file in self._pipes.trials():
+            trial = Trial(**read(file))
+            if not (pid := _fork()):
+                self._run_hot(trial, file, loaded, run)
+            self._pipes.send(_wait(pid, trial))
+
+    def _run_hot(self, trial: Trial, file: str, loaded: covledger_swap.Loaded, run: RunTests) -> NoReturn:
+        status = 1
+        try:
+            if trial.allowed is None:
+                loaded.probe()
+            elif trial.edit:
+                try:
+                    loaded.mutate(trial.edit[0], trial.edit[1], texts_of(self._plan, trial)[trial.edit[0]])
+                except (ValueError, SyntaxError):
+                    _leave(_CANNOT_SWAP)
+            _run(trial, self._enter(trial, file), run)
+            status = 0
+        finally:
+            _leave(status)
+
+    def _enter(self, trial: Trial, file: str) -> Log:
+        log, texts = Log(trial.log, self._plan.root), texts_of(self._plan, trial)
+        if trial.edit and trial.is_fresh:
+            try:
+                covledger_swap.compiled(texts[trial.edit[0]], trial.edit[0])
+            except SyntaxError:
+                log.record("invalid")
+                _leave(0)
+        os.setpgid(0, 0)
+        os.environ["COVLEDGER_TRIAL"] = file
+        covledger_swap.on_import(texts)
+        log.probe()
+        sys.dont_write_bytecode = True
+        if trial.allowed is not None:
+            paths = (each.partition(" ")[2] for each in trial.allowed if each.startswith(("write ", "remove ")))
+            covledger_confine.confine([*self._free, *map(_folder_above, paths)])
+            # By default this signal ends the process, whatever code it is in.
+            signal.setitimer(signal.ITIMER_PROF, trial.busy_seconds)
+        Guard(log, self._free, trial.allowed)
+        return log
+
+
+def _run(trial: Trial, log: Log, run: RunTests) -> None:
+    with contextlib.closing(run(trial.tests, log)) as results:  # type: ignore[type-var]
+        for has_passed in results:
+            if not has_passed and trial.allowed is not None:
+                break
+
+
+def _folder_above(path: str) -> str:
+    folder = os.path.dirname(path.rstrip(os.sep))
+    return folder if os.path.isdir(folder) else _folder_above(folder)
+
+
+def _fork() -> int:
+    with warnings.catch_warnings():
+        # Python warns of other threads. If a test needs them, it fails in the control and is not used.
+        warnings.simplefilter("ignore")
+        return os.fork()
+
+
+def _has_ended(pid: int, deadline: float) -> int | None:
+    """Its status, or `None` at the deadline."""
+    watched = [os.pidfd_open(pid)] if hasattr(os, "pidfd_open") else []
+    try:
+        while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
+            if (left := deadline - time.time()) <= 0:
+                return None
+            select.select(watched, [], [], left if watched else 0.002)
+        return os.waitstatus_to_exitcode(ended[1])
+    finally:
+        for descriptor in watched:
+            os.close(descriptor)
+
+
+def _wait(pid: int, trial: Trial) -> str:
+    status = _has_ended(pid, trial.deadline)
+    with contextlib.suppress(OSError):
+        os.killpg(pid, signal.SIGKILL)
+    if status is None:
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        return "late"
+    if status == -signal.SIGPROF:
+        Log(trial.log, "").record("looped")
+        return "ended"
+    return "unswapped" if status == _CANNOT_SWAP else "killed" if status < 0 else "ended"
+
+
+class _Root:
+    def __init__(self, job: Job) -> None:
+        self._job, self._plan = job, Plan(**read(os.environ.pop("COVLEDGER_MUTANTS")))
+        folder = os.environ.pop("COVLEDGER_PIPES")
+        self._caller = _Pipes(open(f"{folder}/commands", "rb"), open(f"{folder}/replies", "wb"))  # noqa: SIM115
+        self._host: tuple[int, _Pipes] | None = None
+
+    def serve(self) -> Fork:
+        self._caller.send(os.getpid())
+        for file in self._caller.trials():
+            trial, reply = Trial(**read(file)), "unswapped"
+            if not trial.is_fresh:
+                if not self._host and (fork := self._start_host()):
+                    return fork
+                reply = self._ask_host(file)
+            if reply == "unswapped":
+                self._stop_host()
+                if not (pid := _fork()):
+                    return Fork(self._job, self._plan, None, file)
+                reply = _wait(pid, trial)
+            self._caller.send(reply)
+        self._stop_host()
+        end()
+
+    def _start_host(self) -> Fork | None:
+        (commands, commanding), (replies, replying) = os.pipe(), os.pipe()
+        pid = _fork()
+        for descriptor in (commands, replying) if pid else (commanding, replies):
+            os.close(descriptor)
+        if not pid:
+            return Fork(self._job, self._plan, _Pipes(os.fdopen(commands, "rb"), os.fdopen(replying, "wb")), None)
+        self._host = pid, _Pipes(os.fdopen(replies, "rb"), os.fdopen(commanding, "wb"))
+        return None
+
+    def _ask_host(self, file: str) -> str:
+        assert self._host is not None
+        pipes = self._host[1]
+        with contextlib.suppress(BrokenPipeError):
+            pipes.send({"trial": file})
+        return str(json.loads(pipes.incoming.readline() or '"died"'))
+
+    def _stop_host(self) -> None:
+        if self._host:
+            (pid, pipes), self._host = self._host, None
+            with contextlib.suppress(BrokenPipeError):
+                pipes.send({})
+            if _has_ended(pid, time.time() + _STOP_SECONDS) is None:
+                os.kill(pid, signal.SIGKILL)
+
+
+current: Fork | None = None
+
+
+def begin(job: Job) -> Job:
+    """Call it before the project is loaded. It returns only in a fork, whose job names the tests to load."""
+    global current
+    current = _Root(job).serve()
+    return job._replace(tests=current.tests)
+
+
+def end() -> NoReturn:
+    """Once the runner has torn down. The interpreter's own end would take as long as several trials."""
+    _leave(0)
