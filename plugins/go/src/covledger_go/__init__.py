@@ -37,6 +37,7 @@ def covledger_languages() -> Iterator[Language]:
 @hookimpl
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
+    from covledger_mutation_api import Breaking
     from covledger_rules_api import RuleLanguage
     from covledger_runs_api.runtimes import Runtime
     from covledger_verify_api import Reading
@@ -44,4 +45,9 @@ def covledger_extensions() -> Iterator[Extension]:
     yield GraphLanguage("go", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("go", lambda: import_module(".rules", __name__).SYNTAX)
     yield Reading(_NAMING.family, lambda: import_module(".reader", __name__).GoReader())
+    yield Breaking(
+        _NAMING.family,
+        lambda source: import_module(".mutants", __name__).find_breakable(source),
+        r"^\s*if\b|\.(?:Error|Fatal|Fail)|\b(?:assert|require|check|expect)",
+    )
     yield Runtime("go", (".go",), _VARIABLES, programs="go")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib import import_module
 
-from covledger.api import Runner, hookimpl
+from covledger.api import Extension, Runner, hookimpl
 
 
 @hookimpl
@@ -35,4 +35,12 @@ def covledger_runners() -> Iterator[Runner]:
         ),
         typed_as="go test",
         traces="files",
+        mutates="go",
     )
+
+
+@hookimpl
+def covledger_extensions() -> Iterator[Extension]:
+    from covledger_mutation_api import Harness
+
+    yield Harness("go", lambda batch: import_module("._trials", __name__).open_rig(batch))

@@ -94,6 +94,7 @@ def covledger_extensions() -> Iterator[Extension]:
         r"\b(?:expect|assert|check|verify)|\.should\b|\bt\.\w+\(|\b(?:ok|equal|\w+Equal|throws|rejects)\(",
     )
     yield Harness("node-in-place", lambda batch: import_module(".mutation.in_place", __name__).open_rig(batch))
+    yield Harness("node-afresh", lambda batch: import_module(".mutation.afresh", __name__).open_rig(batch))
 
 
 def _analyst() -> "Analyst":

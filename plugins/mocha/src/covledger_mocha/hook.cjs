@@ -15,7 +15,7 @@ const Mocha = loaded.default ?? loaded;
 // Taken now, since a test may replace it.
 const { setTimeout } = globalThis;
 // What is left open can still throw, and fail a bare run. For a verdict, it gets time to.
-const GRACE_MS = plan.exhaustive ? 10_000 : 300;
+const GRACE_MS = plan.mode === 'mutate' ? 0 : plan.exhaustive ? 10_000 : 300;
 
 const files = new Files();
 

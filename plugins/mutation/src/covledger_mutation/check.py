@@ -115,7 +115,7 @@ class _Check:
 
     def _noticed_before(self, suspects: Sequence[Subject], weakening: Weakening) -> dict[Subject, str]:
         """Those in which a test noticed a fault before the change weakened it, with that test."""
-        lost = {}
+        lost: dict[Subject, str] = {}
         for suite, tests in weakening.tests.items():
             reach = self._reaches[suite]
             if cases := [Case(each, route) for each in suspects if (route := reach.route(each, tests))]:

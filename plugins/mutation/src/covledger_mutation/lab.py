@@ -106,17 +106,20 @@ class Lab:
 
     def _is_guilty(self, mutant: int, before: list[str], test: str, is_fresh: bool, seconds: float) -> bool | None:
         """Whether the test fails every time with the mutant, and never without. `None` if it fails either way."""
-        if test in self.killers and not before:
+        if test in self.killers and (not before or self._is_steady((*before, test), is_fresh, 1)):
             return True
         repeats = range(2 if seconds < _QUICK_SECONDS else 1)
         for company in dict.fromkeys([(test,), (*before, test)]):
             if any(self._passes(company, mutant, is_fresh) for _ in repeats):
                 return False if company[1:] or not before else self._fails_after(mutant, before, test, is_fresh)
-            if company not in self._steady:
-                self._steady[company] = all(self._passes(company, None, is_fresh) for _ in repeats)
-            if self._steady[company]:
+            if self._is_steady(company, is_fresh, len(repeats)):
                 return True
         return False if any(self._passes((test,), mutant, is_fresh) for _ in range(_CHANCES)) else None
+
+    def _is_steady(self, tests: tuple[str, ...], is_fresh: bool, repeats: int) -> bool:
+        if tests not in self._steady:
+            self._steady[tests] = all(self._passes(tests, None, is_fresh) for _ in range(repeats))
+        return self._steady[tests]
 
     def _fails_after(self, mutant: int, before: list[str], test: str, is_fresh: bool) -> bool:
         """It passes alone, but may notice what the mutant has made those before it leave behind."""

@@ -42,7 +42,7 @@ class Workshop:
         found = {}
         for case in cases:
             is_finished = schedule is not None and case in schedule.finished
-            conclusion = case.conclusion(_to_strengthen(case, lab), is_finished=is_finished)
+            conclusion = case.conclusion(_to_strengthen(case, cases, lab), is_finished=is_finished)
             is_cut_short = conclusion.state == "not_judged" and not conclusion.is_final
             found[case] = evolve(conclusion, why=unfit) if unfit and is_cut_short else conclusion
         return found
@@ -98,6 +98,12 @@ def _sites(cases: Sequence[Case]) -> Iterator[Site]:
             yield Site(number, case.subject.path, first.start, first.end, first.is_statement, replacements)
 
 
-def _to_strengthen(case: Case, lab: Lab | None) -> str:
-    reaching = lab.reached.get(case.valid[0].site, set()) if lab and case.valid else set()
-    return next((each for each in case.route.tests if each in reaching), case.route.groups[0][0])
+def _to_strengthen(case: Case, cases: Sequence[Case], lab: Lab | None) -> str:
+    """Of the tests that come there, the one that comes to most of the other statements too."""
+    tests = case.route.tests
+    if lab is None or not case.telling_survivor:
+        return tests[0]
+    reaching = lab.reached[case.valid[0].site]
+    near = [lab.reached[each.valid[0].site] for each in cases if each.valid and each.subject.file is case.subject.file]
+    chosen = [each for each in case.route.groups[0] if each in reaching] or [each for each in tests if each in reaching]
+    return max(chosen or tests[:1], key=lambda test: sum(test in each for each in near))

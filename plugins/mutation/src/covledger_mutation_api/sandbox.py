@@ -4,9 +4,11 @@ import json
 import os
 import runpy
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+
+from attrs import asdict, frozen
 
 IN_PROCESS = Path(__file__).with_name("in-process")
 """Holds the module `covledger_confine`, for a process that confines itself."""
@@ -19,7 +21,18 @@ def holds_files_and_network() -> bool:
     return bool(runpy.run_path(_SCRIPT)["landlock_version"]() >= 4)
 
 
-def launcher(writable: Iterable[Path], programs: Iterable[Path] | None = None, *, connects: bool = True) -> list[str]:
-    """The words to put before a command. Without `programs`, it may start any."""
-    rules = {"writable": list(writable), "programs": programs and list(programs), "connects": connects}
-    return [sys.executable, "-I", "-S", "-B", _SCRIPT, json.dumps(rules, default=os.fspath)]
+@frozen
+class Sandbox:
+    writable: Sequence[Path]
+    programs: Sequence[Path] | None = None
+    """The only ones that may be started."""
+    connects: bool = True
+    """If not, it reaches at most the servers that it starts itself."""
+    seconds: float = 0
+    """SIGALRM comes after that long."""
+    busy_seconds: int = 0
+    """SIGKILL comes after computing for that long."""
+
+    def launcher(self) -> list[str]:
+        """The words to put before a command."""
+        return [sys.executable, "-I", "-S", "-B", _SCRIPT, json.dumps(asdict(self), default=os.fspath)]

@@ -61,4 +61,5 @@ RUNNER = Runner(
     options=_OPTIONS,
     needs=(Nodes,),
     traces="files",
+    mutates="node-afresh",
 )

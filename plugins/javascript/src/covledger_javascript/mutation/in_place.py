@@ -38,7 +38,7 @@ def open_rig(batch: Batch) -> Iterator[Rig]:
 
 class _InPlace:
     def __init__(self, batch: Batch) -> None:
-        self._batch, (self._variables, self._launcher) = batch, prepare(batch)
+        self._batch, self._prepared = batch, prepare(batch)
         self._server: Server | None = None
         self._loaded: str | None = None
         self._spoiled = Counter[str]()
@@ -83,7 +83,7 @@ class _InPlace:
     def _ask(self, command: dict[str, object], trial: Trial) -> str:
         """`passed`, `failed`, `unreached` or, if the file did not load or its worker has gone, `unloaded`."""
         describe(self._batch, trial)
-        self._server = self._server or Server(self._batch, self._variables, self._launcher)
+        self._server = self._server or Server(self._batch, self._prepared.variables, self._prepared.sandbox.launcher())
         reply = self._server.ask(command, self._deadline - time.monotonic())
         if reply in ("timeout", "died"):
             self._drop()

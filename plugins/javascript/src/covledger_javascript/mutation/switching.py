@@ -1,9 +1,13 @@
 """Writes all of a batch's mutants into their sources at once, each behind a switch that `trials.cjs` sets."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
-from covledger_mutation_api import Batch, Site, Trial, sandbox
+from attrs import frozen
+
+from covledger_mutation_api import Batch, Site, Trial
+from covledger_mutation_api.sandbox import Sandbox
 
 # Declarations, which are hoisted. A process that has no switches runs the original code.
 _SWITCHES = """
@@ -12,8 +16,15 @@ function __cl_saw(site, value) { return typeof __covledger === "undefined" ? val
 """
 
 
-def prepare(batch: Batch) -> tuple[dict[str, str], list[str]]:
-    """The variables and the launcher for the runner's processes."""
+@frozen
+class Prepared:
+    """For the runner's processes."""
+
+    variables: Mapping[str, str]
+    sandbox: Sandbox
+
+
+def prepare(batch: Batch) -> Prepared:
     mutated = {each.path for each in batch.sites}
     texts = {
         str((batch.root / path).resolve()): batch.rewritten(path, _switched) + _SWITCHES
@@ -26,7 +37,7 @@ def prepare(batch: Batch) -> tuple[dict[str, str], list[str]]:
     (batch.scratch / "plan.json").write_text(json.dumps(plan), "utf-8")
     # Switches make types wider than the tests expect.
     variables = {"COVLEDGER_MUTANTS": str(batch.scratch / "plan.json"), "TS_NODE_TRANSPILE_ONLY": "true"}
-    return variables, sandbox.launcher([*batch.free, *_written(batch)])
+    return Prepared(variables, Sandbox([*batch.free, *_written(batch)]))
 
 
 def describe(batch: Batch, trial: Trial) -> None:

@@ -22,9 +22,14 @@ const skipped = new Set(plan.trace?.skip);
 const without = new Set(plan.trace?.without);
 const descriptor = openSync(plan.log, 'a');
 let unwritten = '';
+let listener;
+
+/** Has `hear` told of each entry that this process logs. */
+const overhear = (hear) => (listener = hear);
 
 /** Synchronous, so that the entry survives an endless loop or a kill in the very next statement. */
 function log(event, fields) {
+  listener?.(event, fields ?? {});
   unwritten += `\n${stringify({ event, ...fields })}\n`;
   try {
     writeSync(descriptor, unwritten);
@@ -218,7 +223,8 @@ function select(files, unitOf, projects) {
  */
 function variablesFor(unit, given = process.env) {
   const { COVLEDGER_NODE_OPTIONS: own, NODE_OPTIONS: ours, ...rest } = given;
-  const nodeOptions = [ours, own].filter(Boolean).join(' ') || undefined;
+  const mutants = plan.mode === 'mutate' && `--require ${stringify(require.resolve('./afresh.cjs'))}`;
+  const nodeOptions = [mutants, ours, own].filter(Boolean).join(' ') || undefined;
   if (!plan.watch) return { ...rest, ...(nodeOptions && { NODE_OPTIONS: nodeOptions }) };
   const NODE_OPTIONS = `--require ${stringify(require.resolve('./child.cjs'))} ${nodeOptions ?? ''}`;
   return { ...rest, NODE_OPTIONS, COVLEDGER_CHILD: stringify({ settings: plan.watch, unit, nodeOptions }) };
@@ -280,6 +286,7 @@ module.exports = {
   isBeyond,
   log,
   origins,
+  overhear,
   packages,
   pathOf,
   plan,

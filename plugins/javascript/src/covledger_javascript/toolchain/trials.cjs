@@ -1,7 +1,7 @@
 // In `mutate` mode: the switches of the mutants, the log of a trial, and the commands that mutation/in_place.py gives.
 'use strict';
 const fs = require('node:fs');
-const { syncBuiltinESMExports } = require('node:module');
+const { registerHooks, syncBuiltinESMExports } = require('node:module');
 const { resolve, sep } = require('node:path');
 const { fileURLToPath } = require('node:url');
 const { intercept } = require('./calls.cjs');
@@ -33,6 +33,18 @@ function overlay() {
   intercept(fs, 'readFileSync', (given, call) => textOf(given) ?? call(given));
   intercept(fs.promises, 'readFile', async (given, call) => textOf(given) ?? call(given));
   syncBuiltinESMExports();
+}
+
+/** The same for Node's own loader, which in newer versions does not read through node:fs. */
+function overlayModules() {
+  registerHooks?.({
+    load(url, context, next) {
+      const found = next(url, context);
+      const file = url.startsWith('file:') && fileURLToPath(url);
+      const isUntouched = texts.has(file) && String(found.source) === readFileSync(file, 'utf8');
+      return isUntouched ? { ...found, source: texts.get(file) } : found;
+    },
+  });
 }
 
 function kindOf(value) {
@@ -189,4 +201,4 @@ function patiently(promise) {
   return Promise.race([promise, late]).finally(() => clearTimeout(timer));
 }
 
-module.exports = { announce, begin, overlay, patiently, serveFiles, servePasses, switches, texts };
+module.exports = { announce, begin, overlay, overlayModules, patiently, serveFiles, servePasses, switches };

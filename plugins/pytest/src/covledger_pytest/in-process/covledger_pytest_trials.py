@@ -45,7 +45,7 @@ class Trials:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self._session, self._items = session, {self._ids.of(item): item for item in session.items}
         for item in session.items:
-            item.repr_failure = item._repr_failure_py = lambda *_, **__: ""  # type: ignore[method-assign]
+            item.repr_failure = item._repr_failure_py = lambda *_, **__: ""  # type: ignore[assignment, method-assign]
         manager = session.config.pluginmanager
         if self._fork.is_host and manager.has_plugin("django") and session.items:
             _set_up_databases(session)

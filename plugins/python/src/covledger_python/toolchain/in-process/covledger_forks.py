@@ -167,7 +167,7 @@ class _Root:
         self._caller = _Pipes(open(f"{folder}/commands", "rb"), open(f"{folder}/replies", "wb"))  # noqa: SIM115
         self._host: tuple[int, _Pipes] | None = None
 
-    def serve(self) -> Fork:
+    def serve(self) -> Fork:  # noqa: RET503
         self._caller.send(os.getpid())
         for file in self._caller.trials():
             trial, reply = Trial(**read(file)), "unswapped"

@@ -22,7 +22,8 @@ _texts: dict[str, str] = {}
 def compiled(text: str, file: str, flags: int = 0) -> CodeType:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return compile(text, file, "exec", flags, dont_inherit=True)
+        code: CodeType = compile(text, file, "exec", flags, dont_inherit=True)
+    return code
 
 
 def on_import(texts: Mapping[str, str]) -> None:
