@@ -78,8 +78,8 @@ class Lab:
             self.kinds[site] |= outcome.kinds[site]
             self.reached.setdefault(site, set()).update(tests if None in reaching else filter(None, reaching))
 
-    def attempt(self, mutant: int, tests: Sequence[str], *, is_fresh: bool) -> Fate:
-        """They must have had their control."""
+    def attempt(self, mutant: int, tests: Sequence[str], *, is_fresh: bool, makes_sure: bool = True) -> Fate:
+        """They must have had their control. Unless it `makes_sure`, any failure is taken for a crash."""
         usable = dict.fromkeys(each for each in tests if each in self.seconds and each not in self.unusable)
         left = list(dict.fromkeys([*[each for each in reversed(self.killers) if each in usable][:_CHANCES], *usable]))
         fate = Fate("survived")
@@ -92,6 +92,8 @@ class Lab:
             test = str(failure.test)
             if outcome.has_looped:
                 return Fate("looped", test)
+            if not makes_sure:
+                return Fate("crashed", test)
             before = [each for each in outcome.passed if each != test]
             is_guilty = self._is_guilty(mutant, before, test, is_fresh, outcome.seconds)
             if is_guilty:

@@ -21,9 +21,11 @@ class Schedule:
     def __init__(self, lab: Lab, reach: Reach, cases: Sequence[Case]) -> None:
         self._lab, self._reach, self._cases = lab, reach, cases
         self.finished: set[Case] = set()
+        self._only_decides = False
 
     def check(self, *, advises: bool) -> None:
         """Each statement, until a test notices one fault in it."""
+        self._only_decides = True
         quick = [each for each in self._cases if not each.route.is_at_load]
         self._decide(quick)
         if advises and not any(each.telling_survivor for each in quick):
@@ -53,10 +55,10 @@ class Schedule:
         for depth in range(max((len(each.route.groups) for each in cases), default=0)):
             for case in (each for each in cases if depth < len(each.route.groups)):
                 users.setdefault(case.route.groups[depth], []).append((case, depth))
-        for own in users.values():
-            for case, depth in own:
-                while candidate := self._next(case, depth, choose):
-                    self._try(case, candidate, depth)
+        # A statement's mutants are known only once a group has come to it, so those before that get a second turn.
+        for case, depth in [pair for own in users.values() for pair in own] * 2:
+            while candidate := self._next(case, depth, choose):
+                self._try(case, candidate, depth)
 
     def _next(self, case: Case, depth: int, choose: Choose) -> Candidate | None:
         if case.fitting is None:
@@ -87,7 +89,7 @@ class Schedule:
         if not self._is_traced:
             tests = tuple(each for each in tests if each in lab.reached[candidate.site])
         is_fresh = case.route.is_at_load or candidate.site in lab.at_load
-        fate = lab.attempt(candidate.number, tests, is_fresh=is_fresh)
+        fate = lab.attempt(candidate.number, tests, is_fresh=is_fresh, makes_sure=not (self._only_decides and case.is_checked))
         case.tried.setdefault(candidate, set()).add(depth)
         if fate.state != "survived" or len(case.tried[candidate]) == len(case.route.groups):
             case.fates[candidate] = fate

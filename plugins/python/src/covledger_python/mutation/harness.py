@@ -29,7 +29,7 @@ class _Forks:
         # The fields of `covledger_trial.Plan`.
         plan = {
             "root": str(batch.root),
-            "scratch": str(batch.scratch),
+            "free": list(map(str, batch.free)),
             "texts": {self._place(path): text.decode() for path, text in batch.texts.items()},
             "probed": {self._place(path): batch.rewritten(path, _probed) for path in mutated},
         }

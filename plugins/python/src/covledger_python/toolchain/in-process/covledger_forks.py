@@ -51,7 +51,7 @@ class Fork:
 
     def __init__(self, job: Job, plan: Plan, pipes: _Pipes | None, file: str | None) -> None:
         """The host has `pipes`, and a fresh trial its `file`."""
-        self._plan, self._pipes, self._free = plan, pipes, [plan.scratch, job.cache, job.scratch]
+        self._plan, self._pipes = plan, pipes
         self._trial = Trial(**read(file)) if file else None
         self.tests = self._trial.tests if self._trial else job.tests
         self._log = self._enter(self._trial, file) if self._trial and file else None
@@ -106,10 +106,10 @@ class Fork:
         sys.dont_write_bytecode = True
         if trial.allowed is not None:
             paths = (each.partition(" ")[2] for each in trial.allowed if each.startswith(("write ", "remove ")))
-            covledger_confine.confine([*self._free, *map(_folder_above, paths)])
+            covledger_confine.confine([*self._plan.free, *map(_folder_above, paths)])
             # By default this signal ends the process, whatever code it is in.
             signal.setitimer(signal.ITIMER_PROF, trial.busy_seconds)
-        Guard(log, self._free, trial.allowed)
+        Guard(log, self._plan.free, trial.allowed)
         return log
 
 

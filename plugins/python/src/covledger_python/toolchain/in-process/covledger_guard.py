@@ -97,7 +97,7 @@ class Guard:
                 return
         above, last = os.path.split(name.rstrip(os.sep) or os.sep)
         whole = self._real(name) if follows or last in ("", ".", "..") else os.path.join(self._real(above), last)
-        if not (whole.startswith(self._scratch) or _HARMLESS.match(whole) or whole == self._log.file):
+        if not (whole.startswith(self._scratch) or _HARMLESS.match(whole)):
             yield f"{verb} {whole}{ending}"
 
     def _make_folder(self, path: Any, _: int, folder: int | None) -> Effects:

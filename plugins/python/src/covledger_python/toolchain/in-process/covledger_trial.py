@@ -22,7 +22,8 @@ _COLLECTIONS = {list: "list", tuple: "list", dict: "mapping", set: "set", frozen
 
 class Plan(NamedTuple):
     root: str
-    scratch: str
+    free: list[str]
+    """The folders in which anything may be written."""
     texts: dict[str, str]
     """By real path."""
     probed: dict[str, str]
@@ -51,13 +52,13 @@ class Log:
     """Works whatever a test has patched or closed."""
 
     def __init__(self, file: str, root: str) -> None:
-        self.file, self._root, self._encode = file, root + os.sep, json.JSONEncoder().encode
+        self._file, self._root, self._encode = file, root + os.sep, json.JSONEncoder().encode
         self._open, self._write, self._close, self._clock = os.open, os.write, os.close, time.perf_counter
         self._seen: set[tuple[int, type, bool]] = set()
         self._began = 0.0
 
     def record(self, event: str, **fields: object) -> None:
-        descriptor = self._open(self.file, os.O_WRONLY | os.O_APPEND)
+        descriptor = self._open(self._file, os.O_WRONLY | os.O_APPEND)
         try:
             self._write(descriptor, (self._encode({"event": event, **fields}) + "\n").encode())
         finally:
@@ -122,4 +123,4 @@ def join(file: str) -> None:
     log.probe()
     covledger_swap.on_import(texts_of(plan, trial))
     sys.dont_write_bytecode = True
-    covledger_guard.Guard(log, [plan.scratch], trial.allowed)
+    covledger_guard.Guard(log, plan.free, trial.allowed)
