@@ -5,7 +5,7 @@ from typing import Literal
 
 from attrs import Factory, define, frozen
 
-from covledger_mutation_api import Kind
+from covledger_mutation_api import Kind, Mutant
 
 from .lab import Fate
 from .reach import Route
@@ -73,13 +73,14 @@ class Case:
 
     @property
     def telling_survivor(self) -> Candidate | None:
-        """One that shows the statement to be unchecked. After a crash of the first, only wrong arithmetic does."""
+        """One that shows the statement to be unchecked."""
         if self.is_checked or self.doubt or not (survivors := self.survivors):
             return None
         arithmetic = next((each for each in survivors if each.mutant.operator == "arithmetic"), None)
         first = self.valid[0]
         if self.state_of(first) != "survived":
-            return arithmetic if self.state_of(first) in ("crashed", "looped") else None
+            grave = (each for each in survivors if _is_grave(each.mutant))
+            return next(grave, None) if self.state_of(first) in ("crashed", "looped") else None
         return arithmetic if arithmetic and first.mutant.operator == "value" else first
 
     def conclusion(self, test: str, *, is_finished: bool) -> Conclusion:
@@ -99,6 +100,11 @@ class Case:
         if self.survivors:
             return Conclusion("not_judged", self.doubt or _ONLY_CRASHES)
         return Conclusion("checked")
+
+
+def _is_grave(mutant: Mutant) -> bool:
+    """Whether it surely changes what its statement does. Another number may be as good as the first."""
+    return mutant.operator in ("arithmetic", "constant") or (mutant.operator == "far" and mutant.kind != "number")
 
 
 def reason_for(fate: Fate) -> str | None:

@@ -7,7 +7,7 @@ from .lab import Fate, Lab
 from .reach import Reach
 from .subjects import Candidate
 
-_MOST_TRIED, _MOST_AFTER_A_CRASH = 10, 5
+_MOST_TRIED, _MOST_AFTER_A_CRASH, _MOST_CRASHES = 10, 5, 6
 ADVISED = ("boundary", "logic", "arithmetic", "comparison", "part")
 """The operators whose survivors are advice, the most useful first."""
 _MOST_ADVICE = 3
@@ -26,11 +26,19 @@ class Schedule:
     def check(self, *, advises: bool) -> None:
         """Each statement, until a test notices one fault in it."""
         self._only_decides = True
-        quick = [each for each in self._cases if not each.route.is_at_load]
-        self._decide(quick)
+        self._sweep([each for each in self._cases if not each.route.is_at_load], self._first_if_quick)
+        slow = dict.fromkeys(each for each in self._cases if self._is_slow(each))
+        self._decide(quick := [each for each in self._cases if each not in slow])
         if advises and not any(each.telling_survivor for each in quick):
             self._advise(quick)
-        self._decide([each for each in self._cases if each.route.is_at_load])
+        self._decide(list(slow))
+
+    def _is_slow(self, case: Case) -> bool:
+        """Whether each trial must load the project anew."""
+        return case.route.is_at_load or any(each.site in self._lab.at_load for each in case.valid[:1])
+
+    def _first_if_quick(self, case: Case) -> Sequence[Candidate]:
+        return () if self._is_slow(case) else case.valid[:1]
 
     def exhaust(self) -> None:
         """Every mutant."""
@@ -83,11 +91,13 @@ class Schedule:
     def _is_traced(self) -> bool:
         return self._reach.ledger.traces_tests
 
+    def _reaching(self, group: Sequence[str], candidate: Candidate) -> Sequence[str]:
+        """A ledger of files does not say which of a file's tests come there, but the control does."""
+        return group if self._is_traced else [each for each in group if each in self._lab.reached[candidate.site]]
+
     def _try(self, case: Case, candidate: Candidate, depth: int) -> None:
         self._control(case, depth)
-        lab, tests = self._lab, case.route.groups[depth]
-        if not self._is_traced:
-            tests = tuple(each for each in tests if each in lab.reached[candidate.site])
+        lab, tests = self._lab, self._reaching(case.route.groups[depth], candidate)
         is_fresh = case.route.is_at_load or candidate.site in lab.at_load
         fate = lab.attempt(candidate.number, tests, is_fresh=is_fresh, makes_sure=not (self._only_decides and case.is_checked))
         case.tried.setdefault(candidate, set()).add(depth)
@@ -95,22 +105,43 @@ class Schedule:
             case.fates[candidate] = fate
 
     def _confirm(self, case: Case) -> None:
-        """Before a gap is reported: a test that did not come there may have had the result from one that did."""
+        """Before a gap is reported, some tests that have had no say get one."""
         if case.telling_survivor is None:
             return
+        first = case.valid[0]
+        if case.state_of(first) == "survived":
+            self._try_more_widely(case, first)
+        elif case.state_of(first) == "crashed":
+            self._look_past_crashes(case, first)
+        case.is_confirmed = True
+
+    def _try_more_widely(self, case: Case, survivor: Candidate) -> None:
+        """A test that did not come there may have had the result from one that did, or from an earlier trial."""
         lab, route = self._lab, case.route
-        survivor = case.survivors[0]
-        for group in [(*route.tests, *route.near)] if self._is_traced else route.groups:
-            if self._is_traced and not route.near:
-                break
-            if not self._is_traced and lab.reached[survivor.site].isdisjoint(group):
-                continue
+        if self._is_traced:
+            groups = [(*route.tests, *route.near)] if route.near else []
+        else:
+            groups = [each for each in route.groups if not lab.reached[survivor.site].isdisjoint(each)]
+        for group in () if self._is_slow(case) else groups:
             lab.control(group, is_fresh=False)
             fate = lab.attempt(survivor.number, group, is_fresh=not self._is_traced)
             if fate.state in ("killed", "crashed", "looped"):
                 case.fates[survivor] = fate
-                break
-        case.is_confirmed = True
+                return
+
+    def _look_past_crashes(self, case: Case, crasher: Candidate) -> None:
+        """The tests after the one that it crashed in may observe it."""
+        crashed, lab = {case.fates[crasher].test}, self._lab
+        for group in case.route.groups:
+            while len(crashed) <= _MOST_CRASHES:
+                tests = [each for each in self._reaching(group, crasher) if each not in crashed]
+                fate = lab.attempt(crasher.number, tests, is_fresh=self._is_slow(case))
+                if fate.state == "killed":
+                    case.fates[crasher] = fate
+                    return
+                if fate.state != "crashed":
+                    break
+                crashed.add(fate.test)
 
     def _advise(self, cases: Sequence[Case]) -> None:
         left, found, paid = _ADVICE_SECONDS, 0, set[Case]()
