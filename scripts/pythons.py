@@ -16,6 +16,7 @@ MATRIX = {
     "pytest9": (("3.13",), ("pytest==9.*", "pytest-cov", *_PLUGINS)),
     "django4": (("3.9",), ("django==4.2.*", "coverage", "psycopg[binary]")),
     "django5": (("3.12", "3.11"), ("django==5.2.*", "coverage")),
+    "pytest-django": (("3.12", "3.11"), ("django==5.2.*", "coverage", "pytest-django", "pytest-xdist")),
     # Unpinned, so that CI meets each release. From Python 3.14 on, workers are no longer forked.
     "newest": (("3.14",), ("pytest", "pytest-cov", *_PLUGINS, "django")),
 }

@@ -112,8 +112,9 @@ def test_the_wheel_alone_runs_the_demo_as_the_readme_shows_it(wheel, tmp_path):
     done = run(tmp_path / "site", "-m", "covledger", "demo", cwd=scratch)
 
     assert (done.returncode, done.stderr, list(scratch.iterdir())) == (0, "", []), done.stdout + done.stderr
-    answer = done.stdout[done.stdout.rindex("$ covledger verify") :]
-    assert f"{answer}```" in (ROOT / "README.md").read_text("utf-8")
+    unchecked, failing = re.findall(r"(?ms)^\$ covledger verify$.*?^Next:.*?\n", done.stdout)
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert readme.index(f"{unchecked}```") < readme.index(f"{failing}```")
 
 
 def test_the_standard_plugins_list_their_settings_so_that_a_disabled_ones_are_known():

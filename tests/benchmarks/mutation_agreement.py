@@ -29,7 +29,9 @@ def written(source, mutant):
 def passes(command, clone):
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(f"ulimit -d 4000000; {command}", shell=True, cwd=clone, env=env, process_group=0, **quiet) as run:
+    with subprocess.Popen(
+        f"ulimit -d 4000000; {command}", shell=True, cwd=clone, env=env, process_group=0, **quiet
+    ) as run:
         try:
             return run.wait(SECONDS) == 0
         except subprocess.TimeoutExpired:
@@ -65,7 +67,15 @@ def main():
         counts[mutant["status"], agrees] += 1
         if not agrees:
             place = f"{path}:{mutant['location']['start']['line']}"
-            print("DIFFERS", place, repr(original[:60]), "->", repr(mutant["replacement"][:60]), mutant["status"], flush=True)
+            print(
+                "DIFFERS",
+                place,
+                repr(original[:60]),
+                "->",
+                repr(mutant["replacement"][:60]),
+                mutant["status"],
+                flush=True,
+            )
     print(f"{sum(n for (_, agrees), n in counts.items() if agrees)} of {counts.total()} agree: {dict(counts)}")
 
 

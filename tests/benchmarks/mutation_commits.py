@@ -36,9 +36,13 @@ class Stripper(ast.NodeTransformer):
         self.generic_visit(node)
         if re.search(r"\.(raises|assertRaises\w*|warns|deprecated_call)\(", ast.unparse(node.items[0])):
             name = node.items[0].optional_vars
-            stand_in = [ast.parse(f"{ast.unparse(name)} = __import__('unittest.mock').mock.MagicMock()")] if name else []
+            stand_in = (
+                [ast.parse(f"{ast.unparse(name)} = __import__('unittest.mock').mock.MagicMock()")] if name else []
+            )
             quiet = ast.parse("with __import__('warnings').catch_warnings(action='ignore'): pass").body[0]
-            quiet.body = [ast.Try(node.body, [ast.ExceptHandler(ast.Name("BaseException"), None, [ast.Pass()])], [], [])]
+            quiet.body = [
+                ast.Try(node.body, [ast.ExceptHandler(ast.Name("BaseException"), None, [ast.Pass()])], [], [])
+            ]
             return [*stand_in, quiet]
         return node
 
@@ -87,7 +91,13 @@ def with_stripped_tests(clone, commit):
     git(clone, "checkout", "-qf", f"{commit}^")
     git(clone, "checkout", after, "--", *tests)
     git(clone, "commit", "-qm", "stripped")
-    git(clone, "reset", "-q", "--hard", git(clone, "commit-tree", "-p", "HEAD", "-m", "change", f"{after}^{{tree}}").strip())
+    git(
+        clone,
+        "reset",
+        "-q",
+        "--hard",
+        git(clone, "commit-tree", "-p", "HEAD", "-m", "change", f"{after}^{{tree}}").strip(),
+    )
 
 
 def report(answer, seconds):

@@ -99,7 +99,9 @@ class Schedule:
         self._control(case, depth)
         lab, tests = self._lab, self._reaching(case.route.groups[depth], candidate)
         is_fresh = case.route.is_at_load or candidate.site in lab.at_load
-        fate = lab.attempt(candidate.number, tests, is_fresh=is_fresh, makes_sure=not (self._only_decides and case.is_checked))
+        fate = lab.attempt(
+            candidate.number, tests, is_fresh=is_fresh, makes_sure=not (self._only_decides and case.is_checked)
+        )
         case.tried.setdefault(candidate, set()).add(depth)
         if fate.state != "survived" or len(case.tried[candidate]) == len(case.route.groups):
             case.fates[candidate] = fate

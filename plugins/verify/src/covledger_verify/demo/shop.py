@@ -34,8 +34,11 @@ def show(covledger: Sequence[str], *, keep: bool, dashboard: bool) -> int:
         shop.commit()
         print("A small shop with passing tests, in a scratch repository. The first run records what each test runs.")
         shop.verify("--base", "HEAD", expected=0)
-        print("\nNow an uncommitted change:")
-        print(*shop.change(), sep="\n")
+        print("\nNow an uncommitted change, whose test runs the new line and checks nothing:")
+        print(*shop.change("unchecked"), sep="\n")
+        shop.verify(expected=1)
+        print("\nAnother change in its place:")
+        print(*shop.change("change"), sep="\n")
         shop.verify(expected=1)
         if dashboard:
             shop.show_dashboard()
@@ -79,8 +82,9 @@ class _Shop:
         self._git("add", "--all")
         self._git("commit", "--quiet", "--message=Open the shop")
 
-    def change(self) -> list[str]:
-        self._copy("change")
+    def change(self, stage: str) -> list[str]:
+        self._copy("before")
+        self._copy(stage)
         rows = list(_rows(self._git("diff", "--unified=0")))
         width = max(len(place) for place, _ in rows)
         return [f"  {place:{width}}  {line}" for place, line in rows]
