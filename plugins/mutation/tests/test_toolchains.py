@@ -89,10 +89,11 @@ def test_what_one_pass_leaves_in_a_module_does_not_decide_the_next(node_project,
 
 @pytest.mark.parametrize("install", ["vitest/5", pytest.param("jest/typescript", marks=LATER)])
 def test_a_weakened_test_of_typescript_is_named(node_project, install):
+    imports = "import { expect, it } from '@jest/globals';\n" if "jest" in install else ""
     files = {
         "fee.ts": "export function fee(size: number): number {\n  return (size as number) * 5;\n}\n",
-        "fee.test.ts": "import { fee } from './fee';\nit('is 5', () => {\n  expect(fee(1)).toBe(5);\n});\n",
-        "tsconfig.json": '{"compilerOptions": {"strict": true, "module": "commonjs", "types": ["jest"]}}',
+        "fee.test.ts": imports + "import { fee } from './fee';\nit('is 5', () => {\n  expect(fee(1)).toBe(5);\n});\n",
+        "tsconfig.json": '{"compilerOptions": {"strict": true, "module": "commonjs"}}',
     }
     shop = node_project(install, files, jest={"preset": "ts-jest"})
     shop.edit("fee.test.ts", "toBe(5)", "toBeDefined()")
