@@ -11,8 +11,9 @@ from covledger_evidence_api import Annotation, Evidence
 
 STANDARD = [each.name for each in installed_plugins() if each.package.startswith("covledger ")]
 SET_ASIDE = {
-    "runs": {"commands", "testrun", "verify"},
-    "testrun": {"verify"},
+    "runs": {"commands", "mutation", "testrun", "verify"},
+    "testrun": {"mutation", "verify"},
+    "verify": {"mutation"},
     "graph": {"history", "rules"},
     "review": {"incremental"},
     "python": {"django", "pytest", "unittest"},

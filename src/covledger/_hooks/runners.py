@@ -165,11 +165,12 @@ class TestJob(Protocol):
     def site(self) -> Site: ...
 
     @property
-    def mode(self) -> Literal["run", "list", "explain", "coverage", "trace", "mutate"]:
-        """`list` runs no test. `explain` adds whole tracebacks and local variables. `trace` says what each test ran.
+    def mode(self) -> Literal["run", "list", "explain", "coverage", "trace"]:
+        """`list` runs no test. `explain` adds whole tracebacks and local variables. `trace` says what each test ran."""
 
-        `mutate` is only for a runner that names a harness in `Runner.mutates`.
-        """
+    @property
+    def is_for_mutants(self) -> bool:
+        """The harness that `Runner.mutates` names has asked for it, and reads its results. The mode is `run`."""
 
     @property
     def selectors(self) -> Sequence[str]:

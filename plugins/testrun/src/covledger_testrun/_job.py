@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from typing import TypeVar
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from covledger.api import Context, CovledgerError, Environment, Exit
 from covledger.api.services import EarlyStop
@@ -74,6 +74,14 @@ class ProjectSite:
         return CompletedProcess(argv, 124 if exit.code is None else exit.code, bytes(stdout), bytes(stderr))
 
 
+@frozen
+class Harnessed:
+    """What a harness of mutants adds to each program of a job."""
+
+    variables: Mapping[str, str]
+    launcher: Sequence[str]
+
+
 class Job:
     def __init__(
         self,
@@ -84,10 +92,9 @@ class Job:
         *,
         exhaustive: bool = False,
         early_stop: EarlyStop | None = None,
-        variables: Mapping[str, str] | None = None,
-        launcher: Sequence[str] = (),
+        harness: Harnessed | None = None,
     ) -> None:
-        self._variables, self._launcher = variables or {}, launcher
+        self.is_for_mutants, self._harness = harness is not None, harness or Harnessed({}, ())
         self.site, self.mode, self.shaped = site, plan.mode, plan.shaped
         self.options = tuple((name, value and turn.reveal(value)) for name, value in plan.options)
         self.selectors, self.tests = (tuple(map(turn.reveal, ids)) for ids in (plan.selectors, plan.tests))
@@ -109,9 +116,11 @@ class Job:
     ) -> Exit:
         timeout = self._turn.run.order.timeout_seconds
         left = None if timeout is None else self._started + timeout - time.monotonic()
-        variables = {**(env or {}), **self._variables}
+        variables = {**(env or {}), **self._harness.variables}
         try:
-            return self._turn.execute([*self._launcher, *argv], variables, cwd or self.site.folder, left, output=output)
+            return self._turn.execute(
+                [*self._harness.launcher, *argv], variables, cwd or self.site.folder, left, output=output
+            )
         finally:
             self._turn.remove_secrets(self.site.cache, _MADE_FROM_SOURCES)
 

@@ -28,7 +28,7 @@ class Plan:
     runner: str
     interpreter: str
     folder: str
-    mode: Literal["run", "list", "explain", "coverage", "trace", "mutate"] = "run"
+    mode: Literal["run", "list", "explain", "coverage", "trace"] = "run"
     python: str | None = None
     selectors: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()

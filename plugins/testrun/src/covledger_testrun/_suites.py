@@ -17,7 +17,7 @@ from . import _stamps
 from ._discovery import find_suites
 from ._failures import BRIEF, Trimmer
 from ._history import History, Observed, Setting
-from ._job import Job, ProjectSite
+from ._job import Harnessed, Job, ProjectSite
 from ._journal import FAILING, Journal
 from ._judging import judge
 from ._listed import lacking_variables
@@ -115,9 +115,9 @@ class DetectedSuites:
         launcher: Sequence[str],
     ) -> Job:
         site = _site(context, turn, suite)
-        plan = Plan("", suite.runner.name, "", str(site.folder), "mutate", tests=tuple(tests), options=suite.options)
+        plan = Plan("", suite.runner.name, "", str(site.folder), tests=tuple(tests), options=suite.options)
         attempt = len(list(turn.scratch.iterdir()))
-        return Job(site, plan, turn, attempt, exhaustive=True, variables=variables, launcher=launcher)
+        return Job(site, plan, turn, attempt, exhaustive=True, harness=Harnessed(variables, launcher))
 
     def run_step(self, context: Context, turn: Turn, suite: Suite, step: Step) -> str | None:
         return run_step(context, turn, context.checkout.root / suite.folder, step)

@@ -129,7 +129,7 @@ class Suites(Protocol):
         variables: Mapping[str, str],
         launcher: Sequence[str],
     ) -> "TestJob":
-        """One in `mutate` mode, whose programs get these variables and are started by way of `launcher`."""
+        """One that `is_for_mutants`, whose programs get these variables and are started by way of `launcher`."""
 
     def run_step(self, context: "Context", turn: "Turn", suite: Suite, step: "Step") -> str | None:
         """Run one that has an `argv`, and say how it failed if it did.

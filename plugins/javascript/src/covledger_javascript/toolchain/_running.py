@@ -48,7 +48,7 @@ class _Run:
 
     def run(self) -> TestsRan:
         job, settler, plan = self._job, self._settler, self._plan()
-        if job.mode == "mutate":
+        if job.is_for_mutants:
             return TestsRan(self._execute(plan))
         if note := _script_note(job.site, self._script, self._tool.package):
             job.record("note", message=note)
@@ -69,7 +69,7 @@ class _Run:
         is_watched = job.mode == "trace" or (job.mode == "coverage" and tool.is_measured)
         home = runner.folder if runner else None
         return {
-            "mode": job.mode,
+            "mode": "mutate" if job.is_for_mutants else job.mode,
             "root": str(job.site.root.resolve()),
             "folder": str(job.site.folder.resolve()),
             "runner": home and str(home),

@@ -32,7 +32,7 @@ def run(job: TestJob, main: Path, projects: Collection[str], details: Mapping[st
         "folder": site.folder,
         "cache": site.cache,
         "scratch": job.scratch,
-        "mode": job.mode,
+        "mode": "mutate" if job.is_for_mutants else job.mode,
         "selectors": list(job.selectors),
         "tests": list(job.tests),
         "options": list(job.options),
@@ -49,7 +49,7 @@ def run(job: TestJob, main: Path, projects: Collection[str], details: Mapping[st
         ran = _measure(job, interpreter, argv, env, job_file, apart)
     elif job.mode == "trace":
         ran = _trace(job, interpreter, argv, env, apart)
-    elif job.mode == "mutate":
+    elif job.is_for_mutants:
         env["PYTHONPATH"] += f"{os.pathsep}{sandbox.IN_PROCESS}"
         # An example that only a mutant fails must not be replayed in the project's own runs.
         env["HYPOTHESIS_STORAGE_DIRECTORY"] = str(job.scratch / "hypothesis")
