@@ -37,6 +37,7 @@ PROJECTS = [
     (SITE | {"requirements.txt": "pytest-django\n"}, "manage.py test"),
     (SITE | {"requirements.txt": "pytest-django\n", "shop/test_a.py": FUNCTION}, "pytest"),
     (SITE | {"setup.cfg": "[tool:pytest]\nDJANGO_SETTINGS_MODULE = s\n"}, "pytest"),
+    (SITE | {"pyproject.toml": '[tool.pytest.ini_options]\nDJANGO_SETTINGS_MODULE = "shop.settings"\n'}, "pytest"),
     (SITE | {"conftest.py": "import django\ndjango.setup()\n"}, "pytest"),
     ({"manage.py": MANAGE, "setup.py": "", "test_a.py": FUNCTION}, "pytest"),
     ({"manage.py": "import flask\n", "test_a.py": "import unittest\n"}, "unittest"),

@@ -1,5 +1,6 @@
 import json
 import os
+import pwd
 import shutil
 import textwrap
 from pathlib import Path
@@ -9,6 +10,8 @@ import pytest
 from covledger.testing import need
 
 PLUGINS = Path(__file__).parents[2]
+# rustup's proxies look for their toolchains in the account's home folder, which tests are not given.
+RUSTUP = os.environ.get("RUSTUP_HOME") or str(Path(pwd.getpwuid(os.getuid()).pw_dir, ".rustup"))
 QUICK = {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n"}
 
 
@@ -84,6 +87,15 @@ def node_project(project, repo, monkeypatch):
         return project({"package.json": json.dumps({"scripts": scripts, **manifest})} | (files or {}))
 
     return make
+
+
+@pytest.fixture
+def rust_project(project, monkeypatch, tmp_path):
+    need(shutil.which("cargo"), "cargo")
+    monkeypatch.setenv("CARGO_HOME", str(tmp_path / "cargo"))
+    monkeypatch.setenv("RUSTUP_HOME", RUSTUP)
+    manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
+    return lambda: project({"Cargo.toml": manifest, "src/lib.rs": "", ".gitignore": "Cargo.lock\n"})
 
 
 @pytest.fixture

@@ -308,3 +308,91 @@ def test_unittest_has_its_fixtures_set_up_for_each_mutant(project):
     answer = shop.verify({"fee.py": REFUND, "test_fee.py": tests})
 
     assert (shop.faults(answer), answer["gaps"][0]["nearest_test"]) == (["fee.py:6 0 -> 1"], "test_fee.Fees.test_late")
+
+
+@pytest.mark.parametrize(
+    ("value", "check", "fault"),
+    [
+        ("{'ok': 'yes', 'total': n * 3}", "", "n * 3 -> n / 3"),
+        ("Decimal(n) * Decimal('1.2')", "isinstance", "Decimal(n) * Decimal('1.2') -> Decimal(n) / Decimal('1.2')"),
+        ("date(2020, 1, n) + timedelta(days=30)", "isinstance", "date(2020, 1, n) + timedelta(days=30) -> "),
+        ("Range(n, 7)", "isinstance", "n -> n + 1"),
+    ],
+)
+def test_a_test_of_a_values_type_does_not_check_what_goes_into_it(python_project, value, check, fault):
+    old = "from datetime import *\nfrom decimal import *\nRange = slice\n"
+    shop, kind = python_project({"make.py": old}), value.partition("(")[0]
+    source = f"{old}def make(n):\n    return {value}\n"
+    assertion = f"isinstance(make(2), {kind})" if check else "make(2)"
+    shop.write({"make.py": source, "test_make.py": "from make import *\ndef test_make():\n    assert " + assertion})
+
+    [found] = shop.faults(shop.verify())
+
+    assert found.startswith(f"make.py:5 {fault}")
+    shop.edit("test_make.py", assertion, f"make(n := 2) == {value}")
+    assert shop.verify()["verdict"] == "tested"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("tests/helpers.py", "assert abs(a - b) < limit", "pass"),
+        ("tests/test_fee.py", "0.5", "1e9"),
+        ("tests/test_fee.py", "    close(", "    return\n    close("),
+        ("tests/test_fee.py", "expected = 5", "expected = fee.fee()"),
+    ],
+)
+def test_a_test_can_be_weakened_away_from_its_assertion(python_project, path, old, new):
+    tests = """
+        import fee
+        from helpers import close
+        LIMIT = 0.5
+        def test_fee():
+            found = fee.fee()
+            expected = 5
+            close(found, expected, LIMIT)
+    """
+    helpers = "def close(a, b, limit):\n    assert abs(a - b) < limit\n"
+    shop = python_project({"fee.py": FEE["fee.py"], "tests/test_fee.py": tests, "tests/helpers.py": helpers})
+    shop.edit(path, old, new)
+
+    assert [(each["path"], each["weakened"]) for each in shop.verify()["gaps"]] == [("fee.py", True)]
+
+
+def test_what_only_feeds_a_log_is_arid_and_what_only_sounds_so_is_not(python_project):
+    shop = python_project()
+    source = """
+        import logging, time
+        _seen = {}
+        def land(flight, ledger, names):
+            start = time.perf_counter()
+            skipped = 0
+            skipped += len(names)
+            elapsed = time.perf_counter() - start
+            if skipped:
+                logging.warning("%s in %s", skipped, elapsed)
+            flight.delay = flight.arrived - flight.due
+            flight.gate = None
+            ledger.log(flight)
+        def known(key):
+            if key in _seen:
+                return _seen[key]
+            listed = ", ".join(_seen)
+            raise KeyError(f"none of {listed}")
+    """
+    tests = """
+        from unittest.mock import Mock
+        import pytest, flights
+        def test_land():
+            for names in [], ["a"]:
+                flights.land(Mock(arrived=5, due=3), Mock(), names)
+        def test_known():
+            flights._seen["a"] = 1
+            assert flights.known("a") == 1
+            with pytest.raises(KeyError):
+                flights.known("b")
+    """
+
+    answer = shop.verify({"flights.py": source, "test_flights.py": tests})
+
+    assert [each["ranges"][0][0] for each in answer["gaps"]] == [10, 11, 12]

@@ -121,3 +121,34 @@ def test_a_mutant_cannot_take_all_the_memory(python_project):
     shop.edit("big.py", "0 > 1", "False")
 
     assert [shop.mutate()[key] for key in ("killed", "survived")] == [1, 0]
+
+
+PIPED = {
+    "tidy.py": """
+        import pathlib, subprocess
+        def is_all():
+            return 0 > 1
+        def tidy():
+            names = "README.md" if is_all() else "none"
+            subprocess.run(["xargs", "rm", "-f"], input=names, text=True)
+    """,
+    "test_tidy.py": "from tidy import *\ndef test_tidy():\n    pathlib.Path('out.log').touch()\n    tidy()\n",
+    "tidy.js": """
+        function is_all() {
+          return 0 > 1;
+        }
+        const { execSync } = require('child_process');
+        exports.tidy = () => execSync('xargs rm -f', { input: is_all() ? 'README.md' : 'none' });
+    """,
+    "tidy.test.js": "it('tidies', () => { require('fs').writeFileSync('out.log', ''); require('./tidy').tidy(); });\n",
+}
+
+
+@pytest.mark.parametrize(("suffix", "false"), [(".py", "False"), (".js", "false")])
+def test_a_program_that_the_tests_start_cannot_be_told_to_do_harm(python_project, node_project, world, suffix, false):
+    files = {path: text for path, text in PIPED.items() if path.endswith(suffix)}
+    files |= {"README.md": "kept", ".gitignore": "*.log\nnode_modules\n"}
+    shop = python_project(files) if suffix == ".py" else node_project("jest/30", files)
+    shop.edit(f"tidy{suffix}", "0 > 1", false)
+
+    assert shop.verify()["statements"]["checked"] == 0

@@ -160,6 +160,53 @@ def test_go_compiles_its_mutants_once_and_contains_them(go_project, tmp_path):
     assert (answer["statements"]["checked"], precious.read_text()) == (4, "kept")
 
 
+@LATER
+def test_rust_compiles_its_mutants_once_in_a_copy(rust_project, repo):
+    shop = rust_project()
+    source = """
+        #![deny(warnings)]
+        pub fn refund(paid: i32, days: i32) -> Result<i32, String> {
+            if days < 0 {
+                return Err(format!("{days} is early"));
+            }
+            let fee = days * 2;
+            Ok(paid - fee)
+        }
+
+        pub fn add(names: &mut Vec<String>, name: String) -> usize {
+            names.push(name);
+            names.len()
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn refunds() {
+                assert_eq!(refund(100, 3), Ok(94));
+                assert!(refund(100, -1).is_err());
+            }
+
+            #[test]
+            fn adds() {
+                let mut names = vec![];
+                add(&mut names, "a".into());
+                assert!(names == ["a"], "it is not there");
+            }
+        }
+    """
+
+    answer = shop.verify({"src/lib.rs": source})
+
+    assert shop.faults(answer) == ["src/lib.rs:12 names.len() -> names.len() + 1"]
+    assert (shop.counts(answer), answer["gaps"][0]["nearest_test"]) == (
+        ("untested", 4, 1, 0),
+        "src/lib.rs::tests::adds",
+    )
+    assert repo.git("status", "--short").split() == ["M", "src/lib.rs"]
+
+
 PYTEST_DJANGO = "[pytest]\naddopts = -n 1\nDJANGO_SETTINGS_MODULE = shop.settings\npython_files = tests.py\n"
 DJANGO = {
     "manage.py": """

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib import import_module
 
-from covledger.api import Runner, hookimpl
+from covledger.api import Extension, Runner, hookimpl
 
 
 @hookimpl
@@ -23,4 +23,12 @@ def covledger_runners() -> Iterator[Runner]:
         options=OPTIONS,
         typed_as="cargo test",
         traces="files",
+        mutates="cargo",
     )
+
+
+@hookimpl
+def covledger_extensions() -> Iterator[Extension]:
+    from covledger_mutation_api import Harness
+
+    yield Harness("cargo", lambda batch: import_module("._trials", __name__).open_rig(batch))

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from attrs import define, frozen
+from attrs import Factory, define, frozen
 
 from covledger.api import decode
 from covledger.api.services import Site
@@ -26,10 +26,15 @@ class Dependency(msgspec.Struct):
     path: str | None = None
 
 
+class Root(msgspec.Struct):
+    src_path: str
+
+
 class Member(msgspec.Struct):
     name: str
     manifest_path: str
     dependencies: list[Dependency]
+    targets: list[Root]
 
 
 class Workspace(msgspec.Struct):
@@ -40,6 +45,7 @@ class Workspace(msgspec.Struct):
 class _Span(msgspec.Struct):
     file_name: str
     line_start: int
+    byte_start: int = 0
     is_primary: bool = False
     expansion: "_Expansion | None" = None
 
@@ -147,6 +153,8 @@ class Messages:
     crates: list[Crate]
     errors: dict[str, Cause]
     said: list[str]
+    error_places: list[tuple[Path, int]] = Factory(list)
+    """A file and a byte of it."""
 
     def add(self, line: str) -> None:
         try:
@@ -159,6 +167,8 @@ class Messages:
             self.crates.append(self._crate(message))
         elif message.message.level.startswith("error") and (text := message.message.rendered or ""):
             frames = [*self._frames(message.message)] or [Frame(message.target.src_path)]
+            spans = (each for each in message.message.spans if each.is_primary)
+            self.error_places += [(self.top / each.file_name, each.byte_start) for each in map(_outermost, spans)]
             if not text.startswith("error: aborting due to"):
                 self.errors.setdefault(text, Cause(text.strip(), tuple(frames)))
 
@@ -188,6 +198,11 @@ class Messages:
         """Raises if it is this machine that cannot build them."""
         require_able(self.site, "\n".join(self.errors))
         return NotBuilt(self.errors.values()) if self.errors else _refusal(self.site, "\n".join(self.said), self.top)
+
+
+def _outermost(span: _Span) -> _Span:
+    """The use of the macro that it is in."""
+    return _outermost(span.expansion.span) if span.expansion else span
 
 
 def has_backdated_file(site: Site, folder: Path) -> bool:

@@ -22,7 +22,7 @@ class Cargo:
         self._job, self._rust, self._site = job, rust, job.site
         self.measures = job.mode in ("coverage", "trace")
         self.folder = job.site.cache / ("target-measured" if self.measures else "target")
-        self._shims, self._starts = _install_shims(job.site.cache / "shims"), 0
+        self._shims, self._starts = install_shims(job.site.cache / "shims"), 0
         self._argv = [rust.cargo, "test", "--color=never", *flags(job, OF_BUILD)]
         if self.measures or not test_with_fixed_path(job.site):
             self._argv.append(f"--target-dir={self.folder}")
@@ -117,7 +117,7 @@ class Cargo:
         return not self._site.ask([*argv, f"--out-dir={probe.parent}"]).returncode
 
 
-def _install_shims(folder: Path) -> Path:
+def install_shims(folder: Path) -> Path:
     """An installed package's files may not be executable."""
     folder.mkdir(exist_ok=True)
     for source in Path(__file__).with_name("shims").glob("covledger-*"):

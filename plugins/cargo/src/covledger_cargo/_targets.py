@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Protocol
 
 from covledger.api import decode
-from covledger.api.services import Site
 
 from ._build import Crate
 from ._causes import Frame, find_file
@@ -22,8 +22,18 @@ _MAY_HOLD_DOCTESTS = re.compile(r"```|~~~|//[/!] {4}|/\*[*!]|\bdoc\b")
 _MODULE = re.compile(r'(?:\bpath\s*=\s*"([^"]+)"[^;{}]*?)?\bmod\s+(?:r#)?(\w+)\s*;')
 
 
+class Tree(Protocol):
+    """A site, or a copy of one."""
+
+    @property
+    def root(self) -> Path: ...
+
+    @property
+    def folder(self) -> Path: ...
+
+
 class Target:
-    def __init__(self, site: Site, crate: Crate, number: int) -> None:
+    def __init__(self, site: Tree, crate: Crate, number: int) -> None:
         self._site, self.crate, self.number = site, crate, number
         self.is_doctests = not crate.is_test
         self.has_harness = has_harness(read_toml(crate.package / "Cargo.toml"), crate.kind, crate.name)
@@ -106,7 +116,7 @@ class Target:
         return found
 
 
-def find_targets(site: Site, crates: Iterable[Crate], *, doctests: bool) -> Iterator[Target]:
+def find_targets(site: Tree, crates: Iterable[Crate], *, doctests: bool) -> Iterator[Target]:
     # A library may be built twice, as when a build script uses it too.
     libraries = {each.package: each for each in crates if each.has_doctests and each.is_library and doctests}
     for number, crate in enumerate([*(each for each in crates if each.is_test), *libraries.values()]):

@@ -112,7 +112,7 @@ def _substituted(text: str, folder: Path) -> str:
 def _of_pyproject(folder: Path) -> Iterator[Command]:
     """A script named `test` of Hatch, PDM or a task runner, and tox's commands as lists."""
     text = read(folder, "pyproject.toml") + "\n" + read(folder, "tox.toml")
-    variables = dict(re.findall(rf"""{SETTINGS}["']? *= *["']([\w.]+)["']""", text)[:1])
+    variables = dict(re.findall(rf"""({SETTINGS})["']? *= *["']([\w.]+)["']""", text)[:1])
     scripts = re.findall(r"""(?m)^tests?(?:\.cmd)? *= *(?:{ *(?:cmd|shell) *= *)?(["'])(.*?)\1""", text)
     lines = [script for _, script in scripts]
     for commands in re.findall(r"(?ms)^commands *= *\[(.*?)\] *$(?!\n *[\[\]])", text)[:1]:

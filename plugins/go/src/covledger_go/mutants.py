@@ -97,7 +97,7 @@ def _simple(node: Node, function: str) -> Iterator[Breakable]:
     elif target and node.type in ("assignment_statement", "short_var_declaration"):
         values = parts_of(node.child_by_field_name("right"))
         is_message = arid.is_wording(text_of(target)) and values[0].type in _TEXTS
-        if arid.is_tuning(text_of(target)) or is_message or arid.is_tuning(_callee_of(values[0])):
+        if arid.is_tuning(text_of(target), text_of(values[0])) or is_message or arid.is_tuning(_callee_of(values[0])):
             return
         is_minor = text_of(values[0]) in ("nil", '""') or _callee_of(values[0]) == "make"
         if node.type == "short_var_declaration" or len(values) != len(parts_of(target)):
@@ -113,7 +113,7 @@ def _simple(node: Node, function: str) -> Iterator[Breakable]:
         breaker.remove(node, f"if false {{ {text_of(node)} }}", is_statement=True)
         is_minor = arid.is_tidying(callee)
     for each in breaker.breakable(own_lines(node, _BLOCKS), function, is_minor=is_minor):
-        yield evolve(each, mutants=tuple(_as_statement(node, mutant) for mutant in each.mutants))
+        yield evolve(each, mutants=tuple(dict.fromkeys(_as_statement(node, mutant) for mutant in each.mutants)))
 
 
 def _as_statement(node: Node, mutant: Mutant) -> Mutant:

@@ -1,10 +1,7 @@
 """Tries mutants in test binaries, each of which is compiled once with all of them."""
 
-import json
-import math
 import os
 import re
-import signal
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,20 +9,17 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from covledger.api import clip, decode
-from covledger_mutation_api import Batch, Ending, Rig, Trial, Unfit, sandbox
+from covledger_mutation_api import Batch, Ending, Rig, Trial, Unfit, binaries
 
 from ._modules import variables
 from ._switches import MARK, write_overlay
 from ._toolchain import find_go
 
 _RESULT = re.compile(r"^--- (PASS|FAIL|SKIP): (\S+) \(([\d.]+)s\)", re.MULTILINE)
-_REFUSED = re.compile(r"permission denied|network is unreachable")
-_MOST_PRINTED = 20_000
 
 
 def open_rig(batch: Batch) -> AbstractContextManager[Rig]:
-    if not (batch.is_asked_for or sandbox.holds_files_and_network()):
-        raise Unfit("this system has no sandbox for Go's mutants, so only `covledger mutate` runs them")
+    binaries.require_contained(batch, "Go")
     return nullcontext(_Binaries(batch))
 
 
@@ -45,7 +39,7 @@ class _Binaries:
             if folder not in self._binaries:
                 self._binaries[folder] = self._build(folder, deadline)
             if trial.mutant in self._invalid:
-                _record(trial, event="invalid")
+                trial.record("invalid")
             elif (ending := self._execute(trial, folder, tests, deadline - time.monotonic())) is not None:
                 return ending
         return "ended"
@@ -71,32 +65,14 @@ class _Binaries:
             self._invalid |= wrong
 
     def _execute(self, trial: Trial, folder: Path, tests: Sequence[str], seconds: float) -> Ending | None:
-        """`None` if they pass, or in a control."""
-        binary, is_control = self._binaries[folder], trial.allowed is None
-        names = dict.fromkeys(map(_function_of, tests))
-        loaders = [each for top in Path("/").glob("lib*") for each in top.glob("ld-*.so*")]
-        busy = 0 if is_control else math.ceil(trial.busy_seconds)
-        rules = sandbox.Sandbox(self._batch.free, [binary, *loaders], connects=False, busy_seconds=busy)
-        given = {"COVLEDGER_CONTROL": str(trial.log)} if is_control else {"COVLEDGER_MUTANT": str(trial.mutant)}
+        binary, names = self._binaries[folder], dict.fromkeys(map(_function_of, tests))
+        # Go ignores the sandbox's alarm.
         argv = [str(binary), "-test.v", f"-test.run=^({'|'.join(names)})$", f"-test.timeout={max(seconds, 0.1):.3f}s"]
-        argv += [] if is_control else ["-test.failfast"]
+        argv += [] if trial.allowed is None else ["-test.failfast"]
         argv += ["-test.short"] if "-short" in self._flags else []
-        lines = list[str]()
-
-        def hear(line: str) -> None:
-            if len(lines) < _MOST_PRINTED or line.startswith(("---", "panic")):
-                lines.append(line)
-
-        exit = self._batch.job((), given, rules.launcher()).execute(argv, cwd=folder, output=hear)
-        printed = "\n".join(lines)
-        _record_results(trial, tests, printed)
-        if exit.stopped or "panic: test timed out" in printed:
-            return "timeout"
-        if exit.code == -signal.SIGKILL:
-            _record(trial, event="looped")
-        elif exit.code and not is_control and _REFUSED.search(printed):
-            _record(trial, event="refused")
-        return "ended" if exit.code and not is_control else None
+        ran = binaries.execute(self._batch, trial, argv, folder, seconds, binary, {})
+        _record_results(trial, tests, ran.printed)
+        return ran.ending
 
 
 def _function_of(test: str) -> str:
@@ -110,11 +86,6 @@ def _record_results(trial: Trial, tests: Sequence[str], printed: str) -> None:
     for test in (each for each in tests if _function_of(each) in results):
         word, seconds = results[_function_of(test)]
         if word == "FAIL":
-            _record(trial, event="failed", test=test, is_fault=has_crashed)
+            trial.record("failed", test=test, is_fault=has_crashed)
         else:
-            _record(trial, event="passed", test=test, seconds=0 if "/" in test.partition("::")[2] else seconds)
-
-
-def _record(trial: Trial, **fields: object) -> None:
-    with trial.log.open("a", encoding="utf-8") as log:
-        log.write(json.dumps(fields) + "\n")
+            trial.record("passed", test=test, seconds=0 if "/" in test.partition("::")[2] else seconds)

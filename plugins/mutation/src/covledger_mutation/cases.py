@@ -12,13 +12,15 @@ from .reach import Route
 from .subjects import Candidate, Subject
 
 OUT_OF_TIME = "the budget ran out; `covledger mutate` has none"
-UNREACHED = "the tests run another copy, or run it where no mutant can be put"
+UNREACHED = "it was not seen to finish, as when it always raises, or the tests run another copy of it"
 UNUSABLE = "a test that runs there fails apart from its suite, or in the sandbox"
 _REASONS = {
     "refused": "a mutant would have written, started or connected to something that the tests do not",
     "timeout": "a mutant made the tests wait too long",
     "unsteady": UNUSABLE,
 }
+_BLUNT = ("other", "mapping", "set", "list")
+_MOST_PARTS = 12
 _ONLY_CRASHES = "a fault there either crashes or goes unnoticed"
 
 
@@ -51,10 +53,15 @@ class Case:
     """Why a survivor may not be one."""
     is_confirmed: bool = False
     advice: list[Candidate] = Factory(list)
+    has_object_parts: bool = False
+    """Something that goes into its value is of a kind that has no mutant."""
 
     def fit(self, kinds: Mapping[int, Collection[Kind]]) -> None:
         fitting = (each for each in self.subject.candidates if each.site in kinds)
         self.fitting = [each for each in fitting if each.mutant.kind in (None, _main_kind(kinds[each.site]))]
+        sites = {each.site for each in self.subject.candidates if each.mutant.operator == "part"}
+        parted = {each.site for each in self.fitting if each.mutant.operator in ("part", "arithmetic")}
+        self.has_object_parts = any(_main_kind(kinds[each]) == "other" for each in sites - parted if each in kinds)
 
     @property
     def valid(self) -> list[Candidate]:
@@ -64,7 +71,19 @@ class Case:
         return self.fates[candidate].state if candidate in self.fates else None
 
     @property
+    def parts(self) -> list[Candidate]:
+        """The mutants that decide where the first is only a value of another type, or an empty one."""
+        is_blunt = any(each.mutant.kind in _BLUNT for each in self.valid[:1])
+        if not (is_blunt and self.subject.breakable.is_made_of_parts) or self.has_object_parts:
+            return []
+        parts = [each for each in self.valid if each.mutant.operator not in ("value", "far")]
+        return parts if len(parts) <= _MOST_PARTS else []
+
+    @property
     def is_checked(self) -> bool:
+        parts = self.parts
+        if all(self.state_of(each) in (None, "survived") for each in parts) and parts and not self.doubt:
+            return False
         return any(each.state == "killed" for each in self.fates.values())
 
     @property
@@ -78,6 +97,8 @@ class Case:
             return None
         arithmetic = next((each for each in survivors if each.mutant.operator == "arithmetic"), None)
         first = self.valid[0]
+        if any(each.state == "killed" for each in self.fates.values()):
+            return (arithmetic or self.parts[0]) if {*self.parts} <= {*survivors} else None
         if self.state_of(first) != "survived":
             grave = (each for each in survivors if _is_grave(each.mutant))
             return next(grave, None) if self.state_of(first) in ("crashed", "looped") else None

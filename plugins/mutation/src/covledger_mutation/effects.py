@@ -21,7 +21,8 @@ class _Saved:
 
 
 class Effects:
-    def __init__(self) -> None:
+    def __init__(self, *, may_start_programs: bool) -> None:
+        self._may_start_programs = may_start_programs
         self.allowed: set[str] = set()
         self._places: set[Path] = set()
 
@@ -29,6 +30,8 @@ class Effects:
         """A place that is too large to put back stays forbidden."""
         for effect in set(effects) - self.allowed:
             verb, _, path = effect.partition(" ")
+            if verb == "start" and not self._may_start_programs:
+                continue
             if verb not in ("write", "remove"):
                 self.allowed.add(effect)
             elif _is_small(Path(path)):

@@ -34,6 +34,7 @@ class Lab:
     def __init__(
         self,
         rig: Rig,
+        effects: Effects,
         log: Path,
         seconds_left: Callable[[], float],
         is_test: Callable[[str], bool],
@@ -42,7 +43,7 @@ class Lab:
         """`reveal` turns a ledger's id, in which the caller's secrets are concealed, into the runner's."""
         self._reveal = cache(reveal)
         self._rig, self._log, self._seconds_left, self._is_test = rig, log, seconds_left, is_test
-        self._effects = Effects()
+        self._effects = effects
         self.seconds: dict[str, float] = {}
         """Of each test that passes here with no mutant."""
         self.unusable: set[str] = set()

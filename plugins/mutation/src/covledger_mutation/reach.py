@@ -110,9 +110,12 @@ class Reach:
         """The lowest for a test that came with the change, and is named after the file and the function."""
         test = self.ledger.tests[id]
         stem = subject.path.rpartition("/")[2].partition(".")[0]
-        function = _plain((subject.breakable.function or "").rpartition(".")[2])
-        is_named = bool(function) and function in _plain(id.rpartition("/")[2])
-        return test.file not in self._edited, _plain(stem) not in _plain(test.file or ""), not is_named, test.seconds
+        return (
+            test.file not in self._edited,
+            _plain(stem) not in _plain(test.file or ""),
+            not is_named_for(subject, id),
+            test.seconds,
+        )
 
     def _affordable(self, tests: Iterable[str], seconds: float) -> tuple[str, ...]:
         chosen = []
@@ -137,6 +140,11 @@ class Reach:
         ran = {path for path, marks in ledger.marks.items() if not units.isdisjoint(marks.units)}
         known = [ledger.units[name] for name in units if name in ledger.units]
         return ran.union(*(each.reads for each in known), filter(None, (each.file for each in known)))
+
+
+def is_named_for(subject: Subject, test: str) -> bool:
+    function = _plain((subject.breakable.function or "").rpartition(".")[2])
+    return bool(function) and function in _plain(test.partition("::")[2] or test)
 
 
 def _plain(name: str) -> str:

@@ -108,14 +108,12 @@ class Schedule:
 
     def _confirm(self, case: Case) -> None:
         """Before a gap is reported, some tests that have had no say get one."""
-        if case.telling_survivor is None:
-            return
-        first = case.valid[0]
-        if case.state_of(first) == "survived":
-            self._try_more_widely(case, first)
-        elif case.state_of(first) == "crashed":
-            self._look_past_crashes(case, first)
-        case.is_confirmed = True
+        if case.telling_survivor and case.state_of(case.valid[0]) == "crashed":
+            self._look_past_crashes(case, case.valid[0])
+        while case.telling_survivor and not case.is_confirmed:
+            survivor = case.survivors[0]
+            self._try_more_widely(case, survivor)
+            case.is_confirmed = survivor in case.survivors
 
     def _try_more_widely(self, case: Case, survivor: Candidate) -> None:
         """A test that did not come there may have had the result from one that did, or from an earlier trial."""
@@ -167,6 +165,8 @@ def _further(case: Case) -> Sequence[Candidate]:
         return ()
     first = case.valid[0]
     state = case.state_of(first)
+    if any(each.state == "killed" for each in case.fates.values()):
+        return case.parts
     if state == "survived":
         # No other fault of a condition shows where its opposite does not.
         return () if first.mutant.operator == "negation" else case.valid[:_MOST_TRIED]

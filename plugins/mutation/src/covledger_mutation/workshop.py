@@ -15,8 +15,9 @@ from covledger_testrun_api import Suite, Suites
 from covledger_verify_api import Verifying
 
 from .cases import Case, Conclusion
+from .effects import Effects
 from .lab import Lab, OutOfTime
-from .reach import Reach
+from .reach import Reach, is_named_for
 from .schedule import Schedule
 
 
@@ -63,8 +64,16 @@ class Workshop:
         # Not in the run's own folder: the path of a socket that a test makes there must stay short.
         with tempfile.TemporaryDirectory(prefix="covledger-", ignore_cleanup_errors=True) as folder:
             scratch = Path(folder).resolve()
-            with harness.open(self._batch(cases, scratch)) as rig:
-                yield Lab(rig, scratch / "trial.log", self.seconds_left, is_test, turn.reveal)
+            batch = self._batch(cases, scratch)
+            with harness.open(batch) as rig:
+                yield Lab(
+                    rig,
+                    Effects(may_start_programs=batch.may_start_programs),
+                    scratch / "trial.log",
+                    self.seconds_left,
+                    is_test,
+                    turn.reveal,
+                )
 
     def _batch(self, cases: Sequence[Case], scratch: Path) -> Batch:
         context, turn, ledger = self.verifying.context, self.verifying.turn, self.reach.ledger
@@ -106,4 +115,6 @@ def _to_strengthen(case: Case, cases: Sequence[Case], lab: Lab | None) -> str:
     reaching = lab.reached[case.valid[0].site]
     near = [lab.reached[each.valid[0].site] for each in cases if each.valid and each.subject.file is case.subject.file]
     chosen = [each for each in case.route.groups[0] if each in reaching] or [each for each in tests if each in reaching]
-    return max(chosen or tests[:1], key=lambda test: sum(test in each for each in near))
+    return max(
+        chosen or tests[:1], key=lambda test: (sum(test in each for each in near), is_named_for(case.subject, test))
+    )

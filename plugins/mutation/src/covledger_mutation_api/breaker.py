@@ -1,5 +1,6 @@
 """Makes the mutants of one statement from its tree-sitter nodes, by a language's table."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, get_args
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 _RANK = {operator: max(rank, 2) for rank, operator in enumerate(get_args(Operator))}
 _MOST_INNER = 200
+_LINEAR = re.compile(r"@ ?\* ?(\d+) \+ (\d+)")
 _SWAPS: dict[str, tuple[Operator, str]] = {
     "<": ("boundary", "<="),
     "<=": ("boundary", "<"),
@@ -45,6 +47,10 @@ class Spelling:
     """By the type of node."""
     atoms: frozenset[str]
     """The types of node that need no brackets around them."""
+    is_composite: Callable[["Node"], bool] = lambda node: False
+    """Whether it builds a value from its items or arguments alone."""
+    opaque: frozenset[str] = frozenset()
+    """The types of node that put something into a value and have no mutant."""
     operator_of: Callable[["Node"], "Node | None"]
     """The sign of a binary expression."""
     condition_of: Callable[["Node"], "Node | None"]
@@ -60,6 +66,7 @@ def text_of(node: "Node | None") -> str:
 class Breaker:
     def __init__(self, spelling: Spelling) -> None:
         self._spelling, self._mutants = spelling, list[Mutant]()
+        self._is_built = self._is_opaque = False
 
     def value(self, node: "Node", *, is_returned: bool = False, is_call: bool = False) -> None:
         """What the statement assigns or returns."""
@@ -70,6 +77,8 @@ class Breaker:
             for template in (*spelling.far.get(kind, ()), *blank):
                 self._add(node, self._filled(template, node), "far", kind)
         self.inside(node)
+        computes = any(each.operator == "arithmetic" for each in self._mutants)
+        self._is_built = bool(spelling.opaque) and (spelling.is_composite(node) or computes)
 
     def condition(self, node: "Node", *, may_be_true: bool = True) -> None:
         """That of a loop must not be made true for ever."""
@@ -86,6 +95,7 @@ class Breaker:
         left, most = [(top, False)], len(self._mutants) + _MOST_INNER
         while left and len(self._mutants) < most:
             node, is_item = left.pop(0)
+            self._is_opaque = self._is_opaque or node.type in self._spelling.opaque
             if is_item or (node != top and self._spelling.literals.get(node.type) in ("number", "bool")):
                 for kind in self._kinds(node):
                     if kind not in ("other", "none", "empty"):
@@ -105,7 +115,8 @@ class Breaker:
         for each in ranked:
             distinct.setdefault((each.start, each.end, each.replacement, each.kind), each)
         if distinct:
-            yield Breakable(lines, function, tuple(distinct.values()), names, is_minor)
+            is_made_of_parts = self._is_built and not self._is_opaque
+            yield Breakable(lines, function, tuple(distinct.values()), names, is_minor, is_made_of_parts)
 
     def _kinds(self, node: "Node") -> list[Kind]:
         if (kind := self._spelling.literals.get(node.type)) is None:
@@ -141,10 +152,14 @@ class Breaker:
         if operator == "logic" and node.parent and self._spelling.operator_of(node.parent):
             replacement = f"({replacement})"
         # The same sign joins texts and lists, for which its opposite is only an error.
-        self._add(node, replacement, operator, "number" if operator == "arithmetic" else None)
+        kinds: tuple[Kind | None, ...] = ("number", "other") if operator == "arithmetic" else (None,)
+        for kind in kinds:
+            self._add(node, replacement, operator, kind)
 
     def _filled(self, template: str, node: "Node") -> str:
         text = text_of(node)
+        if text.isascii() and text.isdigit() and (found := _LINEAR.fullmatch(template)):
+            return str(int(text) * int(found[1]) + int(found[2]))
         return template.replace("@", text if node.type in self._spelling.atoms else f"({text})")
 
     def _add(self, node: "Node", replacement: str, operator: Operator, kind: Kind | None = None) -> None:

@@ -44,6 +44,8 @@ class Breakable:
     """Those by which other code gets at what it does, such as a constant's."""
     is_minor: bool = False
     """Good tests often leave it unchecked, so only `covledger mutate` breaks it."""
+    is_made_of_parts: bool = False
+    """All that goes into its value has mutants. If they all survive, a test has seen at most that there is a value."""
 
 
 @frozen

@@ -26,8 +26,10 @@ class Sandbox:
     writable: Sequence[Path]
     programs: Sequence[Path] | None = None
     """The only ones that may be started."""
-    connects: bool = True
-    """If not, it reaches at most the servers that it starts itself."""
+    ports: Sequence[int] | None = None
+    """The only ones that may be connected to."""
+    has_own_network: bool = False
+    """Where the system allows that, it gets one in the place of `ports`, with only the servers that it starts."""
     seconds: float = 0
     """SIGALRM comes after that long."""
     busy_seconds: int = 0

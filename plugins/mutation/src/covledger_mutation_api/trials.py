@@ -1,5 +1,6 @@
 """What a toolchain is asked, to run tests against mutants. docs/mutation.md lists the events that it logs."""
 
+import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from attrs import frozen
+
+from .sandbox import holds_files_and_network
 
 if TYPE_CHECKING:
     from covledger.api import Runner
@@ -49,6 +52,10 @@ class Trial:
     seconds: float
     """Then it is stopped, whatever it does."""
 
+    def record(self, event: str, **fields: object) -> None:
+        with self.log.open("a", encoding="utf-8") as log:
+            log.write(json.dumps({"event": event, **fields}) + "\n")
+
 
 @frozen
 class Batch:
@@ -71,6 +78,11 @@ class Batch:
     """The user wants mutants to run, even where they cannot be contained."""
     job: Callable[[Sequence[str], Mapping[str, str], Sequence[str]], "TestJob"]
     """Given tests, variables and a launcher."""
+
+    @property
+    def may_start_programs(self) -> bool:
+        """No guard sees what a program is told through its input or its variables, so only a sandbox holds it."""
+        return self.is_asked_for or holds_files_and_network()
 
     @cached_property
     def site_of(self) -> Mapping[int, Site]:

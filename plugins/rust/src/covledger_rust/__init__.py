@@ -39,6 +39,7 @@ def covledger_languages() -> Iterator[Language]:
 @hookimpl
 def covledger_extensions() -> Iterator[Extension]:
     from covledger_graph_api import GraphLanguage
+    from covledger_mutation_api import Breaking
     from covledger_rules_api import RuleLanguage
     from covledger_runs_api.runtimes import Runtime
     from covledger_verify_api import Reading
@@ -46,4 +47,9 @@ def covledger_extensions() -> Iterator[Extension]:
     yield GraphLanguage("rust", lambda: import_module(".graph", __name__).SEMANTICS)
     yield RuleLanguage("rust", lambda: import_module(".rules", __name__).SYNTAX)
     yield Reading(_NAMING.family, lambda: import_module(".reader", __name__).RustReader())
+    yield Breaking(
+        _NAMING.family,
+        lambda source: import_module(".mutants", __name__).find_breakable(source),
+        r"\bassert|\.(?:unwrap|expect)|\bpanic!",
+    )
     yield Runtime("rust", (".rs",), _VARIABLES, programs="cargo")

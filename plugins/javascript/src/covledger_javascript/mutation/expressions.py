@@ -50,7 +50,7 @@ def is_text(node: Node) -> bool:
 
 
 def is_arid_value(name: str, value: Node) -> bool:
-    return arid.is_tuning(name) or (arid.is_wording(name) and is_text(value))
+    return arid.is_tuning(name, text_of(value)) or (arid.is_wording(name) and is_text(value))
 
 
 def _operator_of(node: Node) -> Node | None:
@@ -122,6 +122,8 @@ SPELLING = Spelling(
         {"identifier", "member_expression", "call_expression", "subscript_expression", "number", "array"}
         | {"parenthesized_expression", "this"}
     ),
+    is_composite=lambda node: bare(node).type in ("object", "array", "new_expression"),
+    opaque=frozenset({*FUNCTIONS, "spread_element", "shorthand_property_identifier"}),
     operator_of=_operator_of,
     condition_of=_condition_of,
     inner=_inner,

@@ -11,6 +11,7 @@ from covledger_mutation_api.breaker import Breaker, own_lines, text_of
 from covledger_verify_api import parts_of
 
 from .expressions import FUNCTIONS, SPELLING, bare, callee_of, is_arid_value, is_static
+from .uses import only_feeds_reports
 
 _BLOCKS = frozenset(["statement_block", "class_body"])
 _WITHOUT_CODE = ("enum_declaration", "ambient_declaration", "interface_declaration", "type_alias_declaration")
@@ -22,6 +23,8 @@ _ARID_CONDITION = re.compile(r"NODE_ENV|__DEV__|import\.meta\.(?:env|vitest|hot|
 _ARID_TARGET = re.compile(r"^(?:module\.)?exports\b|\.(?:displayName|stack)$|^this\.name$")
 _ARID_FUNCTION = re.compile(r"inspect|toStringTag")
 _JUMP = re.compile(r"\b(?:return|continue|break)\b")
+# As in a look-up of what has been computed before.
+_REMEMBERS = re.compile(r"if \(!?([\w.#]+)\.has\((\w+)\)\)[\s{]*(?:return )?\1\.[gs]et\(\2")
 _BLANKS = ("null", "undefined", '""', "''", "[]", "{}")
 
 
@@ -82,7 +85,7 @@ def _head(node: Node, part: Node, function: str | None, *, is_minor: bool) -> It
         breaker.condition(part, may_be_true=node.type == "if_statement")
     first = part if node.type == "do_statement" else node
     lines = tuple(range(first.start_point[0] + 1, part.end_point[0] + 2))
-    yield from breaker.breakable(lines, function, is_minor=is_minor)
+    yield from breaker.breakable(lines, function, is_minor=is_minor or bool(_REMEMBERS.match(text_of(node))))
 
 
 def _simple(node: Node, function: str | None) -> Iterator[Breakable]:
@@ -109,6 +112,10 @@ def _simple(node: Node, function: str | None) -> Iterator[Breakable]:
         case "expression_statement" if parts[0].type == "yield_expression":
             for value in parts_of(parts[0]):
                 breaker.value(value, is_returned=True)
+        case "expression_statement" if parts[0].type == "update_expression" and only_feeds_reports(
+            text_of(parts_of(parts[0])[0]), node
+        ):
+            return iter(())
         case "expression_statement" if _has_effect(parts[0]):
             breaker.remove(parts[0], "void 0")
             breaker.inside(parts[0])
@@ -155,10 +162,9 @@ def _is_last(node: Node) -> bool:
 def _assignment(node: Node, target: str, value: Node, function: str | None) -> Iterator[Breakable]:
     if bare(value).type in (*FUNCTIONS, "class") or is_static(bare(value)) or _ARID_TARGET.search(target):
         return
-    if is_arid_value(target, value) or _is_arid_call(callee_of(value)):
+    if is_arid_value(target, value) or _is_arid_call(callee_of(value)) or only_feeds_reports(target, node):
         return
     breaker = Breaker(SPELLING)
     breaker.value(value)
-    # A start or a reset is mostly overwritten before anything reads it.
-    is_minor = text_of(bare(value)) in _BLANKS
+    is_minor = text_of(bare(value)) in _BLANKS and arid.is_mere_reset(target, function)
     yield from breaker.breakable(own_lines(node, _BLOCKS), function, is_minor=is_minor)

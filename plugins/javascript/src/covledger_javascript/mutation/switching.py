@@ -33,7 +33,12 @@ def prepare(batch: Batch) -> Prepared:
         for path, text in batch.texts.items()
     }
     free = [str(each.resolve()) for each in batch.free]
-    plan = {"texts": texts, "free": free, "trial": str(batch.scratch / "trial.json")}
+    plan = {
+        "texts": texts,
+        "free": free,
+        "launcher": Sandbox(()).launcher(),
+        "trial": str(batch.scratch / "trial.json"),
+    }
     (batch.scratch / "plan.json").write_text(json.dumps(plan), "utf-8")
     # Switches make types wider than the tests expect.
     variables = {"COVLEDGER_MUTANTS": str(batch.scratch / "plan.json"), "TS_NODE_TRANSPILE_ONLY": "true"}

@@ -17,7 +17,7 @@ if (process.env.COVLEDGER_MUTANTS && process.env.COVLEDGER_PLAN) {
     else if (event === 'result' || event === 'failed' || event === 'problem') {
       const { message = '', frames = [] } = first ?? {};
       const [, name = outcome === 'failed' ? '' : 'TypeError'] = /^(\w+Error)\b/.exec(message) ?? [];
-      trial.fail(id ?? null, { name, message, code: /\bEACCES\b/.exec(message)?.[0] }, frames);
+      trial.fail(id ?? null, { name, message }, frames);
       if (trial.isOver) reallyExit(1);
     }
   });

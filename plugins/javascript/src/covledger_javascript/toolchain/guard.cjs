@@ -2,7 +2,7 @@
 'use strict';
 const childProcess = require('node:child_process');
 const dgram = require('node:dgram');
-const { existsSync, realpathSync } = require('node:fs');
+const { existsSync, realpathSync, statSync } = require('node:fs');
 const { syncBuiltinESMExports } = require('node:module');
 const net = require('node:net');
 const { basename, dirname, join, resolve } = require('node:path');
@@ -12,10 +12,11 @@ const HARMLESS = /^\/dev\/(null|zero|full|tty|pts\/|shm\/|fd\/|std)|^\/proc\/\d+
 const OWN_ADDRESSES = ['127.0.0.1', '::1', 'localhost', '0.0.0.0', '::', '::ffff:127.0.0.1'];
 const REMOVING = ['rm', 'rmdir', 'unlink'];
 
+const isFolder = (file) => statSync(file, { throwIfNoEntry: false })?.isDirectory();
 const real = (file) => (existsSync(file) ? realpathSync(file) : join(real(dirname(file)), basename(file)));
 
 /** `current` gives the trial, if there is one. Anything may be written in the `free` folders. */
-function guard(free, current) {
+function guard({ free, launcher }, current) {
   const escaped = free.map((folder) => `${folder.replace(/\W/g, '\\$&')}\\S*`);
   const passing = new RegExp(escaped.join('|'), 'g');
   const [servers, children] = [new Set(), new Set([process.pid])];
@@ -42,20 +43,28 @@ function guard(free, current) {
     hear(`${removes ? 'remove' : 'write'} ${whole}${extent === '/' ? '/' : ''}`);
   });
 
-  // With its arguments, since the same program may do harm with others.
-  const start = (words, cwd) => hear(`start ${words.join(' ')} in ${resolve(String(cwd ?? ''))}.`.replace(passing, 'SCRATCH'));
-  intercept(childProcess.ChildProcess.prototype, 'spawn', (given, call, child) => {
-    start(given[0].args, given[0].cwd);
-    const result = call(given);
+  /** A program has no guard. So the kernel lets it make or remove no file beside the project's. */
+  function confined(options, { known }) {
+    const after = (pattern) => [...known].flatMap((each) => pattern.exec(each)?.[1] ?? []);
+    const own = after(/^(?:write|remove) (.*)/s).filter((each) => each.endsWith('/') || !isFolder(each));
+    const listening = [...servers].map((each) => each.address()?.port).filter(Boolean);
+    const ports = [...after(/^connect .*:(\d+)$/).map(Number), ...listening];
+    const rules = { ...JSON.parse(launcher.at(-1)), writable: [...free, ...own], ports };
+    const args = [...launcher.slice(0, -1), JSON.stringify(rules), options.file, ...options.args.slice(1)];
+    return { ...options, file: launcher[0], args };
+  }
+
+  function start([options], call, child) {
+    const trial = current();
+    // With its arguments, since the same program may do harm with others.
+    hear(`start ${options.args.join(' ')} in ${resolve(String(options.cwd ?? ''))}.`.replace(passing, 'SCRATCH'));
+    const result = call([trial && !trial.isControl ? confined(options, trial) : options]);
     children.add(child.pid);
     return result;
-  });
-  for (const name of ['spawnSync', 'execSync', 'execFileSync']) {
-    intercept(childProcess, name, (given, call) => {
-      start([given[0], ...(given.find(Array.isArray) ?? [])], given.find((each) => each?.cwd)?.cwd);
-      return call(given);
-    });
   }
+  intercept(childProcess.ChildProcess.prototype, 'spawn', start);
+  // Every call that waits for its program comes here. Node has no public place that they all pass.
+  intercept(process.binding('spawn_sync'), 'spawn', start);
   intercept(process, 'kill', (given, call) => {
     if (given[1] !== 0 && !children.has(Math.abs(given[0]))) hear(`signal the process ${given[0]}`);
     return call(given);

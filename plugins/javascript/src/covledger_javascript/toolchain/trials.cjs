@@ -101,7 +101,7 @@ class Trial {
   fail(test, error, frames = cause(error).frames) {
     this.hasFailed = true;
     // The kernel's sandbox refuses what the guard does not see.
-    if (error?.code === 'EACCES' && !this.isControl) this.record('refused', { effect: 'write' });
+    if (!this.isControl && /\bEACCES\b|Permission denied/.test(error?.message)) this.record('refused', { effect: 'write' });
     const own = frames.findLast(({ file }) => file.startsWith(plan.root + sep) && !file.includes('node_modules'));
     const isFault = FAULTS.test(error?.name) || /timed? ?out/i.test(String(error?.message ?? error).slice(0, 40));
     this.record('failed', { test, file: own?.file, is_fault: isFault });
@@ -139,7 +139,7 @@ function replace(next) {
 
 /** Call it before the project's code loads. */
 function begin() {
-  if (!isGuarded) guard(batch.free, () => trial);
+  if (!isGuarded) guard(batch, () => trial);
   isGuarded = true;
   return replace(new Trial({ isLoading: true }));
 }

@@ -37,8 +37,8 @@ def _call(number: int, *arguments: object) -> int:
     return int(_libc.syscall(*words))
 
 
-def confine(writable: Iterable[str], programs: Iterable[str] | None = None, connects: bool = True) -> None:
-    """Without `programs`, any may be started. Without Landlock, only the bounds apply."""
+def confine(writable: Iterable[str], programs: Iterable[str] | None = None, ports: Iterable[int] | None = None) -> None:
+    """`None` is any program, or any port to connect to. Without Landlock, only the bounds apply."""
     _bound(resource.RLIMIT_DATA, _MEMORY)
     _bound(resource.RLIMIT_FSIZE, _FILE_SIZE)
     _bound(resource.RLIMIT_CORE, 0)
@@ -47,19 +47,21 @@ def confine(writable: Iterable[str], programs: Iterable[str] | None = None, conn
         return
     writing = _WRITE_FILE | _REMOVE_OR_MAKE | _REFER | (_TRUNCATE if version >= 3 else 0)
     handled = [writing | (0 if programs is None else _EXECUTE)]
-    handled += [0 if connects or _has_own_network() else _CONNECT] if version >= 4 else []
+    handled += [0 if ports is None else _CONNECT] if version >= 4 else []
     handled += [_SIGNAL] if version >= 6 else []
     rules = _call(_CREATE, struct.pack(f"{len(handled)}Q", *handled), 8 * len(handled), 0)
     for path in (*writable, *_DEVICES):
         _allow(rules, path, writing if os.path.isdir(path) else writing & (_WRITE_FILE | _TRUNCATE))
     for path in programs or ():
         _allow(rules, path, _EXECUTE)
+    for port in ports or () if version >= 4 else ():
+        _call(_ADD_RULE, rules, 2, struct.pack("QQ", _CONNECT, port), 0)
     if _libc.prctl(*map(ctypes.c_long, (_NO_NEW_PRIVILEGES, 1, 0, 0, 0))) or _call(_RESTRICT, rules, 0):
         raise OSError(ctypes.get_errno(), "Landlock refused its rules")
     os.close(rules)
 
 
-def _has_own_network() -> bool:
+def _leave_network() -> bool:
     """Moves this process to one that has only a loopback of its own, where the system lets any user do so."""
     import socket
 
@@ -95,6 +97,8 @@ if __name__ == "__main__":
     signal.setitimer(signal.ITIMER_REAL, given.pop("seconds"))
     if busy := given.pop("busy_seconds"):
         resource.setrlimit(resource.RLIMIT_CPU, (busy, busy))
+    if given.pop("has_own_network") and sys.platform == "linux" and _leave_network():
+        given["ports"] = None
     confine(**given)
     # Python ignores these, and a program would inherit that.
     for number in signal.SIGPIPE, signal.SIGXFSZ:

@@ -11,6 +11,8 @@ from covledger_verify_api import parts_of
 
 _TEXTS = ("string", "concatenated_string")
 _COLLECTIONS = ("list", "tuple", "set", "expression_list", "argument_list")
+_DISPLAYS = ("list", "tuple", "set", "expression_list", "dictionary")
+_CLASS = re.compile(r"(?:^|\.)_?[A-Z][a-z]\w*$")
 _SPLATS = ("list_splat", "dictionary_splat", "parenthesized_list_splat")
 _NO_VALUES = (*_SPLATS, "keyword_argument", "pair", "lambda", "none", "ellipsis", "slice", "named_expression")
 _CLOSED = (*_TEXTS, "lambda_parameters", "type")
@@ -34,7 +36,7 @@ def is_text(node: Node) -> bool:
 
 
 def is_arid_value(name: str, value: Node) -> bool:
-    return arid.is_tuning(name) or (arid.is_wording(name) and is_text(value))
+    return arid.is_tuning(name, text_of(value)) or (arid.is_wording(name) and is_text(value))
 
 
 def _operator_of(node: Node) -> Node | None:
@@ -76,7 +78,7 @@ SPELLING = Spelling(
         "none": "object()",
         "other": "object()",
     },
-    far={"number": ("1", "@ * 100 + 100"), "list": ("@[:-1]",)},
+    far={"number": ("@ * 0 + 1", "@ * 100 + 100"), "list": ("@[:-1]",)},
     blank={
         "bool": ("True", "False"),
         "text": ('""',),
@@ -111,6 +113,8 @@ SPELLING = Spelling(
         {"identifier", "attribute", "call", "subscript", "integer", "float", "string", "list", "tuple"}
         | {"list_comprehension", "parenthesized_expression"}
     ),
+    is_composite=lambda node: node.type in _DISPLAYS or bool(_CLASS.search(callee_of(node))),
+    opaque=frozenset({*_SPLATS, "generator_expression"}),
     operator_of=_operator_of,
     condition_of=_condition_of,
     inner=_inner,

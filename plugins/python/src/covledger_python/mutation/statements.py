@@ -12,6 +12,7 @@ from covledger_mutation_api.breaker import Breaker, own_lines, text_of
 from covledger_verify_api import parts_of
 
 from .expressions import SPELLING, callee_of, is_arid_value
+from .uses import only_feeds_reports
 
 _ARID_FUNCTIONS = ("__repr__", "__del__", "__hash__", "__rich_repr__", "__dir__")
 _ARID_CONDITION = re.compile(r"\b(?:TYPE_CHECKING|__name__|__debug__|version_info|sys\.platform|os\.name)\b")
@@ -22,6 +23,9 @@ _TYPES = re.compile(
 )
 _JUMP = re.compile(r"\b(?:return|continue|break)\b")
 _TYPE_NAME = re.compile(r"_?[A-Z][a-z]\w*")
+_BLANKS = ("None", '""', "''", "[]", "{}", "()", "set()")
+# As in a look-up of what has been computed before.
+_REMEMBERS = re.compile(r"(?:el)?if (\w+) (?:not )?in ([\w.]+):\s*(?:return )?\2\[\1\]")
 _CLAUSES = ("elif_clause", "else_clause", "except_clause", "finally_clause", "case_clause")
 _NO_BLOCKS = frozenset[str]()
 
@@ -98,7 +102,7 @@ def _head(node: Node, scope: _Scope, *, is_minor: bool) -> Iterator[Breakable]:
     else:
         breaker.condition(part, may_be_true=node.type != "while_statement")
     lines = tuple(range(node.start_point[0] + 1, part.end_point[0] + 2))
-    yield from breaker.breakable(lines, scope.function, is_minor=is_minor)
+    yield from breaker.breakable(lines, scope.function, is_minor=is_minor or bool(_REMEMBERS.match(text_of(node))))
 
 
 def _simple(node: Node, scope: _Scope) -> Iterator[Breakable]:
@@ -152,13 +156,12 @@ def _assignment(statement: Node, assignment: Node, scope: _Scope) -> Iterator[Br
         return
     if re.fullmatch(r"__\w+__|_", target) or "TypeAlias" in text_of(assignment.child_by_field_name("type")):
         return
-    if _TYPE_NAME.fullmatch(target) and _TYPES.match(text_of(value)):
+    if (_TYPE_NAME.fullmatch(target) and _TYPES.match(text_of(value))) or only_feeds_reports(target, statement):
         return
     if "getLogger" in (callee := callee_of(value)) or "TypeVar" in callee or arid.is_tuning(callee):
         return
     breaker = Breaker(SPELLING)
     breaker.value(value)
-    # A start or a reset is mostly overwritten before anything reads it.
-    is_minor = text_of(value) in ("None", '""', "''", "[]", "{}", "()", "set()")
+    is_minor = text_of(value) in _BLANKS and arid.is_mere_reset(target, scope.function)
     names = tuple(re.findall(r"\w+$", target))
     yield from breaker.breakable(own_lines(statement, _NO_BLOCKS), scope.function, names, is_minor=is_minor)

@@ -124,7 +124,7 @@ def _fault(survivor: Fault, most: int) -> str:
     return f"{place}  {clip(survivor.original, most)}  ->  {clip(survivor.replacement, most)}"
 
 
-def _counts(statements: Statements) -> Iterator[str]:
+def _counts(statements: Statements, *, has_lines: bool) -> Iterator[str]:
     total = statements.checked + statements.not_checked + statements.not_judged
     if statements.not_checked:
         yield f"{statements.not_checked} of {plural(total, 'statement')} not checked"
@@ -132,6 +132,8 @@ def _counts(statements: Statements) -> Iterator[str]:
         yield f"{statements.checked} of {plural(total, 'statement')} checked"
     elif total:
         yield f"{plural(total, 'statement')} checked"
+    elif has_lines:
+        yield "no statement to check"
     if statements.not_judged:
         yield f"{statements.not_judged} not judged"
 
@@ -156,7 +158,7 @@ def _headline(answer: Verification) -> str:
     elif answer.verdict in ("tested", "unconfirmed", "thin"):
         parts.append(f"{changed} covered" if answer.changed_lines else "no measurable line changed")
     if answer.statements:
-        parts += _counts(answer.statements)
+        parts += _counts(answer.statements, has_lines=bool(answer.changed_lines))
     if answer.waiver_count:
         parts.append(f"{answer.waiver_count} waived")
     if answer.thin:

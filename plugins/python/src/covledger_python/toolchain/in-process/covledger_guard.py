@@ -6,10 +6,12 @@ import contextlib
 import os
 import re
 import sys
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import covledger_confine
 from covledger_trial import Log
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -24,6 +26,8 @@ class Guard:
         self._log, self._scratch = log, tuple(os.path.realpath(each) + os.sep for each in scratch)
         self._is_learning, self._known = allowed is None, set(allowed or ())
         self._passing = re.compile("|".join(re.escape(each) + r"\S*" for each in self._scratch))
+        self._tightened: set[int] = set()
+        """The threads, since Landlock holds each by itself."""
         self._bound: weakref.WeakSet[Any] = weakref.WeakSet()
         # Kept now, since a test may patch any of them.
         self._real, self._is_folder, self._readlink, self._getcwd = (
@@ -76,6 +80,19 @@ class Guard:
                 raise PermissionError(f"covledger does not let a mutant {effect}")
             self._known.add(effect)
             self._log.record("did", effect=effect)
+        if not self._is_learning and effects and effects[0].startswith("start "):
+            self._tighten()
+
+    def _tighten(self) -> None:
+        """A program has no guard. So from now on the kernel lets no file be made or removed beside the project's."""
+        if (thread := threading.get_ident()) not in self._tightened:
+            self._tightened.add(thread)
+            verbs = [each.partition(" ") for each in self._known]
+            paths = [path for verb, _, path in verbs if verb in ("write", "remove")]
+            own = [each for each in paths if each.endswith(os.sep) or not self._is_folder(each)]
+            ports = (to.rpartition(":")[2] for verb, _, to in verbs if verb == "connect")
+            known = [*map(int, filter(str.isdigit, ports)), *self._own_ports()]
+            covledger_confine.confine([*self._scratch, *own], ports=known)
 
     def _is_known(self, effect: str) -> bool:
         """Whatever lies in a folder that the tests make or remove is theirs."""
@@ -149,4 +166,4 @@ class Guard:
     def _own_ports(self) -> Iterator[int]:
         for socket in list(self._bound):
             with contextlib.suppress(OSError, IndexError):
-                yield socket.getsockname()[1]
+                yield from (each for each in socket.getsockname()[1:2] if isinstance(each, int))
