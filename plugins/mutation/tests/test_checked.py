@@ -125,6 +125,7 @@ def test_arid_code_needs_no_check(python_project):
         log = logging.getLogger(__name__)
         TIMEOUT, _cache = 30, {}
         MAX_SIZE = 128
+        PENDING = "pending"
         class Cart:
             def __repr__(self):
                 return "Cart"

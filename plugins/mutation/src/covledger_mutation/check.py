@@ -7,9 +7,9 @@ from functools import partial
 
 from attrs import evolve
 
-from covledger.api import Waiver
+from covledger.api import Waiver, plural
 from covledger_testrun_api import Suite
-from covledger_verify_api import Checked, Survivor, Unchecked, Verifying
+from covledger_verify_api import Checked, Remark, Survivor, Unchecked, Verifying
 
 from . import BUDGET
 from .cases import OUT_OF_TIME, Case, Conclusion
@@ -22,12 +22,12 @@ from .workshop import Workshop
 
 _LEAST_SECONDS = 10
 # No budget reaches further, and each costs time before any mutant runs.
-_MOST_STATEMENTS = 1500
+_MOST_STATEMENTS, _MOST_COVERED = 1500, 100
 _BEST_FIRST = ("checked", "not_judged", "unchecked", "nothing")
 
 
-def check(verifying: Verifying) -> Iterator[Checked]:
-    yield _Check(verifying).run()
+def check(verifying: Verifying) -> Iterator[Checked | Remark]:
+    return _Check(verifying).run()
 
 
 class _Check:
@@ -37,27 +37,28 @@ class _Check:
         one_run = sum(sum(each.ledger.costs().values()) for each in self._reaches.values())
         budget = verifying.context.project.settings.of(BUDGET) or max(_LEAST_SECONDS, one_run)
         self._deadline = time.monotonic() + budget
-        self._not_judged = Counter[str]()
+        self._not_judged, self._kept = Counter[str](), dict[Suite, Kept]()
         self._waivers: dict[Waiver, None] = {}
 
-    def run(self) -> Checked:
+    def run(self) -> Iterator[Checked | Remark]:
         weakening, changed = find_weakening(self._verifying, self._subjects), self._changed()
+        found = self._judge(list(changed))
         covered = [each for each in self._covered_by(weakening) if each not in changed]
-        found = self._judge([*changed, *covered[:_MOST_STATEMENTS]])
-        suspects = [each for each in covered if each in found and found[each].state == "unchecked"]
-        lost = self._noticed_before(suspects, weakening)
-        checked, unchecked, advice = 0, list[Unchecked](), list[tuple[int, Survivor]]()
-        for subject, conclusion in found.items():
-            if conclusion.state == "checked":
-                checked += 1
-                survivors = (subject.candidates[place] for place in conclusion.advice)
-                advice += [(ADVISED.index(each.mutant.operator), subject.survivor(each)) for each in survivors]
-            elif conclusion.state == "unchecked" and (subject in changed or subject in lost):
-                unchecked.append(self._unchecked(subject, conclusion, lost.get(subject), weakening))
-            elif conclusion.state == "not_judged" and (subject in changed or not conclusion.is_final):
-                self._not_judged[conclusion.why] += 1
-        useful = [survivor for _, survivor in sorted(advice, key=lambda pair: pair[0])]
-        return Checked(checked, unchecked, useful, self._not_judged, list(self._waivers))
+        # Most rewritten tests are no weaker, so they get only a part of what is left.
+        older = self._judge(covered[:_MOST_COVERED], parts=3 if changed else 1)
+        lost = self._noticed_before([each for each in older if older[each].state == "unchecked"], weakening)
+        self._not_judged.update(each.why for each in found.values() if each.state == "not_judged")
+        found |= {subject: older[subject] for subject in lost}
+        unchecked = [
+            self._unchecked(subject, conclusion, lost.get(subject), weakening)
+            for subject, conclusion in found.items()
+            if conclusion.state == "unchecked"
+        ]
+        checked = sum(each.state == "checked" for each in found.values())
+        yield Checked(checked, unchecked, _advice(found), self._not_judged, list(self._waivers))
+        if left := len(covered[_MOST_COVERED:]) + sum(not each.is_final for each in older.values()):
+            said = f"Rewritten tests run {plural(len(covered), 'unchanged statement')}, and {left} were not judged."
+            yield Remark(f"{said} `covledger mutate PATH` judges all of a file.")
 
     def _changed(self) -> dict[Subject, None]:
         subjects, found = self._subjects, []
@@ -75,20 +76,22 @@ class _Check:
         return dict.fromkeys(spread)
 
     def _covered_by(self, weakening: Weakening) -> list[Subject]:
-        """The statements in functions that the weakened tests run, those of the least shared files first."""
-        context, found = self._verifying.context, dict[Subject, None]()
-        is_excluded = context.options.excluder()
+        """The statements that the weakened tests run, first those that few other tests do."""
+        context, shares = self._verifying.context, dict[Subject, float]()
+        is_excluded, left = context.options.excluder(), self._share(4)
         for suite, tests in weakening.tests.items():
             reach = self._reaches[suite]
             marks = reach.ledger.marks
             paths = (each for each in reach.files_used(tests) if each in marks and not is_excluded(each))
             for path in sorted(paths, key=lambda each: (len(marks[each].units), each)):
-                for subject, waiver in self._subjects.at(path) if context.checkout.roles.needs_test(path) else ():
-                    if not (waiver or subject.breakable.is_minor) and reach.is_run_by(subject, tests):
-                        found[subject] = None
-        return list(found)
+                if context.checkout.roles.needs_test(path) and (left() > 0 or not shares):
+                    wanted = (
+                        each for each, waiver in self._subjects.at(path) if not (waiver or each.breakable.is_minor)
+                    )
+                    shares |= {each: share for each in wanted if (share := reach.share_of(each, tests))}
+        return sorted(shares, key=lambda each: -shares[each])
 
-    def _judge(self, subjects: Sequence[Subject]) -> dict[Subject, Conclusion]:
+    def _judge(self, subjects: Sequence[Subject], parts: int = 1) -> dict[Subject, Conclusion]:
         """A statement is checked if it is in any suite, and unchecked only if it is in all that run it."""
         found: dict[Subject, Conclusion] = {}
         routes = {
@@ -98,19 +101,21 @@ class _Check:
         }
         for done, (suite, own) in enumerate(routes.items()):
             cases = [Case(*pair) for pair in own.items() if pair[0] not in found or found[pair[0]].state != "checked"]
-            for case, conclusion in self._in_suite(suite, cases, self._share(len(routes) - done)).items():
+            for case, conclusion in self._in_suite(suite, cases, self._share(parts * (len(routes) - done))).items():
                 rivals = [conclusion, found.get(case.subject, conclusion)]
                 found[case.subject] = min(rivals, key=lambda each: _BEST_FIRST.index(each.state))
         return _without_unsure({each: found[each] for each in subjects if each in found})
 
     def _in_suite(self, suite: Suite, cases: Sequence[Case], left: Callable[[], float]) -> dict[Case, Conclusion]:
         verifying, reach = self._verifying, self._reaches[suite]
-        kept = Kept(verifying.context, reach)
+        kept = self._kept[suite] = self._kept.get(suite) or Kept(verifying.context, reach)
         found = {case: known for case in cases if not verifying.is_full and (known := kept.get(case))}
         if waiting := [each for each in cases if each not in found]:
             verifying.turn.progress = lambda: f"mutants of {len(waiting)} statements"
-            found |= Workshop(verifying, suite, reach, left).judge(waiting, partial(Schedule.check, advises=True))
-            kept.store(found)
+            found |= Workshop(verifying, suite, reach, left).judge(
+                waiting, partial(Schedule.check, advises=any(each.subject.changed for each in waiting))
+            )
+        kept.store(found)
         return found
 
     def _noticed_before(self, suspects: Sequence[Subject], weakening: Weakening) -> dict[Subject, str]:
@@ -139,6 +144,13 @@ class _Check:
         now = time.monotonic()
         end = now + (self._deadline - now) / among
         return lambda: 0 if self._verifying.turn.cancelled() else end - time.monotonic()
+
+
+def _advice(found: Mapping[Subject, Conclusion]) -> list[Survivor]:
+    """The most useful first."""
+    pairs = [(subject, subject.candidates[place]) for subject, each in found.items() for place in each.advice]
+    pairs.sort(key=lambda pair: ADVISED.index(pair[1].mutant.operator))
+    return [subject.survivor(candidate) for subject, candidate in pairs]
 
 
 def _without_unsure(found: Mapping[Subject, Conclusion]) -> dict[Subject, Conclusion]:

@@ -34,6 +34,7 @@ class Kept:
         self._conditions = _digest(VERSION, conditions and conditions.fingerprint, variables, outside)
         self._conclusions: dict[str, Conclusion] = {}
         self._changed: set[str] = set()
+        self._current: dict[str, Conclusion] = {}
         with contextlib.suppress(OSError, msgspec.DecodeError):
             stored = msgspec.msgpack.decode(self._file.read_bytes(), type=_Stored)
             if stored.conditions == self._conditions:
@@ -59,10 +60,11 @@ class Kept:
         return is_support or not used.isdisjoint(self._reach.importers(path))
 
     def store(self, conclusions: Mapping[Case, Conclusion]) -> None:
-        final = {_key(case): each for case, each in conclusions.items() if each.is_final}
+        """With those that it was given before, and no older ones."""
+        self._current |= {_key(case): each for case, each in conclusions.items() if each.is_final}
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=self._file.parent, delete=False) as aside:
-            aside.write(msgspec.msgpack.encode(_Stored(self._conditions, self._reach.ledger.ids, final)))
+            aside.write(msgspec.msgpack.encode(_Stored(self._conditions, self._reach.ledger.ids, self._current)))
         Path(aside.name).replace(self._file)
 
 

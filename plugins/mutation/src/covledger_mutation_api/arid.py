@@ -56,6 +56,12 @@ def is_wording(name: str) -> bool:
     return bool(_WORDING.search(_spaced(name)))
 
 
+def is_label(name: str, value: str) -> bool:
+    """Whether a constant's text only tells it from others, so that any other text would do as well."""
+    words = _spaced(name)
+    return value[:1] in "'\"" and (words == _spaced(value) or bool(re.search(r"\b(?:tag|sentinel|marker)$", words)))
+
+
 def is_logging(callee: str) -> bool:
     return bool(_LOGGING.search(callee))
 

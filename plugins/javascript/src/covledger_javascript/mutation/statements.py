@@ -167,4 +167,5 @@ def _assignment(node: Node, target: str, value: Node, function: str | None) -> I
     breaker = Breaker(SPELLING)
     breaker.value(value)
     is_minor = text_of(bare(value)) in _BLANKS and arid.is_mere_reset(target, function)
+    is_minor = is_minor or (not function and arid.is_label(target, text_of(value)))
     yield from breaker.breakable(own_lines(node, _BLOCKS), function, is_minor=is_minor)

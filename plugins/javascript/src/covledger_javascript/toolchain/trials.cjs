@@ -11,6 +11,8 @@ const { cause, plan } = require('./reporting.cjs');
 // Taken now, since a test may replace any of them.
 const { closeSync, openSync, readFileSync, readSync, writeSync } = fs;
 const { parse, stringify } = JSON;
+const { getPrototypeOf, ownKeys } = Reflect;
+const { isProxy } = require('node:util').types;
 const { clearTimeout, setImmediate, setTimeout } = require('node:timers');
 const [now, cpuUsage] = [process.hrtime.bigint, process.cpuUsage];
 
@@ -47,9 +49,13 @@ function overlayModules() {
   });
 }
 
+const isBare = (value) => !ownKeys(value).length && !getPrototypeOf(getPrototypeOf(value) ?? Object.prototype);
+
 function kindOf(value) {
   if (value === null || value === undefined) return 'none';
   if (Array.isArray(value)) return value.length ? 'list' : 'empty';
+  // Asking a proxy for its keys would run the project's code.
+  if (typeof value === 'object' && !isProxy(value) && isBare(value)) return 'empty';
   return { boolean: 'bool', number: 'number', string: 'text' }[typeof value] ?? 'other';
 }
 

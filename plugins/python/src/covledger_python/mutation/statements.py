@@ -35,6 +35,11 @@ class _Scope:
     function: str | None = None
     owner: str = ""
     """The names of the classes and functions around it, each with a dot."""
+    is_enum: bool = False
+
+    def plain(self, code: str) -> str:
+        """In a class that is a cache, what it keeps is no tuning."""
+        return re.sub("(?i)cache", "", code) if "Cache" in self.owner else code
 
 
 def find_breakable(source: Source) -> Iterator[Breakable]:
@@ -80,7 +85,9 @@ def _definition(node: Node, scope: _Scope) -> Iterator[Breakable]:
         return
     inner = _Scope(scope.owner + name, f"{scope.owner}{name}.")
     if node.type == "class_definition":
-        inner = evolve(inner, function=scope.function)
+        inner = evolve(
+            inner, function=scope.function, is_enum="Enum" in text_of(node.child_by_field_name("superclasses"))
+        )
     for parameter in parts_of(node.child_by_field_name("parameters")):
         value = parameter.child_by_field_name("value")
         is_literal = value is not None and SPELLING.literals.get(value.type) in ("number", "bool", "text")
@@ -94,7 +101,7 @@ def _definition(node: Node, scope: _Scope) -> Iterator[Breakable]:
 def _head(node: Node, scope: _Scope, *, is_minor: bool) -> Iterator[Breakable]:
     breaker = Breaker(SPELLING)
     part = node.child_by_field_name("right" if node.type == "for_statement" else "condition")
-    if part is None or arid.is_tuning(text_of(part)) or text_of(part) in ("True", "1"):
+    if part is None or arid.is_tuning(scope.plain(text_of(part))) or text_of(part) in ("True", "1"):
         return
     if node.type == "for_statement":
         breaker.remove(part, "()")
@@ -117,7 +124,7 @@ def _simple(node: Node, scope: _Scope) -> Iterator[Breakable]:
             is_minor = True
         case "raise_statement" if "NotImplementedError" not in text_of(node):
             breaker.remove(node, "pass", is_statement=True)
-        case "break_statement" | "delete_statement" if not arid.is_tuning(text_of(node)):
+        case "break_statement" | "delete_statement" if not arid.is_tuning(scope.plain(text_of(node))):
             breaker.remove(node, "pass", is_statement=True)
             is_minor = node.type == "break_statement" or parts[0].type != "subscript"
         case "expression_statement" if parts[0].type in ("assignment", "augmented_assignment"):
@@ -129,7 +136,7 @@ def _simple(node: Node, scope: _Scope) -> Iterator[Breakable]:
                 else:
                     breaker.value(value, is_returned=True)
         case "expression_statement" if callee := callee_of(parts[0]):
-            if not (arid.is_reporting(callee) or arid.is_tuning(callee)):
+            if not (arid.is_reporting(callee) or arid.is_tuning(scope.plain(callee))):
                 breaker.remove(parts[0], "None")
                 breaker.inside(parts[0])
                 is_minor = arid.is_tidying(callee) or callee.startswith("super().__")
@@ -152,16 +159,17 @@ def _assignment(statement: Node, assignment: Node, scope: _Scope) -> Iterator[Br
     target, value = text_of(assignment.child_by_field_name("left")), assignment.child_by_field_name("right")
     while value and value.type == "assignment":
         value = value.child_by_field_name("right")
-    if value is None or value.type in ("yield", "ellipsis") or is_arid_value(target, value):
+    if value is None or value.type in ("yield", "ellipsis") or is_arid_value(scope.plain(target), value):
         return
     if re.fullmatch(r"__\w+__|_", target) or "TypeAlias" in text_of(assignment.child_by_field_name("type")):
         return
     if (_TYPE_NAME.fullmatch(target) and _TYPES.match(text_of(value))) or only_feeds_reports(target, statement):
         return
-    if "getLogger" in (callee := callee_of(value)) or "TypeVar" in callee or arid.is_tuning(callee):
+    if "getLogger" in (callee := callee_of(value)) or "TypeVar" in callee or arid.is_tuning(scope.plain(callee)):
         return
     breaker = Breaker(SPELLING)
     breaker.value(value)
     is_minor = text_of(value) in _BLANKS and arid.is_mere_reset(target, scope.function)
+    is_minor = is_minor or (not scope.function and (scope.is_enum or arid.is_label(target, text_of(value))))
     names = tuple(re.findall(r"\w+$", target))
     yield from breaker.breakable(own_lines(statement, _NO_BLOCKS), scope.function, names, is_minor=is_minor)
