@@ -34,13 +34,14 @@ def ours(covledger, clone):
         verify = [covledger, "verify", "--base=HEAD", "--quick"]
         timed([*verify, "--no-mutants"], clone, env)
         plain, checked = timed([*verify, "--no-mutants"], clone, env)[0], timed(verify, clone, env)[0]
+        warm = timed([covledger, "mutate", "--base=HEAD"], clone, env)[0]
         timed([covledger, "daemon", "stop"], clone, env)
-    # A peer's time includes its start and its first run of the tests, so ours does too.
+    # A peer's time includes its start and its first run of the tests, so a cold one of ours does too.
     with tempfile.TemporaryDirectory() as home:
         argv = [covledger, "mutate", "--base=HEAD", "--json", "--no-daemon"]
         seconds, said = timed(argv, clone, os.environ | {"COVLEDGER_HOME": home})
     answer = json.loads(said)["data"]
-    return checked - plain, answer["killed"] + answer["survived"], seconds
+    return checked - plain, answer["killed"] + answer["survived"], seconds, warm
 
 
 def changed_lines(clone):
@@ -49,8 +50,8 @@ def changed_lines(clone):
         if line.startswith("+++ b/"):
             path = line.removeprefix("+++ b/")
         elif (hunk := re.match(r"@@ \S+ \+(\d+)(?:,(\d+))?", line)) and path.endswith(CODE) and not TEST.search(path):
-            if count := int(hunk[2] or 1):
-                yield path, int(hunk[1]), int(hunk[1]) + count - 1
+            first, count = int(hunk[1]), int(hunk[2] or 1)
+            yield from [(path, first, first + count - 1)] if count else []
 
 
 def python_peers(clone, functions):
@@ -61,7 +62,9 @@ def python_peers(clone, functions):
     seconds, said = timed([programs / "irradiate", "run", top, "--diff=HEAD", "--no-cache", "--workers=2"], clone)
     yield "irradiate", seconds, sum(map(int, re.findall(r"(?i)(?:killed|survived):\s+(\d+)", said)))
     shutil.rmtree(clone / "mutants", ignore_errors=True)
-    (clone / "setup.cfg").write_text(f"[mutmut]\nsource_paths={top}\nonly_mutate={paths[0]}\n")
+    tests = next(filter(TEST.search, git(clone, "diff", "--name-only", "HEAD").split()))
+    settings = f"source_paths={top}\nonly_mutate={paths[0]}\npytest_add_cli_args_test_selection={tests}"
+    (clone / "setup.cfg").write_text(f"[mutmut]\n{settings}\n")
     seconds, said = timed([programs / "mutmut", "run", "--max-children=2", *functions], clone)
     yield "mutmut", seconds, int(re.findall(r"(\d+)/\d+ +🎉", said)[-1])
 
@@ -86,7 +89,7 @@ def main():
     git(clone, "checkout", "-qf", options.commit)
     git(clone, "reset", "-q", "HEAD^")
     rounds = [ours(options.covledger, clone) for _ in range(3)]
-    added, judged, seconds = map(statistics.median, zip(*rounds, strict=True))
+    added, judged, cold, warm = map(statistics.median, zip(*rounds, strict=True))
     try:
         peers = list(python_peers(clone, options.functions) if (clone / ".venv").exists() else stryker(clone))
     finally:
@@ -95,7 +98,10 @@ def main():
         print(f"{name}: {count} mutants in {took:.1f} s, {count / took:.1f} a second")
     fastest, best = min(took for _, took, _ in peers), max(count / took for _, took, count in peers)
     print(f"verify adds {added:.2f} s: {added / fastest:.2f} of the fastest peer's time (target 0.2)")
-    print(f"mutate: {judged} mutants in {seconds:.1f} s: {judged / seconds / best:.2f} times the best rate (target 1)")
+    for name, took in ("cold", cold), ("after verify", warm):
+        print(
+            f"mutate, {name}: {judged} mutants in {took:.1f} s, {judged / took / best:.2f} of the best rate (target 1)"
+        )
 
 
 if __name__ == "__main__":

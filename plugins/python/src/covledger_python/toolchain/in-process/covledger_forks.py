@@ -29,8 +29,9 @@ RunTests = Callable[[list[str], Log], Iterator[bool]]
 """Runs these tests, logs each, and yields whether it passed. When it is closed, it tears down what they set up."""
 
 _CANNOT_SWAP = 75
-_STOP_SECONDS = 4
-_leave = os._exit
+_STOP_SECONDS, _POLL_SECONDS = 4, 0.003
+# Kept now, since a test may patch them.
+_leave, _close_range = os._exit, os.closerange
 
 
 class _Pipes(NamedTuple):
@@ -44,6 +45,17 @@ class _Pipes(NamedTuple):
     def trials(self) -> Iterator[str]:
         while file := json.loads(self.incoming.readline() or "{}").get("trial"):
             yield file
+
+
+class _Child(NamedTuple):
+    pid: int
+    pipes: _Pipes
+
+    def reap(self) -> None:
+        for each in self.pipes:
+            each.close()
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(self.pid, 0)
 
 
 class Fork:
@@ -70,26 +82,43 @@ class Fork:
         loaded = covledger_swap.Loaded(self._plan.texts, self._plan.probed)
         # A collection in a fork would copy every page that has an object.
         gc.freeze()
+        spare, last = self._fork_spare(loaded, run), None
         for file in self._pipes.trials():
-            trial = Trial(**read(file))
-            if not (pid := _fork()):
-                self._run_hot(trial, file, loaded, run)
-            self._pipes.send(_wait(pid, trial))
+            busy, trial = spare, Trial(**read(file))
+            busy.pipes.send({"trial": file})
+            # To fork and to end take as long as a small trial, so another core does both meanwhile.
+            spare = self._fork_spare(loaded, run)
+            if last:
+                last.reap()
+            self._pipes.send(_wait(busy.pid, trial, busy.pipes.incoming))
+            last = busy
+        os.kill(spare.pid, signal.SIGKILL)
 
-    def _run_hot(self, trial: Trial, file: str, loaded: covledger_swap.Loaded, run: RunTests) -> NoReturn:
-        status = 1
+    def _fork_spare(self, loaded: covledger_swap.Loaded, run: RunTests) -> _Child:
+        pid, pipes = _fork_with_pipes()
+        if pid:
+            return _Child(pid, pipes)
         try:
-            if trial.allowed is None:
-                loaded.probe()
-            elif trial.edit:
-                try:
-                    loaded.mutate(trial.edit[0], trial.edit[1], texts_of(self._plan, trial)[trial.edit[0]])
-                except (ValueError, SyntaxError):
-                    _leave(_CANNOT_SWAP)
-            _run(trial, self._enter(trial, file), run)
-            status = 0
+            for file in pipes.trials():
+                self._run_hot(Trial(**read(file)), file, loaded, run)
+                # The next trial may want a port or a lock that this one has left open.
+                done = pipes.outgoing.fileno()
+                _close_range(3, done)
+                _close_range(done + 1, 1024)
+                pipes.send("ended")
+                break
         finally:
-            _leave(status)
+            _leave(0)
+
+    def _run_hot(self, trial: Trial, file: str, loaded: covledger_swap.Loaded, run: RunTests) -> None:
+        if trial.allowed is None:
+            loaded.probe()
+        elif trial.edit:
+            try:
+                loaded.mutate(trial.edit[0], trial.edit[1], texts_of(self._plan, trial)[trial.edit[0]])
+            except (ValueError, SyntaxError):
+                _leave(_CANNOT_SWAP)
+        _run(trial, self._enter(trial, file), run)
 
     def _enter(self, trial: Trial, file: str) -> Log:
         log, texts = Log(trial.log, self._plan.root), texts_of(self._plan, trial)
@@ -132,22 +161,30 @@ def _fork() -> int:
         return os.fork()
 
 
-def _has_ended(pid: int, deadline: float) -> int | None:
-    """Its status, or `None` at the deadline."""
-    watched = [os.pidfd_open(pid)] if hasattr(os, "pidfd_open") else []
-    try:
-        while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
-            if (left := deadline - time.time()) <= 0:
-                return None
-            select.select(watched, [], [], left if watched else 0.002)
-        return os.waitstatus_to_exitcode(ended[1])
-    finally:
-        for descriptor in watched:
-            os.close(descriptor)
+def _fork_with_pipes() -> tuple[int, _Pipes]:
+    """Each side gets its own ends."""
+    (commands, commanding), (replies, replying) = os.pipe(), os.pipe()
+    pid = _fork()
+    for descriptor in (commands, replying) if pid else (commanding, replies):
+        os.close(descriptor)
+    incoming, outgoing = (replies, commanding) if pid else (commands, replying)
+    return pid, _Pipes(os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb"))
 
 
-def _wait(pid: int, trial: Trial) -> str:
-    status = _has_ended(pid, trial.deadline)
+def _has_ended(pid: int, deadline: float, replies: BinaryIO | None = None) -> int | None:
+    """Its status, which is 0 as soon as it replies. `None` at the deadline."""
+    while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
+        if time.time() >= deadline:
+            return None
+        if select.select([replies] if replies else [], [], [], _POLL_SECONDS)[0] and replies:
+            if replies.readline():
+                return 0
+            replies = None
+    return os.waitstatus_to_exitcode(ended[1])
+
+
+def _wait(pid: int, trial: Trial, replies: BinaryIO | None = None) -> str:
+    status = _has_ended(pid, trial.deadline, replies)
     with contextlib.suppress(OSError):
         os.killpg(pid, signal.SIGKILL)
     if status is None:
@@ -165,7 +202,7 @@ class _Root:
         self._job, self._plan = job, Plan(**read(os.environ.pop("COVLEDGER_MUTANTS")))
         folder = os.environ.pop("COVLEDGER_PIPES")
         self._caller = _Pipes(open(f"{folder}/commands", "rb"), open(f"{folder}/replies", "wb"))  # noqa: SIM115
-        self._host: tuple[int, _Pipes] | None = None
+        self._host: _Child | None = None
 
     def serve(self) -> Fork:  # noqa: RET503
         self._caller.send(os.getpid())
@@ -185,18 +222,15 @@ class _Root:
         end()
 
     def _start_host(self) -> Fork | None:
-        (commands, commanding), (replies, replying) = os.pipe(), os.pipe()
-        pid = _fork()
-        for descriptor in (commands, replying) if pid else (commanding, replies):
-            os.close(descriptor)
+        pid, pipes = _fork_with_pipes()
         if not pid:
-            return Fork(self._job, self._plan, _Pipes(os.fdopen(commands, "rb"), os.fdopen(replying, "wb")), None)
-        self._host = pid, _Pipes(os.fdopen(replies, "rb"), os.fdopen(commanding, "wb"))
+            return Fork(self._job, self._plan, pipes, None)
+        self._host = _Child(pid, pipes)
         return None
 
     def _ask_host(self, file: str) -> str:
         assert self._host is not None
-        pipes = self._host[1]
+        pipes = self._host.pipes
         with contextlib.suppress(BrokenPipeError):
             pipes.send({"trial": file})
         return str(json.loads(pipes.incoming.readline() or '"died"'))
