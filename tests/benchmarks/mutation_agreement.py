@@ -9,6 +9,7 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -76,8 +77,10 @@ def main():
                 mutant["status"],
                 flush=True,
             )
-    print(f"{sum(n for (_, agrees), n in counts.items() if agrees)} of {counts.total()} agree: {dict(counts)}")
+    agreeing = sum(count for (_, agrees), count in counts.items() if agrees)
+    print(f"{agreeing} of {counts.total()} agree: {dict(counts)}")
+    return int(agreeing < 0.99 * counts.total())
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -120,7 +120,11 @@ def main():
             continue
         git(clone, "checkout", "-qf", commit)
         plain, _ = verify(options, "--no-mutants")
-        if plain.get("verdict") in ("failing", "untested", None) or not plain["changed_lines"]:
+        if (
+            plain.get("verdict") in ("failing", "untested", None)
+            or not plain["selection"]["total"]
+            or not plain["changed_lines"]
+        ):
             continue
         done += 1
         print(clone.name, git(clone, "log", "-1", "--format=%h %s"), end="")

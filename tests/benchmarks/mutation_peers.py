@@ -12,6 +12,7 @@ import re
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -102,7 +103,8 @@ def main():
         print(
             f"mutate, {name}: {judged} mutants in {took:.1f} s, {judged / took / best:.2f} of the best rate (target 1)"
         )
+    return int(added > fastest / 5 or judged / cold < best)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

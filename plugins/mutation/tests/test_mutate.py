@@ -26,11 +26,12 @@ SHOP = {
 }
 
 
-def test_chosen_code_gets_every_mutant_and_a_report_whose_places_are_true(python_project, tmp_path):
+def test_chosen_code_gets_every_mutant_and_a_report_whose_places_are_true(python_project, repo):
     shop = python_project(SHOP)
 
-    answer = shop.mutate(paths=["shop"], report=str(report := tmp_path / "mutants.json"))
+    answer = shop.mutate(paths=["shop"], report=str(report := repo.path / "mutants.json"))
 
+    assert answer["notes"] == []
     assert shop.faults(answer, "survivors") == [
         'shop/fee.py:6 "shop" -> "XX"',
         "shop/fee.py:2 días > 30 -> días >= 30",

@@ -6,6 +6,7 @@ import pytest
 
 from covledger.testing import need
 
+MATRIX = Path(__file__).parents[3] / ".venv" / "matrix"
 LATER = pytest.mark.second_tier
 SOURCE = """
 const FEE = 5;
@@ -207,6 +208,19 @@ def test_rust_compiles_its_mutants_once_in_a_copy(rust_project, repo):
     assert repo.git("status", "--short").split() == ["M", "src/lib.rs"]
 
 
+@LATER
+@pytest.mark.parametrize("versions", ["pytest7", "pytest8", "newest"])
+def test_each_python_and_pytest_forks_its_trials(project, versions):
+    need((python := MATRIX / versions / "bin/python").exists(), "the environments that scripts/pythons.py makes")
+    shop = project({"pytest.ini": "[pytest]\naddopts = -n 2 --cov --reruns 1\n"})
+    source = "FEE = 5\ndef fee():\n    return FEE\ndef name():\n    return 'a'\n"
+    tests = "import fee\ndef test_fee():\n    assert fee.fee() == 5 and fee.name()\n"
+
+    answer = shop.verify({"fee.py": source, "test_fee.py": tests}, python=str(python))
+
+    assert shop.counts(answer) == ("untested", 2, 1, 0)
+
+
 PYTEST_DJANGO = "[pytest]\naddopts = -n 1\nDJANGO_SETTINGS_MODULE = shop.settings\npython_files = tests.py\n"
 DJANGO = {
     "manage.py": """
@@ -226,7 +240,7 @@ DJANGO = {
 
 @pytest.mark.parametrize("files", [{}, {"pytest.ini": PYTEST_DJANGO}], ids=["django", "pytest-django"])
 def test_django_sets_its_database_up_once(project, repo, tmp_path, files):
-    python = Path(__file__).parents[3] / ".venv/matrix" / ("pytest-django" if files else "django5") / "bin/python"
+    python = MATRIX / ("pytest-django" if files else "django5") / "bin/python"
     need(python.exists(), "the environments that scripts/pythons.py makes")
     counter = f"""
         from django.db.models.signals import post_migrate

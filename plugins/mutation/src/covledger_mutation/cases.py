@@ -38,6 +38,11 @@ class Conclusion:
     is_final: bool = True
     """More time would not change it."""
 
+    @property
+    def is_lasting(self) -> bool:
+        """A wait, or a test that fails by itself, may be the machine's doing."""
+        return self.is_final and self.why not in (UNUSABLE, _REASONS["timeout"])
+
 
 @define(eq=False)
 class Case:
@@ -57,8 +62,11 @@ class Case:
     """Something that goes into its value is of a kind that has no mutant."""
 
     def fit(self, kinds: Mapping[int, Collection[Kind]]) -> None:
-        fitting = (each for each in self.subject.candidates if each.site in kinds)
-        self.fitting = [each for each in fitting if each.mutant.kind in (None, _main_kind(kinds[each.site]))]
+        """A site keeps the mutants that it has been given."""
+        known = {each.site for each in self.fitting or ()}
+        new = (each for each in self.subject.candidates if each.site in kinds and each.site not in known)
+        fitting = [each for each in new if each.mutant.kind in (None, _main_kind(kinds[each.site]))]
+        self.fitting = [*(self.fitting or ()), *fitting]
         sites = {each.site for each in self.subject.candidates if each.mutant.operator == "part"}
         parted = {each.site for each in self.fitting if each.mutant.operator in ("part", "arithmetic")}
         self.has_object_parts = any(_main_kind(kinds[each]) == "other" for each in sites - parted if each in kinds)

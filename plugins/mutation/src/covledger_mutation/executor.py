@@ -1,6 +1,5 @@
 """`covledger mutate` on a run thread."""
 
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from attrs import evolve
 from covledger.api import Context, Project
 from covledger.api.services import Section
 from covledger_runs_api import Ending, Run, Turn
-from covledger_verify_api import Measuring, Verifying
+from covledger_verify_api import Measuring
 
 from . import elements
 from .operation import Nested, show
@@ -27,21 +26,19 @@ class Mutator:
         self._project = project
 
     def execute(self, turn: Turn) -> Ending:
-        plan, answers = msgspec.json.decode(turn.run.order.request, type=Plan), list[Mutated]()
-
-        def work(verifying: Verifying) -> None:
-            began, found = time.monotonic(), survey(verifying, plan.paths)
-            answers.append(_summary(turn.run.id, found, time.monotonic() - began))
-            if plan.report and not turn.cancelled():
-                Path(plan.report).write_bytes(elements.encode(found.results.values()))
-
-        measured = self._project.service(Measuring).measure(turn, plan.base, plan.python, work)
+        plan, surveys = msgspec.json.decode(turn.run.order.request, type=Plan), list[Survey]()
+        measured = self._project.service(Measuring).measure(
+            turn, plan.base, plan.python, lambda verifying: surveys.append(survey(verifying, plan.paths))
+        )
         if measured.ending.result is None:
             return measured.ending
-        if answers:
-            answer = evolve(answers[0], notes=(*answers[0].notes, *filter(None, [measured.problem])))
-        else:
-            answer = Mutated(run_id=turn.run.id, problem=measured.problem or "No test ran.")
+        answer = Mutated(run_id=turn.run.id, problem=measured.problem or "No test ran.")
+        for found in surveys:
+            found.notes += filter(None, [measured.problem])
+            # Only now, or a report in the checkout would count as an edit during the run.
+            if plan.report:
+                Path(plan.report).write_bytes(elements.encode(found.results.values()))
+            answer = _summary(turn.run.id, found)
         has_passed = not (answer.problem or answer.unchecked_statements)
         result = msgspec.json.encode(answer).decode()
         return evolve(measured.ending, status="passed" if has_passed else "failed", result=result, marks=())
@@ -53,7 +50,7 @@ class Mutator:
         return Section(Nested(answer), list(render(answer)))
 
 
-def _summary(run_id: str, found: Survey, seconds: float) -> Mutated:
+def _summary(run_id: str, found: Survey) -> Mutated:
     results = found.results.values()
     counts, survivors = Counter(each.state for each in results), [each for each in results if each.state == "survived"]
     return Mutated(
@@ -64,7 +61,7 @@ def _summary(run_id: str, found: Survey, seconds: float) -> Mutated:
         not_run=counts["not_run"],
         not_judged=counts["not_judged"],
         unchecked_statements=sum(map(_is_gap, survivors)),
-        seconds=round(seconds, 2),
+        seconds=round(found.seconds, 2),
         notes=tuple(found.notes),
         survivors=tuple(map(_judged, sorted(survivors, key=_usefulness)[:_MOST_KEPT])),
     )

@@ -61,7 +61,7 @@ class Kept:
 
     def store(self, conclusions: Mapping[Case, Conclusion]) -> None:
         """With those that it was given before, and no older ones."""
-        self._current |= {_key(case): each for case, each in conclusions.items() if each.is_final}
+        self._current |= {_key(case): each for case, each in conclusions.items() if each.is_lasting}
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=self._file.parent, delete=False) as aside:
             aside.write(msgspec.msgpack.encode(_Stored(self._conditions, self._reach.ledger.ids, self._current)))

@@ -102,9 +102,13 @@ def _report_file(context: Context, given: str) -> str:
     file = Path(context.checkout.root, given).resolve()
     if file.suffix != ".json" or not file.parent.is_dir() or file.is_dir():
         raise invalid_argument(f"{quote(given)} cannot be the report.", "Name a .json file in a folder that exists.")
-    if file.exists() and file.stat().st_size and b'"schemaVersion"' not in file.read_bytes():
+    if file.exists() and file.stat().st_size and not _is_report(file.read_bytes()):
         raise invalid_argument(f"{quote(given)} exists, and is no report of mutants.", "Name another file.")
     return str(file)
+
+
+def _is_report(data: bytes) -> bool:
+    return all(key in data for key in (b'"schemaVersion"', b'"thresholds"', b'"files"'))
 
 
 def show(context: Context, run: "Run", cursor: str | None = None) -> Answer[Mutated]:

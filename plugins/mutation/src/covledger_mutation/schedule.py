@@ -45,6 +45,10 @@ class Schedule:
         for is_at_load in False, True:
             cases = [each for each in self._cases if each.route.is_at_load == is_at_load]
             self._sweep(cases, lambda case: case.valid)
+            # Later tests may have come to parts of a statement that the first did not.
+            for case in (each for each in cases if each.fitting is not None):
+                case.fit(self._lab.kinds)
+            self._sweep(cases, lambda case: case.valid)
             for case in cases:
                 self._confirm(case)
                 self.finished.add(case)

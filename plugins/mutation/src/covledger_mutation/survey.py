@@ -1,5 +1,6 @@
 """Every mutant of the change, or of chosen files, with no budget."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -35,10 +36,11 @@ class Result:
 class Survey:
     results: dict[Candidate, Result] = Factory(dict)
     notes: list[str] = Factory(list)
+    seconds: float = 0
 
 
 def survey(verifying: Verifying, paths: Sequence[str]) -> Survey:
-    found, subjects = Survey(), Subjects(verifying)
+    found, subjects, began = Survey(), Subjects(verifying), time.monotonic()
     places = dict.fromkeys(paths) if paths else dict(subjects.changed())
     chosen = [pair for path, lines in places.items() for pair in subjects.at(path, lines)]
     wanted = [subject for subject, waiver in chosen if not waiver]
@@ -59,6 +61,7 @@ def survey(verifying: Verifying, paths: Sequence[str]) -> Survey:
     found.notes += [f"Not judged, {plural(count, 'mutant')}: {why}." for why, count in reasons.items()]
     if waived := len(chosen) - len(wanted):
         found.notes.append(f"Waived: {plural(waived, 'statement')}.")
+    found.seconds = time.monotonic() - began
     return found
 
 

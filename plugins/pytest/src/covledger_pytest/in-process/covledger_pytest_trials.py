@@ -49,7 +49,7 @@ class Trials:
         manager = session.config.pluginmanager
         if self._fork.is_host and manager.has_plugin("django") and session.items:
             _set_up_databases(session)
-        self._quiet = [plugin for name in _REPORTERS if (plugin := manager.get_plugin(name))]
+        _silence(session.config)
         self._fork.serve(self._run)
         return True
 
@@ -58,11 +58,6 @@ class Trials:
         for finalizers, _ in session._setupstate.stack.values():
             # What the host has set up is the host's to tear down.
             finalizers.clear()
-        for hook in ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish"):
-            caller = getattr(session.config.hook, hook)
-            caller._hookimpls[:] = [each for each in caller._hookimpls if each.plugin not in self._quiet]
-        # To explain a comparison is to compute a diff that nobody reads.
-        session.config.hook.pytest_assertrepr_compare._hookimpls.clear()
         try:
             for item, following in zip(items, [*items[1:], None]):
                 self._error = None
@@ -76,6 +71,19 @@ class Trials:
         finally:
             with contextlib.suppress(Exception):
                 session._setupstate.teardown_exact(None)
+
+
+def _silence(config: Any) -> None:
+    """Unregistering them would take away what tests and other plugins ask them for."""
+    reporters = [config.pluginmanager.get_plugin(name) for name in _REPORTERS]
+    for name in "logstart", "logreport", "logfinish":
+        caller = getattr(config.hook, f"pytest_runtest_{name}")
+        for each in caller.get_hookimpls():
+            if each.plugin in reporters:
+                caller._remove_plugin(each.plugin)
+    # To explain a comparison is to compute a diff that nobody reads.
+    for each in config.hook.pytest_assertrepr_compare.get_hookimpls():
+        config.hook.pytest_assertrepr_compare._remove_plugin(each.plugin)
 
 
 def _set_up_databases(session: Any) -> None:
