@@ -65,6 +65,14 @@ def test_a_test_that_asks_only_for_some_value_does_not_check_it(python_project, 
     assert (gap["ranges"], gap["nearest_test"], gap["weakened"]) == ([[2, 2]], "test_fee.py::test_fee", True)
 
 
+def test_a_returned_call_is_checked_by_its_effect(python_project):
+    tests = "import io, out\ndef test_say():\n    out.say(file := io.StringIO())\n    assert file.tell()\n"
+
+    answer = python_project().verify({"out.py": "def say(file):\n    return file.write('a')\n", "test_out.py": tests})
+
+    assert answer["statements"]["checked"] == 1
+
+
 def test_a_crash_further_on_does_not_check_a_statement(python_project):
     shop = python_project()
     source = (

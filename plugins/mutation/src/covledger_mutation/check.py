@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from attrs import evolve
@@ -46,7 +46,8 @@ class _Check:
         covered = [each for each in self._covered_by(weakening) if each not in changed]
         # Most rewritten tests are no weaker, so they get only a part of what is left.
         older = self._judge(covered[:_MOST_COVERED], parts=3 if changed else 1)
-        lost = self._noticed_before([each for each in older if older[each].state == "unchecked"], weakening)
+        suspects = [subject for subject, each in older.items() if each.state == "unchecked" and each.is_final]
+        lost = self._noticed_before(suspects, weakening)
         self._not_judged.update(each.why for each in found.values() if each.state == "not_judged")
         found |= {subject: older[subject] for subject in lost}
         unchecked = [
@@ -116,7 +117,10 @@ class _Check:
                 waiting, partial(Schedule.check, advises=any(each.subject.changed for each in waiting))
             )
         kept.store(found)
-        return found
+        if reach.ledger.traces_tests:
+            return found
+        # In a file that stays loaded, a survivor may owe its life to a value that an earlier pass has left.
+        return {case: _unjudged(each) if _is_unsure(each) else each for case, each in found.items()}
 
     def _noticed_before(self, suspects: Sequence[Subject], weakening: Weakening) -> dict[Subject, str]:
         """Those in which a test noticed a fault before the change weakened it, with that test."""
@@ -155,11 +159,14 @@ def _advice(found: Mapping[Subject, Conclusion]) -> list[Survivor]:
 
 def _without_unsure(found: Mapping[Subject, Conclusion]) -> dict[Subject, Conclusion]:
     """A gap that the budget left no time to make sure of is reported only if there is no surer one."""
-    gaps = [each for each in found.values() if each.state == "unchecked"]
-    unsure: Collection[Conclusion] = [each for each in gaps if not each.is_final]
-    if len(unsure) == len(gaps):
+    if not any(each.state == "unchecked" and each.is_final for each in found.values()):
         return dict(found)
-    return {
-        subject: evolve(each, state="not_judged", why=OUT_OF_TIME) if each in unsure else each
-        for subject, each in found.items()
-    }
+    return {subject: _unjudged(each) if _is_unsure(each) else each for subject, each in found.items()}
+
+
+def _is_unsure(conclusion: Conclusion) -> bool:
+    return conclusion.state == "unchecked" and not conclusion.is_final
+
+
+def _unjudged(conclusion: Conclusion) -> Conclusion:
+    return evolve(conclusion, state="not_judged", why=OUT_OF_TIME)

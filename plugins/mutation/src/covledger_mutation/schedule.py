@@ -1,6 +1,7 @@
 """The order of the trials on one suite. Every statement gets its most telling mutant before any gets a second."""
 
 from collections.abc import Callable, Iterable, Sequence
+from heapq import nsmallest
 
 from .cases import UNREACHED, UNUSABLE, Case
 from .lab import Fate, Lab
@@ -10,7 +11,7 @@ from .subjects import Candidate
 _MOST_TRIED, _MOST_AFTER_A_CRASH, _MOST_CRASHES = 10, 5, 6
 ADVISED = ("boundary", "logic", "arithmetic", "comparison", "part")
 """The operators whose survivors are advice, the most useful first."""
-_MOST_ADVICE = 3
+_MOST_ADVICE, _MOST_EARLY = 3, 2
 # Advice is paid for by the tests' stored times, so that the same change gets the same advice on a busy machine.
 _ADVICE_SECONDS, _TRIAL_SECONDS, _LOAD_SECONDS = 0.5, 0.025, 0.15
 
@@ -26,7 +27,12 @@ class Schedule:
     def check(self, *, advises: bool) -> None:
         """Each statement, until a test notices one fault in it."""
         self._only_decides = True
-        self._sweep([each for each in self._cases if not each.route.is_at_load], self._first_if_quick)
+        loaded = [each for each in self._cases if not each.route.is_at_load]
+        self._sweep(loaded, self._first_if_quick, deepest=1)
+        # One sure gap settles the verdict, however soon the budget ends.
+        suspects = (each for each in loaded if each.tried and (each.survivors or not each.fates))
+        self._decide(nsmallest(_MOST_EARLY, suspects, key=lambda each: self._reach.seconds(each.route.tests)))
+        self._sweep(loaded, self._first_if_quick)
         slow = dict.fromkeys(each for each in self._cases if self._is_slow(each))
         self._decide(quick := [each for each in self._cases if each not in slow])
         if advises and not any(each.telling_survivor for each in quick):
@@ -61,10 +67,10 @@ class Schedule:
             self._confirm(case)
             self.finished.add(case)
 
-    def _sweep(self, cases: Sequence[Case], choose: Choose) -> None:
+    def _sweep(self, cases: Sequence[Case], choose: Choose, deepest: int | None = None) -> None:
         """Group by group, so that the tests of one file are loaded once for all the statements that they reach."""
         users: dict[tuple[str, ...], list[tuple[Case, int]]] = {}
-        for depth in range(max((len(each.route.groups) for each in cases), default=0)):
+        for depth in range(deepest or max((len(each.route.groups) for each in cases), default=0)):
             for case in (each for each in cases if depth < len(each.route.groups)):
                 users.setdefault(case.route.groups[depth], []).append((case, depth))
         # A statement's mutants are known only once a group has come to it, so those before that get a second turn.

@@ -74,6 +74,9 @@ class Breaker:
         for kind in self._kinds(node):
             self._wrong(node, kind, "value")
             blank = spelling.blank.get(kind, ()) if is_call or not is_returned else ()
+            if is_call and kind == "number":
+                # The far values would still make the call.
+                blank = ("1",)
             for template in (*spelling.far.get(kind, ()), *blank):
                 self._add(node, self._filled(template, node), "far", kind)
         self.inside(node)
