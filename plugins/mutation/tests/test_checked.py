@@ -65,6 +65,33 @@ def test_a_test_that_asks_only_for_some_value_does_not_check_it(python_project, 
     assert (gap["ranges"], gap["nearest_test"], gap["weakened"]) == ([[2, 2]], "test_fee.py::test_fee", True)
 
 
+def test_a_bare_number_whose_truth_a_test_has_always_asked_for_is_checked(python_project):
+    shop = python_project(
+        {"up.py": "def up():\n    return 1\n", "test_up.py": "import up\ndef test(): assert up.up()\n"}
+    )
+    shop.edit("up.py", "1", "2")
+
+    assert shop.counts(shop.verify()) == ("tested", 1, 0, 0)
+
+
+def test_a_test_that_is_slow_with_no_mutant_too_kills_nothing(python_project):
+    slow = """
+        import os, time, fee
+        def test_fee():
+            fee.fee()
+            if "COVLEDGER_TRIAL" in os.environ:
+                seen = os.path.join(os.environ["TMPDIR"], "seen")
+                while os.path.exists(seen) and time.process_time() < 0.5:
+                    pass
+                open(seen, "w").close()
+    """
+    shop = python_project()
+
+    answer = shop.verify({"fee.py": "def fee():\n    return 'five'\n", "test_fee.py": slow})
+
+    assert answer["statements"]["checked"] == 0
+
+
 def test_a_returned_call_is_checked_by_its_effect(python_project):
     tests = "import io, out\ndef test_say():\n    out.say(file := io.StringIO())\n    assert file.tell()\n"
 

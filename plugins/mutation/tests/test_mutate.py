@@ -37,7 +37,7 @@ def test_chosen_code_gets_every_mutant_and_a_report_whose_places_are_true(python
         "shop/fee.py:2 días > 30 -> días >= 30",
         "shop/fee.py:2 30 -> 31",
     ]
-    assert [answer[key] for key in ("killed", "survived", "not_run", "unchecked_statements")] == [8, 3, 1, 1]
+    assert [answer[key] for key in ("killed", "survived", "not_run", "unchecked_statements")] == [9, 3, 1, 1]
     [file] = json.loads(report.read_text())["files"].values()
     lines, found = file["source"].split("\n"), {}
     for each in file["mutants"]:

@@ -48,6 +48,8 @@ class Conclusion:
 class Case:
     subject: Subject
     route: Route
+    is_weakened: bool = False
+    """The change weakens one of its tests, so it is not enough that a test asks whether its value is true."""
     fitting: list[Candidate] | None = None
     """Those for the values that the tests compute there, once a control has seen them."""
     fates: dict[Candidate, Fate] = Factory(dict)
@@ -66,6 +68,8 @@ class Case:
         known = {each.site for each in self.fitting or ()}
         new = (each for each in self.subject.candidates if each.site in kinds and each.site not in known)
         fitting = [each for each in new if each.mutant.kind in (None, _main_kind(kinds[each.site]))]
+        if self.is_weakened:
+            fitting = [each for each in fitting if each.mutant.operator != "zero"]
         self.fitting = [*(self.fitting or ()), *fitting]
         sites = {each.site for each in self.subject.candidates if each.mutant.operator == "part"}
         parted = {each.site for each in self.fitting if each.mutant.operator in ("part", "arithmetic")}

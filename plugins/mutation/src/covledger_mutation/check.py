@@ -17,7 +17,7 @@ from .kept import Kept
 from .reach import Reach
 from .schedule import ADVISED, Schedule
 from .subjects import Subject, Subjects
-from .weakening import Weakening, find_weakening
+from .weakening import find_weakening
 from .workshop import Workshop
 
 _LEAST_SECONDS = 10
@@ -39,19 +39,20 @@ class _Check:
         self._deadline = time.monotonic() + budget
         self._not_judged, self._kept = Counter[str](), dict[Suite, Kept]()
         self._waivers: dict[Waiver, None] = {}
+        self._weakening = find_weakening(verifying, self._subjects)
 
     def run(self) -> Iterator[Checked | Remark]:
-        weakening, changed = find_weakening(self._verifying, self._subjects), self._changed()
+        changed = self._changed()
         found = self._judge(list(changed))
-        covered = [each for each in self._covered_by(weakening) if each not in changed]
+        covered = [each for each in self._covered() if each not in changed]
         # Most rewritten tests are no weaker, so they get only a part of what is left.
         older = self._judge(covered[:_MOST_COVERED], parts=3 if changed else 1)
         suspects = [subject for subject, each in older.items() if each.state == "unchecked" and each.is_final]
-        lost = self._noticed_before(suspects, weakening)
+        lost = self._noticed_before(suspects)
         self._not_judged.update(each.why for each in found.values() if each.state == "not_judged")
         found |= {subject: older[subject] for subject in lost}
         unchecked = [
-            self._unchecked(subject, conclusion, lost.get(subject), weakening)
+            self._unchecked(subject, conclusion, lost.get(subject))
             for subject, conclusion in found.items()
             if conclusion.state == "unchecked"
         ]
@@ -76,11 +77,11 @@ class _Check:
         self._not_judged += Counter({OUT_OF_TIME: len(found) - len(spread)})
         return dict.fromkeys(spread)
 
-    def _covered_by(self, weakening: Weakening) -> list[Subject]:
+    def _covered(self) -> list[Subject]:
         """The statements that the weakened tests run, first those that few other tests do."""
         context, shares = self._verifying.context, dict[Subject, float]()
         is_excluded, left = context.options.excluder(), self._share(4)
-        for suite, tests in weakening.tests.items():
+        for suite, tests in self._weakening.tests.items():
             reach = self._reaches[suite]
             marks = reach.ledger.marks
             paths = (each for each in reach.files_used(tests) if each in marks and not is_excluded(each))
@@ -101,7 +102,12 @@ class _Check:
             if (own := {each: route for each in subjects if (route := reach.route(each))})
         }
         for done, (suite, own) in enumerate(routes.items()):
-            cases = [Case(*pair) for pair in own.items() if pair[0] not in found or found[pair[0]].state != "checked"]
+            weakened = self._weakening.tests.get(suite, frozenset())
+            cases = [
+                Case(subject, route, is_weakened=not weakened.isdisjoint(route.tests))
+                for subject, route in own.items()
+                if subject not in found or found[subject].state != "checked"
+            ]
             for case, conclusion in self._in_suite(suite, cases, self._share(parts * (len(routes) - done))).items():
                 rivals = [conclusion, found.get(case.subject, conclusion)]
                 found[case.subject] = min(rivals, key=lambda each: _BEST_FIRST.index(each.state))
@@ -122,22 +128,24 @@ class _Check:
         # In a file that stays loaded, a survivor may owe its life to a value that an earlier pass has left.
         return {case: _unjudged(each) if _is_unsure(each) else each for case, each in found.items()}
 
-    def _noticed_before(self, suspects: Sequence[Subject], weakening: Weakening) -> dict[Subject, str]:
+    def _noticed_before(self, suspects: Sequence[Subject]) -> dict[Subject, str]:
         """Those in which a test noticed a fault before the change weakened it, with that test."""
         lost: dict[Subject, str] = {}
-        for suite, tests in weakening.tests.items():
+        for suite, tests in self._weakening.tests.items():
             reach = self._reaches[suite]
             if cases := [Case(each, route) for each in suspects if (route := reach.route(each, tests))]:
                 # Without it, what the budget has gone to would be lost.
                 self._deadline = max(self._deadline, time.monotonic() + _LEAST_SECONDS / 2)
-                workshop = Workshop(self._verifying, suite, reach, self._share(1), other_texts=weakening.old_texts)
+                workshop = Workshop(
+                    self._verifying, suite, reach, self._share(1), other_texts=self._weakening.old_texts
+                )
                 workshop.judge(cases, partial(Schedule.check, advises=False))
                 fates = ((case.subject, fate) for case in cases for fate in case.fates.values())
                 lost |= {subject: str(fate.test) for subject, fate in fates if fate.state == "killed"}
         return lost
 
-    def _unchecked(self, subject: Subject, conclusion: Conclusion, test: str | None, weakening: Weakening) -> Unchecked:
-        for suite, tests in weakening.tests.items():
+    def _unchecked(self, subject: Subject, conclusion: Conclusion, test: str | None) -> Unchecked:
+        for suite, tests in self._weakening.tests.items():
             if test is None and (route := self._reaches[suite].route(subject, tests)):
                 test = route.tests[0]
         survivor, breakable = subject.survivor(subject.candidates[conclusion.shown]), subject.breakable

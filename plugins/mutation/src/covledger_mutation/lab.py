@@ -17,6 +17,8 @@ from .outcome import Failure, Outcome, read_outcome
 # A trial that takes less is repeated twice where a slower one is repeated once.
 _QUICK_SECONDS = 0.15
 _CHANCES = 3
+# A trial has looped if it computes for this much longer than its tests usually take.
+_SLOWER, _SLACK_SECONDS = 5, 0.3
 
 
 class OutOfTime(Exception):
@@ -54,6 +56,7 @@ class Lab:
         self.killers: dict[str, None] = {}
         """The tests that have been seen to fail for a mutant and for nothing else, the latest last."""
         self._steady: dict[tuple[str, ...], bool] = {}
+        self._lengthened: set[str] = set()
         self._load_seconds = self._slowest = 0.0
 
     def control(self, tests: Sequence[str], *, is_fresh: bool, again: bool = False) -> None:
@@ -91,8 +94,12 @@ class Lab:
             if (failure := _first_failure(left, outcome)) is None:
                 break
             test = str(failure.test)
-            if outcome.has_looped:
+            if outcome.has_looped and self._is_steady((test,), is_fresh, 1):
                 return Fate("looped", test)
+            if outcome.has_looped:
+                if not self._allow_longer(test):
+                    return Fate("unsteady", test)
+                continue
             if not makes_sure:
                 return Fate("crashed", test)
             before = [each for each in outcome.passed if each != test]
@@ -106,6 +113,15 @@ class Lab:
                 fate = Fate("unsteady", test)
             left = [each for each in left if each != test and each not in outcome.passed]
         return fate
+
+    def _allow_longer(self, test: str) -> bool:
+        """Once. It takes too long with no mutant too, as a benchmark does that chooses its own number of rounds."""
+        if test in self._lengthened:
+            return False
+        self._lengthened.add(test)
+        self.seconds[test] = _SLACK_SECONDS + _SLOWER * self.seconds[test]
+        del self._steady[test,]
+        return True
 
     def _is_guilty(self, mutant: int, before: list[str], test: str, is_fresh: bool, seconds: float) -> bool | None:
         """Whether the test fails every time with the mutant, and never without. `None` if it fails either way."""
@@ -139,7 +155,7 @@ class Lab:
             raise OutOfTime
         # Any test may be the first to need a costly fixture.
         usual = sum(self.seconds.get(each, 0) for each in tests) + self._slowest
-        busy = 0.3 + 5 * usual + (3 * self._load_seconds if is_fresh else 0)
+        busy = _SLACK_SECONDS + _SLOWER * usual + (3 * self._load_seconds if is_fresh else 0)
         seconds = left if is_control else min(2 + 10 * usual + 3 * self._load_seconds, left)
         allowed = None if is_control else self._effects.allowed
         self._log.write_bytes(b"")

@@ -79,6 +79,8 @@ class Breaker:
                 blank = ("1",)
             for template in (*spelling.far.get(kind, ()), *blank):
                 self._add(node, self._filled(template, node), "far", kind)
+            if kind == "number" and text_of(node).lstrip("0").isdigit():
+                self._add(node, "0", "zero", kind)
         self.inside(node)
         computes = any(each.operator == "arithmetic" for each in self._mutants)
         self._is_built = bool(spelling.opaque) and (spelling.is_composite(node) or computes)

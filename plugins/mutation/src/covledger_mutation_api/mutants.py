@@ -12,9 +12,12 @@ Kind = Literal["bool", "number", "text", "bytes", "list", "mapping", "set", "emp
 """Of a value, as the tests were seen to compute it. `empty` is any collection with nothing in it."""
 
 Operator = Literal[
-    "value", "removal", "negation", "far", "constant", "boundary", "logic", "arithmetic", "comparison", "part"
+    "value", "removal", "negation", "far", "zero", "constant", "boundary", "logic", "arithmetic", "comparison", "part"
 ]
-"""The first three break a statement as a whole. `far` and `constant` do too, but may leave its effect as it was."""
+"""The first three break a statement as a whole. `far` and `constant` do too, but may leave its effect as it was.
+
+`zero` is for a bare number, which may be a flag of which only the truth matters.
+"""
 
 
 @frozen
