@@ -106,6 +106,9 @@ class Options:
             option.maxfail, option.continue_on_collection_errors = 0, True
             # Nobody reads the console's tracebacks, and they take a tenth of a second each.
             option.tbstyle = "no"
+        if job.mode == "mutate" and hasattr(option, "benchmark_disable"):
+            # pytest-benchmark chooses its rounds by the clock, and a long choice would pass for an endless loop.
+            option.benchmark_disable, option.benchmark_enable = True, False
         if job.mode == "explain":
             option.verbose = 2
         yield
