@@ -46,10 +46,12 @@ def written_since(checkout: "Checkout", before: Contents) -> frozenset[str]:
     """By their times too, since an edit may have been undone, even with its modification time."""
     root, written = os.fsencode(checkout.root) + b"/", set(before.differences(checkout.contents()))
     for path in before.ids:
-        with contextlib.suppress(OSError):
+        try:
             about = os.lstat(root + disk_name(checkout.root, path))
-            if stat.S_ISREG(about.st_mode) and before.taken_ns < about.st_ctime_ns <= time.time_ns():
-                written.add(path)
+        except OSError:
+            continue
+        if before.taken_ns < about.st_ctime_ns <= time.time_ns() and stat.S_ISREG(about.st_mode):
+            written.add(path)
     return frozenset(written)
 
 

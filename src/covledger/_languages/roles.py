@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, final
 
 from . import fallback
@@ -9,6 +10,9 @@ from .language import Language, Naming
 
 Role = Literal["source", "test", "tool", "prose", "template", "data"]
 """Only sources and templates need a test. `tool` is configuration, CI, and code beside the product such as examples."""
+
+# A verification asks the same of each file of a repository many times.
+_remembered = lru_cache(1 << 17)
 
 
 def _any(patterns: Iterable[str]) -> str:
@@ -41,6 +45,7 @@ class Roles:
         self.environment_marks = frozenset(name for each in namings for name in each.environment_marks)
         """Host only."""
 
+    @_remembered
     def of(self, path: str) -> Role:
         if self.is_test(path):
             return "test"
@@ -60,6 +65,7 @@ class Roles:
         """A path that ends in a slash is a submodule with such files."""
         return path.endswith("/") or self.of(path) in ("source", "template")
 
+    @_remembered
     def is_code(self, path: str) -> bool:
         """Whether a coverage tool could measure a file of this name."""
         if (suffix := _suffix(path)) not in self._code:
@@ -67,10 +73,12 @@ class Roles:
         naming = self._namings.get(suffix)
         return not (naming and naming.declarations and re.search(naming.declarations, path))
 
+    @_remembered
     def is_test(self, path: str) -> bool:
         """By the runners' conventions alone, since a source that passes for a test would escape being measured."""
         return self.holds_tests(path) or bool(re.search(self._support, path))
 
+    @_remembered
     def holds_tests(self, path: str) -> bool:
         """Whether a runner would look for tests in it."""
         naming = self._namings.get(_suffix(path))
@@ -91,13 +99,15 @@ class Roles:
         """Whether it is an installed package's or a tool's, and no part of the project. A folder ends in a slash."""
         return bool(self._leftovers.search(path))
 
+    @_remembered
     def family(self, path: str) -> str:
         """The same for all the code that one suite can run. For an unknown language it is the suffix."""
         naming = self._namings.get(suffix := _suffix(path))
         return naming.family if naming else suffix.removeprefix(".")
 
-    def projects_marked_by(self, path: str) -> list[Naming]:
+    @_remembered
+    def projects_marked_by(self, path: str) -> tuple[Naming, ...]:
         """The families of the projects at whose top it stands."""
         if not re.search(self._projects, path):
-            return []
-        return [each for each in set(self._namings.values()) if each.projects and re.search(each.projects, path)]
+            return ()
+        return tuple(each for each in set(self._namings.values()) if each.projects and re.search(each.projects, path))

@@ -7,7 +7,7 @@ from attrs import evolve
 from covledger.api import CovledgerError, plural, some
 from covledger.api.services import EarlyStop, Setup
 from covledger_testrun_api import Ended, Suite, SuiteRun
-from covledger_verify_api import Everything, Failure, Follower, Ledger, Scope, Selection
+from covledger_verify_api import Everything, Failure, Follower, Ledger, Scope, Selection, governs_tests
 
 from .accepted import Accepted
 from .bench import REFUSALS, Bench, Job, Measured
@@ -15,7 +15,7 @@ from .ledger.conditions import outdated
 from .ledger.figures import Findings
 from .ledger.standing import Shown, Standing, is_alike
 from .ledger.traces import Traces
-from .ledger.update import remember_idle, with_results
+from .ledger.update import remember_idle, share_marks, with_results
 from .selection.certainty import Evidence, is_same_failure
 from .selection.company import Company, Neighbours
 from .selection.old_failures import OldFailures
@@ -45,6 +45,7 @@ class Attempt:
         self.old = OldFailures(base, self._outdated, lambda id: accepted.failure(self.ledger, id))
         self._bench, self._standing, self.analyst = bench, standing, bench.analyst(suite)
         self.ledger = self._blank = bench.blank(suite, setup)
+        self._follower = self.analyst.follower(self.ledger)
         self.reason = ""
         """Why those tests ran."""
         self.runs: list[SuiteRun] = []
@@ -127,7 +128,9 @@ class Attempt:
         return self.ledger.traces_tests and roles.is_code(id) and roles.is_test(id) and not roles.holds_tests(id)
 
     def follow(self) -> Follower:
-        return self.analyst.follower(self.ledger)
+        if self._follower.ledger is not self.ledger:
+            self._follower = self.analyst.follower(self.ledger)
+        return self._follower
 
     def _neighbours(self) -> Neighbours:
         return Neighbours(self.follow(), self._bench.roles)
@@ -292,10 +295,21 @@ class Attempt:
 
     def _run_whole(self, why: str) -> None:
         if self._blank.traces:
-            self._take(self._trace(Job(self._blank, Selection()), self._known), "whole")
+            self._take(self._trace(Job(self._with_analysis(), Selection()), self._known), "whole")
         else:
             self._take(self._bench.measure(self.suite, self.setup, self._blank, self._known), "whole")
         self._is_plain, self.reason = bool(self.setup.coverage_problem or self.suite.command), why
+
+    def _with_analysis(self) -> Ledger:
+        """A blank ledger, but for what an earlier one has worked out from sources that are still the same."""
+        known = self.ledger if self.runs else self._start.ledger if self._start else next(iter(self.earlier), None)
+        if known is None or not (known.traces_tests and self._blank.traces_tests):
+            return self._blank
+        changed = self._bench.changed(known)
+        outlines = {path: each for path, each in known.outlines.items() if path not in changed}
+        is_stale = self._outdated(known) or any(governs_tests(self._bench.roles, path) for path in changed)
+        shapes = {} if is_stale else {path: each for path, each in known.shapes.items() if path not in changed}
+        return evolve(self._blank, outlines=outlines, shapes=shapes)
 
     def _trace(self, job: Job, doing: str) -> Measured:
         stop = self._early_stop(job)
@@ -308,8 +322,8 @@ class Attempt:
         if not self._may_stop:
             return None
         latest = self.earlier[0]
-        if job.skip:
-            seconds = sum(cost for name, cost in job.old.costs().items() if name in job.selection.units)
+        if job.skip and self._start:
+            seconds = sum(self._start.follow.costs.get(name, 0) for name in job.selection.units)
         else:
             seconds = sum(latest.costs().values())
         if seconds < _LONG_SECONDS:
@@ -327,6 +341,7 @@ class Attempt:
         self.doubts += filter(None, [measured.run.doubt])
         self.traces.append(measured.traces)
         if self.earlier:
+            share_marks(self.earlier[0], self.ledger)
             remember_idle(self.earlier[0], self.ledger, lambda id: _functions_of(self.earlier[0], id))
 
     def _note_passes(self) -> None:

@@ -130,7 +130,7 @@ class Bench:
             programs = old.conditions.programs | find_programs(self.turn, traces.programs)
             new.conditions = evolve(new.conditions, programs=programs)
         passed = (each.id for each in run.results if (test := new.tests[each.id]).outcome == "passed" and test.file)
-        lacking = next((id for id in passed if new.unit_of(id) not in traces.units), None)
+        lacking = next((id for id in passed if new.unit_of(id) not in traces.units), None) if run.whole else None
         problem = traces.problem or (f"{lacking} left no trace" if lacking else None)
         return Measured(new, run, traces, problem and f"{suite.name} could not be traced: {problem}")
 

@@ -10,15 +10,22 @@ from .ledger import Failure, Function, Ledger, Marks, Outline, mask_of, split_ar
 from .selection import Selector, Situation
 
 Place = tuple[str, Function]
+# An index costs about as much as this many.
+_SEARCHES_WITHOUT_INDEX = 8
 
 
 class Follower:
-    """Questions about the code of one ledger. A language's own overrides the last five."""
+    """Questions about the code of one ledger. A language's own overrides the last six."""
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self._runners: dict[tuple[str, int, int], set[str]] = {}
         self._places: dict[str, dict[int, list[int]]] = {}
+        self._searches = 0
+
+    @cached_property
+    def costs(self) -> dict[str, float]:
+        return self.ledger.costs()
 
     def mask(self, path: str, lines: Iterable[int]) -> int:
         """The marks that begin or end on these lines."""
@@ -40,16 +47,26 @@ class Follower:
         return self._runners[key]
 
     @cached_property
+    def _functions(self) -> list[Place]:
+        loaded = (each for each in self.ledger.outlines.items() if each[0] in self.ledger.marks)
+        return [(path, function) for path, outline in loaded for function in outline.functions]
+
+    @cached_property
     def _mentioning(self) -> dict[str, list[Place]]:
         places = defaultdict(list)
-        for path, outline in self.ledger.outlines.items():
-            for function in outline.functions if path in self.ledger.marks else ():
-                for name in function.mentions:
-                    places[name].append((path, function))
+        for place in self._functions:
+            for name in place[1].mentions:
+                places[name].append(place)
         return places
 
     def mentioning(self, names: Iterable[str]) -> list[Place]:
-        return [place for name in names for place in self._mentioning.get(name, ())]
+        if not (wanted := dict.fromkeys(names)):
+            return []
+        self._searches += 1
+        if self._searches > _SEARCHES_WITHOUT_INDEX:
+            return [place for name in wanted for place in self._mentioning.get(name, ())]
+        is_absent = frozenset(wanted).isdisjoint
+        return [place for place in self._functions if not is_absent(place[1].mentions)]
 
     def functions_at(self, path: str, lines: Collection[int]) -> list[Place]:
         functions = self.ledger.outlines[path].functions if path in self.ledger.outlines else ()
@@ -59,9 +76,13 @@ class Follower:
         """The file, and all that may import it, directly or not."""
         return {path}
 
-    def is_imported_by(self, path: str, outline: Outline) -> bool:
-        """Directly, as that file's text says."""
-        return False
+    def imported(self, paths: Iterable[str]) -> set[str]:
+        """The files, and all that they may import, directly or not."""
+        return set(paths)
+
+    def naming_it(self, path: str) -> set[str]:
+        """The loaded files whose own text imports it."""
+        return set()
 
     def minds_tracer(self) -> bool:
         """Whether loaded code asks if it is traced, and so may skip or pass just because it is."""

@@ -11,6 +11,7 @@ Scope = Literal["affected", "company", "whole"]
 """Which tests have run on a tree: those that its change can affect, those around them too, or all in one run."""
 _BITS = bytes.maketrans(b"01", b"\0\1")
 _SECONDS_TO_LOAD = 0.1
+_FAILED = ("failed", "error")
 
 
 def join_arc(start: int, end: int) -> int:
@@ -127,7 +128,7 @@ class Test:
 
     @property
     def has_failed(self) -> bool:
-        return self.outcome in ("failed", "error")
+        return self.outcome in _FAILED
 
 
 @frozen
@@ -250,7 +251,7 @@ class Ledger:
         return test if self.traces_tests else test.partition("::")[0]
 
     def failed_tests(self) -> list[str]:
-        return [id for id, test in self.tests.items() if test.has_failed]
+        return [id for id, test in self.tests.items() if test.outcome in _FAILED]
 
     def failing_ids(self) -> set[str]:
         """Of tests, and of files and fixtures. `failures` describes only the first of very many."""
@@ -259,7 +260,7 @@ class Ledger:
     def failing_units(self) -> set[str]:
         """What must run to meet its failures again."""
         ids = self.failing_ids()
-        if self.traces_tests:
+        if self.traces_tests and self.failures:
             # A failed teardown has the id of its class or module, whose tests have passed.
             around = tuple(f"{each.id}." for each in self.failures)
             ids.update(id for id in self.tests if id.startswith(around))
@@ -268,10 +269,10 @@ class Ledger:
     def costs(self) -> dict[str, float]:
         """The seconds that leaving out each test, or the loading of each test file, would save."""
         if self.traces_tests:
-            costs = {name: unit.seconds for name, unit in self.units.items() if unit.kind == "test"}
-            for name, unit in self.units.items():
-                if unit.kind == "file":
-                    costs[name] = unit.seconds + self.units.get(f"import:{unit.file}", Unit("import")).seconds
+            costs = {name: unit.seconds for name, unit in self.units.items() if unit.kind in ("test", "file")}
+            for name in costs.keys() - self.tests.keys():
+                if loading := self.units.get(f"import:{self.units[name].file}"):
+                    costs[name] += loading.seconds
             return costs
         costs = {}
         for id, test in self.tests.items():

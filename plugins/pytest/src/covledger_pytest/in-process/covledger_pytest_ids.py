@@ -19,7 +19,10 @@ class Ids:
 
     def of_path(self, path: str | os.PathLike[str]) -> str:
         if path not in self._paths:
-            self._paths[path] = os.path.relpath(path, self._folder).replace(os.sep, "/")
+            whole, top = os.fspath(path), self._folder + os.sep
+            is_plain = whole.startswith(top) and ".." not in whole
+            relative = whole[len(top) :] if is_plain else os.path.relpath(whole, self._folder)
+            self._paths[path] = relative.replace(os.sep, "/")
         return self._paths[path]
 
     def of(self, node: pytest.Item | pytest.Collector) -> str:

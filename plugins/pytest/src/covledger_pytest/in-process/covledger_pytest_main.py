@@ -11,7 +11,7 @@ from typing import Any
 import covledger_job
 import pytest
 from _pytest.assertion import rewrite
-from covledger_bytecode import usual_place
+from covledger_bytecode import is_trusted, usual_place
 from covledger_causes import headline
 from covledger_pytest_causes import load_failure
 from covledger_pytest_ids import Wanted, outermost
@@ -57,7 +57,7 @@ def reuse_rewritten() -> None:
 
     def read_either(source: Any, cached: Any, *more: Any) -> Any:
         assert read is not None
-        code = read(source, cached, *more)
+        code = read(source, cached, *more) if is_trusted(cached, source) else None
         if code is None and (usual := usual_place(str(source), str(cached))):
             code = read(source, type(cached)(usual), *more)
         # After a folder has been moved, its bytecode still names the old place.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from covledger_pytest_ids import Ids
 
 class Tracing:
     def __init__(self, job: Job, ids: Ids) -> None:
-        self._ids, self._skip = ids, set(job.skip)
+        self._ids, self._skip = ids, {*job.skip, *job.idle_folders}
         self._instances: dict[object, str] = {}
         self._used: set[str] = set()
 
@@ -30,6 +31,12 @@ class Tracing:
         if in_file:
             covledger_trace.leave(name)
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self) -> None:
+        # What is loaded by now lasts. Each full collection would walk it, and pytest makes several as it ends.
+        gc.collect()
+        gc.freeze()
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         self._used = set()
@@ -40,7 +47,7 @@ class Tracing:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
         # Those asked for by name during the test are here too. Teardown may replace an instance with the next.
-        if call.when != "teardown":
+        if self._instances and call.when != "teardown":
             request = getattr(item, "_request", None)
             named = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).values()
             # A fixture may stand on the one that it overrides.

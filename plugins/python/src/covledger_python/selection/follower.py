@@ -7,9 +7,10 @@ from functools import cache, cached_property
 
 from attrs import evolve
 
-from covledger_verify_api import Failure, Follower, Function, Keeping, Outline, Place
+from covledger_verify_api import Failure, Follower, Function, Keeping, Place
 
 from .caches import ANY, CACHING
+from .imports import ImportGraph
 
 # A test that names one of these may measure what tracing alters.
 _SENSES = """time monotonic perf_counter process_time time_ns monotonic_ns perf_counter_ns timeit default_timer now
@@ -17,18 +18,6 @@ _SENSES = """time monotonic perf_counter process_time time_ns monotonic_ns perf_
 _TRACER = ("gettrace", "settrace")
 _DEEPEST_CLASSES = 5
 _IMPLICIT = re.compile(r"__(?!init|new)\w+__")
-
-
-def module_names(path: str) -> set[str]:
-    """Whichever folder is on `sys.path`."""
-    parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
-    return {".".join(parts[start:]) for start in range(len(parts))}
-
-
-def with_packages(names: Iterable[str]) -> set[str]:
-    return {
-        ".".join(parts[:count]) for parts in (name.split(".") for name in names) for count in range(1, len(parts) + 1)
-    }
 
 
 class PythonFollower(Follower):
@@ -42,31 +31,18 @@ class PythonFollower(Follower):
         outlines = self.ledger.outlines.items()
         return [path for path, each in outlines if path in self.ledger.marks and not each.mentions.isdisjoint(names)]
 
-    def importers(self, path: str) -> set[str]:
-        """The file, and all that may import it, directly or not."""
-        imports, found, left = self._imports, {path}, [path]
-        while left:
-            names, package = module_names(each := left.pop()), each.removesuffix("__init__.py")
-            new = [
-                other
-                for other, theirs in imports.items()
-                if other not in found
-                and (ANY in theirs or not theirs.isdisjoint(names) or (package != each and other.startswith(package)))
-            ]
-            found.update(new)
-            left += new
-        return found
-
     @cached_property
-    def _imports(self) -> dict[str, set[str]]:
-        return {
-            path: with_packages(each.imports)
-            for path, each in self.ledger.outlines.items()
-            if path in self.ledger.marks
-        }
+    def _graph(self) -> ImportGraph:
+        return ImportGraph(self.ledger)
 
-    def is_imported_by(self, path: str, outline: Outline) -> bool:
-        return not module_names(path).isdisjoint(with_packages(outline.imports))
+    def importers(self, path: str) -> set[str]:
+        return self._graph.importers(path)
+
+    def imported(self, paths: Iterable[str]) -> set[str]:
+        return self._graph.imported(paths)
+
+    def naming_it(self, path: str) -> set[str]:
+        return self._graph.naming(path)
 
     def minds_tracer(self) -> bool:
         return bool(self.mentioning(["gettrace"]) or self.importing_with(["gettrace"]))

@@ -8,7 +8,8 @@ from covledger_verify_api import Everything, Ledger, Place, Selector, Situation
 
 from .caches import ANY
 from .edits import PythonEdit, Reach, compare
-from .follower import PythonFollower, module_names, with_packages
+from .follower import PythonFollower
+from .imports import module_names, with_packages
 from .outline import acts_on_others, outline
 from .parser import parse
 
@@ -116,7 +117,7 @@ class PythonSelector(Selector):
             self._widen(path)
 
     def _owns(self, modules: Iterable[str]) -> list[str]:
-        names = with_packages(modules)
+        names = set(with_packages(frozenset(modules)))
         return [path for path in self.ledger.outlines if not names.isdisjoint(module_names(path))] if names else []
 
     def _has_loaded_under(self, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from covledger.api.services import Site
@@ -24,11 +25,16 @@ _NO_PROJECTS = re.compile(r"(?:^|/)(?:\.[^/]*|examples?|samples?|fixtures?|templ
 
 
 def layout(site: Site) -> Layout:
+    return site.remember((__name__, "layout", site.folder), lambda: _find_layout(site))
+
+
+def _find_layout(site: Site) -> Layout:
     top = _prefix(site)
     files = [path.removeprefix(top) for path in _telling_files(site) if path.startswith(top)]
-    tests = tuple(filter(_TEST_FILE.search, files))
-    with_tests = {parent for path in tests for parent in _parents(path)}
-    marks = [path for path in files if "/" in path and posixpath.basename(path) in _MARKS]
+    tests = tuple(path for path in files if path.rpartition("/")[2] not in _MARKS)
+    folders = {path.rpartition("/")[0] for path in tests}
+    with_tests = {parent for folder in folders for parent in _parents(f"{folder}/")}
+    marks = [path for path in files if "/" in path and path.rpartition("/")[2] in _MARKS]
     projects = (
         folder for path in marks if (folder := posixpath.dirname(path)) in with_tests and _is_top(site, top + path)
     )
@@ -37,7 +43,7 @@ def layout(site: Site) -> Layout:
 
 def project_tops(site: Site) -> set[Path]:
     """Of the whole checkout, with tests or without."""
-    marks = (path for path in _telling_files(site) if posixpath.basename(path) in _MARKS)
+    marks = (path for path in _telling_files(site) if path.rpartition("/")[2] in _MARKS)
     return {(site.root / path).parent for path in marks if _is_top(site, path)}
 
 
@@ -52,8 +58,12 @@ def _prefix(site: Site) -> str:
 
 def _telling_files(site: Site) -> list[str]:
     """Each folder of a large repository is asked about, so the others are sifted out once."""
-    telling = (path for path in site.files() if path.rpartition("/")[2] in _MARKS or _TEST_FILE.search(path))
-    return site.remember((__name__, site.root), lambda: sorted(telling))
+    return site.remember((__name__, site.root), lambda: sorted(filter(_is_telling, site.files())))
+
+
+@lru_cache(1 << 17)
+def _is_telling(path: str) -> bool:
+    return path.rpartition("/")[2] in _MARKS or bool(_TEST_FILE.search(path))
 
 
 def _parents(path: str) -> list[str]:

@@ -4,14 +4,13 @@ import json
 import os
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from covledger.api import Cache, some
 from covledger.api.services import Site, TestJob, TestsRan
 from covledger_mutation_api import sandbox
 
 from . import IN_PROCESS, _lending
-from ._bytecode import drop_doubtful
 from ._interpreters import Interpreter, choose
 from ._packages import own_packages
 from ._probing import probe
@@ -26,7 +25,6 @@ _can_trace_directly: Cache[bool] = Cache(64)
 def run(job: TestJob, main: Path, projects: Collection[str], details: Mapping[str, object]) -> TestsRan:
     site, interpreter, apart = job.site, choose(job.site), _left_out(job, projects)
     env = _environment(site, interpreter, main.parent)
-    drop_doubtful(Path(env["PYTHONPYCACHEPREFIX"]), site.folder.anchor)
     # The fields of `covledger_job.Job`.
     described = {
         "folder": site.folder,
@@ -37,6 +35,7 @@ def run(job: TestJob, main: Path, projects: Collection[str], details: Mapping[st
         "tests": list(job.tests),
         "options": list(job.options),
         "skip": list(job.skip),
+        "idle_folders": _idle_folders(job),
         "exhaustive": job.exhaustive,
         "early_stop": job.early_stop and [job.early_stop.seconds, list(job.early_stop.expected)],
         "journal": job.journal,
@@ -68,6 +67,16 @@ def _left_out(job: TestJob, projects: Collection[str]) -> list[Path]:
     if apart and not (job.exhaustive or named):
         job.record("note", message=f"Not in this run, as projects of their own: {some(apart)}. Give one as path.")
     return [job.site.folder / each for each in apart]
+
+
+def _idle_folders(job: TestJob) -> list[str]:
+    """Those that hold nothing but skipped files, so that the runner need not look at each."""
+    top = job.site.folder.relative_to(job.site.root).as_posix() + "/"
+    top, skip = top.removeprefix("./"), job.skip
+    own = [path[len(top) :] for path in job.site.files() if path.startswith(top)] if skip else []
+    busy = {path.rpartition("/")[0] for path in own if path not in skip and not path.endswith("/__init__.py")}
+    busy.update(str(parent) for folder in list(busy) for parent in PurePosixPath(folder).parents)
+    return sorted({path.rpartition("/")[0] for path in own if path in skip} - busy - {""})
 
 
 def _environment(site: Site, interpreter: Interpreter, runner_folder: Path) -> dict[str, str]:
@@ -106,7 +115,8 @@ def _plan(job: TestJob, interpreter: Interpreter, env: Mapping[str, str]) -> str
     facts = probe(site, interpreter, "coverage")
     lent = _lending.lend(site.cache) if _lending.version_for(facts) else None
     trial = [str(interpreter.path), "-m", "covledger_arcs", str(lent or "")]
-    direct = job.mode == "trace" and _can_trace_directly.get(
+    needs_tracer = job.mode == "trace" and facts.version < (3, 12)
+    direct = needs_tracer and _can_trace_directly.get(
         (facts.stamp(), lent), lambda: not site.ask(trial, env).returncode
     )
     fields = {

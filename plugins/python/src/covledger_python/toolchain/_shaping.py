@@ -34,7 +34,7 @@ class Shaper:
 
     def shape_expected(self) -> None:
         """The suite's own sources, and those of others that it has run before, which a part of it may not load."""
-        own = [(self._site.folder, file) for file in project_sources(self._site, self._apart)]
+        own = [(self._site.folder, file) for file in project_sources(self._site, self._apart, self._job.shaped)]
         self._shape([*own, *self._borrowed(self._remembered())])
 
     def shape_rest(self) -> None:

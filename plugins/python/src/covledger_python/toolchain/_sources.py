@@ -13,17 +13,20 @@ _NEVER = frozenset({"node_modules", "site-packages", "__pycache__"})
 _BUILT = frozenset({"build", "dist"})
 
 
-def project_sources(site: Site, apart: Collection[Path]) -> list[Path]:
-    """The folder's Python files, without tests, environments, what git ignores and the projects that are `apart`."""
+def project_sources(site: Site, apart: Collection[Path], besides: Collection[str] = ()) -> list[Path]:
+    """The folder's Python files, without tests, environments, what git ignores and the projects that are `apart`.
+
+    `besides` are paths from the checkout's top that the caller does not need.
+    """
 
     @cache
     def is_foreign(folder: Path) -> bool:
         return folder != site.folder and (folder in apart or _is_foreign(folder) or is_foreign(folder.parent))
 
-    files = [
-        file for name in site.files() if name.endswith(".py") and (file := site.root / name).is_relative_to(site.folder)
-    ]
-    if not (site.root / ".git").exists() or not files:
+    top = site.folder.relative_to(site.root).as_posix() + "/" if site.folder != site.root else ""
+    names = [name for name in site.files() if name.endswith(".py") and name.startswith(top)]
+    files = [site.root / name for name in names if name not in besides and not site.roles.is_test(name[len(top) :])]
+    if not (site.root / ".git").exists() or not names:
         files = list(_walk(site.folder))
     return sorted(file for file in files if not is_foreign(file.parent) and is_source(site, site.folder, file))
 

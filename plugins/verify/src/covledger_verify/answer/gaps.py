@@ -99,8 +99,7 @@ class GapFinder:
             each.id
             for each in unloaded
             if each.id in self.failing[ledger.suite]
-            and (outline := ledger.outlines.get(each.frames[0][0]))
-            and self.followers[ledger.suite].is_imported_by(path, outline)
+            and each.frames[0][0] in self.followers[ledger.suite].naming_it(path)
         ]
 
     def _idle_test(

@@ -118,6 +118,8 @@ def _unrun(
             # Its report says which languages it tests. Without one, the answer is in doubt already.
             paths = each.ledger.shapes or bench.contents.ids
             credited.update(Project(each.suite.folder, bench.roles.family(path)) for path in paths)
+    if projects.possible <= met - idle and not any(each.listed for each in bench.suites):
+        return
     for project, tests in projects.test_files(bench.context.options.excluder()).items():
         above = (each.language for each in credited if project.folder.startswith(each.folder))
         if project not in met and project.language not in above:

@@ -15,7 +15,7 @@ _NO_TESTS = re.compile(
 _IN_TEST_FOLDER = re.compile(r"(?:^|/)test/[^/]*$")
 
 
-@frozen
+@frozen(cache_hash=True)
 class Project:
     folder: str
     """With a final slash, and empty for the checkout's top."""
@@ -27,6 +27,7 @@ class Projects:
     def __init__(self, paths: Collection[str], roles: Roles) -> None:
         self._paths, self._roles, self._languages = paths, roles, defaultdict[str, set[str]](set)
         self._with_inline_tests: dict[str, Project] = {}
+        self._known: dict[tuple[str, str], Project | None] = {}
         for path in paths:
             for naming in roles.projects_marked_by(path):
                 folder = path[: path.rfind("/") + 1]
@@ -39,9 +40,14 @@ class Projects:
         return next((folder for folder in _above(path) if folder in self._languages), "")
 
     def of_code(self, path: str) -> Project | None:
-        language = self._roles.family(path)
-        folders = (folder for folder in _above(path) if language in self._languages.get(folder, ()))
-        return next((Project(folder, language) for folder in folders), None)
+        if (key := (path[: path.rfind("/") + 1], language := self._roles.family(path))) not in self._known:
+            folders = (folder for folder in _above(path) if language in self._languages.get(folder, ()))
+            self._known[key] = next((Project(folder, language) for folder in folders), None)
+        return self._known[key]
+
+    @property
+    def possible(self) -> set[Project]:
+        return {Project(folder, language) for folder, languages in self._languages.items() for language in languages}
 
     def test_files(self, is_excluded: Callable[[str], bool]) -> dict[Project, list[str]]:
         """Without samples, and without projects that are themselves a test's input."""

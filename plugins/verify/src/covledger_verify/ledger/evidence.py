@@ -1,15 +1,14 @@
 """What one stored run knows about its tests. Paths are from the checkout's top."""
 
 from collections.abc import Collection, Mapping
-from typing import Protocol
-
-from attrs import frozen
+from typing import NamedTuple, Protocol
 
 RAN = ("passed", "failed", "error", "xfailed", "xpassed")
 
 
-@frozen
-class KnownTest:
+class KnownTest(NamedTuple):
+    """A tuple, since one is made for each test of each run that is compared."""
+
     id: str
     """As its runner prints it, from its project's folder."""
     suite: str

@@ -133,6 +133,7 @@ class Findings:
         """`ignored` has, for each suite, the tests whose marks do not count."""
         self._ignored = ignored or {}
         self.ledgers = {ledger.suite: ledger for ledger in ledgers}
+        self._known: list[KnownTest] | None = None
         self._figures: dict[tuple[str, str], FileFigures] = {}
 
     def figures(self, ledger: Ledger, path: str) -> FileFigures:
@@ -141,7 +142,9 @@ class Findings:
         return self._figures[key]
 
     def tests(self) -> list[KnownTest]:
-        return list(self._tests())
+        if self._known is None:
+            self._known = list(self._tests())
+        return self._known
 
     def _tests(self) -> Iterator[KnownTest]:
         for name, ledger in self.ledgers.items():
@@ -156,7 +159,9 @@ class Findings:
         return self.lines_of(ledger, [unit] if ledger.traces_tests else ledger.with_shared(unit))
 
     def lines_of(self, ledger: Ledger, units: Collection[str]) -> dict[str, set[int]]:
-        masks = {path: marks.mask(units) for path, marks in ledger.marks.items()}
+        wanted = set(units)
+        ran = ((path, marks) for path, marks in ledger.marks.items() if not marks.units.keys().isdisjoint(wanted))
+        masks = {path: marks.mask(wanted) for path, marks in ran}
         return {path: self.figures(ledger, path).lines(mask) for path, mask in masks.items() if mask}
 
 

@@ -4,19 +4,18 @@ import json
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import msgspec
-from attrs import Factory, define, evolve, frozen
+from attrs import Factory, define, evolve
 
 from covledger_verify_api import Shape, Unit
 
-_SESSION = "session"
+_SESSION, _NOTHING = "session", frozenset[str]()
 
 
-@frozen
-class _Entry:
+class _Entry(msgspec.Struct, frozen=True, gc=False):
     event: str
     unit: str | None = None
     key: str | None = None
@@ -24,8 +23,8 @@ class _Entry:
     file: str | None = None
     path: str = ""
     message: str = ""
-    arcs: dict[str, list[int]] = Factory(dict)
-    hits: dict[str, list[int]] = Factory(dict)
+    arcs: dict[str, list[int]] = {}
+    hits: dict[str, list[int]] = {}
     uses: tuple[str, ...] = ()
     reads: tuple[str, ...] = ()
     readers: tuple[str, ...] = ()
@@ -36,7 +35,7 @@ class _Entry:
     scripted: bool = False
     blind: str | None = None
     writes: tuple[str, ...] = ()
-    copies: dict[str, str] = Factory(dict)
+    copies: dict[str, str] = {}
     unmeasured: tuple[str, ...] = ()
     leaves: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
@@ -103,7 +102,8 @@ def read_traces(folder: Path, root: Path, conceal_id: Callable[[str], str]) -> T
 
 
 def _concealed(entry: _Entry, conceal_id: Callable[[str], str]) -> _Entry:
-    return entry if entry.unit is None or (unit := conceal_id(entry.unit)) == entry.unit else evolve(entry, unit=unit)
+    is_same = entry.unit is None or (unit := conceal_id(entry.unit)) == entry.unit
+    return entry if is_same else msgspec.structs.replace(entry, unit=unit)
 
 
 def _encodable(line: bytes) -> bytes:
@@ -113,30 +113,58 @@ def _encodable(line: bytes) -> bytes:
     return json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace")
 
 
+def _set_of(names: Collection[str]) -> frozenset[str]:
+    """Most are empty, and each empty set would take 200 bytes."""
+    return frozenset(names) if names else _NOTHING
+
+
+def joined(one: Unit, other: Unit) -> Unit:
+    """Two parts of one unit's work."""
+    return Unit(
+        one.kind,
+        one.file or other.file,
+        one.uses | other.uses,
+        one.reads | other.reads,
+        one.readers | other.readers,
+        one.spawns or other.spawns,
+        one.opaque or other.opaque,
+        one.altered or other.altered,
+        one.scripted or other.scripted,
+        one.blind or other.blind,
+        one.unmeasured | other.unmeasured,
+        one.leaves | other.leaves,
+        one.is_plain or other.is_plain,
+        one.is_opaque_state or other.is_opaque_state,
+        one.seconds + other.seconds,
+    )
+
+
 def _add(traces: Traces, name: str, entry: _Entry, prefix: str) -> None:
     file = entry.file[len(prefix) :] if entry.file and entry.file.startswith(prefix) else None
-    reads = {path[len(prefix) :] or "/" for path in entry.reads if path.startswith(prefix)}
-    known = traces.units.get(name, Unit(entry.kind, file))
-    traces.units[name] = Unit(
-        entry.kind if entry.unit else known.kind,
-        known.file or file,
-        known.uses.union(entry.uses),
-        known.reads | reads,
-        known.readers.union(entry.readers),
-        known.spawns or entry.spawns,
-        known.opaque or entry.opaque,
-        known.altered or entry.altered,
-        known.scripted or entry.scripted,
-        known.blind or entry.blind,
-        known.unmeasured.union(path.removeprefix(prefix) for path in entry.unmeasured),
-        known.leaves.union(path.removeprefix(prefix) for path in entry.leaves),
-        known.is_plain or entry.is_plain,
-        known.is_opaque_state or entry.is_opaque_state,
-        known.seconds + entry.seconds,
+    unit = Unit(
+        entry.kind,
+        file,
+        _set_of(entry.uses),
+        _set_of([path[len(prefix) :] or "/" for path in entry.reads if path.startswith(prefix)]),
+        _set_of(entry.readers),
+        entry.spawns,
+        entry.opaque,
+        entry.altered,
+        entry.scripted,
+        entry.blind,
+        _set_of([path.removeprefix(prefix) for path in entry.unmeasured]),
+        _set_of([path.removeprefix(prefix) for path in entry.leaves]),
+        entry.is_plain,
+        entry.is_opaque_state,
+        entry.seconds,
     )
+    if (known := traces.units.get(name)) is not None:
+        unit = evolve(joined(known, unit), kind=entry.kind if entry.unit else known.kind)
+    traces.units[name] = unit
     traces.programs.update(entry.programs)
-    traces.writes.update(path[len(prefix) :] for path in entry.writes if path.startswith(prefix) and path != prefix)
-    traces.copies |= {path[len(prefix) :]: copy for path, copy in entry.copies.items() if path.startswith(prefix)}
+    if entry.writes or entry.copies:
+        traces.writes.update(path[len(prefix) :] for path in entry.writes if path.startswith(prefix) and path != prefix)
+        traces.copies |= {path[len(prefix) :]: copy for path, copy in entry.copies.items() if path.startswith(prefix)}
     if entry.since is not None:
         traces.unwatched.append((entry.since, entry.at))
     traces.used.update(entry.reads, entry.modules)

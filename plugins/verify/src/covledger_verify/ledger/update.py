@@ -58,8 +58,12 @@ def merge(
         for name, unit in traces.units.items()
         if unit.kind not in ("session", "import") or name in selection.replaced
     }
+    altered = renewed | (old.units.keys() - new.units.keys())
     for path in old.marks.keys() | hits.keys():
-        marks = old.marks.get(path, Marks())
+        marks = old.marks.get(path) or Marks()
+        if path not in hits and path not in changed and marks.units.keys().isdisjoint(altered):
+            new.marks[path] = marks
+            continue
         sticky = 0
         if new.traces_tests and not renewed.isdisjoint(marks.units) and (lines := lasting(path)):
             is_edited = path in selection.edits and not lines.isdisjoint(selection.edits[path].lines)
@@ -76,7 +80,7 @@ def merge(
 
 def _merge_tests(old: Ledger, new: Ledger, suite: Suite, run: SuiteRun, traces: Traces, skipped: set[str]) -> set[str]:
     """Returns the tests that did not run."""
-    carried = {id: test for id, test in old.tests.items() if id in run.kept or test.file in skipped}
+    carried = {id: test for id, test in old.tests.items() if test.file in skipped or id in run.kept}
     ran, counts = dict[str, Test](), Counter(each.id for each in run.results)
     for result in run.results:
         id, outcome = result.id, result.outcome
@@ -107,14 +111,14 @@ def _file_of(id: str, suite: Suite, ledger: Ledger) -> str | None:
 def _merge_units(
     old: Ledger, new: Ledger, selection: Selection, traces: Traces, carried: set[str], skipped: set[str]
 ) -> dict[str, Unit]:
-    kept = {new.unit_of(id) for id in carried}
+    kept = carried if new.traces_tests else set(map(new.unit_of, carried))
     units = {
         name: unit for name, unit in old.units.items() if name in kept or (unit.kind == "file" and unit.file in skipped)
     }
     units |= traces.units
     for name, unit in old.units.items():
-        if unit.kind in ("session", "import") and name not in selection.replaced:
-            now = units.get(name, unit)
+        is_lasting = unit.kind in ("session", "import") and name not in selection.replaced
+        if is_lasting and (now := units.setdefault(name, unit)) is not unit:
             units[name] = evolve(
                 now, uses=now.uses | unit.uses, reads=now.reads | unit.reads, readers=now.readers | unit.readers
             )
@@ -160,30 +164,36 @@ def _merge_marks(
 
 def drop_unimported(new: Ledger, traces: Traces, follow: Follower) -> None:
     """A module is imported only once, so the trace of a second importer does not show it. Its text does."""
-    while doubtful := [
-        name
-        for name, unit in new.units.items()
-        if unit.kind == "import" and name not in traces.units and not _is_imported(name, unit, follow)
-    ]:
+    unseen = {name: unit.file or "" for name, unit in new.units.items() if unit.kind == "import"}
+    unseen = {name: path for name, path in unseen.items() if name not in traces.units}
+    while unseen:
+        used = {name for unit in new.units.values() for name in unit.uses}
+        doubtful = {name for name, path in unseen.items() if not _is_imported(path, name in used, follow)}
+        if not doubtful:
+            return
         for name in doubtful:
-            del new.units[name]
+            del new.units[name], unseen[name]
         for path, marks in list(new.marks.items()):
-            if units := {name: mask for name, mask in marks.units.items() if name in new.units}:
-                new.marks[path] = marks if len(units) == len(marks.units) else Marks(marks.table, units)
-            else:
-                del new.marks[path]
+            if not marks.units.keys().isdisjoint(doubtful):
+                new.marks[path] = marks.without(doubtful)
+                if not new.marks[path].units:
+                    del new.marks[path]
 
 
-def _is_imported(name: str, unit: Unit, follow: Follower) -> bool:
-    path, ledger = unit.file or "", follow.ledger
+def _is_imported(path: str, is_used: bool, follow: Follower) -> bool:
+    ledger = follow.ledger
     if path not in ledger.ids and path not in ledger.marks:
         return False
-    if any(name in each.uses for each in ledger.units.values()) or (
-        path in ledger.marks and len(ledger.marks[path].units) > 1
-    ):
+    if is_used or (path in ledger.marks and len(ledger.marks[path].units) > 1):
         return path in ledger.ids
-    loaded = (each for other, each in ledger.outlines.items() if other != path and other in ledger.marks)
-    return any(follow.is_imported_by(path, each) for each in loaded)
+    return any(other != path and other in ledger.marks for other in follow.naming_it(path))
+
+
+def share_marks(old: Ledger, new: Ledger) -> None:
+    """Equal marks become one object, so that what was worked out from them is used again."""
+    for path, marks in new.marks.items():
+        if (was := old.marks.get(path)) and was is not marks and (was.table, was.units) == (marks.table, marks.units):
+            new.marks[path] = was
 
 
 def with_results(traced: Ledger, run: SuiteRun, units: Collection[str]) -> tuple[Ledger, list[str]]:

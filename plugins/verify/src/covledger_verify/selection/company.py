@@ -1,7 +1,8 @@
 """A test's company: the tests before it, and the test files, that may have left something behind that it relies on."""
 
 from collections.abc import Collection
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import compress, count
 
 from attrs import frozen
 
@@ -19,8 +20,8 @@ class Company:
 class Neighbours:
     def __init__(self, follow: Follower, roles: Roles) -> None:
         self._ledger = ledger = follow.ledger
-        self._importers, self._costs, self._is_test = cache(follow.importers), ledger.costs(), cache(roles.is_test)
-        self._order = list(dict.fromkeys(map(ledger.unit_of, ledger.tests)))
+        self._imported, self._costs, self._is_test = follow.imported, follow.costs, roles.is_test
+        self._order = list(ledger.tests if ledger.traces_tests else dict.fromkeys(map(ledger.unit_of, ledger.tests)))
 
     def seconds(self, company: Company) -> float:
         loading = sum(self._loadings.get(file, 0) for file in company.files)
@@ -42,9 +43,8 @@ class Neighbours:
     def imports_of(self, tests: Collection[str]) -> set[str]:
         """The import units that their own files are likely to bring about."""
         units = self._ledger.units
-        files = {units[name].file for name in tests if name in units}
-        imports = ((name, unit.file) for name, unit in units.items() if unit.kind == "import" and unit.file)
-        return {name for name, file in imports if not files.isdisjoint(self._importers(file))}
+        files = filter(None, {units[name].file for name in tests if name in units})
+        return {name for file in self._imported(files) if (name := f"import:{file}") in units}
 
     def providers(self, tests: Collection[str], present: Collection[str] = ()) -> Company:
         """Those that were seen to leave something within these tests' reach, or that share a fixture with them.
@@ -55,11 +55,12 @@ class Neighbours:
         shared = {name for test in tests for name in ledger.with_shared(test)}
         reach = {unit.file for name in tests if (unit := ledger.units.get(name))} | self._files_run_by(shared)
         # Its users work on one thing, such as a database, whose state cannot be seen.
-        fixtures = {name for name in shared & self._own_fixtures if not ledger.units[name].is_plain}
-        found = {name for name in earlier if fixtures and not fixtures.isdisjoint(ledger.with_shared(name))}
-        absent = [(name, unit) for name, unit in ledger.units.items() if name not in present]
-        found |= self._with_users({name for name, unit in absent if self._leaves_for(unit, reach)})
-        registering = self._with_users({name for name, unit in absent if self._may_register(unit)})
+        fixtures = set(filter(self._is_own_fixture, shared))
+        found = {name for name in (earlier if fixtures else ()) if not fixtures.isdisjoint(ledger.with_shared(name))}
+        leaving = [(name, unit) for name, unit in self._leaving.items() if name not in present]
+        within = self._imported(filter(None, reach)) | {"*"} if leaving else set()
+        found |= self._with_users({name for name, unit in leaving if self._leaves_for(unit, within)})
+        registering = self._with_users({name for name in self._registering if name not in present})
         files = (unit.file for name in found | registering if (unit := ledger.units[name]).kind == "file" and unit.file)
         return Company(frozenset(found.intersection(earlier)), frozenset(files))
 
@@ -98,29 +99,34 @@ class Neighbours:
 
     def _before(self, tests: Collection[str]) -> list[str]:
         """A test that is new comes last."""
-        places = {name: number for number, name in enumerate(self._order)}
-        last = max((places.get(name, len(places)) for name in tests), default=len(places))
-        return [name for name in self._order[:last] if name in self._ledger.units and name not in tests]
+        wanted, units = set(tests), self._ledger.units
+        places = list(compress(count(), map(wanted.__contains__, self._order)))
+        earlier = self._order[: places[-1]] if places and len(places) == len(wanted) else self._order
+        return [name for name in earlier if name in units and name not in wanted]
 
     def _files_run_by(self, units: Collection[str]) -> set[str]:
-        return {path for path, marks in self._ledger.marks.items() if not marks.units.keys().isdisjoint(units)}
-
-    def _may_register(self, unit: Unit) -> bool:
-        """Whether it is the import of a source that may make itself known to a library, as a model or a route does."""
-        is_source = unit.kind == "import" and not self._is_test(unit.file or "")
-        outline = self._ledger.outlines.get(unit.file or "") if is_source else None
-        return outline is not None and bool(outline.has_effects or outline.bases)
-
-    def _leaves_for(self, unit: Unit, reach: Collection[str | None]) -> bool:
-        # What a fixture does to its own class or file is for the tests there.
-        left = (each for each in unit.leaves if unit.kind == "test" or not self._is_test(each))
-        return any(each == "*" or each in reach or not self._importers(each).isdisjoint(reach) for each in left)
+        wanted = set(units)
+        return {path for path, marks in self._ledger.marks.items() if not marks.units.keys().isdisjoint(wanted)}
 
     @cached_property
-    def _own_fixtures(self) -> set[str]:
-        """The shared ones that the project's tests define, and no plugin."""
-        marks = (each for path, each in self._ledger.marks.items() if self._is_test(path))
-        return {name for each in marks for name in each.units if self._ledger.units[name].kind == "shared"}
+    def _registering(self) -> list[str]:
+        """The imports of sources that may make themselves known to a library, as a model or a route does."""
+        acting = (path for path, each in self._ledger.outlines.items() if each.has_effects or each.bases)
+        return [name for path in acting if (name := f"import:{path}") in self._ledger.units and not self._is_test(path)]
+
+    @cached_property
+    def _leaving(self) -> dict[str, Unit]:
+        return {name: unit for name, unit in self._ledger.units.items() if unit.leaves}
+
+    def _leaves_for(self, unit: Unit, within: Collection[str]) -> bool:
+        # What a fixture does to its own class or file is for the tests there.
+        return any(each in within for each in unit.leaves if unit.kind == "test" or not self._is_test(each))
+
+    def _is_own_fixture(self, name: str) -> bool:
+        """A shared one that holds more than plain data, and that the project's tests define, and no plugin."""
+        unit = self._ledger.units.get(name)
+        is_shared = unit is not None and unit.kind == "shared" and not unit.is_plain
+        return is_shared and any(map(self._is_test, self._files_run_by([name])))
 
     @cached_property
     def _users(self) -> dict[str, str]:

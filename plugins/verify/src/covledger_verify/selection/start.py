@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from attrs import evolve, frozen
 
@@ -26,6 +27,10 @@ class Start:
     follow: Follower
     unlisted: str | None
     """What differs from the ledger's besides the files that git lists."""
+
+    @cached_property
+    def _test_files(self) -> set[str]:
+        return {unit.file for unit in self.ledger.units.values() if unit.kind == "file" and unit.file}
 
     @property
     def is_reached(self) -> bool:
@@ -71,11 +76,14 @@ class Start:
         """`load_all` imports every test file, as a whole run does."""
         old, selection = self.ledger, self.selector.selection
         needed = {*selection.files, *selection.changed}
-        needed.update(test.file for id, test in old.tests.items() if test.file and old.unit_of(id) in selection.units)
+        if old.traces_tests:
+            chosen = [old.tests[id] for id in selection.units if id in old.tests]
+        else:
+            chosen = [test for id, test in old.tests.items() if old.unit_of(id) in selection.units]
+        needed.update(test.file for test in chosen if test.file)
         needed.update(suite.folder + each.partition("::")[0] for each in selection.units)
-        loaded = {unit.file for unit in old.units.values() if unit.kind == "file" and unit.file}
-        files = set() if load_all and old.traces_tests else loaded - needed
-        skip = {os.path.relpath(file, suite.folder or ".") for file in files}
+        files = set() if load_all and old.traces_tests else self._test_files - needed
+        skip = {_from_folder(file, suite.folder) for file in files}
         if old.traces_tests:
             others = (id for id, test in old.tests.items() if test.file not in files and id in old.units)
             skip.update(id for id in others if id not in selection.units)
@@ -83,18 +91,22 @@ class Start:
 
     def why_whole(self, suite: Suite, *, quick: bool) -> str | None:
         """Why leaving tests out would not pay. With `quick` that is only if there are none to leave out."""
-        costs, job = self.ledger.costs(), self.job(suite)
+        costs, job = self.follow.costs, self.job(suite)
         units, running = self.ledger.units, job.selection.units
-        is_loaded = (name for name in costs if name in units and units[name].kind == "file")
-        running = running | {name for name in is_loaded if units[name].file not in job.skipped_files}
+        loaded = self._test_files.difference(job.skipped_files)
+        running = running | {name for name, unit in units.items() if unit.file in loaded and unit.kind == "file"}
         if running >= costs.keys():
             return reason(job.selection) if quick else "the change can affect them all"
         if quick:
             return None
-        total, affected = sum(costs.values()), sum(cost for name, cost in costs.items() if name in running)
+        total, affected = sum(costs.values()), sum(costs.get(name, 0) for name in running)
         if total - affected < _CHEAP_SECONDS:
             return "leaving some out would save no time"
         return "the change can affect most of them" if affected > _MOST * total else None
+
+
+def _from_folder(path: str, folder: str) -> str:
+    return path[len(folder) :] if path.startswith(folder) else os.path.relpath(path, folder)
 
 
 def reason(selection: Selection) -> str:

@@ -1,4 +1,4 @@
-"""Records the arcs that run in a checkout, with coverage.py's tracer. An arc is `(from << 32) + to`."""
+"""Records what runs in a checkout with coverage.py's tracer, before Python 3.12. An arc is `(from << 32) + to`."""
 
 from __future__ import annotations
 
@@ -11,15 +11,44 @@ from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, ModuleS
 from typing import Any, cast
 
 import covledger_measure
-from covledger_bytecode import is_installed
+from covledger_bytecode import is_projects_source
 
 _SAMPLE = "<covledger sample>"
 # Kept now, since a test may patch them.
-_hook, _frame = sys.gettrace, sys._getframe
+_hook, _frame, _references, _ident = sys.gettrace, sys._getframe, sys.getrefcount, threading.get_ident
 
 
-def start(plan: covledger_measure.Plan, root: str, *, direct: bool) -> Direct | Collected:
-    return Direct(_extension(plan), root) if direct else Collected(plan, root)
+class Hooked:
+    """A trace function, which a debugger or a test of one may take. It does what `covledger_monitor.Monitor` does."""
+
+    def __init__(self, plan: covledger_measure.Plan, root: str, *, direct: bool) -> None:
+        self._tracer = Direct(_extension(plan), root) if direct else Collected(plan, root)
+        self._ours, self._for_threads, self._is_tracing = None, _thread_hook(), False
+        self.take = self._tracer.take
+        sys.settrace(None)
+
+    def begin(self) -> None:
+        self._is_tracing = False
+        self._tracer.resume()
+        self._ours, self._is_tracing = _hook(), True
+
+    def watch(self, code: object) -> None:
+        """A trace function sees all code by itself."""
+
+    def blindness(self) -> str | None:
+        is_ours = _hook() in (self._ours, self._for_threads) and _thread_hook() == self._for_threads
+        return "it replaced the trace function" if self._is_tracing and not is_ours else None
+
+    def recover(self) -> None:
+        """What has only been cleared is ours to take back, so that the next unit is seen."""
+        if _thread_hook() is None:
+            threading.settrace(self._for_threads)
+        if self._is_tracing and _hook() is None:
+            self.begin()
+
+
+def _thread_hook() -> Any:
+    return getattr(threading, "_trace_hook", None)
 
 
 def _follow_greenlets() -> Any:
@@ -56,10 +85,12 @@ class Direct(dict[int, int]):
     def __init__(self, extension: Any, root: str) -> None:
         self._extension, self._root, self._real = extension, root + os.sep, os.path.realpath
         self._data: dict[str, set[int]] = {}
+        self._held: list[tuple[str, set[int]]] = []
+        """The sets that have left `_data`, and that a frame may still add to."""
         self._known: dict[str, object] = {}
         self._tracers: list[object] = []
         """One that is freed switches tracing off, in whichever thread frees it."""
-        self._greenlet, self._ident, self._thread = _follow_greenlets(), threading.get_ident, threading.get_ident()
+        self._greenlet, self._thread = _follow_greenlets(), _ident()
         self._main = self._start()
         # How it packs two lines into a number has changed between versions, so ask it.
         exec(compile("a = 1\nb = 2\n", _SAMPLE, "exec"), {})
@@ -87,9 +118,6 @@ class Direct(dict[int, int]):
         self._tracers.append(tracer)
         return tracer.start()
 
-    def pause(self) -> None:
-        sys.settrace(None)
-
     def resume(self) -> None:
         self._main = self._start()
 
@@ -98,11 +126,11 @@ class Direct(dict[int, int]):
         if self._greenlet:
             _follow_greenlets()
         # Under gevent a thread is a greenlet, and a new tracer would lose the others' stacks.
-        is_green = self._greenlet and self._ident() == self._thread
+        is_green = self._greenlet and _ident() == self._thread
         return (self._main.start() if is_green else self._start())(frame, event, arg)
 
     def _decide(self, name: str, _: object) -> Any:
-        is_source = name.endswith(".py") and not is_installed(name) and f"in-process{os.sep}" not in name
+        is_source = is_projects_source(name)
         decision = self._extension.CFileDisposition()
         decision.original_filename = name
         decision.canonical_filename = decision.source_filename = self._real(name) if is_source else name
@@ -111,11 +139,19 @@ class Direct(dict[int, int]):
         return decision
 
     def take(self) -> dict[str, list[int]]:
-        """What has run since the last call. Frames hold on to the sets, and other threads add to them."""
-        found = {file: arcs.copy() for file, arcs in self._data.copy().items() if arcs}
-        for file, arcs in found.items():
-            self._data[file] -= arcs
-        return {file: list(map(self.__getitem__, arcs)) for file, arcs in found.items()}
+        """What has run since the last call. The tracer makes a file's set anew, so only files that ran are seen."""
+        waiting, self._held = [*self._held, *[(file, self._data.pop(file)) for file in list(self._data)]], []
+        found: dict[str, list[int]] = {}
+        while waiting:
+            file, arcs = waiting.pop()
+            # Besides this variable and the argument.
+            if _references(arcs) > 2:
+                self._held.append((file, arcs))
+            # Another thread may be adding to it.
+            if seen := arcs.copy():
+                arcs -= seen
+                found.setdefault(file, []).extend(map(self.__getitem__, seen))
+        return found
 
 
 class Collected:
@@ -126,9 +162,6 @@ class Collected:
         self._collector = cast(Any, measurer._collector)
         self._collector.covdata = self
         self._found: dict[str, list[int]] = {}
-
-    def pause(self) -> None:
-        sys.settrace(None)
 
     def resume(self) -> None:
         self._collector._start_tracer()

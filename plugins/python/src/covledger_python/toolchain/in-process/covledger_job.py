@@ -19,26 +19,44 @@ def clip(text: str) -> str:
 
 
 class Journal:
-    """Works whatever a test has patched or closed: it keeps its own references, and holds no descriptor open."""
+    """Works whatever a test has patched or closed: it keeps its own references, and checks its descriptor."""
 
     def __init__(self, folder: str, suffix: str = "jsonl") -> None:
         self._owner = os.getpid()
         self._file = os.path.join(folder, f"python-{self._owner}-{os.urandom(4).hex()}.{suffix}")
         self._flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
-        self._encode = json.JSONEncoder().encode
-        self._pid, self._open, self._write, self._close = os.getpid, os.open, os.write, os.close
+        self._encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
+        self._pid, self._open, self._write, self._status = os.getpid, os.open, os.write, os.fstat
+        self._descriptor, self._identity = -1, (0, 0)
+        self._held: list[dict[str, object]] = []
 
     def record(self, event: str, **fields: object) -> None:
+        self.hold({"event": event, **fields})
+        self.flush()
+
+    def hold(self, entry: dict[str, object]) -> None:
+        """Until the next `record` or `flush`."""
+        self._held.append(entry)
+
+    def flush(self) -> None:
+        held, self._held = self._held, []
         # A forked child that returns into the runner would report every later test a second time.
-        if self._pid() != self._owner:
+        if self._pid() != self._owner or not held:
             return
-        line = (self._encode({"event": event, **fields}) + "\n").encode()
-        descriptor = self._open(self._file, self._flags, 0o600)
+        line = ("\n".join(map(self._encode, held)) + "\n").encode()
+        if self._opened() != self._identity:
+            self._descriptor = self._open(self._file, self._flags, 0o600)
+            self._identity = self._opened() or (0, 0)
+        while line:
+            line = line[self._write(self._descriptor, line) :]
+
+    def _opened(self) -> tuple[int, int] | None:
+        """Which file the descriptor is of now."""
         try:
-            while line:
-                line = line[self._write(descriptor, line) :]
-        finally:
-            self._close(descriptor)
+            status = self._status(self._descriptor)
+        except OSError:
+            return None
+        return status.st_dev, status.st_ino
 
 
 class EarlyStop:
@@ -65,6 +83,8 @@ class Job(NamedTuple):
     tests: list[str]
     options: list[tuple[str, str | None]]
     skip: list[str]
+    idle_folders: list[str]
+    """Those in which every test file is in `skip`."""
     exhaustive: bool
     early_stop: EarlyStop | None
     journal: Journal

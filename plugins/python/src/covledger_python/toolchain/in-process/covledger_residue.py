@@ -21,7 +21,7 @@ _MOST_HOLDERS, _LARGEST = 300, 1000
 # Their objects keep nothing from one test to the next.
 _STATELESS = """builtins typing typing_extensions types re enum logging pathlib decimal fractions datetime functools abc
     __future__ _thread _pytest dataclasses struct _struct operator zoneinfo"""
-_OURS = (b"COVLEDGER_UNIT", b"PYTEST_CURRENT_TEST")
+OWN_VARIABLES = (b"COVLEDGER_UNIT", b"PYTEST_CURRENT_TEST")
 
 
 class _Picture:
@@ -125,9 +125,12 @@ class Residue:
     def left_by(self, files: Iterable[str], own: str | None) -> list[str]:
         """What has changed since the last look, in the modules whose code ran and those that the `own` one names."""
         named = (self._files.get(id(each)) for each in self._pictures[own].others) if own in self._pictures else ()
-        changed = [file for file in {*files, *named} if file in self._pictures and self._has_changed(file)]
+        return [file for file in {*files, *named} if file in self._pictures and self._has_changed(file)]
+
+    def has_process_changed(self) -> bool:
+        """Its variables or its working folder, since the last look."""
         before, self._process = self._process, self._look()
-        return changed if before == self._process else [*changed, PROCESS]
+        return before != self._process
 
     def _has_changed(self, file: str) -> bool:
         picture = self._pictures[file]
@@ -142,7 +145,7 @@ class Residue:
 
     def _look(self) -> object:
         variables = self._variables.copy()
-        for name in _OURS:
+        for name in OWN_VARIABLES:
             variables.pop(name, None)
         try:
             return variables, self._folder()

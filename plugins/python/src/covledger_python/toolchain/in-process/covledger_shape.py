@@ -18,6 +18,8 @@ from typing import Any
 import covledger_measure
 from covledger_job import Journal
 
+_CHOICES = ("If", "While", "For", "AsyncFor", "ExceptHandler", "match_case")
+
 
 class _Scope:
     """The files that coverage.py would measure and report, by its own matchers. Make it in the project's folder."""
@@ -59,16 +61,27 @@ def _functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, int, int,
             yield from _functions(child, prefix)
 
 
+def _counts_more_than_choices() -> bool:
+    """Older releases take the ways out of `with` and `finally` for branches, and `sys.monitoring` shows no such way."""
+    import coverage
+
+    return hasattr(sys, "monitoring") and coverage.version_info < (7, 7)
+
+
 def _shape(reporter: Any) -> dict[str, object]:
     excluded, exits, source = reporter.excluded_lines(), reporter.exit_counts(), reporter.source()
     branches = [(a, str(b)) for a, b in sorted(reporter.arcs()) if exits.get(a, 0) > 1 and b not in excluded]
+    tree = getattr(reporter.parser, "_ast_root", None) or ast.parse(source)
+    if _counts_more_than_choices():
+        choices = {getattr(node, "pattern", node).lineno for node in ast.walk(tree) if type(node).__name__ in _CHOICES}  # type: ignore[union-attr]
+        branches = [each for each in branches if each[0] in choices]
     firsts = ((line, min(reporter.translate_lines([line]))) for line in range(1, source.count("\n") + 2))
     # Python passes a `with` line again on the way out, which coverage.py shows as one jump.
     detours = getattr(reporter.parser, "_with_jump_fixers", {})
     return {
         "lines": sorted(reporter.lines()),
         "branches": branches,
-        "functions": list(_functions(getattr(reporter.parser, "_ast_root", None) or ast.parse(source))),
+        "functions": list(_functions(tree)),
         "first_lines": [(line, first) for line, first in firsts if line != first],
         "detours": [(arc, next(iter(reporter.translate_arcs([arc])), None)) for arc in detours],
         "waived": sorted(reporter.no_branch_lines()),

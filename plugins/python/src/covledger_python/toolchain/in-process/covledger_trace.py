@@ -6,36 +6,34 @@ to the unit that started it.
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import contextlib
 import json
 import os
 import signal
 import sys
-import threading
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-import covledger_arcs
 import covledger_measure
 from covledger_bytecode import is_installed
 from covledger_job import Journal
 from covledger_residue import PROCESS, Residue
 from covledger_state import is_plain, picture
-from covledger_watch import Unit, Watcher
+from covledger_watch import Unit, Watcher, key_of
+
+if TYPE_CHECKING:
+    from covledger_arcs import Hooked
+    from covledger_monitor import Monitor
 
 _PARENT = "COVLEDGER_UNIT"
+_HELD_SECONDS = 0.02
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _active: Tracer | None = None
-
-
-def _key(name: str) -> str:
-    data = name.encode(errors="replace")
-    return f"{zlib.crc32(data):x}{zlib.adler32(data):x}"
 
 
 def _picture_of(read: Callable[[], object]) -> object:
@@ -52,45 +50,46 @@ class Tracer:
     ) -> None:
         self._root, self._folder, self._journal = root + os.sep, folder, Journal(folder, "trace")
         self._stack = [Unit("session", "session")]
-        self._parent: str | None = os.environ.get(_PARENT, _key("session"))
+        self._parent: str | None = os.environ.get(_PARENT, key_of("session"))
         self._imported: set[str] = set()
         self._residue = Residue()
         self._shared: dict[str, tuple[Callable[[], object], object]] = {}
         # Kept now, since a test may patch any of them.
-        self._environ, self._now, self._ident, self._hook = os.environ, time.time, threading.get_ident, sys.gettrace
+        self._environ, self._now, self._ident = os.environ, time.time, _thread.get_ident
+        # The inside of `os.environ`, which is several times quicker and is written twice for each test.
+        self._variables, self._put = vars(os.environ)["_data"], os.putenv
+        self._name_of_parent = os.environ.encodekey(_PARENT)
         self._thread = self._ident()
-        self._closing = self._closed = self._terminated = self._is_tracing = False
+        self._closing = self._closed = self._terminated = False
         self._packages, self._clock, self._flushed = packages, time.perf_counter, time.perf_counter()
-        self._is_helper = _is_helper()
+        self._is_helper, self._written = _is_helper(), 0.0
         if not self._is_helper:
             self._journal.record("began", key=self._parent)
-        self._arcs, self._tracing = covledger_arcs.start(plan, root, direct=direct), self._hook()
-        self._for_threads = _thread_hook()
+        self._arcs = _recorder(plan, root, direct=direct)
         self._watcher = Watcher(
-            self._root, packages, lambda: self._stack[-1], self._stack[0], self._check_hook, self._save
+            self._root,
+            packages,
+            lambda: self._stack[-1],
+            self._stack[0],
+            self._check_hook,
+            self._save,
+            self._arcs.watch,
         )
-        # Tracing doubles the time that a runner takes to start, so it waits for the project's first code.
-        if _PARENT not in os.environ:
-            self._arcs.pause()
-            self._watcher.before_project_code = self._begin
+        # Tracing slows a runner's start, so it waits for the project's first code.
+        if _PARENT in os.environ:
+            self._arcs.begin()
         else:
-            self._is_tracing = True
+            self._watcher.before_project_code = self._begin
 
     def _begin(self) -> None:
         if self._watcher.before_project_code and self._ident() == self._thread:
             self._watcher.before_project_code = None
-            self._resume()
-
-    def _resume(self) -> None:
-        self._is_tracing = False
-        self._arcs.resume()
-        self._tracing, self._is_tracing = self._hook(), True
+            self._arcs.begin()
 
     def _check_hook(self) -> None:
-        """A debugger, or a test of one, may have taken the trace function. It is asked before each change of that."""
-        is_ours = self._hook() in (self._tracing, self._for_threads) and _thread_hook() == self._for_threads
-        if self._is_tracing and self._ident() == self._thread and not is_ours:
-            self._stack[-1].blind = "it replaced the trace function"
+        """It is also asked before each change of the trace function."""
+        if self._ident() == self._thread and (why := self._arcs.blindness()):
+            self._stack[-1].blind = why
 
     def _flush(self) -> None:
         unit, now = self._stack[-1], self._clock()
@@ -98,12 +97,8 @@ class Tracer:
         for file, arcs in self._arcs.take().items():
             unit.arcs.setdefault(file, set()).update(arcs)
         self._check_hook()
-        # What has only been cleared is ours to take back, so that the next unit is seen.
-        if unit.blind and self._is_tracing and self._ident() == self._thread:
-            if _thread_hook() is None:
-                threading.settrace(self._for_threads)
-            if self._hook() is None:
-                self._resume()
+        if unit.blind and self._ident() == self._thread:
+            self._arcs.recover()
 
     def _save(self) -> None:
         """Before another program takes this process's place, which runs no exit handler."""
@@ -116,7 +111,7 @@ class Tracer:
     def lead(self) -> None:
         if self._parent is not None:
             self._journal.record("ended", key=self._parent)
-            self._parent, self._environ[_PARENT] = None, _key("session")
+            self._parent, self._environ[_PARENT] = None, key_of("session")
             self.watch_imports(SourceFileLoader)
 
     def enter(self, name: str, kind: str, file: str | None) -> None:
@@ -134,7 +129,7 @@ class Tracer:
             self._note_residue()
             unit = self._stack.pop()
             unit.uses.update(uses)
-            if self._watcher.has_left_a_file(unit):
+            if unit.writes and self._watcher.has_left_a_file(unit):
                 unit.leaves.add(PROCESS)
             self._write(unit, leaves=list(unit.leaves))
             for each in unit.uses.intersection(self._shared) if unit.kind == "test" else ():
@@ -143,15 +138,19 @@ class Tracer:
 
     def _tell_children(self) -> None:
         # A test that has emptied the environment may go on to check that it holds nothing else.
-        if _PARENT in self._environ:
-            self._environ[_PARENT] = _key(self._stack[-1].name)
+        if self._name_of_parent in self._variables:
+            self._variables[self._name_of_parent] = key = self._environ.encodevalue(self._stack[-1].key)
+            self._put(self._name_of_parent, key)
 
     def _note_residue(self) -> None:
         """A class's fixture runs inside its first test, and works on that test's module."""
         unit, own = self._stack[-1], next((each.file for each in reversed(self._stack) if each.file), None)
         # The session's arcs only grow, and it always runs.
         files = () if unit.kind == "session" else (*unit.arcs, *filter(None, [own]))
-        unit.leaves.update(self._residue.left_by(files, own))
+        unit.leaves.update(self._residue.left_by(files, own) if files else ())
+        if self._watcher.has_touched_the_process:
+            self._watcher.has_touched_the_process = False
+            unit.leaves.update([PROCESS] if self._residue.has_process_changed() else ())
 
     def share(self, name: str, read: Callable[[], object] | None) -> None:
         if name in self._shared:
@@ -171,27 +170,22 @@ class Tracer:
     def _write(self, unit: Unit, **more: object) -> None:
         # The runner's own programs, such as its workers, would cover the whole run.
         is_runner = unit.kind == "session" and self._parent is None
-        self._journal.record(
-            "trace",
-            key=self._parent or _key(unit.name),
+        fields = {
             **({} if self._parent else {"unit": unit.name, "kind": unit.kind, "file": unit.file}),
-            arcs={file: list(arcs) for file, arcs in unit.arcs.items() if arcs},
-            uses=list(unit.uses),
-            reads=list(unit.reads),
-            readers=list(unit.readers),
-            spawns=unit.spawns,
-            scripted=unit.scripted,
-            opaque=unit.opaque or bool(unit.blind),
-            blind=unit.blind,
-            is_opaque_state=unit.is_opaque_state,
-            unmeasured=list(unit.unmeasured),
-            programs=list(unit.programs),
-            writes=[file for file in unit.writes if file.startswith(self._root)],
-            seconds=0 if self._parent else round(unit.seconds, 4),
-            since=None if is_runner else unit.since,
-            at=self._now(),
+            "arcs": {file: list(arcs) for file, arcs in unit.arcs.items()},
+            "uses": list(unit.uses),
+            "opaque": unit.opaque or bool(unit.blind),
+            "seconds": 0 if self._parent else round(unit.seconds, 4),
+            "since": None if is_runner else unit.since,
+            **(rare := unit.rare_fields(self._root)),
             **more,
-        )
+        }
+        given = {name: value for name, value in fields.items() if value}
+        self._journal.hold({"event": "trace", "key": self._parent or unit.key, "at": (now := self._now()), **given})
+        # A crash may lose a moment's arcs, but not what tells the tests' files from a person's edits.
+        if rare or unit.kind == "session" or self._parent or now - self._written > _HELD_SECONDS:
+            self._journal.flush()
+            self._written = now
 
     def watch_imports(self, loader: Any) -> None:
         """A module's own code runs once, for whichever test comes first, so it is a unit of its own."""
@@ -216,7 +210,7 @@ class Tracer:
         loader.exec_module = exec_module
 
     def forked(self) -> None:
-        self._parent = self._parent or _key(self._stack[-1].name)
+        self._parent = self._parent or self._stack[-1].key
         self._flush()
         # What a fork server has loaded is told by each process that it makes.
         session = self._stack[0] if self._is_helper else Unit("session", "session")
@@ -280,8 +274,14 @@ def _is_helper() -> bool:
     return any(start in word for word in getattr(sys, "orig_argv", ()) for start in starts)
 
 
-def _thread_hook() -> Any:
-    return getattr(threading, "_trace_hook", None)
+def _recorder(plan: covledger_measure.Plan, root: str, *, direct: bool) -> Monitor | Hooked:
+    if hasattr(sys, "monitoring"):
+        from covledger_monitor import Monitor
+
+        return Monitor(root)
+    from covledger_arcs import Hooked
+
+    return Hooked(plan, root, direct=direct)
 
 
 def start(plan_file: str) -> None:

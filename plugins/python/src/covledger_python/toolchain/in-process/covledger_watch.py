@@ -7,12 +7,15 @@ import os
 import re
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from covledger_bytecode import is_installed
+from covledger_residue import OWN_VARIABLES
 
+_OF_THE_PROCESS = ("os.putenv", "os.unsetenv", "os.chdir")
 _NEEDED = ("COVLEDGER_TRACE", "COVLEDGER_UNIT")
 # They read sources to import them, or to show a line.
 _READS_SOURCES = re.compile(r"importlib|_pytest|coverage|hypothesis|traceback|warnings|logging|unittest|covledger_")
@@ -23,9 +26,14 @@ _WITHOUT_SITE = re.compile(r"(?:python|pypy)[\d.]*\S*\s+(?:-\w+\s+)*-[a-zA-Z]*[I
 _MAY_BE_PYTHON = re.compile(r"python|pypy|(?:^|/)(?:ba|da|z)?sh(?:\s|$)|\bmake\b")
 
 
+def key_of(name: str) -> str:
+    data = name.encode(errors="replace")
+    return f"{zlib.crc32(data):x}{zlib.adler32(data):x}"
+
+
 class Unit:
     def __init__(self, name: str, kind: str, file: str | None = None) -> None:
-        self.name, self.kind, self.file = name, kind, file
+        self.name, self.kind, self.file, self.key = name, kind, file, key_of(name)
         self.arcs: dict[str, set[int]] = {}
         self.uses: set[str] = set()
         self.reads: set[str] = set()
@@ -43,6 +51,21 @@ class Unit:
         self.blind: str | None = None
         self.seconds = 0.0
 
+    def rare_fields(self, root: str) -> dict[str, object]:
+        if not (self.reads or self.writes or self.spawns or self.scripted or self.blind or self.is_opaque_state):
+            return {}
+        return {
+            "reads": list(self.reads),
+            "readers": list(self.readers),
+            "writes": [file for file in self.writes if file.startswith(root)],
+            "spawns": self.spawns,
+            "programs": list(self.programs),
+            "unmeasured": list(self.unmeasured),
+            "scripted": self.scripted,
+            "blind": self.blind,
+            "is_opaque_state": self.is_opaque_state,
+        }
+
 
 class Watcher:
     def __init__(
@@ -53,24 +76,33 @@ class Watcher:
         session: Unit,
         on_settrace: Callable[[], None],
         on_exec: Callable[[], None],
+        on_code: Callable[[CodeType], None],
     ) -> None:
         self._root, self._current, self.session, self._now = root, current, session, time.time
-        self._packages = packages
+        self._packages, self._bytecode = packages, sys.pycache_prefix or "\0"
         self._exists, self.outside = os.path.lexists, set[str]()
         """`outside` has the files beyond the checkout that the project's own code read."""
         self._made: set[str] = set()
         """Files that this process wrote from the start, so that reading one depends on no earlier content."""
         self._own = os.path.dirname(__file__)
         self._absolute, self._real, self._decode = os.path.abspath, os.path.realpath, os.fsdecode
+        self.has_touched_the_process = False
+        """A variable has been set, or the working folder."""
         self.before_project_code: Callable[[], None] | None = None
 
         def replace_process(given: tuple[Any, ...]) -> None:
             self._spawn(given[1], given[2])
             on_exec()
 
+        def execute(given: tuple[Any, ...]) -> None:
+            on_code(given[0])
+            self._execute(given[0].co_filename)
+
         handlers: dict[str, Callable[[tuple[Any, ...]], object]] = {
             "open": lambda given: self._open(*given),
-            "exec": lambda given: self._execute(given[0].co_filename),
+            "exec": execute,
+            "function.__new__": lambda given: on_code(given[0]),
+            "object.__setattr__": lambda given: given[1] == "__code__" and on_code(given[2]),  # type: ignore[func-returns-value]
             "sqlite3.connect": lambda given: self._connect(given[0]),
             "sys.settrace": lambda given: on_settrace(),
             "os.rename": lambda given: self._rename(*given),
@@ -90,11 +122,17 @@ class Watcher:
             "os.system": lambda given: self._spawn(["sh", given[0]], None),
         }
 
+        watched = frozenset([*handlers, *_OF_THE_PROCESS])
+
         def hook(event: str, given: tuple[Any, ...]) -> None:
-            if event in handlers:
-                # What raises here would raise in the test.
-                with contextlib.suppress(Exception):
-                    handlers[event](given)
+            if event not in watched:
+                return
+            if event in _OF_THE_PROCESS:
+                self.has_touched_the_process |= type(given[0]) is not bytes or given[0] not in OWN_VARIABLES
+                return
+            # What raises here would raise in the test.
+            with contextlib.suppress(Exception):
+                handlers[event](given)
 
         sys.addaudithook(hook)
 
@@ -108,6 +146,8 @@ class Watcher:
             return None
         if whole.endswith((".jsonl", ".trace", ".pyc")) and not whole.startswith(self._root):
             return None
+        if whole.startswith(self._bytecode):
+            return None
         return None if whole.startswith(("/dev/", "/proc/", "/sys/")) else self._real(whole)
 
     def _execute(self, file: str) -> None:
@@ -119,6 +159,8 @@ class Watcher:
             self._current().scripted = True
 
     def _open(self, path: Any, mode: str | None, flags: int) -> None:
+        if type(path) is str and path.startswith(self._bytecode):
+            return
         # `os.open` may start from another folder's descriptor, as when a tree is removed.
         if not flags & (os.O_WRONLY | os.O_TRUNC) and (mode or os.path.isfile(path)):
             self._read(path)
