@@ -5,7 +5,7 @@ import sys
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from covledger_python.selection.edits import Reach, compare
+from covledger_python.selection.edits import compare
 
 SIMPLE = st.sampled_from(
     ["y += 1", "y *= 2", "return y", "y = len('ab')", "len = None", "pass", "raise KeyError", "# note\ny -= x"]
@@ -60,7 +60,7 @@ def test_a_call_that_is_not_selected_runs_the_mapped_lines_to_the_same_result(bo
 
     edit = compare("a.py", old.encode(), new.encode(), holds_tests=False)
 
-    for x in range(4) if edit.reach == Reach.TRACED else ():
+    for x in () if edit.reaches_users else range(4):
         result, ran = call(old, x)
         if ran.isdisjoint(edit.lines):
             assert call(new, x) == (result, {edit.mapping[line] for line in ran})
@@ -86,4 +86,4 @@ def first[
 def test_python_that_is_newer_than_ours_is_compared_by_statement():
     edit = compare("a.py", NEWER.encode(), NEWER.replace("pair[0]", "pair[1]").encode(), holds_tests=False)
 
-    assert (edit.reach, edit.lines, edit.on_import) == (Reach.TRACED, {13}, False)
+    assert (edit.reaches_users, edit.lines, edit.on_import) == (False, {13}, False)

@@ -128,6 +128,44 @@ def test_a_test_file_runs_when_anything_that_it_loaded_or_read_changes(shop, run
     assert made.repo.git("status", "--porcelain").split() == ["M", "bin/size.cjs", "M", "data/rate.txt"]
 
 
+TYPED = {
+    ".gitignore": "node_modules\n",
+    "fee.ts": "export function fee(days: number): number {\n  if (days > 9) {\n    return 2;\n  }\n  return 1;\n}\n",
+    "short.test.ts": "import { fee } from './fee';\ntest('short', () => expect(fee(1)).toBe(1));\n",
+    "long.test.ts": "import { fee } from './fee';\ntest('long', () => expect(fee(10)).toBe(2));\n",
+}
+
+
+def test_an_edit_of_comments_or_types_runs_nothing_and_moves_the_coverage(shop):
+    made = shop("vitest", "5", TYPED)
+    made.verify(full=True)
+    made.edit("fee.ts", "export function", "type Days = number;\n\n/** @param days late */\nexport function")
+    made.edit("fee.ts", "days: number", "days: Days")
+    made.edit("fee.ts", "    return 2;", "    // Late.\n    return 2 as const;")
+
+    answer = made.verify()
+
+    assert (answer["verdict"], answer["selection"]["ran"], answer["lost"]) == ("tested", 0, [])
+    made.edit("short.test.ts", "fee(1)", "fee(2)")
+    assert made.ran(made.verify(quick=True)) == ["short"]
+    moved = made.lcov()
+    made.verify(full=True)
+    assert moved == made.lcov()
+    made.edit("fee.ts", "// Late.", "/* v8 ignore next */")
+    assert made.ran(made.verify()) == ["long", "short"]
+
+
+def test_a_comment_counts_for_a_test_that_reads_its_source(shop):
+    reader = (
+        "import fs from 'node:fs';\ntest('tidy', () => expect(fs.readFileSync('fee.ts', 'utf8')).not.toMatch('TODO'));"
+    )
+    made = shop("vitest", "5", TYPED | {"tidy.test.ts": reader})
+    made.verify(full=True)
+    made.edit("fee.ts", "export", "// TODO\nexport")
+
+    assert failed(made.verify()) == ["tidy"]
+
+
 @pytest.mark.parametrize(
     ("runner", "version"),
     [

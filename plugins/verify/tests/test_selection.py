@@ -12,8 +12,7 @@ from covledger.testing import need
 ROOT = Path(__file__).parents[3]
 CART, CACHES = "shop/cart.py", "shop/caches.py"
 IN_CART = ["test_box", "test_coupon", "test_empty_label", "test_label", "test_late_first", "test_late_second"]
-IMPORT_CART = sorted([*IN_CART, "test_rate", "test_total"])
-EVERY = None
+USE_CART = sorted([*IN_CART, "test_total"])
 
 # The edit, the test that a full run would fail, and all that should run.
 BREAKING = {
@@ -34,8 +33,8 @@ BREAKING = {
         ["test_empty_label", "test_label"],
     ),
     "a generator": ((CART, "    return 0", "    yield 0"), "test_label", ["test_empty_label", "test_label"]),
-    "a constant": ((CART, "RATE = 2", "RATE = 3"), "test_rate", IMPORT_CART),
-    "a rename": ((CART, "def label(", "def caption("), "test_label", IMPORT_CART),
+    "a constant": ((CART, "RATE = 2", "RATE = 3"), "test_rate", [*USE_CART, "test_rate"]),
+    "a rename": ((CART, "def label(", "def caption("), "test_label", USE_CART),
     "a signature": (
         (CART, "def label(text)", "def label(text, more)"),
         "test_label",
@@ -44,9 +43,13 @@ BREAKING = {
     "a special method": (
         (CART, "class Box:\n", "class Box:\n    def __eq__(self, o):\n        return True\n\n"),
         "test_box",
-        IMPORT_CART,
+        USE_CART,
     ),
-    "a late import": (("shop/late.py", "return 7", "return 9"), "test_late_second", EVERY),
+    "a late import": (
+        ("shop/late.py", "return 7", "return 9"),
+        "test_late_second",
+        ["test_late_first", "test_late_second"],
+    ),
     "lru_cache": ((CACHES, "return 5", "return 4"), "test_cached", ["test_cached", "test_warm"]),
     "a dict cache": ((CACHES, "return 6", "return 4"), "test_remembered", ["test_remembered", "test_warm"]),
     "a decorator's cache": ((CACHES, "return 8", "return 4"), "test_wrapped", ["test_warm", "test_wrapped"]),
@@ -76,7 +79,7 @@ def rounds():
     """Edits that should run different tests share a run. A test that one of them misses is still missed."""
     found = []
     for edit, failing, ran in BREAKING.values():
-        free = (each for each in found if ran and all(other and not {*ran} & {*other} for _, _, other in each))
+        free = (each for each in found if all(not {*ran} & {*other} for _, _, other in each))
         if (joined := next(free, None)) is None:
             found.append(joined := [])
         joined.append((edit, failing, ran))
@@ -86,7 +89,7 @@ def rounds():
 def test_a_breaking_edit_runs_the_test_that_fails_and_few_others(project, shop_files):
     shop = project(shop_files, watched=True)
     shop.verify()
-    [every] = shop.processes()
+    shop.processes()
 
     for together in rounds():
         edits, failing, ran = zip(*together, strict=True)
@@ -95,7 +98,7 @@ def test_a_breaking_edit_runs_the_test_that_fails_and_few_others(project, shop_f
         answer = shop.verify(quick=True)
         assert answer["verdict"] == "failing", edits
         assert set(failing) <= set(shop.ran(answer, "failed")), edits
-        assert shop.processes()[0] == sorted(test for tests in ran for test in tests or every), edits
+        assert shop.processes()[0] == sorted(test for tests in ran for test in tests), edits
         shop.return_to_base()
 
 
@@ -153,9 +156,9 @@ def test_what_cannot_be_attributed_runs_everything_and_says_why(project, shop_fi
     shop.edit("README.md", "Shop", "The shop")
     assert reason() == (0, "no test can be affected by what changed")
     for change, said in [
-        (lambda: shop.edit("authors.csv", "a", "b"), "no test is known to read authors.csv"),
+        (lambda: shop.edit("authors.csv", "a", "b"), "the whole suite had not run on these files"),
+        (lambda: shop.write("shop/rates.csv", "1"), "no test is known to read shop/rates.csv"),
         (lambda: shop.edit("pytest.ini", "autoload", "autoload -q"), "pytest.ini is configuration"),
-        (lambda: shop.write("requirements.txt", "pytest"), "a list of dependencies"),
         (lambda: shop.write("local.py", "x = 1"), "which git does not list"),
         (lambda: shop.host.environment.basics.update(TZ="Asia/Tokyo"), "the variable TZ changed"),
         (lambda: shop.edit(CART, "RATE = 2", "RATE = 2\nprint(RATE)"), "runs when shop/cart.py is imported"),
@@ -163,6 +166,39 @@ def test_what_cannot_be_attributed_runs_everything_and_says_why(project, shop_fi
         change()
         ran, why = reason()
         assert (ran, said in why) == (1, True), why
+
+
+def test_lists_of_packages_and_other_tools_settings_wait_for_the_confirmation(project, cart_files):
+    shop = project(cart_files | {"pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n'})
+    shop.verify()
+    shop.edit("pyproject.toml", '"1"', '"2"\n[tool.ruff]')
+    for path in "docs/requirements.txt", ".pre-commit-config.yaml", "Makefile":
+        shop.write(path, "")
+    shop.edit(CART, "return 1", "return 2 - 1")
+
+    assert shop.ran(shop.verify(quick=True)) == ["test_box"]
+    confirmed = shop.verify()["selection"]
+    assert confirmed["ran"] == confirmed["total"]
+    shop.edit("pyproject.toml", "[tool.ruff]", "[tool.coverage.run]\nomit = ['shop/late.py']")
+    assert shop.verify(quick=True)["selection"]["reason"] == "pyproject.toml is configuration"
+
+
+def test_a_gap_after_a_guess_is_checked_by_the_whole_suite(project):
+    files = {
+        "limits.py": "MOST = 1\n",
+        "rules.py": "import limits\nLARGE = limits.MOST > 1\n",
+        "shop.py": "def size(is_large):\n    if is_large:\n        return 2\n    return 1\n",
+        "test_a.py": "import shop\ndef test_small():\n    assert shop.size(False) == 1\n",
+        "test_b.py": "import limits, rules, shop\ndef test_any():\n    for is_large in vars(rules).values():\n"
+        "        if is_large is True:\n            assert shop.size(True) == 3\n",
+        "test_c.py": "import limits\ndef test_most():\n    assert limits.MOST\n",
+    }
+    shop = project(files)
+    shop.verify()
+    shop.edit("limits.py", "1", "2")
+    shop.edit("shop.py", "return 2", "return 3")
+
+    assert shop.verify(quick=True)["gaps"] == []
 
 
 def test_the_last_failures_always_run_again(project, cart_files):

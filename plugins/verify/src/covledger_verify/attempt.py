@@ -93,8 +93,12 @@ class Attempt:
         self._settle()
 
     def _why_none(self, start: Start) -> str:
+        if start.selector.selection.is_guess:
+            return "no test is known to be affected by what changed"
         if start.selector.selection.changed:
             return "no test can be affected by what changed"
+        if start.selector.situation.is_restated:
+            return "only comments or types have changed"
         is_latest = start.ledger is self.earlier[0]
         return "nothing has changed since the last run" if is_latest else "these files have been run before"
 
@@ -157,10 +161,14 @@ class Attempt:
     def check_gaps(self) -> None:
         """Make sure that the gaps do not come of the affected tests having run alone."""
         start = self._start
-        if start is None or self.ledger.scope != "affected" or self._ran is None:
+        if start is None or self.ledger.scope != "affected":
             return
         selection = start.selector.selection
-        if has_run_less(start.ledger, self.ledger, selection):
+        if selection.is_guess:
+            self._run_whole("any test may reach what the likeliest ones do not")
+        elif self._ran is None:
+            return
+        elif has_run_less(start.ledger, self.ledger, selection):
             self._run_whole("the affected tests alone ran less than before")
         else:
             self._run_in_company(start, selection.units)
@@ -278,7 +286,7 @@ class Attempt:
         left_out = (unit for name, unit in self.ledger.units.items() if name not in self.traces[-1].units)
         if self.ledger.is_isolated and any(self.traces[-1].wrote(path) for unit in left_out for path in unit.reads):
             self.ledger.is_isolated = False
-        if is_repeat or self.ledger.is_isolated:
+        if is_repeat or (self.ledger.is_isolated and not selection.is_guess):
             self.ledger.scope = old.scope
 
     def _run_in_company(self, start: Start, tests: Collection[str]) -> None:

@@ -81,7 +81,8 @@ class Bench:
     def is_named(self, path: str, among: Collection[str]) -> bool:
         """Whether any of those sources holds the file's name. Asking for its size or time leaves no trace."""
         name = posixpath.basename(path).encode(errors="replace")
-        return any(name in (self.text(each) or b"") for each in among)
+        tree = SourceTree(self.context.checkout.root, among)
+        return any(name in (tree.read(each) or b"") for each in among)
 
     def has_rewritten(self, traces: Traces) -> bool:
         """Whether a run has altered a tracked file, so that another run would not be of this tree."""
@@ -138,7 +139,8 @@ class Bench:
         # Parsing holds the interpreter, which would keep the runner from being started.
         time.sleep(0.1)
         known = {path: each for path, each in old.outlines.items() if path not in changed}
-        wanted = (path for path in self.contents.ids if analyst.compares(path) and path not in known)
+        unknown = (path for path in self.contents.ids if path not in known)
+        wanted = (path for path in unknown if analyst.compares(path) and self.roles.is_code(path))
         return known | {path: analyst.outline(path, self.text(path) or b"") for path in wanted}
 
     def measure(self, suite: Suite, setup: Setup, blank: Ledger, doing: str) -> Measured:

@@ -3,6 +3,7 @@
 from .analysis import Analysis, Analyst, Follower, Place
 from .checks import Check, Checked, Measured, Measuring, Remark, Survivor, Unchecked, Verifying, lock_of
 from .ledger import (
+    MOVED,
     Arc,
     Conditions,
     Failure,
@@ -39,6 +40,7 @@ from .selection import Edit, Everything, Selection, Selector, Situation, governs
 
 __all__ = [
     "FAILING",
+    "MOVED",
     "OFF",
     "PLANNED",
     "Analysis",

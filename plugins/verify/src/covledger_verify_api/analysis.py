@@ -6,7 +6,9 @@ from functools import cached_property
 
 from attrs import frozen
 
-from .ledger import Failure, Function, Ledger, Marks, Outline, mask_of, split_arc
+from covledger.api import Source
+
+from .ledger import Failure, Function, Ledger, Marks, Outline, Shape, mask_of, split_arc
 from .selection import Selector, Situation
 
 Place = tuple[str, Function]
@@ -99,8 +101,14 @@ class Follower:
 
 class Analyst:
     def compares(self, path: str) -> bool:
-        """Whether its selector needs this file's earlier text, and its follower an outline."""
+        """Whether it needs this file's earlier text. Where single tests are traced, code gets an outline too."""
         return False
+
+    def restate(
+        self, source: Source, old: Source, ledger: Ledger, text: Callable[[str], bytes | None]
+    ) -> tuple[Shape, ...] | None:
+        """The shapes of an edited file in its new text, if no test of the ledger can tell it from the old."""
+        return None
 
     def outline(self, path: str, text: bytes) -> Outline:
         raise NotImplementedError

@@ -9,6 +9,8 @@ from attrs import Factory, define, frozen
 Arc = tuple[int, int]
 Scope = Literal["affected", "company", "whole"]
 """Which tests have run on a tree: those that its change can affect, those around them too, or all in one run."""
+MOVED = "moved"
+"""The id of a shape that an analyst has moved to another text."""
 _BITS = bytes.maketrans(b"01", b"\0\1")
 _SECONDS_TO_LOAD = 0.1
 _FAILED = ("failed", "error")
@@ -53,6 +55,10 @@ class Shape:
     """With arcs: lines whose branches need not all be taken."""
     partial: tuple[int, ...] = ()
     """For a whole run's report: lines that ran only in part."""
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        return tuple(map(len, (self.lines, self.regions, self.branches, self.functions)))
 
 
 @frozen(eq=False)

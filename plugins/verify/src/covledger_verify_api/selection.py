@@ -1,4 +1,4 @@
-"""Which tests must run, given a ledger and how the working tree differs from it. In doubt, more."""
+"""Which tests to run first, given a ledger and how the working tree differs from it."""
 
 import posixpath
 from collections.abc import Callable, Collection, Sequence
@@ -43,6 +43,8 @@ class Selection:
     """Whether the runner has anything to do."""
     reaches: bool = False
     """Whether the change can alter any result of a suite whose tests share a process."""
+    is_guess: bool = False
+    """Any test may be affected, and `units` are only the likeliest. So nothing is left out of the confirmation."""
 
 
 @frozen
@@ -56,6 +58,10 @@ class Situation:
     new_text: Callable[[str], bytes | None]
     is_final: bool
     """No whole run will follow. Only then is it worth guessing at what tracing cannot show."""
+    is_named: Callable[[str], bool]
+    """Whether code that has run holds this file's name."""
+    is_restated: bool = False
+    """Some sources differ too, though only in what does not run, and the ledger has been moved to them."""
 
 
 class Selector:
@@ -80,19 +86,35 @@ class Selector:
             if exists != existed:
                 folders = _listings(path, self.ledger.ids if exists else now)
                 readers |= {name for name, unit in units.items() if not folders.isdisjoint(unit.reads)}
-            if self._concerns(path) and (what := governs_tests(self.roles, path)):
-                raise Everything(f"{path} is {what}")
-            if self._is_code_of(self.situation.suite, path):
+            if self._concerns(path) and governs_tests(self.roles, path):
+                self._settings(path)
+                readers.discard("session")
+            elif self._is_code_of(self.situation.suite, path):
                 selection.runs = True
                 self.source(path, is_read=bool(readers), existed=existed, exists=exists)
             else:
                 self._data(path, readers, is_new_or_gone=exists != existed, exists=exists)
             self.read(path, readers)
             selection.reaches |= bool(readers) or exists != existed or not self._is_inert(path)
-        if changed:
+        if changed or self.situation.is_restated:
             self.affect({name for name, unit in units.items() if unit.opaque}, "code that is not traced runs")
             selection.reaches |= bool(selection.units) or any(unit.spawns for unit in units.values())
         return selection
+
+    def guess(self) -> None:
+        self.selection.is_guess = self.selection.reaches = True
+
+    def _settings(self, path: str) -> None:
+        """What is installed is compared by itself, so a list of it says nothing of the first tests to run."""
+        old, new = self.situation.old_text(path), self.situation.new_text(path)
+        is_list = self.roles.lists_dependencies(path) and not self.roles.is_configuration(path)
+        if not (is_list or (old is not None and new is not None and self.is_same_for_tests(path, old, new))):
+            raise Everything(f"{path} is configuration")
+        self.guess()
+
+    def is_same_for_tests(self, path: str, old: bytes, new: bytes) -> bool:
+        """Whether two texts of a file of configuration choose, run and measure the tests alike."""
+        return False
 
     def complete(self, last_failures: Collection[str]) -> None:
         """Add the last failures, and the tests that the chosen ones may depend on."""
@@ -113,8 +135,10 @@ class Selector:
         if existed:
             has_code = any(shape.lines or shape.regions for shape in ledger.shapes.get(path, ()))
             if not (is_read or has_code or path in self.test_files):
-                raise Everything(f"no test is known to load {path}")
-        elif not self.roles.is_code(path) or self.may_replace_another(path):
+                self.guess()
+        elif not self.roles.is_code(path):
+            self.guess()
+        elif self.may_replace_another(path):
             raise Everything(f"{path} may take the place of another module")
 
     def may_replace_another(self, path: str) -> bool:
@@ -125,9 +149,9 @@ class Selector:
         """Select for a changed file that these units read."""
         self.affect(readers, f"{path} is read")
 
-    def widen(self, test_file: str) -> None:
-        """Select for a test file whose loading runs changed code."""
-        raise Everything(f"changed code runs when {test_file} is loaded")
+    def widen(self, path: str) -> None:
+        """Select for a file whose loading runs changed code."""
+        raise Everything(f"changed code runs when {path} is loaded")
 
     def follow_up(self, new: Ledger, lost: dict[str, set[int]]) -> set[str]:
         """Further tests that the run has shown to depend on those which ran. `lost` are lines that no longer do."""
@@ -150,10 +174,10 @@ class Selector:
             elif unit.kind == "shared":
                 selection.replaced.add(name)
                 self.affect({user for user, each in ledger.units.items() if name in each.uses}, what)
-            elif unit.file and (self.roles.is_test(unit.file) or unit.file in self.test_files):
+            elif unit.file:
                 self.widen(unit.file)
             else:
-                raise Everything(f"{what} when {unit.file} is imported")
+                raise Everything(f"{what} as the suite is loaded")
 
     def _is_code_of(self, suite: Suite, path: str) -> bool:
         """A runner names only the suffixes of its test files, such as `_test.x`."""
@@ -178,9 +202,21 @@ class Selector:
             return
         is_theirs = not self._concerns(path) or any(self._is_code_of(each, path) for each in self.situation.others)
         if not is_theirs and (is_new_or_gone or not readers):
-            raise Everything(f"no test is known to read {path}" if not readers else f"{path} has been added or removed")
+            if readers:
+                raise Everything(f"{path} has been added or removed")
+            if self._may_be_input(path):
+                raise Everything(f"no test is known to read {path}")
+            self.guess()
+            return
         spawning = {name for name, unit in self.ledger.units.items() if unit.spawns and unit.kind != "session"}
         self.affect(spawning, f"a program that may read {path} runs")
+
+    def _may_be_input(self, path: str) -> bool:
+        """Unlike a workflow or a linter's settings, it lies among code that has run, or that code names it."""
+        if self.roles.of(path) in ("test", "template") or self.situation.is_named(path):
+            return True
+        top = path.partition("/")[0] + "/"
+        return self.roles.of(path) == "data" and any(each.startswith(top) for each in self.ledger.marks)
 
 
 def is_prose(roles: Roles, path: str) -> bool:

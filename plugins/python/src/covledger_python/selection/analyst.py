@@ -9,7 +9,7 @@ from .selector import PythonSelector
 
 class PythonAnalyst(Analyst):
     def compares(self, path: str) -> bool:
-        return path.endswith(".py")
+        return path.endswith((".py", "pyproject.toml"))
 
     def outline(self, path: str, text: bytes) -> Outline:
         return outline(path, text)

@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from enum import IntEnum
 
 from attrs import Factory, define
 
@@ -37,27 +36,21 @@ _UNSEEN = (
 )
 
 
-class Reach(IntEnum):
-    TRACED = 0
-    IMPORTERS = 1
-    EVERYTHING = 2
-
-
 @define
 class PythonEdit(Edit):
-    reach: Reach = Reach.TRACED
+    is_unreadable: bool = False
+    reaches_users: bool = False
+    """Tests may be affected that run none of `lines`, and name nothing of it."""
+    calls: set[str] = Factory(set)
+    """What changed import-time code calls, and so may register something with."""
+    acts_on_others: bool = False
+    """Such as a call that registers something, or an assignment to another module's variable."""
     names: set[str] = Factory(set)
     """Whatever mentions one is affected."""
     classes: set[str] = Factory(set)
     """Whatever uses one is affected."""
     tests: set[str] = Factory(set)
     """The names of test functions."""
-    imports: set[str] = Factory(set)
-    """Of import statements that are new."""
-    dropped: set[str] = Factory(set)
-    """Of import statements that are gone."""
-    calls: set[str] = Factory(set)
-    """What changed import-time statements call."""
 
 
 @define(eq=False)
@@ -118,7 +111,7 @@ def _statements(node: ast.AST, lines: Sequence[bytes], parent: _Statement | None
 def compare(path: str, old_text: bytes, new_text: bytes, *, holds_tests: bool) -> PythonEdit:
     old_tree, new_tree = parse(old_text), parse(new_text)
     if old_tree is None or new_tree is None or not compiles(new_tree):
-        return PythonEdit(reach=Reach.IMPORTERS if holds_tests else Reach.EVERYTHING, on_import=True)
+        return PythonEdit(is_unreadable=True, reaches_users=True, on_import=True)
     old, new = (
         list(_statements(tree, re.split(b"\r?\n", text))) for tree, text in ((old_tree, old_text), (new_tree, new_text))
     )
@@ -145,6 +138,14 @@ def _alike(old: list[_Statement], new: list[_Statement]) -> Iterator[tuple[_Stat
 
 def _words(statements: Iterable[_Statement]) -> set[str]:
     return {word.decode() for each in statements for word in re.findall(rb"\w+", each.text)}
+
+
+def _names_bound(statement: _Statement) -> Iterator[str]:
+    """With that of the class whose attribute it sets."""
+    stored = (each for each in ast.walk(statement.node) if isinstance(each, ast.Name))
+    yield from (each.id for each in stored if isinstance(each.ctx, ast.Store))
+    if statement.parent and isinstance(statement.parent.node, ast.ClassDef):
+        yield statement.parent.node.name
 
 
 def _is_docstring(statement: _Statement) -> bool:
@@ -198,10 +199,6 @@ class _Judge:
     def _whole(self, functions: list[_Statement]) -> None:
         self.edit.lines.update(line for each in functions for line in each.body)
 
-    def _widen(self, reach: Reach) -> None:
-        # A test file's own code is for its tests.
-        self.edit.reach = max(self.edit.reach, min(reach, Reach.IMPORTERS) if self.holds_tests else reach)
-
     def _in_function(self, statement: _Statement, is_old: bool, functions: list[_Statement]) -> None:
         anchor = statement if is_old else self._anchor(statement)
         if _is_unseen(statement) or (anchor and (_is_unseen(anchor) or anchor in functions)):
@@ -246,7 +243,8 @@ class _Judge:
         if function.function:
             self.edit.lines.update(line for each in before for line in range(each.first, each.last + 1))
         elif isinstance(function.node, Def) and not is_plainly_decorated(function.node) and not self._is_test(function):
-            self._widen(Reach.IMPORTERS)
+            self.edit.reaches_users = True
+            self.edit.names.add(function.identity[-1])
         else:
             self.edit.names.update(("__doc__", "getdoc", "doctest", function.identity[-1]))
 
@@ -262,25 +260,21 @@ class _Judge:
             and not self._namesakes(self.new if is_old else self.old, parent)
         ):
             return
-        if isinstance(node, ast.Assign | ast.AnnAssign):
-            edit.calls.update(last_name(each) for each in ast.walk(node) if isinstance(each, ast.Call))
         if acts_on_others(node):
-            edit.reach = Reach.EVERYTHING
+            edit.acts_on_others = True
         elif isinstance(node, Def | ast.ClassDef):
             self._definition(statement, node)
         elif isinstance(node, ast.Import | ast.ImportFrom):
             self._import(node, is_old, is_guarded=parent is not None)
         elif _is_docstring(statement):
             edit.names.update(("__doc__", "getdoc", "doctest"))
-            self._widen(Reach.IMPORTERS if parent else Reach.TRACED)
-        elif (
-            isinstance(node, ast.Assign | ast.AnnAssign)
-            and not (is_old or parent or has_effects(node))
-            and self._is_unused(node)
-        ):
-            self._widen(Reach.TRACED if self.holds_tests else Reach.IMPORTERS)
+            edit.reaches_users |= parent is not None
         else:
-            self._widen(Reach.EVERYTHING if has_effects(node) else Reach.IMPORTERS)
+            is_plain = isinstance(node, ast.Assign | ast.AnnAssign) and not (is_old or parent or has_effects(node))
+            if isinstance(node, ast.Assign | ast.AnnAssign) and not self.holds_tests:
+                edit.calls.update(last_name(each) for each in ast.walk(node) if isinstance(each, ast.Call))
+            edit.reaches_users |= not (is_plain and self._is_unused(node))
+            edit.names.update(_names_bound(statement) if not self.holds_tests else ())
 
     def _is_unused(self, node: ast.AST) -> bool:
         """Whether the names that a new statement binds are new to the file, and mean nothing to a runner."""
@@ -302,12 +296,11 @@ class _Judge:
             return {pair for each in nodes for pair in self._bindings(each)}
 
         changed = self._bindings(node) - bindings(self.new if is_old else self.old)
-        (self.edit.dropped if is_old else self.edit.imports).update(module for module, _ in changed)
         aliases = [each for each in node.names if any(m.endswith(each.name) and a == each.asname for m, a in changed)]
         # With the same names the order may have changed, which matters too.
         inert = (changed or is_old) and not is_guarded and getattr(node, "module", "") != "__future__"
         if not inert or (is_old and changed) or not all(map(self._is_unused, aliases)):
-            self._widen(Reach.IMPORTERS)
+            self.edit.reaches_users = True
         self.edit.names.update(each.asname or each.name for each in aliases if not self.holds_tests)
 
     def _bindings(self, node: ast.Import | ast.ImportFrom) -> set[tuple[str, str | None]]:
@@ -323,7 +316,7 @@ class _Judge:
         ):
             self.edit.tests.add(node.name)
             # A class's tests may have been inherited.
-            self._widen(Reach.IMPORTERS if isinstance(node, ast.ClassDef) and before else Reach.TRACED)
+            self.edit.reaches_users |= isinstance(node, ast.ClassDef) and bool(before)
             self.edit.names.update([node.name, *([owner.name] if isinstance(owner, ast.ClassDef) else [])])
             return
         # A runner or a framework calls these by their names, and a base class may call any method.
@@ -331,9 +324,7 @@ class _Judge:
             owner, "bases", None
         )
         is_subclass = isinstance(node, ast.ClassDef) and bool(before or node.bases or node.keywords)
-        if has_effects(node):
-            self._widen(Reach.EVERYTHING)
-        elif is_called_unseen or is_subclass or not after:
-            self._widen(Reach.IMPORTERS)
+        self.edit.calls.update(map(last_name, node.decorator_list) if not self.holds_tests else ())
+        self.edit.reaches_users |= bool(has_effects(node) or is_called_unseen or is_subclass or not after)
         self.edit.names.add(node.name)
         self.edit.classes.update([owner.name] if isinstance(owner, ast.ClassDef) and not before else ())

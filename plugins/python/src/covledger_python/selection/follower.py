@@ -93,12 +93,6 @@ class PythonFollower(Follower):
                     found.append((path, each))
         return [place for place in found if self.callers(*place) and self._is_lasting(place[1])]
 
-    def called_by(self, unit: str) -> set[str]:
-        """The files whose functions a unit ran."""
-        is_run, marks = self._ran_by([unit]), self.ledger.marks
-        outlines = (each for each in self.ledger.outlines.items() if each[0] in marks and unit in marks[each[0]].units)
-        return {path for path, outline in outlines if any(is_run((path, each)) for each in outline.functions)}
-
     def _is_lasting(self, function: Function) -> bool:
         owners, units = function.owners[-1:], self.ledger.units
         if not (function.keeps and function.keeps.on_instance) or self.importing_with(owners):

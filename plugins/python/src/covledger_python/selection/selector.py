@@ -2,18 +2,23 @@
 
 import posixpath
 import re
+import tomllib
 from collections.abc import Iterable
 
 from covledger_verify_api import Everything, Ledger, Place, Selector, Situation
 
 from .caches import ANY
-from .edits import PythonEdit, Reach, compare
+from .edits import PythonEdit, compare
 from .follower import PythonFollower
-from .imports import module_names, with_packages
-from .outline import acts_on_others, outline
+from .outline import has_effects
 from .parser import parse
 
 _FEW = 5
+
+
+def _for_tests(pyproject: bytes) -> list[object]:
+    tools = tomllib.loads(pyproject.decode()).get("tool", {})
+    return [tools.get(name) for name in ("pytest", "coverage", "covledger")]
 
 
 class PythonSelector(Selector):
@@ -46,35 +51,34 @@ class PythonSelector(Selector):
             # Nothing loaded it. If the change makes something do so, it must not disturb the others.
             existed = False
         if not (existed and exists):
-            if holds_tests and (tree := parse(new or old)) and any(map(acts_on_others, tree.body)):
-                raise Everything(f"{path} has been added or removed, and runs code on import")
-            if exists and not holds_tests and self._is_wanted(path) and outline(path, new).has_effects:
-                raise Everything(f"{path} is newly imported, and runs code then")
-            if existed and not holds_tests and self.ledger.outlines[path].has_effects:
-                raise Everything(f"{path}, which ran code on import, is gone")
+            if (tree := parse(new or old)) is None or any(map(has_effects, tree.body)):
+                self.guess()
             selection.replaced.add(f"import:{path}")
             self._widen(path)
             return
         edit = selection.edits[path] = compare(path, old, new, holds_tests=holds_tests)
         selection.files.add(path)
-        if edit.reach == Reach.EVERYTHING or self._owns(edit.dropped if not holds_tests else ()):
-            raise Everything(f"code has changed that runs when {path} is imported")
+        if edit.is_unreadable and not holds_tests:
+            raise Everything(f"{path} cannot be compared with its earlier text")
+        if edit.acts_on_others:
+            raise Everything(f"code has changed that runs when {path} is imported, and acts on other modules")
         self._apply(path, edit, holds_tests)
+
+    def is_same_for_tests(self, path: str, old: bytes, new: bytes) -> bool:
+        try:
+            return path.endswith("pyproject.toml") and _for_tests(old) == _for_tests(new)
+        except (ValueError, AttributeError):
+            return False
 
     def _apply(self, path: str, edit: PythonEdit, holds_tests: bool) -> None:
         follow, ledger, why = self._follow, self.ledger, f"changed code of {path} runs"
-        for module in self._owns(edit.imports):
-            if f"import:{module}" not in ledger.units and ledger.outlines[module].has_effects:
-                raise Everything(f"{module} is newly imported, and runs code then")
-        # A new import among sources may close a cycle, which only some orders of importing reveal.
-        if edit.reach == Reach.IMPORTERS or (not holds_tests and self._owns(edit.imports)):
-            self._widen(path)
         if edit.on_import and not holds_tests:
-            # It may register something with the code that it calls, or be found as a subclass.
-            called = follow.called_by(f"import:{path}") if edit.reach == Reach.IMPORTERS else set()
-            for other in sorted(called.union(each for each, _ in follow.named(edit.calls))):
-                self._widen(other)
+            self.guess()
             self.affect({unit for each in follow.mentioning(["__subclasses__"]) for unit in follow.callers(*each)}, why)
+        for registry in sorted({file for file, each in follow.named(edit.calls) if not each.owners} - {path}):
+            self._widen(registry)
+        if edit.reaches_users:
+            self.widen(path)
         running = follow.ran(path, edit.lines)
         self.affect(running, why)
         if self._follows_caches:
@@ -89,7 +93,7 @@ class PythonSelector(Selector):
             self.affect({unit for place in places if place[0] in importers for unit in follow.callers(*place)}, why)
             self.affect(set() if holds_tests else self._scripted, why)
             for other in importers.intersection(follow.importing_with(names)):
-                self._widen(other)
+                self.widen(other)
         pattern = re.compile(rf"(?:::|\.)(?:{'|'.join(map(re.escape, edit.tests))})(?:$|[\[#:.])")
         for id, test in ledger.tests.items():
             # A source's own tests are its doctests.
@@ -104,8 +108,12 @@ class PythonSelector(Selector):
 
     def _load(self, path: str) -> None:
         """Have something import it, so that its import-time code runs."""
-        if path in self.test_files or not self.selection.units.isdisjoint(
-            touching := set(self.ledger.marks[path].units) if path in self.ledger.marks else set()
+        if (
+            path in self._widened
+            or path in self.test_files
+            or not self.selection.units.isdisjoint(
+                touching := set(self.ledger.marks[path].units) if path in self.ledger.marks else set()
+            )
         ):
             return
         passing = [
@@ -113,22 +121,37 @@ class PythonSelector(Selector):
         ]
         if passing:
             self.selection.units.add(min(passing)[1])
-        else:
-            self._widen(path)
+            return
+        naming = self._follow.mentioning([path.removesuffix(".py").rpartition("/")[2]])
+        self._affect_tests({unit for place in naming for unit in self._follow.callers(*place)}, path)
+        self._repeat(f"import:{path}")
 
-    def _owns(self, modules: Iterable[str]) -> list[str]:
-        names = set(with_packages(frozenset(modules)))
-        return [path for path in self.ledger.outlines if not names.isdisjoint(module_names(path))] if names else []
+    def _repeat(self, name: str) -> None:
+        """Select what was the first to bring an import about. The session runs in any case."""
+        units = self.ledger.units
+        seen = {name}
+        while user := next((each for each, unit in units.items() if name in unit.uses and each not in seen), None):
+            file = units[user].file
+            if units[user].kind != "import" or file in self.test_files:
+                self.selection.files.update([file] if file else [])
+                self._affect_tests({user}, name)
+                return
+            seen.add(name := user)
+
+    def _affect_tests(self, units: Iterable[str], path: str) -> None:
+        self.affect({name for name in units if self.ledger.units[name].kind in ("test", "shared")}, f"{path} is used")
 
     def _has_loaded_under(self, path: str) -> bool:
         return any(each.startswith(path.removesuffix("__init__.py")) for each in self.ledger.marks)
 
-    def _is_wanted(self, path: str) -> bool:
-        """Whether anything may import it now."""
-        return len(self._follow.importers(path)) > 1 or len(self.selection.changed) > 1
-
-    def widen(self, test_file: str) -> None:
-        self._widen(test_file)
+    def widen(self, path: str) -> None:
+        """For a source, to the tests that run its functions. Its importers are most often all of them."""
+        if self.roles.is_test(path) or path in self.test_files:
+            self._widen(path)
+            return
+        self.guess()
+        self._affect_tests(self.ledger.marks[path].units if path in self.ledger.marks else (), path)
+        self._load(path)
 
     def _widen(self, path: str) -> None:
         """To every test that may load the file."""

@@ -7,6 +7,7 @@ from attrs import evolve
 
 from covledger_testrun_api import Suite, SuiteRun
 from covledger_verify_api import (
+    MOVED,
     Edit,
     Failure,
     Follower,
@@ -14,6 +15,7 @@ from covledger_verify_api import (
     Marks,
     Outline,
     Selection,
+    Shape,
     Test,
     Unit,
     join_arc,
@@ -48,7 +50,7 @@ def merge(
     for path, found in traces.shapes.items():
         known = new.shapes.get(path, ())
         if fresh := [shape for id, shape in found.items() if id not in {each.id for each in known}]:
-            new.shapes[path] = (*known, *fresh)
+            new.shapes[path] = _with_shapes(known, fresh)
         for number, shape in enumerate(new.shapes[path]):
             for unit, indices in traces.hits.get(shape.id, {}).items():
                 hits.setdefault(path, {}).setdefault(unit, []).extend(join_arc(number, index) for index in indices)
@@ -76,6 +78,16 @@ def merge(
     new.has_threshold = old.has_threshold or "threshold" in traces.events
     new.copies, new.writes = old.copies | traces.copies, old.writes | traces.writes
     return new
+
+
+def _with_shapes(known: tuple[Shape, ...], fresh: list[Shape]) -> tuple[Shape, ...]:
+    """One that was moved to a new text gives way to the runner's own, whose parts are the same."""
+    shapes = list(known)
+    for shape in fresh:
+        alike = (n for n, each in enumerate(shapes) if each.id == MOVED and each.size == shape.size)
+        place = next(alike, len(shapes))
+        shapes[place : place + 1] = [shape]
+    return tuple(shapes)
 
 
 def _merge_tests(old: Ledger, new: Ledger, suite: Suite, run: SuiteRun, traces: Traces, skipped: set[str]) -> set[str]:

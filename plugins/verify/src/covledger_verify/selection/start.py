@@ -1,14 +1,14 @@
 """Where a suite starts from: the nearest ledger that still holds, and the tests that the change since can affect."""
 
 import os
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache, cached_property, partial
 
 from attrs import evolve, frozen
 
 from covledger.api import plural, some
 from covledger_testrun_api import Suite
-from covledger_verify_api import Everything, Follower, Ledger, Selection, Selector, Situation
+from covledger_verify_api import Analyst, Everything, Follower, Ledger, Selection, Selector, Shape, Situation
 
 from ..bench import Bench, Job
 from ..ledger.conditions import outdated
@@ -18,6 +18,7 @@ from .company import Company, Neighbours
 _CHEAP_SECONDS = 0.5
 _COMPANY_SECONDS, _NEAR_SECONDS = 0.3, 0.05
 _MOST = 2 / 3
+_Shapes = tuple[Shape, ...]
 
 
 @frozen
@@ -35,7 +36,8 @@ class Start:
     @property
     def is_reached(self) -> bool:
         """Whether the results of the tests that are not selected may no longer hold."""
-        return not self.ledger.is_isolated and bool(self.selector.selection.reaches or self.unlisted)
+        selection = self.selector.selection
+        return selection.is_guess or (not self.ledger.is_isolated and bool(selection.reaches or self.unlisted))
 
     def carried(self, blank: Ledger) -> Ledger:
         """The ledger as that of the working tree, with no test run. It is the same object if nothing differs."""
@@ -141,12 +143,37 @@ def _start_from(bench: Bench, suite: Suite, blank: Ledger, ledger: Ledger, *, qu
     if changed and blank.traces is None:
         raise Everything(f"{suite.runner.name} does not say what each test ran")
     others, before = [each for each in bench.suites if each != suite], bench.old_texts(suite, ledger, changed)
-    analyst = bench.analyst(suite)
-    selector = analyst.selector(Situation(ledger, suite, others, bench.roles, before.get, bench.text, is_final=quick))
-    selection = selector.select(changed, bench.contents.ids)
+    analyst, is_named = bench.analyst(suite), cache(partial(bench.is_named, among=ledger.marks))
+    if restated := _restated(bench, analyst, ledger, before):
+        ledger, changed = _moved_to(ledger, blank, restated), changed - restated.keys()
+    situation = Situation(ledger, suite, others, bench.roles, before.get, bench.text, quick, is_named, bool(restated))
+    selection = (selector := analyst.selector(situation)).select(changed, bench.contents.ids)
     if not (selection.reaches or ledger.is_isolated):
-        selection.reaches = any(bench.is_named(path, ledger.marks) for path in changed)
+        selection.reaches = any(map(is_named, changed))
     return Start(ledger, selector, analyst.follower(ledger), _unlisted(ledger, blank))
+
+
+def _restated(bench: Bench, analyst: Analyst, ledger: Ledger, before: Mapping[str, bytes]) -> dict[str, _Shapes]:
+    read, found = bench.context.languages.read, {}
+    for path, old in before.items():
+        new = bench.text(path) if (path in ledger.executable) == (path in bench.contents.executable) else None
+        if (
+            new is not None
+            and (shapes := analyst.restate(read(path, new), read(path, old), ledger, bench.text)) is not None
+        ):
+            found[path] = shapes
+    return found
+
+
+def _moved_to(ledger: Ledger, blank: Ledger, restated: Mapping[str, _Shapes]) -> Ledger:
+    edits = {path: text for path, text in ledger.edits.items() if path not in restated}
+    return evolve(
+        ledger,
+        ids=ledger.ids | {path: blank.ids[path] for path in restated},
+        edits=edits | {path: blank.edits[path] for path in restated if path in blank.edits},
+        shapes=ledger.shapes | {path: shapes for path, shapes in restated.items() if shapes},
+        is_confirmed=False,
+    )
 
 
 def _unlisted(ledger: Ledger, blank: Ledger) -> str | None:

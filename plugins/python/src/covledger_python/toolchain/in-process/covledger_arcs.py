@@ -23,7 +23,8 @@ class Hooked:
 
     def __init__(self, plan: covledger_measure.Plan, root: str, *, direct: bool) -> None:
         self._tracer = Direct(_extension(plan), root) if direct else Collected(plan, root)
-        self._ours, self._for_threads, self._is_tracing = None, _thread_hook(), False
+        self._ours: object = None
+        self._for_threads, self._is_tracing = _thread_hook(), False
         self.take = self._tracer.take
         sys.settrace(None)
 
