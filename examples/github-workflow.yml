@@ -2,16 +2,17 @@
 name: Test gap
 on: pull_request
 permissions:
+  actions: read
   contents: read
   security-events: write
 jobs:
   test-gap:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0  # the merge base must be in the clone
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: pip install --editable . pytest pytest-cov && pipx install "$COVLEDGER_SOURCE"
@@ -20,7 +21,7 @@ jobs:
       - run: pytest --cov --cov-branch --cov-report=xml
       - run: covledger check --markdown >> "$GITHUB_STEP_SUMMARY"
       - run: covledger gate --fail-under 90 --github --sarif-out test-gap.sarif
-      - uses: github/codeql-action/upload-sarif@v3
+      - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() && hashFiles('test-gap.sarif') != '' }}
         with:
           sarif_file: test-gap.sarif

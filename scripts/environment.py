@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BIN = ROOT / ".venv" / "bin"
 PINNED = ROOT / ".ci" / "constraints.txt"
-EXTRA_PLUGINS = (ROOT / "plugins" / "clover", ROOT / "plugins" / "simplecov")
+EXTRA_PLUGINS = (ROOT / "plugins" / "clover", ROOT / "plugins" / "simplecov", ROOT / "plugins" / "team")
 
 
 def install(*, development: bool, lowest: bool = False) -> None:

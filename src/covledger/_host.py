@@ -93,7 +93,7 @@ class Host:
             repo = self.projects.find(repo).repo_key
         if not os.path.isdir(repo) and (entry := self.projects.entry(repo)) in self.projects.registered():  # noqa: PTH112
             cause = f"The repository {repo} has been deleted or moved. Its history is kept."
-            remedy = f"Put it back at that path, or give the history up with `covledger forget {entry.id}`."
+            remedy = f"Run covledger at its new path, or give the history up with `covledger forget {entry.id}`."
             raise CovledgerError("no-repository", cause, remedy)
         place = find_place(repo)
         return Checkout(place, self.registry.languages.roles, self._watchers.memo(place) if self._watchers else None)

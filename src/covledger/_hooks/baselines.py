@@ -47,3 +47,5 @@ class Baseline:
     """Its coverage, which only deltas need."""
     from_snapshot: bool = False
     """`revision` is the sources that `snapshot` measured, and so is only as sure as that snapshot's freshness."""
+    default_branch: str | None = None
+    """Its name, if the reviewed commit is on it and is no pull request's."""

@@ -11,9 +11,11 @@ from .._errors import CovledgerError
 from .._faults import store_damaged
 from .._operations.hosting import Hosting
 from .._plugins.declarations import Service, Subscriber
+from .caches import Caches
 from .database import Database
 from .ids import Ids, ProjectEntry
 from .migrating import migrate
+from .moves import RepositoryMoved
 from .records import SnapshotStored
 from .snapshots import Snapshots
 
@@ -45,6 +47,7 @@ class Project:
         self.snapshots = Snapshots(database, self.ids)
         self.folder = database.path.parent
         """The store's folder, for a plugin's own files. A backup has them all, but for those under `cache`."""
+        self.caches = Caches(self.folder / "cache")
         self.settings = host.settings
         self.roles = host.registry.languages.roles
         self.supervisor: Supervisor = host.supervisor
@@ -112,6 +115,13 @@ class Project:
                 folders[:] = set(folders) - {"cache"}
                 names = [name for name in names if name != BUSY and not name.startswith(self.database.path.name)]
             yield from (file for name in names if (file := Path(folder, name)).is_file() and not file.is_symlink())
+
+    def note_move(self, old: str) -> None:
+        """Host only."""
+        moved = RepositoryMoved(old, self.repo_key)
+        with self.database.write() as session:
+            moved.rewrite(session, "snapshots", "checkout_path")
+            session.publish(moved)
 
     def problems(self) -> list[CovledgerError]:
         """Reads the whole store. A file that cannot be read raises."""

@@ -14,6 +14,7 @@ from .._plugins.declarations import Service
 from .._text import quote
 from . import schema
 from .database import sync
+from .identity import Mark, identify, mark_of, read_identity
 from .ids import ProjectEntry
 from .migrating import open_store
 from .project import BUSY, Home, Project
@@ -34,6 +35,7 @@ class Projects:
         self.damage = self._register.damage
         """Why `registered` has only the projects that this process has opened."""
         self._open: dict[str, Project] = {}
+        self._marks: dict[str, Mark | None] = {}
         self._opening: dict[str, threading.Lock] = {}
         self._replacing = threading.Lock()
 
@@ -85,14 +87,45 @@ class Projects:
     def open(self, repo_key: str) -> Project:
         """Host only. Create the project's store if it has none. One project's slow opening holds up no other."""
         with self._turn(repo_key):
-            if repo_key not in self._open:
-                project = self._load(self.entry(repo_key), self._folder(repo_key))
-                with contextlib.ExitStack() as undo:
-                    undo.callback(project.close)
-                    self._register.add(self.entry(repo_key))
-                    undo.pop_all()
-                self._open[repo_key] = project
+            mark = mark_of(repo_key)
+            if repo_key not in self._open or self._marks.get(repo_key) != mark:
+                self._open_for(repo_key)
+                self._marks[repo_key] = mark
             return self._open[repo_key]
+
+    def _open_for(self, repo_key: str) -> None:
+        """The store of the repository that is at this path now."""
+        folder = self._folder(repo_key)
+        if (known := read_identity(folder)) and Path(repo_key).is_dir() and not known.is_at(repo_key):
+            self._rename(repo_key, f"{repo_key} (until {datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f})")
+        if not folder.exists() and (left := self._left_behind(repo_key)):
+            with self._turn(left):
+                self._rename(left, repo_key)
+        if repo_key not in self._open:
+            project = self._load(self.entry(repo_key), folder)
+            with contextlib.ExitStack() as undo:
+                undo.callback(project.close)
+                self._register.add(self.entry(repo_key))
+                undo.pop_all()
+            self._open[repo_key] = project
+        if (known := read_identity(folder)) and known.path != repo_key:
+            self._open[repo_key].note_move(known.path)
+        if Path(repo_key).is_dir() and (now := identify(repo_key, known)) != known:
+            now.write(folder)
+
+    def _left_behind(self, repo_key: str) -> str | None:
+        """The key of a store whose repository has been moved to this path."""
+        for entry in self.registered():
+            known = read_identity(self._settings.project_folder(entry.repo_key))
+            if known and known.has_moved(entry.repo_key, repo_key):
+                return entry.repo_key
+        return None
+
+    def _rename(self, old: str, new: str) -> None:
+        self._shut(old)
+        self._register.add(self.entry(new))
+        self._folder(old).rename(self._settings.project_folder(new))
+        self._register.remove(self.entry(old))
 
     @contextlib.contextmanager
     def visit(self, entry: ProjectEntry) -> Iterator[Project]:

@@ -92,6 +92,7 @@ from .._plugins.hookspecs import hookimpl as hookimpl
 from .._settings import Setting as Setting
 from .._store.database import Session as Session
 from .._store.ids import ProjectEntry as ProjectEntry
+from .._store.moves import follow_moves as follow_moves
 from .._store.project import Project as Project
 from .._store.records import Provenance as Provenance
 from .._store.records import Snapshot as Snapshot
@@ -109,6 +110,7 @@ from .._text import some as some
 from .._text import source_lines as source_lines
 from .._text import strip_escapes as strip_escapes
 from .._variables import is_ambient_variable as is_ambient_variable
+from .._variables import is_key as is_key
 from .._variables import secret_parts as secret_parts
 from .._wire.budget import Budget as Budget
 from .._wire.budget import Cursor as Cursor

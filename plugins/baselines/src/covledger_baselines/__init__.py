@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from covledger.api import BaselineResolver, Migration, Operation, hookimpl
+from covledger.api import BaselineResolver, Migration, Operation, Subscriber, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Context
@@ -53,3 +53,10 @@ def covledger_migrations() -> Iterator[Migration]:
         )
         """,
     )
+
+
+@hookimpl
+def covledger_subscribers() -> Iterator[Subscriber]:
+    from covledger.api import follow_moves
+
+    yield follow_moves("worktrees", "path")

@@ -1,6 +1,6 @@
 """The baseline when a request names none."""
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from covledger.api import Context, CovledgerError
 from covledger.api.services import Baseline, BaselineQuery
@@ -38,6 +38,11 @@ def resolve(context: Context, query: BaselineQuery) -> Baseline:
         # A detached HEAD that the default branch contains is on that branch, as in CI.
         if query.branch is not None or base != head:
             return at_commit(context, query, "default", f"the merge base with {name}", base)
+    return evolve(_on_default_branch(context, query, head, refs), default_branch=name)
+
+
+def _on_default_branch(context: Context, query: BaselineQuery, head: str, refs: dict[str, _Ref]) -> Baseline:
+    checkout = context.checkout
     if query.dirty:
         return at_commit(context, query, "default", "HEAD", head)
     local = refs.get(f"refs/heads/{query.branch}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from covledger.api import Migration, Operation, Service, hookimpl
+from covledger.api import Migration, Operation, Service, Subscriber, hookimpl
 
 
 @hookimpl
@@ -29,3 +29,10 @@ def covledger_operations() -> Iterator[Operation[Any, Any]]:
     from . import _registering, _running
 
     yield from (*_registering.OPERATIONS, *_running.OPERATIONS)
+
+
+@hookimpl
+def covledger_subscribers() -> Iterator[Subscriber]:
+    from covledger.api import follow_moves
+
+    yield follow_moves("commands", "checkout_path")

@@ -58,6 +58,7 @@ class Compacted:
 
 def _compact(context: Context, request: CompactRequest) -> Answer[Compacted]:
     service = _select(context, request.project_id)
+    context.project.caches.sweep()
     policy = service.policy()
     days = policy.compaction_after_days if request.older_than_days is None else request.older_than_days
     job = service.start("request", days, None if request.all else policy.compaction_batch_size)

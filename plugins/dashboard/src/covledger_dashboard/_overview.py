@@ -109,9 +109,9 @@ def _overview(context: Context, request: OverviewRequest) -> Answer[Overview]:
     current = store.get(request.snapshot_id) if request.snapshot_id else next(iter(known), None)
     base = store.get(request.baseline_snapshot_id) if request.baseline_snapshot_id else None
     base = base or (_automatic_base(context, current) if current else None)
-    history = (
-        [s for s in store.all(suite=current.suite) if s.comparable and s.number <= current.number] if current else []
-    )
+    # By time, since one from another machine may be stored after a later one.
+    alike = sorted(store.all(suite=current.suite), key=lambda s: s.created_at, reverse=True) if current else []
+    history = [s for s in alike if current and s.comparable and s.created_at <= current.created_at]
     asked = {"snapshot_id": current.id, "baseline_snapshot_id": base.id, **_ROOMY} if current and base else None
     overview = Overview(
         revision=_revision(context, Nothing()).data.revision,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from covledger.api import Migration, Operation, Service, hookimpl
+from covledger.api import Migration, Operation, Service, Subscriber, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
@@ -48,3 +48,10 @@ def covledger_operations() -> Iterator[Operation[Any, Any]]:
     from ._commands import OPERATIONS
 
     yield from OPERATIONS
+
+
+@hookimpl
+def covledger_subscribers() -> Iterator[Subscriber]:
+    from covledger.api import follow_moves
+
+    yield follow_moves("review_manifests", "checkout_path")

@@ -27,7 +27,7 @@ class _Stored:
 class Kept:
     def __init__(self, context: Context, reach: Reach) -> None:
         ledger, self._reach, self._roles = reach.ledger, reach, context.checkout.roles
-        self._file = context.project.folder / "cache" / "mutants" / _digest(context.checkout.root, ledger.suite)
+        self._file = context.project.caches.of(context.checkout.root) / "mutants" / _digest(ledger.suite)
         conditions = ledger.conditions
         variables = conditions and [(name, conditions.variables.get(name)) for name in sorted(conditions.looked_up)]
         outside = sorted(ledger.outside.items())

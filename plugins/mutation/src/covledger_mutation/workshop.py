@@ -78,7 +78,7 @@ class Workshop:
     def _batch(self, cases: Sequence[Case], scratch: Path) -> Batch:
         context, turn, ledger = self.verifying.context, self.verifying.turn, self.reach.ledger
         (temporary := scratch / "tmp").mkdir()
-        (caches := context.project.folder / "cache").mkdir(exist_ok=True)
+        caches = context.project.caches.of(context.checkout.root).parent
         tests = {test for case in cases for test in (*case.route.tests, *case.route.near)}
         return Batch(
             root=context.checkout.root,

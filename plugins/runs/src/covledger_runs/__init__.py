@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from covledger.api import Migration, Operation, Service, Setting, hookimpl
+from covledger.api import Migration, Operation, Service, Setting, Subscriber, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
@@ -51,3 +51,10 @@ def covledger_settings() -> Iterator[Setting[Any]]:
     from . import _settings
 
     yield from (APPROVAL, _settings.RETENTION, _settings.LOG_MAX_BYTES)
+
+
+@hookimpl
+def covledger_subscribers() -> Iterator[Subscriber]:
+    from covledger.api import follow_moves
+
+    yield follow_moves("runs", "checkout_path", "cwd")

@@ -6,13 +6,14 @@ import logging
 import secrets
 import shutil
 import threading
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import cast
 
 from attrs import Factory, define, evolve
 
-from covledger.api import Context, CovledgerError, Environment, Project, Service, plural, quote, storage_failed
+from covledger.api import Context, CovledgerError, Environment, Project, Service, Session, plural, quote, storage_failed
 from covledger.api.services import Section
 from covledger_runs_api import Ending, Executor, Order, Run, RunsForgotten
 
@@ -88,6 +89,15 @@ class Queue:
             finally:
                 self._project.set_busy(bool(self._jobs))
             return run, True
+
+    def adopt(self, run: Run, write: Callable[[Session], None]) -> None:
+        def insert(session: Session) -> None:
+            if not _table.select(session, 1, id=run.id):
+                _table.insert(session, run, Environment({}))
+                write(session)
+
+        with self._lock:
+            self._store_end(run, Ending(run.status, run.exit_code, write=insert))
 
     def _insert(self, job: _Job) -> None:
         with self._database.write() as session:

@@ -171,6 +171,9 @@ class Runs(Protocol):
     def submit(self, order: Order, environment: "Environment") -> tuple[Run, bool]:
         """The run, which is on disk by now, and whether it is new rather than its idempotency key's earlier one."""
 
+    def adopt(self, run: Run, write: "Callable[[Session], None]") -> None:
+        """Store a run that has ended on another machine, with the rows that `write` adds."""
+
     def get(self, id: str) -> Run: ...
 
     def find(self, series: str | None = None, *, case: str | None = None, limit: int | None = None) -> list[Run]:

@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from typing import Literal
-from urllib.parse import quote
 
-from attrs import asdict, frozen
+from attrs import asdict
 
 from covledger.api import span
+from covledger_testgap_api import Finding, Findings
 
 from ._outcome import Outcome
 from ._scoring import FileRisk
@@ -24,16 +23,11 @@ _RULES = {
 _RULE_OF_STATE = {"unmeasured": "unmeasured-file", "incomplete": "unmeasured-file", "stale": "stale-report"}
 
 
-@frozen
-class Finding:
-    rule: str
-    level: Literal["error", "warning", "note"]
-    path: str
-    message: str
-    lines: tuple[int, int] = (1, 1)
+def findings(outcome: Outcome) -> Findings:
+    return Findings(_RULES, list(_placed(outcome)), outcome.failures, outcome.warnings)
 
 
-def findings(outcome: Outcome) -> Iterator[Finding]:
+def _placed(outcome: Outcome) -> Iterator[Finding]:
     for file in outcome.score.files:
         if rule := _RULE_OF_STATE.get(file.state):
             yield Finding(rule, "error", file.path, f"{_RULES[rule]}.")
@@ -89,33 +83,4 @@ def _count(number: float) -> float:
 
 
 def sarif(outcome: Outcome) -> str:
-    rules = [{"id": name, "shortDescription": {"text": text}} for name, text in _RULES.items()]
-    notifications = [{"level": "warning", "message": {"text": _plain(each)}} for each in outcome.warnings]
-    notifications += [{"level": "error", "message": {"text": _plain(each)}} for each in outcome.failures]
-    run = {
-        "tool": {"driver": {"name": "covledger", "rules": rules}},
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
-        "results": list(map(_result, findings(outcome))),
-        "properties": {"riskScore": outcome.score.score, "verdict": outcome.score.verdict},
-    }
-    schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
-
-
-def _plain(text: str) -> str:
-    """In a SARIF message, brackets make a link."""
-    return text.replace("[", "\\[").replace("]", "\\]")
-
-
-def _result(finding: Finding) -> dict[str, object]:
-    place = {
-        "artifactLocation": {"uri": quote(finding.path), "uriBaseId": "%SRCROOT%"},
-        "region": {"startLine": finding.lines[0], "endLine": finding.lines[1]},
-    }
-    return {
-        "ruleId": finding.rule,
-        "ruleIndex": list(_RULES).index(finding.rule),
-        "level": finding.level,
-        "message": {"text": finding.message},
-        "locations": [{"physicalLocation": place}],
-    }
+    return findings(outcome).sarif({"riskScore": outcome.score.score, "verdict": outcome.score.verdict})

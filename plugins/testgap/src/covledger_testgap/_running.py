@@ -153,5 +153,5 @@ def _output(request: Request, outcome: Outcome) -> Iterator[Line]:
         yield from (Styled("aside", f"Warning: {each}") for each in outcome.warnings)
         yield from (Styled("aside", f"Failed: {each}") for each in outcome.failures)
     else:
-        yield from _github.annotations(outcome) if request.github else ()
+        yield from _documents.findings(outcome).annotations() if request.github else ()
         yield from describe(outcome, verbose=request.verbose)

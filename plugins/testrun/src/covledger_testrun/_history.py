@@ -71,7 +71,7 @@ class History:
         setting: Setting,
         seen: Sequence[Observed],
     ) -> None:
-        self._project, self._run_id, self._seen = context.project, run_id, seen
+        self._project, self._run_id = context.project, run_id
         # The run's own outputs among the ignored files are no condition of it, nor do they set the next run apart.
         ignored = context.checkout.ignored()
         inputs = {
@@ -83,32 +83,16 @@ class History:
             self._tree = next(iter(session.rows("SELECT same_as FROM test_trees WHERE digest = ?", tree)), [tree])[0]
         steady = written <= before.untracked | after.untracked and not any(map(context.checkout.roles.is_code, written))
         conditions = ascii((self._tree, astuple(setting)))
-        self._conditions = hashlib.sha256(conditions.encode()).hexdigest()[:32] if steady else None
+        digest = hashlib.sha256(conditions.encode()).hexdigest()[:32] if steady else None
+        self._outcomes = [RecordedOutcome(e.test_id, e.attempt, e.outcome, e.seconds, digest) for e in seen]
         self._left = _digest(after, ignored) if steady and (written or inputs != ignored) else None
 
     def flaky(self) -> list[str]:
         """This run's tests that have both passed and failed under its conditions."""
-        if self._conditions is None:
-            return []
-        # Tests that share an id count as one, which has failed if any has.
-        now: dict[tuple[str, int], bool] = {}
-        for each in self._seen:
-            if each.outcome in _PASSED:
-                now[each.test_id, each.attempt] = now.get((each.test_id, each.attempt), True) and _PASSED[each.outcome]
-        earlier = """
-            SELECT DISTINCT test_id, bool_and(outcome = 'passed') FROM test_outcomes
-            WHERE conditions = ? AND outcome IN ('passed', 'failed', 'error') GROUP BY test_id, run_id, attempt
-        """
-        with self._project.database.read() as session:
-            known = {*session.rows(earlier, self._conditions), *((id, passed) for (id, _), passed in now.items())}
-        return list(dict.fromkeys(id for (id, _), passed in now.items() if (id, not passed) in known))
+        return list(StoredOutcomes(self._project).contradicted(self._outcomes))
 
     def write(self, session: "Session") -> None:
-        session.insert(
-            "test_outcomes",
-            _COLUMNS,
-            [(self._run_id, self._conditions, e.attempt, e.test_id, e.outcome, e.seconds) for e in self._seen],
-        )
+        StoredOutcomes(self._project).add(session, self._run_id, self._outcomes)
         if self._left:
             session.rows("INSERT INTO test_trees VALUES (?, ?, ?)", self._run_id, self._left, self._tree)
 
@@ -132,6 +116,29 @@ class StoredOutcomes:
         asked = "SELECT test_id, attempt, outcome, seconds, conditions FROM test_outcomes WHERE run_id = ?"
         with self._project.database.read() as session:
             return [RecordedOutcome(*row) for row in session.rows(f"{asked} ORDER BY ALL", run_id)]
+
+    def add(self, session: "Session", run_id: str, outcomes: Sequence[RecordedOutcome]) -> None:
+        rows = [(run_id, e.conditions, e.attempt, e.test_id, e.outcome, e.seconds) for e in outcomes]
+        session.insert("test_outcomes", _COLUMNS, rows)
+
+    def contradicted(self, outcomes: Sequence[RecordedOutcome]) -> Sequence[str]:
+        # Tests that share an id count as one, which has failed if any has.
+        now: dict[tuple[str, str, int], bool] = {}
+        for each in outcomes:
+            if each.conditions and each.outcome in _PASSED:
+                key = each.conditions, each.test_id, each.attempt
+                now[key] = now.get(key, True) and _PASSED[each.outcome]
+        earlier = """
+            SELECT DISTINCT conditions, test_id, bool_and(outcome = 'passed') FROM test_outcomes
+            WHERE conditions = ? AND outcome IN ('passed', 'failed', 'error')
+            GROUP BY conditions, test_id, run_id, attempt
+        """
+        known = {(conditions, id, passed) for (conditions, id, _), passed in now.items()}
+        with self._project.database.read() as session:
+            for conditions in {key[0] for key in now}:
+                known.update(session.rows(earlier, conditions))
+        opposed = (id for (conditions, id, _), passed in now.items() if (conditions, id, not passed) in known)
+        return list(dict.fromkeys(opposed))
 
 
 def forget(project: "Project", event: "RunsForgotten") -> None:

@@ -1,6 +1,5 @@
 """What a runner plugin is handed: the site, and one job."""
 
-import hashlib
 import json
 import secrets
 import time
@@ -39,9 +38,7 @@ class ProjectSite:
 
     @property
     def cache(self) -> Path:
-        folder = self._project.folder / "cache" / hashlib.sha256(bytes(self.folder)).hexdigest()[:12]
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        return self._project.caches.of(self.folder)
 
     def files(self) -> frozenset[str]:
         return self._checkout.sources().paths

@@ -1,9 +1,9 @@
 """The variables that a suite's results depend on."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from covledger.api import Context, Environment
+from covledger.api import Context, Environment, is_key
 from covledger_runs_api import Variables
 from covledger_testrun_api import Suite
 
@@ -11,8 +11,20 @@ _LANGUAGE, _ENCODING = "the locale's language", "the locale's encoding"
 
 
 def stamps(environment: Environment) -> dict[str, str]:
+    return _with_locale(environment.stamps(), environment.variables)
+
+
+def values(environment: Environment) -> dict[str, str]:
+    variables = environment.variables
+
+    def is_secret(name: str) -> bool:
+        return variables[name] in environment.secrets or is_key(name, variables[name])
+
+    return _with_locale({name: "secret" if is_secret(name) else variables[name] for name in variables}, variables)
+
+
+def _with_locale(found: dict[str, str], variables: Mapping[str, str]) -> dict[str, str]:
     """A terminal sets LANG and cron does not, yet both mostly get English in UTF-8. Only a departure counts."""
-    found, variables = environment.stamps(), environment.variables
     found.pop("PATH", None)
 
     def decisive(category: str) -> str:

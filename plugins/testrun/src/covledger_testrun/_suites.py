@@ -125,6 +125,9 @@ class DetectedSuites:
     def stamps(self, context: Context, turn: Turn) -> Mapping[str, str]:
         return _stamps.stamps(turn.environment)
 
+    def values(self, context: Context, turn: Turn) -> Mapping[str, str]:
+        return _stamps.values(turn.environment)
+
     def used(self, context: Context, suite: Suite, names: Collection[str], looked_up: Collection[str]) -> list[str]:
         return _stamps.used(context, suite, names, looked_up)
 

@@ -1,9 +1,12 @@
 """How each test of a run ended."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from attrs import frozen
+
+if TYPE_CHECKING:
+    from covledger.api import Session
 
 
 @frozen
@@ -22,3 +25,9 @@ class Outcomes(Protocol):
 
     def of_run(self, run_id: str) -> Sequence[RecordedOutcome]:
         """Empty for a run that is going on, that has been forgotten, or that no runner read."""
+
+    def add(self, session: "Session", run_id: str, outcomes: Sequence[RecordedOutcome]) -> None:
+        """Those of a run that was made elsewhere."""
+
+    def contradicted(self, outcomes: Sequence[RecordedOutcome]) -> Sequence[str]:
+        """The tests among them that have gone the other way under the same conditions."""

@@ -143,6 +143,9 @@ class Suites(Protocol):
         An unusual locale adds entries of its own, whose names start with "the ".
         """
 
+    def values(self, context: "Context", turn: "Turn") -> Mapping[str, str]:
+        """What `stamps` are digests of, with one same word for every secret. It must not be stored."""
+
     def used(
         self, context: "Context", suite: Suite, names: Collection[str], looked_up: Collection[str]
     ) -> Sequence[str]:

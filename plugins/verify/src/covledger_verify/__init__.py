@@ -1,12 +1,14 @@
 """The `verify` plugin: says whether a change is tested, running first the tests that it can affect."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from covledger.api import Migration, Mount, Operation, Option, Service, Transport, hookimpl
+from covledger.api import Migration, Mount, Operation, Option, Service, Subscriber, Transport, hookimpl
 
 if TYPE_CHECKING:
     from covledger.api import Project
+
+    from .executor import Verifier
 
 _LEDGERS = """
 CREATE TABLE ledgers (  -- what each test of a suite ran, for one state of a working tree
@@ -33,6 +35,9 @@ class Verifications:
     """Names the executor, so that declaring it imports nothing."""
 
 
+EXECUTOR = f"{__name__}.Verifications"
+
+
 @hookimpl
 def covledger_migrations() -> Iterator[Migration]:
     yield Migration("ledgers", _LEDGERS)
@@ -44,9 +49,13 @@ def covledger_services() -> Iterator[Service]:
     from covledger_runs_api import Runs
     from covledger_testrun_api import Suites
     from covledger_verify_api import Measuring
+    from covledger_verify_api.sharing import Parcels
 
     yield Service(Verifications, _make_executor, needs=(Runs, Suites))
     yield Service(Measuring, lambda project: project.service(Verifications), needs=(Runs, Suites))
+    yield Service(
+        Parcels, lambda project: cast("Verifier", project.service(Verifications)).adopter, needs=(Runs, Suites)
+    )
 
 
 def _make_executor(project: "Project") -> object:
@@ -74,3 +83,11 @@ def covledger_transports() -> Iterator[Transport]:
     from .demo.command import COMMAND
 
     yield Transport("demo", "A demonstration on a scratch project", lambda _: Mount(()), (COMMAND,))
+
+
+@hookimpl
+def covledger_subscribers() -> Iterator[Subscriber]:
+    from covledger.api import follow_moves
+
+    yield follow_moves("ledgers", "checkout_path")
+    yield follow_moves("standings", "checkout_path")

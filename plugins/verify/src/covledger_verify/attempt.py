@@ -42,7 +42,10 @@ class Attempt:
     ) -> None:
         """`earlier` has the checkout's latest ledger first. `base` is the stored run of the change's base."""
         self.suite, self.setup, self.earlier = suite, setup, earlier
-        self.old = OldFailures(base, self._outdated, lambda id: accepted.failure(self.ledger, id))
+        self.base = base
+        self.old = OldFailures(
+            base, bench.context.checkout.root, self._outdated, lambda id: accepted.failure(self.ledger, id)
+        )
         self._bench, self._standing, self.analyst = bench, standing, bench.analyst(suite)
         self.ledger = self._blank = bench.blank(suite, setup)
         self._follower = self.analyst.follower(self.ledger)
@@ -68,7 +71,7 @@ class Attempt:
         self._is_plain = False
         """The results are those of a run without our instrumentation."""
         self._known = "the whole suite"
-        self._may_stop = False
+        self._may_stop, self._received = False, ""
         self._stopped: Job | None = None
         """The last traced run, if it ended early at a failure."""
 
@@ -91,6 +94,22 @@ class Attempt:
         except Everything as everything:
             self._run_whole(str(everything))
         self._settle()
+        if self._received and self._ran != "whole":
+            self.reason = self._received
+
+    def run_part(self, job: Job | None) -> None:
+        """Run what a shard has of the suite, or all of one that cannot be traced."""
+        if job is None:
+            self._run_whole("")
+        else:
+            self._take(self._trace(job, "a shard"), "affected")
+
+    def receive(self, ledger: Ledger, reason: str) -> None:
+        """Before `begin`: the whole suite has run elsewhere on these very files."""
+        results = [Ended(id, test.outcome, test.seconds) for id, test in ledger.tests.items()]
+        outcome = "failed" if ledger.failures else "passed"
+        self.runs.append(SuiteRun(outcome, results, 0, (), (), (), (), (), True, self._bench.turn.scratch, ()))
+        self.earlier, self._received = [ledger, *self.earlier], reason
 
     def _why_none(self, start: Start) -> str:
         if start.selector.selection.is_guess:
@@ -99,6 +118,8 @@ class Attempt:
             return "no test can be affected by what changed"
         if start.selector.situation.is_restated:
             return "only comments or types have changed"
+        if start.ledger.is_foreign:
+            return "the team's run of these files holds here"
         is_latest = start.ledger is self.earlier[0]
         return "nothing has changed since the last run" if is_latest else "these files have been run before"
 
@@ -303,14 +324,14 @@ class Attempt:
 
     def _run_whole(self, why: str) -> None:
         if self._blank.traces:
-            self._take(self._trace(Job(self._with_analysis(), Selection()), self._known), "whole")
+            self._take(self._trace(Job(self.with_analysis(), Selection()), self._known), "whole")
         else:
             self._take(self._bench.measure(self.suite, self.setup, self._blank, self._known), "whole")
         self._is_plain, self.reason = bool(self.setup.coverage_problem or self.suite.command), why
 
-    def _with_analysis(self) -> Ledger:
+    def with_analysis(self) -> Ledger:
         """A blank ledger, but for what an earlier one has worked out from sources that are still the same."""
-        known = self.ledger if self.runs else self._start.ledger if self._start else next(iter(self.earlier), None)
+        known = self.ledger if self.traces else self._start.ledger if self._start else next(iter(self.earlier), None)
         if known is None or not (known.traces_tests and self._blank.traces_tests):
             return self._blank
         changed = self._bench.changed(known)

@@ -26,6 +26,11 @@ def _nothing_lasts(path: str) -> set[int]:
     return set()
 
 
+def from_folder(path: str, folder: str) -> str:
+    """As a runner in that folder names a file."""
+    return path[len(folder) :] if path.startswith(folder) else posixpath.relpath(path, folder)
+
+
 @frozen
 class Job:
     """One traced run: the whole suite, or a part of it on top of an earlier ledger."""

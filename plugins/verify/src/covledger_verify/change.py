@@ -1,11 +1,12 @@
 """The change under verification: the diff from its base to the working tree."""
 
+import contextlib
 from collections.abc import Sequence
 
 from attrs import frozen
 
 from covledger.api import Change as Diff
-from covledger.api import Context, FileChange, Revision, SourceTree, find_base, options_before
+from covledger.api import Context, CovledgerError, FileChange, Revision, SourceTree, find_base, options_before
 
 from .accepted import Accepted
 from .thin.sources import Readers, Side
@@ -21,6 +22,8 @@ class Change:
     files: Sequence[FileChange]
     """Without those that the repository excludes."""
     accepted: Accepted
+    default_branch: str | None
+    """Its name, if HEAD is on it."""
 
     @property
     def paths(self) -> list[str]:
@@ -38,4 +41,9 @@ def find_change(context: Context, ref: str | None) -> Change:
     whole = Diff.between(context.checkout, base, revision)
     tree = Side(Readers(context, {}), lambda path: SourceTree(context.checkout.root, [path]).read(path), None)
     accepted = Accepted(context.options, options_before(context, whole), Comments(tree, whole.files))
-    return Change(found.description, base, revision, whole, whole.only(lambda path: not excluded(path)).files, accepted)
+    files, branch = whole.only(lambda path: not excluded(path)).files, found.default_branch
+    if ref and context.environment.is_ci:
+        # A push of several commits names its own base.
+        with contextlib.suppress(CovledgerError):
+            branch = find_base(context, None).default_branch
+    return Change(found.description, base, revision, whole, files, accepted, branch)

@@ -3,17 +3,20 @@
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from covledger.api import Context, Revision
+from covledger.api import Revision
 from covledger_testrun_api import Suite
 from covledger_verify_api import Ledger
 
-from .ledger.store import Ledgers, Stored
+from .bench import Bench
+from .ledger.store import SHARED, Ledgers, Stored
 from .options import NOT_RUN
+from .sharing.portable import localised
 
 
 class EarlierRuns:
-    def __init__(self, context: Context, ledgers: Ledgers) -> None:
-        self._context, self._ledgers, self.stored = context, ledgers, ledgers.all()
+    def __init__(self, bench: Bench, ledgers: Ledgers) -> None:
+        self._bench, self._context, self._ledgers, self.stored = bench, bench.context, ledgers, ledgers.all()
+        self._loaded: dict[Stored, Ledger] = {}
 
     def nearest(self, suite: Suite) -> list[Ledger]:
         """This checkout's latest ledger, and those of its HEAD, which are nearer after an edit has been undone.
@@ -24,7 +27,13 @@ class EarlierRuns:
         own = [each for each in every if each.checkout_path == str(checkout.root)]
         head = checkout.source_ids(Revision(checkout.status().head)) if every[1:] else {}
         of_head = [found for among in (every, own) for found in islice(self._ledgers.of_files(among, head), 1)]
-        return [self._ledgers.load(each) for each in dict.fromkeys([*(own or every)[:1], *of_head])]
+        pulled = [each for each in every[:1] if each.checkout_path == SHARED]
+        return [self.load(each) for each in dict.fromkeys([*(own or every)[:1], *of_head, *pulled])]
+
+    def load(self, stored: Stored) -> Ledger:
+        if stored not in self._loaded:
+            self._loaded[stored] = localised(self._bench, self._ledgers.load(stored))
+        return self._loaded[stored]
 
     def of_commit(self, commit: Revision, suites: Sequence[Suite]) -> dict[str, Stored]:
         """Each suite's run of a commit's files, from any worktree, even if it was made before the commit.

@@ -21,11 +21,15 @@ from .bench import Bench
 from .builds import Built, build, builds_of, is_built
 from .change import Change, find_change
 from .earlier import EarlierRuns
-from .ledger.figures import Findings, unchecking
-from .ledger.snapshot import pack_all
+from .ledger.figures import Findings
+from .ledger.snapshot import measurement_of
 from .ledger.standing import Standing, read_standings, write_standing
 from .ledger.store import Ledgers, Stored
 from .operation import Nested, show
+from .shards.files import Unmergeable, prepare_folder, read_shards
+from .shards.running import run_shard, start_from_shards
+from .sharing.parcels import Adopter
+from .sharing.visits import Visits
 from .work import Stopped, Work, require_going
 from .writes import Writes
 
@@ -48,6 +52,7 @@ class UnderWay:
 class Verifier:
     def __init__(self, project: Project) -> None:
         self._project, self._ledgers = project, Ledgers(project)
+        self.adopter = Adopter(project, self._ledgers)
         self.under_way: dict[str, UnderWay] = {}
         """By run id."""
 
@@ -75,6 +80,11 @@ class Verifier:
 
     def _look(self, turn: Turn, plan: Plan) -> tuple[Bench, Change]:
         context = self._project.context(turn.run.order.checkout_path, turn.environment)
+        self._project.caches.sweep()
+        if plan.shard or plan.merge:
+            prepare_folder(context, plan.shard_dir)
+            # It may have remembered that folder's files as untracked.
+            context.checkout = context.checkout.again()
         with ThreadPoolExecutor(2) as beside:
             ignored = beside.submit(context.checkout.ignored)
             contents = context.checkout.contents()
@@ -91,7 +101,7 @@ class Verifier:
             if edited:
                 under_way.bench, change = self._look(under_way.bench.turn, plan)
             bench = under_way.bench
-            context, earlier = bench.context, EarlierRuns(bench.context, self._ledgers)
+            context, earlier = bench.context, EarlierRuns(bench, self._ledgers)
             setups = bench.service.inspect_all(context, bench.suites, bench.turn)
             building = {
                 suite: setup for suite, setup in setups.items() if builds_of(bench, setup) and not setup.problem
@@ -114,15 +124,22 @@ class Verifier:
     ) -> Ending:
         bench = under_way.bench
         context, turn, root = bench.context, bench.turn, str(bench.context.checkout.root)
-        earlier, standings = EarlierRuns(context, self._ledgers), read_standings(self._project, root)
-        of_base = earlier.of_commit(change.base, bench.suites)
+        try:
+            shards = read_shards(bench, prepare_folder(context, plan.shard_dir)) if plan.merge else []
+        except Unmergeable as why:
+            return _ending(Judge(bench, change).unmerged(str(why)))
+        earlier, visits = EarlierRuns(bench, self._ledgers), Visits(bench, change, setups)
+        if visits and not earlier.of_commit(change.base, bench.suites):
+            visits.pull()
+            earlier = EarlierRuns(bench, self._ledgers)
+        of_base, standings = earlier.of_commit(change.base, bench.suites), read_standings(self._project, root)
         attempts, unavailable = list[Attempt](), dict[Suite, str]()
         for suite, setup in setups.items():
             if problem := setup.problem or built.refused.get(suite):
                 unavailable[suite] = str(problem)
                 continue
             # With no change, no failure is older than another.
-            base = self._ledgers.load(of_base[suite.name]) if suite.name in of_base and not change.is_empty else None
+            base = earlier.load(of_base[suite.name]) if suite.name in of_base and not change.is_empty else None
             standing = standings.get(suite.name, Standing())
             attempts.append(Attempt(bench, suite, setup, earlier.nearest(suite), standing, base, change.accepted))
         under_way.attempts = attempts
@@ -131,6 +148,11 @@ class Verifier:
         of_head = earlier.of_commit(Revision(change.revision.commit), bench.suites) if is_head else {}
         judge = Judge(bench, change, self._base(change, of_base, of_head), plan.quick, built.commands)
         work = Work(bench, plan, attempts, unavailable, standings)
+        if plan.shard:
+            answer = run_shard(judge, work, *plan.shard, prepare_folder(context, plan.shard_dir))
+            return _ending(evolve(answer, notes=tuple(visits.notes)))
+        for attempt in attempts if shards else ():
+            start_from_shards(bench, attempt, shards)
         if under_way.lent_to:
             work.lend(judge, under_way.lent_to)
         else:
@@ -144,11 +166,15 @@ class Verifier:
         answer = judge.judge(attempts, work.unavailable, writes, work.remarks, snapshot, flaky)
         if not under_way.lent_to:
             self._leave_manifest(context, change, answer, snapshot)
+        if not (under_way.lent_to or writes.edited or work.unavailable):
+            visits.push(attempts, answer)
+        answer = evolve(answer, notes=(*visits.notes, *answer.notes))
 
         def write(session: Session) -> None:
             history.write(session)
             for used in of_base.values():
                 self._ledgers.keep_as_commit(session, used)
+            self._ledgers.drop_removed(session, earlier.stored)
             for each in attempts:
                 before = standings.get(each.suite.name, Standing())
                 if (standing := evolve(before if writes.edited else each.standing(), strays=writes.strays)) != before:
@@ -156,11 +182,8 @@ class Verifier:
                 if ledger := _to_store(bench, each, writes):
                     self._ledgers.add(session, ledger, root, snapshot and snapshot.id, is_commit=bench.is_commit)
 
-        status: RunStatus = "passed" if answer.verdict in ("tested", "unconfirmed") else "failed"
-        if any(run.outcome == "timeout" for (run,) in runs.values()):
-            status = "timeout"
-        marks = tuple(mark for mark, found in (("flaky", flaky), ("thin", answer.thin)) if found)
-        return Ending(status, None, msgspec.json.encode(answer).decode(), write=write, marks=marks)
+        status: RunStatus = "timeout" if any(run.outcome == "timeout" for (run,) in runs.values()) else answer.status
+        return Ending(status, None, msgspec.json.encode(answer).decode(), write=write, marks=answer.marks)
 
     def _leave_manifest(
         self, context: Context, change: Change, answer: Verification, snapshot: Snapshot | None
@@ -189,15 +212,10 @@ class Verifier:
         latest = next((each.snapshot_id for each in stored if each.checkout_path == root), None)
         if latest and not any(each.runs for each in attempts) and store.revision(store.get(latest)) == change.revision:
             return store.get(latest)
-        excluded, present = context.options.excluder(), context.checkout.source_ids(change.revision)
-        paths = {
-            path
-            for each in attempts
-            if not each.unmeasured
-            for path in each.ledger.shapes
-            if path in present and not excluded(path)
-        }
-        if not paths or not all(each.is_measured_to_end for each in attempts):
+        if not all(each.is_measured_to_end for each in attempts):
+            return None
+        measured = [each.ledger for each in attempts if not each.unmeasured]
+        if (measurement := measurement_of(context, change.revision, measured)) is None:
             return None
         ran = sum(len(each.results()) for each in attempts)
         provenance = Provenance(
@@ -207,10 +225,7 @@ class Verifier:
             run_status="failed" if any(each.ledger.failures or each.ledger.problems for each in attempts) else "passed",
             carried_tests=max(sum(len(each.ledger.tests) for each in attempts) - ran, 0),
         )
-        names = {each.ledger.unit_of(id) for each in attempts if each.ledger.traces for id in each.ledger.tests}
-        ledgers = [each.ledger for each in attempts]
-        files = list(pack_all(Findings(ledgers, {each.suite: unchecking(each) for each in ledgers}), paths))
-        return store.add(context.gather(change.revision, files, names), context.checkout, provenance)
+        return store.add(measurement, context.checkout, provenance)
 
     def _base(self, change: Change, of_base: Mapping[str, Stored], of_head: Mapping[str, Stored]) -> Base:
         store = self._project.snapshots
@@ -230,8 +245,8 @@ class Verifier:
 
 
 def _ending(answer: Verification) -> Ending:
-    """Of a verification that came to no test."""
-    return Ending("failed", None, msgspec.json.encode(answer).decode())
+    """Of a verification that stores nothing."""
+    return Ending(answer.status, None, msgspec.json.encode(answer).decode())
 
 
 def _as_one(attempt: Attempt) -> SuiteRun:
@@ -251,4 +266,4 @@ def _to_store(bench: Bench, attempt: Attempt, writes: Writes) -> Ledger | None:
     if ledger.problems:
         # The run that found them is not known to pass.
         return evolve(ledger, problems=(), scope="affected")
-    return None if attempt.earlier and ledger is attempt.earlier[0] else ledger
+    return None if attempt.earlier and ledger is attempt.earlier[0] and not attempt.runs else ledger

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -23,9 +24,10 @@ from covledger.api import (
     Window,
     find_base,
     invalid_argument,
+    quote,
 )
 
-from . import Verifications
+from . import EXECUTOR, Verifications
 from .answer.records import Plan, Selected, Verification
 
 if TYPE_CHECKING:
@@ -33,8 +35,12 @@ if TYPE_CHECKING:
 
     from .executor import Verifier
 
-_EXECUTOR = "covledger_verify.Verifications"
 _EXIT_CODES = {"tested": 0, "unconfirmed": 0, "unknown": 2}
+
+
+def _own(text: str) -> Arg:
+    """For the command alone."""
+    return Arg(text, advertised=False)
 
 
 @frozen
@@ -49,6 +55,27 @@ class Request:
     python: Annotated[str | None, Arg("An interpreter's path, or uv. Default: the project's virtualenv.")] = None
     run_id: Annotated[str | None, Arg("Keep waiting for this earlier run, and start nothing.")] = None
     cursor: Cursor = None
+    shard: Annotated[
+        str | None, _own("Run only this part of the tests, such as 1/4, and leave a file for --merge.")
+    ] = None
+    merge: Annotated[bool, _own("Give the verdict from the files of all the shards.")] = False
+    shard_dir: Annotated[str | None, _own("Where those files are. Default: covledger-shards.")] = None
+    markdown: Annotated[bool, _own("Print a comment for a pull request.")] = False
+    github: Annotated[bool, _own("Print GitHub Actions annotations.")] = False
+    sarif: Annotated[bool, _own("Print SARIF 2.1.0.")] = False
+    markdown_out: Annotated[str | None, _own("Write that comment to this file.")] = None
+    sarif_out: Annotated[str | None, _own("Write SARIF to this file.")] = None
+    junit_out: Annotated[str | None, _own("Write JUnit XML to this file.")] = None
+    code_quality_out: Annotated[str | None, _own("Write GitLab's code quality report to this file.")] = None
+
+    @property
+    def has_files(self) -> bool:
+        return any((self.markdown_out, self.sarif_out, self.junit_out, self.code_quality_out))
+
+    @property
+    def printed(self) -> int:
+        """How many documents it asks for on standard output."""
+        return self.markdown + self.github + self.sarif
 
 
 @frozen
@@ -63,34 +90,65 @@ def _verify(context: Context, request: Request) -> Answer[Verification]:
     runs, root = context.project.service(Runs), str(context.checkout.root)
     context.environment.require_inside(context.checkout.root)
     if request.run_id:
-        if runs.get(request.run_id).order.executor != _EXECUTOR:
+        if runs.get(request.run_id).order.executor != EXECUTOR:
             raise invalid_argument(f"The run {request.run_id} is no verification.", "Read it with run_review.")
         return show(context, runs.wait(context, request.run_id), request.cursor)
     if request.cursor:
         for run in runs.find(f"verify:{root}", limit=1):
             return show(context, run, request.cursor)
         raise CovledgerError("invalid-cursor", "There is no earlier run to go on with.", "Start without a cursor.")
-    if request.full and request.quick:
-        raise invalid_argument("full runs every test, and quick as few as it can.", "Give one of them.")
+    plan = _plan(context, request)
     # A wrong base is refused before any test runs.
     find_base(context, request.base)
     _supersede(context, f"verify:{root}")
     order = Order(
-        executor=_EXECUTOR,
+        executor=EXECUTOR,
         series=f"verify:{root}",
         name="verify",
         command="covledger verify"
         + " --full" * request.full
         + " --quick" * request.quick
-        + " --no-mutants" * request.no_mutants,
+        + " --no-mutants" * request.no_mutants
+        + " --merge" * request.merge
+        + (f" --shard {request.shard}" if request.shard else ""),
         checkout_path=root,
         cwd=root,
-        request=json.dumps(asdict(Plan(request.base, request.full, request.python, request.quick, request.no_mutants))),
+        request=json.dumps(asdict(plan)),
         timeout_seconds=request.timeout,
         exclusive=(lock_of(root),),
         log_bytes=128 << 10,
     )
-    return show(context, runs.wait(context, runs.submit(order, context.environment)[0].id, own=True))
+    run = runs.wait(context, runs.submit(order, context.environment)[0].id, own=True)
+    answer = show(context, run)
+    if not (request.has_files or request.printed):
+        return answer
+    from .reports import write_reports
+
+    document = write_reports(context, request, _whole(context, run))
+    return evolve(answer, data=evolve(answer.data, document=document), trimmed=None)
+
+
+def _plan(context: Context, request: Request) -> Plan:
+    is_for_ci = request.shard or request.merge or request.shard_dir or request.has_files or request.printed
+    if is_for_ci and context.surface != "cli":
+        raise invalid_argument(
+            "Shards and reports are files, which only the command writes.", "Run `covledger verify`."
+        )
+    modes = {"full": request.full, "quick": request.quick, "shard": request.shard, "merge": request.merge}
+    if len(given := [name for name, value in modes.items() if value]) > 1:
+        raise invalid_argument(f"{given[0]} and {given[1]} each say which tests run.", "Give one of them.")
+    if request.printed > 1:
+        raise invalid_argument(
+            "Only one document can be printed.", "Write the others with --markdown-out or --sarif-out."
+        )
+    shard = None
+    if request.shard is not None:
+        found = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", request.shard)
+        if not (found and 1 <= int(found[1]) <= int(found[2])):
+            raise invalid_argument(f"{quote(request.shard)} is no shard.", "Give I/N, where I counts from 1 to N.")
+        shard = int(found[1]), int(found[2])
+    options = request.quick, request.no_mutants, shard, request.merge, request.shard_dir
+    return Plan(request.base, request.full, request.python, *options)
 
 
 def _verifier(context: Context) -> "Verifier":
@@ -130,10 +188,14 @@ def _unfinished(context: Context, run: "Run") -> Verification:
     return evolve(known, verdict="unknown", pending=True, next=f"Call verify_change with {asked} to keep waiting.")
 
 
-def show(context: Context, run: "Run", cursor: str | None = None) -> Answer[Verification]:
+def _whole(context: Context, run: "Run") -> Verification:
     import msgspec
 
-    whole = msgspec.json.decode(run.result, type=Verification) if run.result else _unfinished(context, run)
+    return msgspec.json.decode(run.result, type=Verification) if run.result else _unfinished(context, run)
+
+
+def show(context: Context, run: "Run", cursor: str | None = None) -> Answer[Verification]:
+    whole = _whole(context, run)
     failures, gaps = Listing("failures", whole.failures, 5), Listing("gaps", whole.gaps, 12)
     old = Listing("old_failures", whole.old_failures, 3)
     thin, lost = Listing("thin", whole.thin, 5), Listing("lost", whole.lost, 10)
@@ -194,7 +256,18 @@ OPERATION = Operation(
             Flag("--timeout", "timeout", metavar="SECONDS"),
             Flag("--python", "python", metavar="PATH"),
             Flag("--cursor", "cursor"),
+            Flag("--shard", "shard", metavar="I/N"),
+            Flag("--merge", "merge"),
+            Flag("--shard-dir", "shard_dir", metavar="DIR", is_path=True),
+            Flag("--markdown", "markdown"),
+            Flag("--github", "github"),
+            Flag("--sarif", "sarif"),
+            Flag("--markdown-out", "markdown_out", metavar="FILE", is_path=True),
+            Flag("--sarif-out", "sarif_out", metavar="FILE", is_path=True),
+            Flag("--junit-out", "junit_out", metavar="FILE", is_path=True),
+            Flag("--code-quality-out", "code_quality_out", metavar="FILE", is_path=True),
         ),
+        document="document",
         help="Run the tests that the change can affect, then the rest, and say what is untested. Exits 0 if tested or "
         "unconfirmed, 2 if unknown, else 1.",
     ),

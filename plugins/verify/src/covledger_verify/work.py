@@ -51,7 +51,7 @@ class Work:
         self._begin()
         so_far = self._so_far(judge)
         if so_far and so_far.gaps:
-            self._each(Attempt.check_gaps)
+            self.each(Attempt.check_gaps)
             so_far = self._so_far(judge)
         if self._is_decided() or (so_far and so_far.gaps):
             return
@@ -63,7 +63,7 @@ class Work:
         if so_far:
             tell(evolve(so_far, reasons=(f"So far: {known}.", *so_far.reasons)))
         waived = self._bench.context.options.of(NOT_RUN)
-        self._each(lambda each: each.confirm(known, waived))
+        self.each(lambda each: each.confirm(known, waived))
 
     def lend(self, judge: Judge, work: Callable[[Verifying], None]) -> None:
         """Run the affected tests, and then another plugin's work."""
@@ -73,8 +73,8 @@ class Work:
             require_going(self._bench)
 
     def _begin(self) -> None:
-        self._each(lambda each: each.begin(full=self._plan.full, quick=self._plan.quick), despite_failures=True)
-        self._each(Attempt.pay_debt)
+        self.each(lambda each: each.begin(full=self._plan.full, quick=self._plan.quick), despite_failures=True)
+        self.each(Attempt.pay_debt)
 
     def _so_far(self, judge: Judge) -> Verification | None:
         """The answer until now, if more may run."""
@@ -82,7 +82,7 @@ class Work:
             return None
         return judge.judge(self.attempts, self.unavailable, self.writes)
 
-    def _each(self, step: Callable[[Attempt], None], *, despite_failures: bool = False) -> None:
+    def each(self, step: Callable[[Attempt], None], *, despite_failures: bool = False) -> None:
         for each in list(self.attempts):
             if self._has_new_failure() and not despite_failures:
                 break

@@ -208,6 +208,8 @@ class Conditions:
     looked_up: frozenset[str] = frozenset()
     programs: dict[str, str] = Factory(dict)
     """Those that tests started by name -> the file that PATH led to, or nothing."""
+    salt: str | None = None
+    """Set while its digests, and those of its ledger's `outside`, are the ones that mean the same on any machine."""
 
 
 @define
@@ -247,6 +249,8 @@ class Ledger:
     """A package's folder or file -> the installed copy that the tests loaded in its place."""
     writes: frozenset[str] = frozenset()
     """What tests have been seen to write. A folder ends in a slash."""
+    is_foreign: bool = False
+    """Its tests ran on another machine."""
 
     @property
     def traces_tests(self) -> bool:

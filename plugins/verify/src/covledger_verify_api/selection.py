@@ -224,7 +224,7 @@ def is_prose(roles: Roles, path: str) -> bool:
     name = posixpath.basename(path)
     if roles.of(path) == "prose":
         return not name.endswith(".txt") or roles.of(path.removesuffix(".txt")) == "prose"
-    return (name == ".gitignore" or "/.github/" in f"/{path}") and not roles.is_test(path)
+    return (name == ".gitignore" or "/.github/" in f"/{path}") and not roles.is_test(f"{posixpath.dirname(path)}/")
 
 
 def governs_tests(roles: Roles, path: str) -> str | None:

@@ -62,8 +62,7 @@ def _tame_pytest_cov(config: pytest.Config, job: covledger_job.Job) -> None:
     options = config.known_args_namespace
     if not getattr(options, "cov_source", None):
         return
-    # A change to the threshold runs the whole suite, so a part need not pay for reading it.
-    if job.mode == "trace" and not job.skip and _has_threshold(options):
+    if job.mode == "trace" and _has_threshold(options):
         import covledger_trace
 
         covledger_trace.record("threshold")

@@ -22,6 +22,8 @@ _SETTINGS = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "
 class Facts:
     executable: str
     version: tuple[int, int, int]
+    build: str
+    """When, by what and for which system it was compiled."""
     folders: tuple[str, ...]
     """Where it finds packages."""
     packages: Mapping[str, str]

@@ -29,6 +29,10 @@ class Plan:
     python: str | None
     quick: bool = False
     no_mutants: bool = False
+    shard: tuple[int, int] | None = None
+    """Its number from 1, and how many there are."""
+    merge: bool = False
+    shard_dir: str | None = None
 
 
 @frozen
@@ -140,6 +144,8 @@ class Verification:
     """What failed outside any test, or is not known."""
     empty: bool = False
     pending: bool | None = None
+    shard: str | None = None
+    """Such as `1/4`, if only that part ran. Only the merge judges the change."""
     base: str | None = None
     checkout: str | None = None
     """The one that was judged, if the repository has several."""
@@ -167,6 +173,19 @@ class Verification:
     findings: tuple[Remarked, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     """Those that the change adds come first."""
+    flaky: tuple[str, ...] | None = None
+    """The tests that have both passed and failed on these files."""
+    document: str | None = None
+    """What the command prints for `--markdown`, `--github` or `--sarif`."""
+
+    @property
+    def status(self) -> Literal["passed", "failed"]:
+        """As a run."""
+        return "passed" if self.verdict in ("tested", "unconfirmed") else "failed"
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        return tuple(mark for mark, found in (("flaky", self.flaky), ("thin", self.thin)) if found)
 
     @property
     def has_only_run(self) -> bool:

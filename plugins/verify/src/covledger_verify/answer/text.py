@@ -56,7 +56,7 @@ def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterat
             such = f"{':' if len(named) == failure.alike else ', such as'} {', '.join(named)}" if named else ""
             yield f"  and {failure.alike} more with this cause{such}"
 
-    yield Styled(_STYLES.get(answer.verdict, "bad"), _headline(answer))  # type: ignore[arg-type]
+    yield Styled(_STYLES.get(answer.verdict, "bad"), headline(answer))  # type: ignore[arg-type]
     if answer.checkout:
         yield f"Checkout: {answer.checkout}"
     yield from (Styled("warn", clip(" ".join(each.split()), message * 2)) for each in answer.reasons[:ranges])
@@ -67,11 +67,11 @@ def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterat
         elif failure.kind in ("failure", "error") and not (answer.empty or failure.untraced):
             yield Styled("dim", "  ran no changed line")
     for gap in answer.gaps:
-        yield Styled("warn", f"UNTESTED {where(gap.path, gap.ranges)}{_about(gap, name)}")
+        yield Styled("warn", f"UNTESTED {where(gap.path, gap.ranges)}{about_gap(gap, name)}")
         if gap.survivor:
             yield f"  {_fault(gap.survivor, name)}"
     for test in answer.thin:
-        yield Styled("warn", f"THIN {clip(test.id, name)} is {_state(test)}")
+        yield Styled("warn", f"THIN {clip(test.id, name)} is {about_thin(test)}")
     for survivor in answer.advice:
         yield Styled("dim", f"Advice: no test notices {_fault(survivor, name)}")
     for each in answer.findings:
@@ -86,15 +86,18 @@ def _lines(answer: Verification, message: int, name: int, ranges: int) -> Iterat
     if answer.has_only_run:
         yield Styled("dim", "The lines ran. Whether a test would notice a fault in them was not checked.")
     if not answer.pending:
-        selection = answer.selection
-        count = (
-            f"all {selection.total}"
-            if selection.ran == selection.total > 1
-            else f"{selection.ran} of {selection.total}"
-        )
-        yield Styled("dim", f"Ran {count} tests: {clip(selection.reason, message + 40)}.")
+        yield Styled("dim", about_selection(answer, message + 40))
     if answer.next:
         yield f"Next: {clip(answer.next, message + 120)}"
+
+
+def about_selection(answer: Verification, most: int) -> str:
+    selection = answer.selection
+    is_all = selection.ran == selection.total > 1
+    count = f"all {selection.total}" if is_all else f"{selection.ran} of {selection.total}"
+    if answer.shard:
+        return f"Ran {plural(selection.ran, 'test')}: {selection.reason}."
+    return f"Ran {count} tests: {clip(selection.reason, most)}."
 
 
 def _distinct(failures: Sequence[Failing]) -> list[Failing]:
@@ -102,7 +105,7 @@ def _distinct(failures: Sequence[Failing]) -> list[Failing]:
     return [each for each in failures if each.same_as not in ids]
 
 
-def _state(test: ThinTest) -> str:
+def about_thin(test: ThinTest) -> str:
     if test.state == "shadowed":
         return "shadowed by a later test of the same name"
     if test.new:
@@ -110,7 +113,7 @@ def _state(test: ThinTest) -> str:
     return f"{test.state} now"
 
 
-def _about(gap: Gap, name: int) -> str:
+def about_gap(gap: Gap, name: int) -> str:
     function = f" in {clip(gap.function, name)}" if gap.function else ""
     joint = ", " if gap.why in ("skipped_test", "failing_test", "expected_failure") else "; nearest "
     if gap.why == "not_checked":
@@ -138,11 +141,13 @@ def _counts(statements: Statements, *, has_lines: bool) -> Iterator[str]:
         yield f"{statements.not_judged} not judged"
 
 
-def _headline(answer: Verification) -> str:
+def headline(answer: Verification) -> str:
     if answer.pending:
         return "Unknown: the tests are still running."
     if answer.base is None:
         return "Unknown: the run did not finish."
+    if answer.shard:
+        return f"{answer.verdict.capitalize()}: this is only shard {answer.shard}. The base is {answer.base}."
     parts = []
     if new := answer.failure_count - answer.old_failure_count:
         parts.append(plural(new, "failure"))

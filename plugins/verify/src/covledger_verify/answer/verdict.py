@@ -13,7 +13,7 @@ from ..change import Change
 from ..ledger.evidence import RAN
 from ..ledger.figures import Findings, unchecking
 from ..ledger.snapshot import coverage_of, find_lost
-from ..thin.search import Layout, Readers, find_thin
+from ..thin.search import Layout, Readers, Thin, find_thin
 from ..writes import Writes
 from .blindness import Blindness
 from .failures import find_failures
@@ -23,7 +23,7 @@ from .projects import Projects
 from .records import Gap, Selected, ThinTest, Totals, Verdict, Verification
 from .remarks import Remarks
 
-_MOST_KEPT = 500
+_MOST_KEPT, _MOST_FLAKY = 500, 10
 _NO_REMARKS = Remarks()
 _REGISTER = (
     "Register its test command with the coverage report and the JUnit file that it writes, by register_test_command or "
@@ -55,6 +55,16 @@ class Judge:
             reasons=(failure,),
             next="Fix the build, then verify again.",
         )
+
+    def unmerged(self, why: str) -> Verification:
+        blank = self._blank(Selected(0, 0, "the shards cannot be merged"))
+        return evolve(
+            blank, reasons=(why,), next="Run every shard on this commit, collect their files, and merge again."
+        )
+
+    def of_shard(self, attempts: Sequence[Attempt], shard: str) -> Verification:
+        selection = evolve(_selection(attempts), reason="this shard's part of each suite")
+        return evolve(self._blank(selection), shard=shard)
 
     def _blank(self, selection: Selected) -> Verification:
         checkout = self.bench.context.checkout
@@ -88,7 +98,8 @@ class Judge:
         )
         # Tests that a crash or a broken file kept from running have not been dropped.
         is_complete = not unavailable and all(map(_has_loaded_all, attempts))
-        thin, waived, excused = self._thin(now if is_complete else None)
+        is_elsewhere = any(each.base and each.base.is_foreign and not each.old.is_current() for each in attempts)
+        thin, waived, excused = self._thin(now if is_complete else None, is_elsewhere=is_elsewhere)
         assessment = self.assess(attempts, left_out.unseen)
         found, blind = blindness.sort_out(self._gaps(attempts, now, thin, assessment))
         waivers = [*assessment.waivers, *left_out.waivers, *failures.waivers, *waived]
@@ -150,6 +161,7 @@ class Judge:
             old_failures=tuple(failures.old),
             gaps=(*found, *remarks.gaps)[:_MOST_KEPT],
             thin=tuple(thin[:_MOST_KEPT]),
+            flaky=tuple(flaky)[:_MOST_FLAKY] or None,
             lost=tuple(evolve(each, ranges=each.ranges[:20]) for each in lost[:_MOST_KEPT]),
         )
         return evolve(answer, next=_next(answer))
@@ -179,8 +191,8 @@ class Judge:
         failing = {each.suite.name: _old_units(each) for each in attempts}
         return GapFinder(now, _counted(attempts), base, idle, followers, failing).find(assessment)
 
-    def _thin(self, now: Findings | None) -> tuple[list[ThinTest], list[Waiver], list[str]]:
-        """The findings, those that are accepted, and notes."""
+    def _thin(self, now: Findings | None, *, is_elsewhere: bool) -> tuple[list[ThinTest], list[Waiver], list[str]]:
+        """The findings, those that are accepted, and notes. `is_elsewhere`: the base ran on an unlike machine."""
         change, bench = self.change, self.bench
         if change.is_empty:
             return [], [], []
@@ -191,15 +203,32 @@ class Judge:
         families = {each.name: bench.roles.family(next(iter(each.runner.suffixes), "")) for each in bench.suites}
         layout = Layout(bench.contents.ids, change.paths, Projects(bench.contents.ids, bench.roles).of_code)
         base = self.base.findings if now else None
-        found = find_thin(Readers(bench.context, families), layout, base, now, change.files, old_text, bench.text)
+        readers = Readers(bench.context, families)
+        found = find_thin(readers, layout, base, now, change.files, old_text, bench.text)
+        caused = list(found.thin)
+        if is_elsewhere and caused:
+            written = {
+                each.id for each in find_thin(readers, layout, None, now, change.files, old_text, bench.text).thin
+            }
+            caused = [each for each in caused if each.id in written or self._may_have_dropped(each)]
         thin, waivers = [], []
-        for each in found.thin:
+        for each in caused:
             if waiver := change.accepted.thin(each):
                 waivers.append(waiver)
             else:
                 thin.append(ThinTest(each.id, each.state, each.location, each.is_new or None))
         excused = {"renamed": len(found.renamed), "removed with the code that it covered": len(found.removed_with_code)}
+        excused["that the team ran, with another toolchain or other variables"] = len(found.thin) - len(caused)
         return thin, waivers, [f"Not thin: {plural(count, 'test')} {how}." for how, count in excused.items() if count]
+
+    def _may_have_dropped(self, test: Thin) -> bool:
+        """Whether the change, and not the machine, may be why a test is left out."""
+        roles, paths = self.bench.roles, self.change.paths
+        if test.state == "gone":
+            return test.location is None or test.location in paths
+        return test.state == "deselected" and any(
+            roles.is_configuration(path) or (roles.is_test(path) and not roles.holds_tests(path)) for path in paths
+        )
 
     def _doubts(
         self, attempts: Sequence[Attempt], assessment: Assessment, has_new_failure: bool, left_out: list[str]

@@ -10,7 +10,9 @@ from covledger.api import (
     FileChange,
     FileCoverage,
     MeasuredFile,
+    Measurement,
     NamedTests,
+    Revision,
     Snapshot,
     add_hits,
     line_ranges,
@@ -20,7 +22,7 @@ from covledger_verify_api import Ledger
 
 from ..answer.records import Place
 from ..change import Change
-from .figures import Findings
+from .figures import Findings, unchecking
 
 _packed: Cache[tuple[object, MeasuredFile]] = Cache(20_000)
 
@@ -46,7 +48,18 @@ def coverage_of(findings: Findings, path: str) -> tuple[Ledger, FileCoverage] | 
     return ledger, best
 
 
-def pack_all(findings: Findings, paths: Collection[str]) -> Iterator[MeasuredFile]:
+def measurement_of(context: Context, revision: Revision, ledgers: Sequence[Ledger]) -> Measurement | None:
+    """`None` if they measure no file."""
+    excluded, present = context.options.excluder(), context.checkout.source_ids(revision)
+    paths = {path for each in ledgers for path in each.shapes if path in present and not excluded(path)}
+    if not paths:
+        return None
+    names = {name for each in ledgers if each.traces for name in map(each.unit_of, each.tests)}
+    files = list(_pack_all(Findings(ledgers, {each.suite: unchecking(each) for each in ledgers}), paths))
+    return context.gather(revision, files, names)
+
+
+def _pack_all(findings: Findings, paths: Collection[str]) -> Iterator[MeasuredFile]:
     for path in paths:
         if ledgers := measured_by(findings, path):
             # The objects themselves are kept in the cache, so that their ids are not used again.

@@ -33,8 +33,12 @@ class Standing:
     """Untracked files that changed during a run, with no test seen to write them."""
 
 
+def without_addresses(message: str) -> str:
+    return _ADDRESS.sub("", message)
+
+
 def is_alike(message: str, other: str) -> bool:
-    return _ADDRESS.sub("", message) == _ADDRESS.sub("", other)
+    return without_addresses(message) == without_addresses(other)
 
 
 def read_standings(project: "Project", checkout_path: str) -> dict[str, Standing]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from covledger.api import Project, Session
 
 _KEPT = 15
+SHARED = "shared"
+"""In place of a checkout's path, for ledgers that were made elsewhere."""
 
 
 @frozen
@@ -73,6 +76,14 @@ class Ledgers:
         older = "row_number() OVER (PARTITION BY suite, checkout_path, is_commit ORDER BY number DESC) > ?"
         session.rows(f"DELETE FROM ledgers WHERE number IN (SELECT number FROM ledgers QUALIFY {older})", _KEPT)
         self._loaded.get(stored, lambda: ledger)
+
+    def drop_removed(self, session: "Session", stored: Iterable[Stored]) -> None:
+        """What was kept for the edits in worktrees that are gone. Their commits may still be a base."""
+        for path in {each.checkout_path for each in stored} - {SHARED}:
+            if not Path(path).is_dir():
+                session.rows("DELETE FROM standings WHERE checkout_path = ?", path)
+                session.rows("DELETE FROM ledgers WHERE checkout_path = ? AND NOT is_commit", path)
+                session.rows("UPDATE ledgers SET checkout_path = ? WHERE checkout_path = ?", SHARED, path)
 
     def keep_as_commit(self, session: "Session", stored: Stored) -> None:
         """Its edits have been committed since, so later edits must not push it out."""

@@ -174,6 +174,10 @@ def _merge_marks(
     return old if units == old.units else Marks(tuple(table), units)
 
 
+def marks_from(hits: Mapping[str, list[int]]) -> Marks:
+    return _merge_marks(Marks(), hits, set(), (), 0)
+
+
 def drop_unimported(new: Ledger, traces: Traces, follow: Follower) -> None:
     """A module is imported only once, so the trace of a second importer does not show it. Its text does."""
     unseen = {name: unit.file or "" for name, unit in new.units.items() if unit.kind == "import"}

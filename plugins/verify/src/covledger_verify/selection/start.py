@@ -1,6 +1,5 @@
 """Where a suite starts from: the nearest ledger that still holds, and the tests that the change since can affect."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache, cached_property, partial
 
@@ -10,7 +9,7 @@ from covledger.api import plural, some
 from covledger_testrun_api import Suite
 from covledger_verify_api import Analyst, Everything, Follower, Ledger, Selection, Selector, Shape, Situation
 
-from ..bench import Bench, Job
+from ..bench import Bench, Job, from_folder
 from ..ledger.conditions import outdated
 from .company import Company, Neighbours
 
@@ -85,7 +84,7 @@ class Start:
         needed.update(test.file for test in chosen if test.file)
         needed.update(suite.folder + each.partition("::")[0] for each in selection.units)
         files = set() if load_all and old.traces_tests else self._test_files - needed
-        skip = {_from_folder(file, suite.folder) for file in files}
+        skip = {from_folder(file, suite.folder) for file in files}
         if old.traces_tests:
             others = (id for id, test in old.tests.items() if test.file not in files and id in old.units)
             skip.update(id for id in others if id not in selection.units)
@@ -105,10 +104,6 @@ class Start:
         if total - affected < _CHEAP_SECONDS:
             return "leaving some out would save no time"
         return "the change can affect most of them" if affected > _MOST * total else None
-
-
-def _from_folder(path: str, folder: str) -> str:
-    return path[len(folder) :] if path.startswith(folder) else os.path.relpath(path, folder)
 
 
 def reason(selection: Selection) -> str:

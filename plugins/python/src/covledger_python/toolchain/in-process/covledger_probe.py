@@ -18,6 +18,7 @@ if sys.version_info >= (3, 9):  # noqa: UP036
 facts = {
     "executable": sys.executable,
     "version": sys.version_info[:3],
+    "build": " ".join([sys.version, sys.platform, getattr(getattr(sys, "implementation", None), "_multiarch", "")]),
     "folders": sys.path[1:] + [site.USER_SITE or ""],  # noqa: RUF005
     "packages": versions,
 }

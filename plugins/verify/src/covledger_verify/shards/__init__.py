@@ -1,0 +1,1 @@
+"""A whole run in parts, for the jobs of a CI system's matrix."""

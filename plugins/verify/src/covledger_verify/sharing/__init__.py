@@ -1,0 +1,1 @@
+"""Ledgers that go to other machines, and come from them."""
