@@ -71,7 +71,9 @@ def tracing(options, ours, theirs, label, source):
     commands = {
         "bare": lambda: seconds([python, *PYTEST], ours),
         "verify --full": lambda: seconds([options.covledger, "verify", "--full", "--no-mutants", "--base=HEAD"], ours),
-        "coverage.py": lambda: seconds([peer, "-m", "coverage", "run", "--branch", f"--source={source}", *plain], theirs),
+        "coverage.py": lambda: seconds(
+            [peer, "-m", "coverage", "run", "--branch", f"--source={source}", *plain], theirs
+        ),
         "SlipCover": lambda: seconds([peer, "-m", "slipcover", "--branch", f"--source={source}", *plain], theirs),
     }
     times = compare(commands, options.rounds)

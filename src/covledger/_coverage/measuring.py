@@ -104,7 +104,10 @@ def gather(checkout: Checkout, revision: Revision, files: Sequence[MeasuredFile]
         commit=revision.commit,
         branch=checkout.status().branch,
         formats=("traced",),
-        files=tuple(evolve(file, source_id=ids.get(file.path)) for file in sorted(files, key=lambda file: file.path)),
+        files=tuple(
+            file if file.source_id == ids.get(file.path) else evolve(file, source_id=ids.get(file.path))
+            for file in sorted(files, key=lambda file: file.path)
+        ),
         edits=_edits(revision, dict(revision.edits)),
         dirty=any(path in paths or checkout.roles.is_test(path) for path, _ in revision.edits),
         tests=tuple(sorted(tests)),

@@ -72,8 +72,10 @@ class Attempt:
         """The results are those of a run without our instrumentation."""
         self._known = "the whole suite"
         self._may_stop, self._received = False, ""
+        self._job: Job | None = None
+        """The last traced run's."""
         self._stopped: Job | None = None
-        """The last traced run, if it ended early at a failure."""
+        """The same, if it ended early at a failure."""
 
     def begin(self, *, full: bool, quick: bool) -> None:
         """Run the tests that the change can affect, or all if that is as quick."""
@@ -313,7 +315,7 @@ class Attempt:
     def _run_in_company(self, start: Start, tests: Collection[str]) -> None:
         """With every test file imported, all that may have left them something, and a second's worth of others."""
         neighbours, selection = self._neighbours(), start.selector.selection
-        company = neighbours.providers(tests).tests | neighbours.near(tests, _NEAR_SECONDS, only_if_opaque=False)
+        company = neighbours.providers(tests).tests | neighbours.near(tests, _NEAR_SECONDS)
         has_run = company <= selection.units and not start.job(self.suite).skipped_files
         start.add(Company(company))
         job = start.job(self.suite, load_all=True)
@@ -341,7 +343,7 @@ class Attempt:
         return evolve(self._blank, outlines=outlines, shapes=shapes)
 
     def _trace(self, job: Job, doing: str) -> Measured:
-        stop = self._early_stop(job)
+        self._job, stop = job, self._early_stop(job)
         measured = self._bench.trace(self.suite, self._blank, job, doing, stop)
         run = measured.run
         self._stopped = job if stop and run.outcome == "failed" and run.not_run and not run.problems else None
@@ -404,7 +406,7 @@ class Attempt:
     def _evidence(self) -> Evidence:
         apart = self._start if self._ran == "affected" and not self.ledger.is_isolated else None
         before = self._start.ledger if self._start else next(iter(self.earlier), None)
-        skipped = apart.job(self.suite).skipped_files if apart else ()
+        skipped = self._job.skipped_files if apart and self._job else ()
         return Evidence(
             self.follow(), self._neighbours(), before, self._standing, apart, skipped, self.traces[-1].units
         )

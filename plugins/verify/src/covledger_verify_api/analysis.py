@@ -23,11 +23,18 @@ class Follower:
         self.ledger = ledger
         self._runners: dict[tuple[str, int, int], set[str]] = {}
         self._places: dict[str, dict[int, list[int]]] = {}
+        self._files: dict[frozenset[str], set[str]] = {}
         self._searches = 0
 
     @cached_property
     def costs(self) -> dict[str, float]:
         return self.ledger.costs()
+
+    def files_run_by(self, units: Iterable[str]) -> set[str]:
+        if (wanted := frozenset(units)) not in self._files:
+            marks = self.ledger.marks.items()
+            self._files[wanted] = {path for path, each in marks if not wanted.isdisjoint(each.units)}
+        return self._files[wanted]
 
     def mask(self, path: str, lines: Iterable[int]) -> int:
         """The marks that begin or end on these lines."""

@@ -49,8 +49,12 @@ class PythonFollower(Follower):
 
     def may_sense_tracing(self, test: str) -> bool:
         units, own = self.ledger.with_shared(test), self.ledger.tests[test].file if test in self.ledger.tests else None
-        measuring = (each for each in self.mentioning(_SENSES.split()) if each[0] == own)
-        return any(not units.isdisjoint(self.callers(*each)) for each in (*self.mentioning(_TRACER), *measuring))
+        for path in self.files_run_by(units) & self.ledger.outlines.keys():
+            telling = {*_TRACER, *(_SENSES.split() if path == own else ())}
+            functions = (each for each in self.ledger.outlines[path].functions if not telling.isdisjoint(each.mentions))
+            if any(not units.isdisjoint(self.callers(path, each)) for each in functions):
+                return True
+        return False
 
     def is_fault_of_the_text(self, failure: Failure) -> bool:
         return failure.message.startswith(("SyntaxError", "IndentationError"))

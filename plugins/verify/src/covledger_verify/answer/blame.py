@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from attrs import evolve, frozen
 
@@ -55,18 +56,22 @@ class Blamer:
         self._suspects = {path: list(_suspects(each, ledger)) for path, each in self._files.items()}
         self._failed = set(map(ledger.unit_of, ledger.failed_tests()))
         self._shares: dict[_Suspect, float] = {}
-        self._follow = follow
+        self._follow, self._importers = follow, cache(follow.importers)
+
+    def _lines_of(self, units: Collection[str]) -> dict[str, set[int]]:
+        figures = (self._now.figures(self._ledger, path) for path in self._follow.files_run_by(units))
+        return {each.path: each.lines(each.marks.mask(units)) for each in figures}
 
     def failing(self, failure: Failure) -> Failing:
         ledger, frames = self._ledger, failure.frames
         units = ledger.with_shared(ledger.unit_of(failure.id)) & ledger.units.keys()
-        own = self._now.lines_of(ledger, units)
+        own = self._lines_of(units)
         files = {*own, *(path for path, _ in frames)}
         ranked: list[tuple[tuple[float, ...], Place]] = []
         for path, suspects in self._suspects.items():
             # Import-time code has run for it too, if it could have loaded the file.
-            sees = ledger.traces_tests and path in ledger.marks and not files.isdisjoint(self._follow.importers(path))
-            imported = self._now.lines_of(ledger, [f"import:{path}"]).get(path, set()) if sees else set()
+            figures = self._now.figures(ledger, path)
+            imported = figures.lines(figures.marks.mask([f"import:{path}"]))
             mentioned = path in own or any(path == each for each, _ in frames)
             for suspect in suspects[:_MOST_SUSPECTS]:
                 depth = max(
@@ -75,7 +80,7 @@ class Blamer:
                 if (ran := not suspect.lines.isdisjoint(own.get(path, ()))) or depth:
                     innermost = depth > 0 and depth == len(frames) and (len(frames) > 1 or not ran)
                     ranked.append(((2 + innermost, round(self._share(suspect), 2), depth), suspect.place))
-                elif not suspect.lines.isdisjoint(imported):
+                elif not (suspect.lines.isdisjoint(imported) or files.isdisjoint(self._importers(path))):
                     ranked.append(((mentioned, 0, 0), suspect.place))
         read = {path for name in units for path in ledger.units[name].reads}
         ranked += [((2, 1, 0), Place(path, ())) for path in self._data if path in read]

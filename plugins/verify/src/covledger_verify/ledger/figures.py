@@ -132,6 +132,7 @@ class Findings:
     def __init__(self, ledgers: Collection[Ledger], ignored: Mapping[str, frozenset[str]] | None = None) -> None:
         """`ignored` has, for each suite, the tests whose marks do not count."""
         self._ignored = ignored or {}
+        self.has_ignored = any(self._ignored.values())
         self.ledgers = {ledger.suite: ledger for ledger in ledgers}
         self._known: list[KnownTest] | None = None
         self._figures: dict[tuple[str, str], FileFigures] = {}

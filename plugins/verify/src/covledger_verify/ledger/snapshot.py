@@ -1,6 +1,7 @@
 """The ledgers of one verification as a snapshot, and what that has lost since the base."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 
 from attrs import evolve
 
@@ -24,7 +25,7 @@ from ..answer.records import Place
 from ..change import Change
 from .figures import Findings, unchecking
 
-_packed: Cache[tuple[object, MeasuredFile]] = Cache(20_000)
+_packed: Cache[tuple[object, MeasuredFile]] = Cache(60_000)
 
 
 def measured_by(findings: Findings, path: str) -> list[Ledger]:
@@ -54,27 +55,32 @@ def measurement_of(context: Context, revision: Revision, ledgers: Sequence[Ledge
     paths = {path for each in ledgers for path in each.shapes if path in present and not excluded(path)}
     if not paths:
         return None
-    names = {name for each in ledgers if each.traces for name in map(each.unit_of, each.tests)}
-    files = list(_pack_all(Findings(ledgers, {each.suite: unchecking(each) for each in ledgers}), paths))
+    names = {
+        name
+        for each in ledgers
+        if each.traces
+        for name in (each.tests if each.traces_tests else map(each.unit_of, each.tests))
+    }
+    files = list(_pack_all(Findings(ledgers, {each.suite: unchecking(each) for each in ledgers}), paths, present))
     return context.gather(revision, files, names)
 
 
-def _pack_all(findings: Findings, paths: Collection[str]) -> Iterator[MeasuredFile]:
+def _pack_all(findings: Findings, paths: Collection[str], ids: Mapping[str, str]) -> Iterator[MeasuredFile]:
+    ledgers = findings.ledgers.values()
     for path in paths:
-        if ledgers := measured_by(findings, path):
-            # The objects themselves are kept in the cache, so that their ids are not used again.
-            sources = [(each.marks.get(path), each.shapes[path]) for each in ledgers]
-            ignored = [findings.figures(each, path).ignored for each in ledgers]
-            key: tuple[object, ...] = path, *ignored, *((id(marks), id(shapes)) for marks, shapes in sources)
-            yield _packed.get(key, lambda path=path, sources=sources: (sources, _pack(findings, path)))[1]  # type: ignore[misc]
+        # The objects themselves are kept in the cache, so that their ids are not used again.
+        sources = [(each.marks.get(path), each.shapes.get(path)) for each in ledgers]
+        ignored = [findings.figures(each, path).ignored for each in ledgers] if findings.has_ignored else ()
+        key: tuple[object, ...] = path, ids[path], *ignored, *[(id(marks), id(shapes)) for marks, shapes in sources]
+        yield _packed.get(key, partial(_pack, findings, path, ids[path], sources))[1]
 
 
-def _pack(findings: Findings, path: str) -> MeasuredFile:
+def _pack(findings: Findings, path: str, source_id: str, sources: object) -> tuple[object, MeasuredFile]:
     measured = coverage_of(findings, path)
     assert measured is not None
     ledger, coverage = measured
     tests: list[NamedTests] = findings.figures(ledger, path).named_tests(coverage.lines)
-    return pack_file(coverage, tests)
+    return sources, evolve(pack_file(coverage, tests), source_id=source_id)
 
 
 def find_lost(context: Context, before: Snapshot, after: Snapshot, change: Change) -> list[Place]:

@@ -1,6 +1,6 @@
 """A test's company: the tests before it, and the test files, that may have left something behind that it relies on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from itertools import compress, count
 
@@ -8,6 +8,8 @@ from attrs import frozen
 
 from covledger.api import Roles
 from covledger_verify_api import Follower, Unit
+
+_NONE = Unit("import")
 
 
 @frozen
@@ -20,12 +22,12 @@ class Company:
 class Neighbours:
     def __init__(self, follow: Follower, roles: Roles) -> None:
         self._ledger = ledger = follow.ledger
-        self._imported, self._costs, self._is_test = follow.imported, follow.costs, roles.is_test
+        self._follow, self._is_test = follow, roles.is_test
         self._order = list(ledger.tests if ledger.traces_tests else dict.fromkeys(map(ledger.unit_of, ledger.tests)))
 
     def seconds(self, company: Company) -> float:
         loading = sum(self._loadings.get(file, 0) for file in company.files)
-        return loading + sum(self._costs.get(name, 0) for name in company.tests)
+        return loading + sum(self._follow.costs.get(name, 0) for name in company.tests)
 
     def imports_seen(self, tests: Collection[str]) -> set[str]:
         """The import units that the session, they or their files were seen to bring about."""
@@ -44,25 +46,29 @@ class Neighbours:
         """The import units that their own files are likely to bring about."""
         units = self._ledger.units
         files = filter(None, {units[name].file for name in tests if name in units})
-        return {name for file in self._imported(files) if (name := f"import:{file}") in units}
+        return {name for file in self._follow.imported(files) if (name := f"import:{file}") in units}
 
     def providers(self, tests: Collection[str], present: Collection[str] = ()) -> Company:
         """Those that were seen to leave something within these tests' reach, or that share a fixture with them.
 
         `present` are imports and fixtures that need nobody to bring them about.
         """
-        ledger, earlier = self._ledger, self._before(tests)
+        ledger = self._ledger
         shared = {name for test in tests for name in ledger.with_shared(test)}
-        reach = {unit.file for name in tests if (unit := ledger.units.get(name))} | self._files_run_by(shared)
         # Its users work on one thing, such as a database, whose state cannot be seen.
         fixtures = set(filter(self._is_own_fixture, shared))
-        found = {name for name in (earlier if fixtures else ()) if not fixtures.isdisjoint(ledger.with_shared(name))}
+        found = {
+            name
+            for name in (self._before(tests) if fixtures else ())
+            if not fixtures.isdisjoint(ledger.with_shared(name))
+        }
         leaving = [(name, unit) for name, unit in self._leaving.items() if name not in present]
-        within = self._imported(filter(None, reach)) | {"*"} if leaving else set()
+        own = {unit.file for name in tests if (unit := ledger.units.get(name)) and unit.file}
+        within = self._follow.imported(own | self._follow.files_run_by(shared)) | {"*"} if leaving else set()
         found |= self._with_users({name for name, unit in leaving if self._leaves_for(unit, within)})
         registering = self._with_users({name for name in self._registering if name not in present})
         files = (unit.file for name in found | registering if (unit := ledger.units[name]).kind == "file" and unit.file)
-        return Company(frozenset(found.intersection(earlier)), frozenset(files))
+        return Company(frozenset(found.intersection(self._before(tests)) if found else ()), frozenset(files))
 
     def _with_users(self, units: set[str]) -> set[str]:
         """An import or a fixture needs whoever brings it about."""
@@ -72,41 +78,46 @@ class Neighbours:
             units = {self._users[name] for name in units if name in self._users}
         return found
 
-    def near(self, tests: Collection[str], seconds: float, *, only_if_opaque: bool) -> set[str]:
-        """For this long, the closest tests before them: of their files, then those that run the same modules.
-
-        `only_if_opaque` takes only those that share with them a module whose state cannot be seen.
-        """
+    def near(self, tests: Collection[str], seconds: float, among: Collection[str] | None = None) -> set[str]:
+        """For this long, the closest tests before them: of their files, then those that run the same modules."""
         ledger, chosen = self._ledger, set[str]()
         files = {ledger.units[name].file for name in tests if name in ledger.units}
-        paths, loaded = self._files_run_by(tests), set(files)
-        if only_if_opaque:
-            paths = {path for path in paths if ledger.units.get(f"import:{path}", Unit("import")).is_opaque_state}
-        related = {name for path in paths for name in ledger.marks[path].units}
-        earlier = [name for name in reversed(self._before(tests)) if name in related or not only_if_opaque]
+        related, loaded = self._running(self._follow.files_run_by(tests)), set(files)
+        earlier = reversed(self._before(tests, among))
         for name in sorted(earlier, key=lambda name: (ledger.units[name].file not in files, name not in related)):
             file = ledger.units[name].file
-            if (cost := self._costs.get(name, 0) + (0 if file in loaded else self._loadings.get(file, 0))) <= seconds:
+            if (
+                cost := self._follow.costs.get(name, 0) + (0 if file in loaded else self._loadings.get(file, 0))
+            ) <= seconds:
                 chosen.add(name)
                 loaded.add(file)
                 seconds -= cost
         return chosen
 
+    def entangled(self, tests: Collection[str], *, with_own_files: bool) -> set[str]:
+        """The units that run with them a module whose state cannot be seen, or else one of their test files."""
+        units = self._ledger.units
+        own = {units[name].file for name in tests if name in units} if with_own_files else set()
+        paths = self._follow.files_run_by(tests)
+        return self._running(
+            each for each in paths if each in own or units.get(f"import:{each}", _NONE).is_opaque_state
+        )
+
+    def _running(self, paths: Iterable[str]) -> set[str]:
+        return {name for path in paths for name in self._ledger.marks[path].units}
+
     @cached_property
     def _loadings(self) -> dict[str | None, float]:
         units = self._ledger.units
-        return {unit.file: self._costs.get(name, 0) for name, unit in units.items() if unit.kind == "file"}
+        return {unit.file: self._follow.costs.get(name, 0) for name, unit in units.items() if unit.kind == "file"}
 
-    def _before(self, tests: Collection[str]) -> list[str]:
+    def _before(self, tests: Collection[str], among: Collection[str] | None = None) -> list[str]:
         """A test that is new comes last."""
         wanted, units = set(tests), self._ledger.units
         places = list(compress(count(), map(wanted.__contains__, self._order)))
         earlier = self._order[: places[-1]] if places and len(places) == len(wanted) else self._order
-        return [name for name in earlier if name in units and name not in wanted]
-
-    def _files_run_by(self, units: Collection[str]) -> set[str]:
-        wanted = set(units)
-        return {path for path, marks in self._ledger.marks.items() if not marks.units.keys().isdisjoint(wanted)}
+        possible = earlier if among is None else filter(among.__contains__, earlier)
+        return [name for name in possible if name in units and name not in wanted]
 
     @cached_property
     def _registering(self) -> list[str]:
@@ -126,7 +137,7 @@ class Neighbours:
         """A shared one that holds more than plain data, and that the project's tests define, and no plugin."""
         unit = self._ledger.units.get(name)
         is_shared = unit is not None and unit.kind == "shared" and not unit.is_plain
-        return is_shared and any(map(self._is_test, self._files_run_by([name])))
+        return is_shared and any(map(self._is_test, self._follow.files_run_by([name])))
 
     @cached_property
     def _users(self) -> dict[str, str]:

@@ -62,11 +62,11 @@ class Start:
     def add_company(self, suite: Suite, *, quick: bool) -> None:
         """That of the selected tests, as far as it costs less than a second run would in case of a failure."""
         units, neighbours = self.selector.selection.units, Neighbours(self.follow, self.selector.roles)
-        near = neighbours.near(units, _NEAR_SECONDS, only_if_opaque=quick)
-        skipped = self.job(suite).skipped_files
+        near = neighbours.near(units, _NEAR_SECONDS, neighbours.entangled(units, with_own_files=not quick))
         # If it is cheap, nothing is left to a guess at what their own files will import.
-        for present in (neighbours.imports_seen(units), neighbours.imports_of(units)):
-            providers = neighbours.providers(units, present)
+        for present in neighbours.imports_seen, neighbours.imports_of:
+            providers = neighbours.providers(units, present(units))
+            skipped = self.job(suite).skipped_files if providers.files else ()
             unloaded = Company(providers.tests, providers.files.intersection(skipped))
             if neighbours.seconds(unloaded) < _COMPANY_SECONDS:
                 self.add(unloaded)

@@ -79,7 +79,7 @@ def _state(old: KnownTest, new: KnownTest, sides: Sides) -> State | None:
 def _is_unchanged(before: Collection[KnownTest], after: Collection[KnownTest]) -> bool:
     """The usual case, told without building a table."""
     return len(before) <= len(after) and all(
-        old.id == new.id and old.outcome == new.outcome and old.suite == new.suite
+        old.id == new.id and old.suite == new.suite and (old.outcome == new.outcome or new.outcome in _CHECKED)
         for old, new in zip(before, after, strict=False)
     )
 
