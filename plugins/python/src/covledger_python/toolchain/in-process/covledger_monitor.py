@@ -1,7 +1,7 @@
 """Records what runs in a checkout with `sys.monitoring`, on Python 3.12 and later. An arc is `(from << 32) + to`.
 
-Each place reports once and is then switched off, so that hot code runs at full speed. `take` switches on again only
-the functions that ran. Only the project's code is watched, so libraries lose nothing. A line is an arc to itself.
+Each place reports once and is then switched off, so that hot code runs at full speed. `take` switches them on
+again. Only the project's code is watched, so libraries lose nothing. A line is an arc to itself.
 """
 
 from __future__ import annotations
@@ -33,7 +33,6 @@ _identity = object.__hash__
 class _Function:
     def __init__(self, code: CodeType, file: str) -> None:
         self.code, self.file, self.flow = code, file, Flow(code)
-        self.evident: dict[Way, Way | None] = {}
         self.repeats = 0
         self._async_loops = self.flow.async_loops()
         self._known: dict[frozenset[Event], list[int]] = {}
@@ -74,11 +73,13 @@ class Monitor:
         self._root, self._real = root + os.sep, os.path.realpath
         self._files: dict[str, str | None] = {}
         self._functions = _Functions()
+        self._evident: dict[tuple[int, int, int], Way | tuple[()]] = {}
+        """A function and a way -> the other way, if the lines that run tell whether that is taken."""
         self._fired: defaultdict[int, set[Event]] = defaultdict(set)
         free = [tool for tool in _TOOLS if _monitoring.get_tool(tool) is None]
         if not free:
             raise RuntimeError("other tools have taken every id of sys.monitoring")
-        self._tool, self._set_events = free[0], _monitoring.set_local_events
+        self._tool, self._set_events, self._restart = free[0], _monitoring.set_local_events, _monitoring.restart_events
         _monitoring.use_tool_id(self._tool, _NAME)
         callbacks = self._local_callbacks()
         self._local = sum(callbacks)
@@ -101,7 +102,7 @@ class Monitor:
         """An id is not taken back from another tool."""
 
     def _local_callbacks(self) -> dict[int, Any]:
-        fired, functions = self._fired, self._functions
+        fired, evident = self._fired, self._evident
 
         def on_line(code: CodeType, line: int) -> object:
             fired[_identity(code)].add(line)
@@ -118,28 +119,32 @@ class Monitor:
         def on_either_way(code: CodeType, source: int, target: int) -> object:
             """Before Python 3.14, switching one way off switches off both."""
             events, way = fired[key := _identity(code)], (source, target)
+            other = evident.get((key, source, target))
             if way not in events:
-                is_second = (source, 0) in events
                 events.add(way)
+                if (source, 0) in events:
+                    return _DISABLE
                 events.add((source, 0))
-                return _DISABLE if is_second else None
-            function = functions[key]
-            if way not in function.evident:
-                # A short loop is over before the analysis would be.
-                function.repeats += 1
-                if function.repeats < _REPEATS_BEFORE_ANALYSIS:
-                    return None
-                function.evident[way] = function.flow.evident_other(way)
-            if other := function.evident[way]:
-                # It counts only if its first line runs.
-                events.add(other)
-                return _DISABLE
-            return None
+            elif other is None:
+                other = self._look_into(key, way)
+            if not other:
+                return None
+            # It counts only if its first line runs.
+            events.add(other)
+            return _DISABLE
 
         callbacks: dict[int, Any] = {_EVENTS.LINE: on_line, _EVENTS.PY_RETURN: on_return}
         if hasattr(_EVENTS, "BRANCH_LEFT"):
             return callbacks | {_EVENTS.BRANCH_LEFT: on_way, _EVENTS.BRANCH_RIGHT: on_way}
         return callbacks | {_EVENTS.BRANCH: on_either_way}
+
+    def _look_into(self, key: int, way: Way) -> Way | tuple[()]:
+        function = self._functions[key]
+        function.repeats += 1
+        # A short loop is over before the analysis would be.
+        if function.repeats < _REPEATS_BEFORE_ANALYSIS:
+            return ()
+        return self._evident.setdefault((key, *way), function.flow.evident_other(way) or ())
 
     def watch(self, code: CodeType) -> None:
         """Code that is about to be run or given to a function, with all that it defines."""
@@ -165,11 +170,9 @@ class Monitor:
     def take(self) -> dict[str, list[int]]:
         """What has run since the last call."""
         found: dict[str, list[int]] = {}
-        is_ours = not self.blindness()
         for key in list(self._fired):
             function, events = self._functions[key], self._fired.pop(key, ())
-            if is_ours:
-                self._set_events(self._tool, function.code, 0)
-                self._set_events(self._tool, function.code, self._local)
             found.setdefault(function.file, []).extend(function.arcs(frozenset(events)))
+        if found:
+            self._restart()
         return found

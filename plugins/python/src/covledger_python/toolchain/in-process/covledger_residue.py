@@ -10,17 +10,20 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import chain
 from operator import is_
-from types import FunctionType, ModuleType
+from types import FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from covledger_state import COLLECTIONS, PLAIN, is_projects
 
 PROCESS = "*"
 """Stands for the variables, the working folder and files."""
-_MOST_HOLDERS, _LARGEST = 300, 1000
+_MOST_HOLDERS = 300
+# Of a larger one, such as a table of keywords, only the size is watched.
+_LARGEST, _LARGEST_NAMESPACE = 60, 1000
 # Their objects keep nothing from one test to the next.
-_STATELESS = """builtins typing typing_extensions types re enum logging pathlib decimal fractions datetime functools abc
-    __future__ _thread _pytest dataclasses struct _struct operator zoneinfo"""
+_STATELESS = frozenset(
+    ["builtins", "typing", "typing_extensions", "types", "re", "enum", "logging", "pathlib", "decimal", "fractions", "datetime", "functools", "abc", "__future__", "_thread", "_pytest", "dataclasses", "struct", "_struct", "operator", "zoneinfo"]
+)
 OWN_VARIABLES = (b"COVLEDGER_UNIT", b"PYTEST_CURRENT_TEST")
 
 
@@ -46,7 +49,8 @@ class _Picture:
     def _take(self, holder: Any, ignored: str) -> list[tuple[Any, str]]:
         """Watch it, and give the holders inside it."""
         kind: Any = dict if isinstance(holder, dict) else type(holder)
-        if kind.__len__(holder) > _LARGEST:
+        is_namespace = not self._holders or type(holder) is MappingProxyType
+        if kind.__len__(holder) > (_LARGEST_NAMESPACE if is_namespace else _LARGEST):
             self._large.append(holder)
             return []
         self._holders.append((holder, ignored))
@@ -99,7 +103,7 @@ def _records_of(kind: type) -> str:
 
 
 def _is_stateless(kind: type) -> bool:
-    return kind.__module__.partition(".")[0] in _STATELESS.split()
+    return kind.__module__.partition(".")[0] in _STATELESS
 
 
 def _are_identical(one: list[object], other: list[object]) -> bool:
