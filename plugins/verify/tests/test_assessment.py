@@ -225,3 +225,14 @@ def test_code_that_moves_from_the_examples_into_the_product_needs_a_test(project
     bank.repo.git("mv", "examples/fee.py", "fee.py")
 
     assert [path for path, _ in gaps(bank.verify())] == ["fee.py"]
+
+
+def test_a_source_that_is_too_large_to_parse_is_judged_by_its_lines(project):
+    shop = project({"README.md": "A shop"})
+    rows = "".join(f"    {number}: {'x' * 500!r},\n" for number in range(2100))
+    shop.write("table.py", f"TABLE = {{\n{rows}}}\n\n\ndef idle():\n    return (\n        1\n    )\n")
+    shop.write("test_table.py", "import table\ndef test_table():\n    assert table.TABLE[1]\n")
+
+    [gap] = shop.verify()["gaps"]
+
+    assert (gap["ranges"], gap["why"]) == ([[2106, 2108]], "function_never_called")

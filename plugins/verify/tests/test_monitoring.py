@@ -93,6 +93,12 @@ class Writer:
         return lines
 
 
+def interpreter(name):
+    python = Path(__file__).parents[3] / ".venv" / "matrix" / name / "bin" / "python"
+    need(python.exists(), f"the environment {name}, which scripts/pythons.py makes")
+    return python
+
+
 def measured(lcov):
     rows = [line.partition(":")[::2] for line in lcov.splitlines()]
     lines = {int(row.split(",")[0]) for key, row in rows if key == "DA" and row.split(",")[1] != "0"}
@@ -102,8 +108,7 @@ def measured(lcov):
 
 @pytest.mark.parametrize("name", ["pytest8", "pytest9", "newest"])
 def test_lines_and_branches_are_those_of_a_tracer(project, name, tmp_path):
-    python = Path(__file__).parents[3] / ".venv" / "matrix" / name / "bin" / "python"
-    need(python.exists(), f"the environment {name}, which scripts/pythons.py makes")
+    python = interpreter(name)
     count, writer = 120, Writer(1)
     program = "\n".join(map(writer.function, range(count))) + "\n"
     shop = project({"program.py": program, "test_program.py": SUPPORT.format(count=count), "pytest.ini": None})
@@ -138,9 +143,19 @@ REBUILT = """
 """
 
 
+def test_a_long_table_is_covered_by_being_built(project):
+    python = interpreter("pytest8")
+    shop = project({"pytest.ini": None, "README.md": "A shop"})
+    shop.write("table.py", "".join(f"N{number} = len('a') + {number}\n" for number in range(1000)))
+    shop.write("test_table.py", "import table\ndef test_table():\n    assert table.N1\n")
+
+    answer = shop.verify(python=str(python))
+
+    assert (answer["verdict"], answer["changed_lines"]) == ("tested", 1000)
+
+
 def test_rebuilt_functions_and_threads_are_seen_whoever_has_the_trace_function(project):
-    python = Path(__file__).parents[3] / ".venv" / "matrix" / "pytest8" / "bin" / "python"
-    need(python.exists(), "the environment pytest8, which scripts/pythons.py makes")
+    python = interpreter("pytest8")
     shop = project({"pytest.ini": None, "README.md": "A shop"})
     shop.write("shop.py", "def one():\n    return 1\ndef two():\n    return 2\ndef three():\n    return 3\n")
     shop.write("test_shop.py", REBUILT)

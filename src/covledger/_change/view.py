@@ -1,6 +1,7 @@
 """What coverage says about each line of the text that it measured."""
 
 import re
+from bisect import bisect
 from functools import cached_property
 from typing import Literal, final
 
@@ -70,7 +71,7 @@ class SourceView:
         if line > len(self.lines) or not self.lines[line - 1].strip():
             return "non_executable"
         if (found := self.source.statements) is None:
-            return "unmeasured"
+            return self._listed_before(line) or "unmeasured"
         if is_listed and (line in found.at or line in found.keywords):
             return line
         if line not in found.at:
@@ -80,6 +81,18 @@ class SourceView:
         if own := next(filter(None, map(self.first_listed, found.at[line])), None):
             return own
         return "unmeasured" if self.untaken_branches(line) or self._is_uncompiled(line) else "non_executable"
+
+    def _listed_before(self, line: int) -> int | None:
+        """Where every statement is counted, any other line goes on with the one before, or has nothing to run."""
+        place = bisect(self._every_statement, line)
+        return self._every_statement[place - 1] if place else next(iter(self._every_statement), None)
+
+    @cached_property
+    def _every_statement(self) -> list[int]:
+        language, text = self.source.language, self.source.text
+        if not (language and language.counts_every_statement) or self.is_incomplete:
+            return []
+        return [] if language.pragma and re.search(language.pragma, text) else sorted(self._listed)
 
     def first_listed(self, statement: Statement) -> int | None:
         """Host only. The line on which the report counts it."""

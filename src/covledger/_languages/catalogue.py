@@ -13,13 +13,18 @@ from .statements import Statements
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+# A syntax tree takes fifty times the memory of its text, and only generated code is larger.
+_LARGEST_PARSED = 1_000_000
+
 
 @final
 class Source:
     def __init__(self, path: str, data: bytes, language: Language | None) -> None:
         """Host only."""
         self.path, self.language = path, language
-        self.has_grammar = bool(language and language.grammar and language.classify)
+        self.is_too_large = len(data) > _LARGEST_PARSED
+        """It is known only by its lines."""
+        self.has_grammar = bool(language and language.grammar and language.classify) and not self.is_too_large
         try:
             self.text = (language.decode if language else decode)(data).removeprefix("\ufeff")
         except (ValueError, SyntaxError):
@@ -33,6 +38,8 @@ class Source:
     @cached_property
     def statements(self) -> Statements | None:
         """`None` for a text that cannot be read."""
+        if self.is_too_large:
+            return None
         if self.language and self.has_grammar:
             from .trees import read_tree
 

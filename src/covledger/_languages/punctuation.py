@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from .statements import Statement, Statements
 
-_MOST_CHARACTERS = 2_000_000
 _SPACES = re.compile(r"[^\S\n]{41,}")
 _STRUCTURE = re.compile(r"(?:[\s{}()\[\];,:]|\b(?:else|try|finally|do|default|begin|end|ensure)\b)*")
 _ENDS_OPEN = re.compile(r"(?:[,=*/%&|.?<\\]|(?<!\+)\+|(?<!-)-|[=-]>)$")
@@ -17,7 +16,7 @@ _BEFORE_LITERAL = re.compile(r"(?:[=(,:\[\]?&|]|\breturn)\s*$")
 def read_punctuation(path: str, lines: list[str]) -> Statements | None:
     """`None` for a language or a text that cannot be read."""
     text = "\n".join(lines).replace("\r", " ") + "\n"
-    if len(text) > _MOST_CHARACTERS or (code := _code_lines(path, text)) is None:
+    if (code := _code_lines(path, text)) is None:
         return None
     found, by_first = Statements(is_exact=False), dict[int, Statement]()
     for line, first in _by_punctuation(*code):

@@ -67,7 +67,10 @@ class _Check:
         for path, lines in subjects.changed():
             if subjects.breaking(path) is None or not subjects.read(path).has_grammar:
                 pieces = next(each.pieces for each in self._verifying.assessment.files if each.path == path)
-                self._not_judged[f"no plugin has mutants for .{path.rpartition('.')[2]} files"] += len(pieces)
+                lacking = f"no plugin has mutants for .{path.rpartition('.')[2]} files"
+                self._not_judged["its file is over 1 MB" if subjects.read(path).is_too_large else lacking] += len(
+                    pieces
+                )
             for subject, waiver in subjects.at(path, lines):
                 if waiver and not subject.breakable.is_minor:
                     self._waivers[waiver] = None

@@ -1,8 +1,10 @@
 """Changed lines that no test ran: why not, and which test comes nearest."""
 
 import posixpath
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from heapq import nlargest
 
 from attrs import frozen
 
@@ -14,6 +16,7 @@ from ..ledger.figures import FileFigures, Findings, unchecking
 from ..ledger.snapshot import coverage_of
 from .records import Gap, Why
 
+MOST_KEPT = 500
 _MOST_EXPLAINED = 200
 
 
@@ -54,11 +57,18 @@ class GapFinder:
         ledger, coverage = measured
         is_loaded = any(coverage.lines.values()) or (ledger.traces == "files" and is_seen(ledger, file.path))
         deletions = set(lines_of(each for each in rest if each.cause == "deletion"))
-        for function, lines in _by_function(coverage, lines_of(rest)) if is_loaded else [(None, lines_of(rest))]:
+        groups = _by_function(coverage, lines_of(rest)) if is_loaded else [(None, lines_of(rest))]
+        for number, (function, lines) in enumerate(nlargest(MOST_KEPT, groups, key=lambda each: len(each[1]))):
             why: Why = "branch_not_taken" if function is None or function.hits else "function_never_called"
             missed = [line for line in lines if file.lines[line] == "uncovered"]
             why, nearest = self._explained(
-                file.change, ledger, function, lines, missed, why if is_loaded else "module_never_imported", explain
+                file.change,
+                ledger,
+                function,
+                lines,
+                missed,
+                why if is_loaded else "module_never_imported",
+                explain and number < _MOST_EXPLAINED,
             )
             # A report with no functions cannot tell an untaken branch from a function that was never called.
             if why in ("branch_not_taken", "module_never_imported") and not (ledger.traces or coverage.functions):
@@ -187,8 +197,12 @@ def _by_function(coverage: FileCoverage, lines: Iterable[int]) -> list[tuple[Fun
     """One gap for a function that never ran, whatever it holds."""
     functions = sorted(coverage.functions or (), key=lambda each: (-each.line, each.end_line or 0))
     groups = dict[tuple[int, str] | None, tuple[Function | None, list[int]]]()
-    for line in lines:
-        around = [each for each in functions if each.line <= line <= (each.end_line or each.line)]
+    wanted = sorted(lines)
+    holders: dict[int, list[Function]] = {line: [] for line in wanted}
+    for each in functions:
+        for line in wanted[bisect_left(wanted, each.line) : bisect_right(wanted, each.end_line or each.line)]:
+            holders[line].append(each)
+    for line, around in holders.items():
         function = next((each for each in reversed(around) if not each.hits), next(iter(around), None))
         groups.setdefault(function.identity if function else None, (function, []))[1].append(line)
     return list(groups.values())

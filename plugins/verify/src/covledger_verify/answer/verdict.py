@@ -17,13 +17,13 @@ from ..thin.search import Layout, Readers, Thin, find_thin
 from ..writes import Writes
 from .blindness import Blindness
 from .failures import find_failures
-from .gaps import GapFinder, is_seen
+from .gaps import MOST_KEPT, GapFinder, is_seen
 from .omissions import account
 from .projects import Projects
 from .records import Gap, Selected, ThinTest, Totals, Verdict, Verification
 from .remarks import Remarks
 
-_MOST_KEPT, _MOST_FLAKY = 500, 10
+_MOST_FLAKY = 10
 _NO_REMARKS = Remarks()
 _REGISTER = (
     "Register its test command with the coverage report and the JUnit file that it writes, by register_test_command or "
@@ -149,20 +149,20 @@ class Judge:
             failure_count=failures.count,
             old_failure_count=failures.old_count,
             waiver_count=len(waivers),
-            waivers=tuple(waivers[:_MOST_KEPT]),
+            waivers=tuple(waivers[:MOST_KEPT]),
             statements=remarks.statements,
             advice=remarks.advice,
-            findings=remarks.findings[:_MOST_KEPT],
+            findings=remarks.findings[:MOST_KEPT],
             not_measured=tuple(unmeasured),
             notes=tuple(notes),
             snapshot_id=snapshot.id if snapshot else None,
             coverage=_totals(snapshot) if snapshot else None,
             failures=tuple(failures.new),
             old_failures=tuple(failures.old),
-            gaps=(*found, *remarks.gaps)[:_MOST_KEPT],
-            thin=tuple(thin[:_MOST_KEPT]),
+            gaps=(*found, *remarks.gaps)[:MOST_KEPT],
+            thin=tuple(thin[:MOST_KEPT]),
             flaky=tuple(flaky)[:_MOST_FLAKY] or None,
-            lost=tuple(evolve(each, ranges=each.ranges[:20]) for each in lost[:_MOST_KEPT]),
+            lost=tuple(evolve(each, ranges=each.ranges[:20]) for each in lost[:MOST_KEPT]),
         )
         return evolve(answer, next=_next(answer))
 
@@ -288,7 +288,14 @@ def _unknown(assessment: Assessment) -> list[str]:
         reasons.append(f"Code is edited in the submodule {some(submodules)}. Verify it there, and commit it.")
     if unreadable := assessment.paths("unreadable"):
         reasons.append(f"The changed lines of {some(unreadable)} are not known: it is binary to git, or over 16 MB.")
-    if rest := [path for path in unknown if path not in (*submodules, *unreadable)]:
+    if large := [
+        each.path for each in assessment.files if each.is_unknown and each.view and each.view.source.is_too_large
+    ]:
+        reasons.append(
+            f"{some(large)} is over 1 MB, so its statements are not read, and the report has no count for some changed "
+            "lines. If it is generated, give that as the reason under `exclude` in .covledger.toml."
+        )
+    if rest := [path for path in unknown if path not in (*submodules, *unreadable, *large)]:
         reasons.append(
             f"No runner measures {some(rest)}. Bring it into the build and the coverage settings. If it cannot run "
             "here, accept it with a reason under `untested` in .covledger.toml."

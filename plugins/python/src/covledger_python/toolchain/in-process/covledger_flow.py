@@ -21,7 +21,13 @@ _CONDITIONAL = {op for op in dis.hasjrel if "_IF_" in _NAMES[op] or _NAMES[op] =
 _ALWAYS = {op for op in dis.hasjrel if _NAMES[op].startswith(("JUMP", "SEND"))} - _CONDITIONAL
 _RETURNS = {op for name, op in dis.opmap.items() if name in ("RETURN_VALUE", "RETURN_CONST")}
 _RAISES = {dis.opmap["RAISE_VARARGS"], dis.opmap["RERAISE"]}
+_LONG_BYTES = 20_000
 _DECISIVE = _CONDITIONAL | _ALWAYS | _RETURNS | _RAISES
+
+
+def is_long_and_straight(code: CodeType) -> bool:
+    """Such as a generated table. Python may take time in proportion to its length to report each of its lines."""
+    return len(raw := code.co_code) > _LONG_BYTES and not code.co_exceptiontable and _CONDITIONAL.isdisjoint(raw[::2])
 
 
 class Flow:
@@ -34,6 +40,9 @@ class Flow:
     def _span_at(self, offset: int) -> tuple[int, int, Any]:
         place = bisect(self._spans, (offset + 1,))
         return self._spans[place - 1] if place else (0, 0, 0)
+
+    def lines(self) -> set[int]:
+        return {line for _, _, line in self._spans if line}
 
     def line_at(self, offset: int) -> int:
         return self._span_at(offset)[2]  # type: ignore[no-any-return]

@@ -14,7 +14,7 @@ from types import CodeType, FunctionType
 from typing import Any, Union
 
 from covledger_bytecode import is_projects_source
-from covledger_flow import ASYNC_LOOP_END, Flow, Way
+from covledger_flow import ASYNC_LOOP_END, Flow, Way, is_long_and_straight
 
 Event = Union[int, Way]
 """A line; the complement of a return's offset; or a way."""
@@ -47,6 +47,9 @@ class _Function:
 
     def _arcs(self, events: frozenset[Event]) -> list[int]:
         flow, arcs = self.flow, []
+        if is_long_and_straight(self.code):
+            # It has returned, so all of it has run.
+            events |= flow.lines()
         for event in (*events, *self._async_loops):
             if type(event) is int:
                 arcs.append((event << 32) + event if event >= 0 else (flow.line_at(~event) << 32) + flow.exit)
@@ -154,7 +157,7 @@ class Monitor:
         if not (file := self._files[name]) or _identity(code) in self._functions.watched:
             return
         self._functions.watched[_identity(code)] = code, file
-        self._set_events(self._tool, code, self._local)
+        self._set_events(self._tool, code, _EVENTS.PY_RETURN if is_long_and_straight(code) else self._local)
         if code.co_flags & _ASYNC and ASYNC_LOOP_END in code.co_code[::2]:
             _monitoring.set_events(self._tool, _EVENTS.EXCEPTION_HANDLED)
         for each in code.co_consts:

@@ -21,9 +21,9 @@ _MOST_HOLDERS = 300
 # Of a larger one, such as a table of keywords, only the size is watched.
 _LARGEST, _LARGEST_NAMESPACE = 60, 1000
 # Their objects keep nothing from one test to the next.
-_STATELESS = frozenset(
-    ["builtins", "typing", "typing_extensions", "types", "re", "enum", "logging", "pathlib", "decimal", "fractions", "datetime", "functools", "abc", "__future__", "_thread", "_pytest", "dataclasses", "struct", "_struct", "operator", "zoneinfo"]
-)
+_STATELESS_PACKAGES = """builtins typing typing_extensions types re enum logging pathlib decimal fractions datetime
+    functools abc __future__ _thread _pytest dataclasses struct _struct operator zoneinfo"""
+_STATELESS = frozenset(_STATELESS_PACKAGES.split())
 OWN_VARIABLES = (b"COVLEDGER_UNIT", b"PYTEST_CURRENT_TEST")
 
 
