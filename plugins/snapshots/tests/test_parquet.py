@@ -148,6 +148,8 @@ def test_runs_and_outcomes_answer_the_documented_queries(host, export, out, monk
     assert str(host.repo.path) not in str([rows(out, table, "*") for table in TABLES])
     monkeypatch.chdir(out)
     with duckdb.connect() as connection:
+        for table in TABLES:
+            connection.execute(re.search(r"\| DuckDB \| `(.*)`", DOCS)[1].replace("lines", table))
         trend, missed, failing = (connection.execute(q).fetchall() for q in re.findall(r"(?s)```sql\n(.*?)```", DOCS))
     assert [row[-1] for row in trend] == [50]
     assert [row[2:] for row in missed] == [("a.py", [2])]
