@@ -19,10 +19,16 @@ _TYPES = frozenset(
     implements_clause""".split()  # noqa: SIM905
 )
 _CASTS = ("as_expression", "satisfies_expression", "non_null_expression")
-# Runners, compilers and coverage tools read these.
+_FUNCTIONS = re.compile("function|method|class")
+# Runners, compilers and coverage tools read these, and mind where they stand among the other comments.
 _DIRECTIVE = re.compile(
-    rb"@(?:jest|vitest|jsx|flow|vite|swc|babel|refresh)|@?__\w+__|(?:istanbul|c8|v8|coverage) (?:ignore|disable|enable)"
-    rb"|webpack[A-Z]|sourceMappingURL|GraphQL|@preval|@codegen"
+    r"@(?:jest|vitest|jsx|flow)|(?:istanbul|c8|v8|coverage) (?:ignore|disable|enable)|sourceMappingURL|/// *<"
+)
+# Any tag but JSDoc's may be some library's, as `@openapi` is.
+_FOR_A_TOOL = re.compile(
+    rb"(?<![\w.])@(?!(?:param|returns?|throws|example|see|link|deprecated|since|default|remarks|description|summary"
+    rb"|template|typeParam|typedef|type|property|public|private|protected|internal|readonly|author|license|todo|group"
+    rb"|category|module|file)\b)\w|__\w+__|webpack[A-Z]|GraphQL"
 )
 _Token = tuple[tuple[str, bytes | None], int | None]
 """What it is, and the line on which it begins if it is a leaf."""
@@ -35,32 +41,49 @@ def _is_type(node: "Node") -> bool:
     return node.type in _TYPES
 
 
-def _tokens(root: "Node", *, without_types: bool) -> Iterator[_Token]:
-    left = [(root, 0)]
+def _type_names(root: "Node") -> set[bytes | None]:
+    """Those of the file's top. An export of one is dropped only while the compiler knows it for a type."""
+    names, left = set(), [each for each in root.children if _is_type(each)]
     while left:
-        node, depth = left.pop()
-        if node.type == "comment" and not _DIRECTIVE.search(node.text or b""):
+        node = left.pop()
+        if name := node.child_by_field_name("alias") or node.child_by_field_name("name"):
+            names.add(name.text)
+        elif node.type == "identifier":
+            names.add(node.text)
+        else:
+            left += node.children
+    return names
+
+
+def _tokens(root: "Node", *, without_types: bool, prints_functions: bool) -> Iterator[_Token]:
+    left = [(root, 0, False)]
+    while left:
+        node, depth, is_seen = left.pop()
+        if node.type == "comment" and not (is_seen or _FOR_A_TOOL.search(node.text or b"")):
             continue
         if without_types and _is_type(node):
             continue
         if without_types and node.type in _CASTS:
-            left.append((node.children[0], depth))
+            left.append((node.children[0], depth, is_seen))
         elif node.child_count or node is root:
             yield (f"{depth} {node.type}", None), None
-            left += [(each, depth + 1) for each in reversed(node.children)]
+            # Injectors read the names of parameters from a function's text.
+            is_seen |= node.type == "formal_parameters" or (prints_functions and bool(_FUNCTIONS.search(node.type)))
+            left += [(each, depth + 1, is_seen) for each in reversed(node.children)]
         else:
             yield (f"{depth} {node.type}", node.text), node.start_point.row + 1
 
 
-def line_moves(old: Source, new: Source, *, without_types: bool) -> dict[int, int] | None:
+def line_moves(old: Source, new: Source, *, without_types: bool, prints_functions: bool) -> dict[int, int] | None:
     """Old line -> new line, if the code is the same and each line of it is still one line."""
     roots = old.tree(), new.tree()
-    if any(each.has_error for each in roots):
+    if any(each.has_error for each in roots) or _DIRECTIVE.search(old.text + new.text):
         return None
     # A decorator may be handed the types.
     without_types &= not re.search(r"(?m)^\s*@\w|[(,]\s*@\w", old.text)
+    without_types &= _type_names(roots[0]) <= _type_names(roots[1])
     moves: dict[int, int] = {}
-    sides = (_tokens(each, without_types=without_types) for each in roots)
+    sides = (_tokens(each, without_types=without_types, prints_functions=prints_functions) for each in roots)
     for was, now in zip_longest(*sides):
         if was is None or now is None or was[0] != now[0]:
             return None

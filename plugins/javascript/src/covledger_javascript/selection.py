@@ -32,10 +32,14 @@ class ScriptAnalyst(Analyst):
         if not source.has_grammar or len(source.text) > _LARGEST_RESTATED or ledger.failures:
             return None
         checks_types = not packages.keys().isdisjoint(_CHECKING_TYPES)
-        if checks_types and re.search(r"@ts-|/// *<", old.text + source.text):
+        if checks_types and "@ts-" in old.text + source.text:
             return None
-        moves = line_moves(old, source, without_types=not checks_types)
-        if moves is None or _may_be_read_as_text(path, ledger, text):
+        # First as it is most often, which needs no other file to be read.
+        moves = line_moves(old, source, without_types=not checks_types, prints_functions=False)
+        if moves is None or (texts := _loaded_with(path, ledger, text)) is None or any(map(_SEES_TEXT.search, texts)):
+            return None
+        prints_functions = any(b".toString()" in each for each in texts)
+        if prints_functions and not line_moves(old, source, without_types=not checks_types, prints_functions=True):
             return None
         shapes = [moved(each, moves) for each in ledger.shapes.get(path, ())]
         return None if None in shapes else tuple(filter(None, shapes))
@@ -44,14 +48,14 @@ class ScriptAnalyst(Analyst):
         return _ScriptSelector(situation)
 
 
-def _may_be_read_as_text(path: str, ledger: Ledger, text: Callable[[str], bytes | None]) -> bool:
-    """A trace does not tell that from being loaded, so the tests and their helpers are asked what they do."""
+def _loaded_with(path: str, ledger: Ledger, text: Callable[[str], bytes | None]) -> list[bytes] | None:
+    """The code that runs beside a file, which may read it: a trace does not tell that from being loaded."""
     readers = {name for name, unit in ledger.units.items() if path in unit.reads or unit.file == path}
     units = [unit for name, unit in ledger.units.items() if name in readers or not readers.isdisjoint(unit.uses)]
     if "session" in readers or any(unit.spawns for unit in units):
-        return True
+        return None
     loaded = {each for unit in units for each in (unit.file, *unit.reads) if each and _COMPARED.search(each)}
-    return any(_SEES_TEXT.search(text(each) or b"") for each in loaded)
+    return [text(each) or b"" for each in loaded]
 
 
 class _ScriptSelector(Selector):
