@@ -118,7 +118,8 @@ def test_the_wheel_alone_runs_the_demo_as_the_readme_shows_it(wheel, tmp_path):
 
 
 def test_the_standard_plugins_list_their_settings_so_that_a_disabled_ones_are_known():
-    declared = Registry(installed_plugins(), load_settings(), (Setting,)).declared(Setting)
+    standard = [each for each in installed_plugins() if each.package.startswith("covledger ")]
+    declared = Registry(standard, load_settings(), (Setting,)).declared(Setting)
     groups = [load(folder)["project"]["entry-points"] for folder in STANDARD]
 
     assert {name for each in groups for name in each.get("covledger.settings", ())} == declared.keys()

@@ -1,9 +1,13 @@
 """CI and laptops are clones at different paths, each with a home of its own."""
 
+import shutil
 import socket
+from pathlib import Path
 
 import pytest
 import zstandard
+
+from covledger.testing import need
 
 BROKEN = "import os\ndef test_old():\n    assert 0, open('.env').read() + __file__\n"
 
@@ -61,6 +65,39 @@ def test_the_nearest_ancestor_serves_for_selection_but_not_under_other_variables
 
     assert (same["verdict"], same["selection"]["ran"]) == ("unconfirmed", 1)
     assert (other["selection"]["ran"], other["selection"]["reason"]) == (4, "the variable SHOP_RATE changed")
+
+
+def test_a_secret_that_tests_use_is_neither_pushed_nor_taken_to_be_the_same(machine, repo, store):
+    keys = "import os, pytest\n@pytest.mark.parametrize('row', open('.env').read().split())\ndef test_row(row):\n"
+    repo.commit({"test_keys.py": keys + "    os.environ['SHOP_TOKEN']\n"})
+    ci, laptop = machine("ci", CI="true", SHOP_TOKEN="one-T0ken-0123"), machine("laptop", SHOP_TOKEN="an0ther-T0ken")
+    ci.repo.write(".env", "API_KEY=correct-horse\n")
+    assert "cannot be shared" in ci.verify()["notes"][0]
+    assert objects(store) == []
+
+    for each in ci, laptop:
+        each.repo.write(".env", "COLOUR=green\n")
+    ci.verify()
+
+    assert laptop.verify("--quick")["selection"]["reason"] == "the variable SHOP_TOKEN changed"
+
+
+def test_a_laptop_starts_from_the_run_of_vitest_in_ci(machine, repo):
+    modules = Path(__file__).parents[2] / "vitest/tests/installs/3/node_modules"
+    need(shutil.which("node") and modules.exists(), "node and vitest; run scripts/nodes.py")
+    repo.git("rm", "--quiet", "*.py", "pytest.ini")
+    files = {"package.json": '{"scripts": {"test": "vitest run --globals"}}', ".gitignore": "node_modules\n"}
+    for name in "ab":
+        files[f"{name}.js"] = "export default () => 1;\n"
+        files[f"{name}.test.js"] = f"import f from './{name}.js';\ntest('{name}', () => expect(f()).toBe(1));\n"
+    repo.commit(files)
+    ci, laptop = machine("ci"), machine("laptop")
+    for each in ci, laptop:
+        (each.repo.path / "node_modules").symlink_to(modules)
+    ci.verify(CI="true")
+    laptop.edit("a.js", "1", "2 - 1")
+
+    assert laptop.verify("--quick")["selection"]["ran"] == 1
 
 
 def test_a_test_that_only_this_machine_skips_is_not_thin(machine, repo):

@@ -3,9 +3,9 @@
 import pytest
 
 SLOW = "import time\n" + "".join(f"def test_{number}(): time.sleep(0.15)\n" for number in range(6))
-# The call on import makes every test depend on the first line.
+# An edit of a call on import selects every test.
 FILES = {
-    "rates.py": "RATE = int('2')\nprint(end='')\n",
+    "rates.py": "globals().update(RATE=int('2'))\n",
     "test_a.py": "import rates\ndef test_rate(): assert rates.RATE == 2\n",
     "test_m.py": "import rates\n" + SLOW,
     "test_z.py": "import rates\ndef test_last(): assert rates.RATE < 3\n",

@@ -41,7 +41,9 @@ def test_the_merge_gives_the_answer_and_the_coverage_of_one_run(project, shop_fi
     assert sorted(name for each in ran for name in each) == sorted(set(every) - {"test_box"})
     assert shop.processes() == []
     assert merged["selection"]["ran"] == len(every) - 1
-    assert (told(merged), coverage) == (told(shop.verify(full=True)), shop.lcov())
+    one = shop.verify(full=True)
+    assert coverage == shop.lcov()
+    assert told(merged) == told(one)
     assert merged["gaps"]
     assert merged["thin"]
 
@@ -80,6 +82,22 @@ def test_a_failure_in_a_shard_counts_only_if_it_fails_with_the_rest(project, val
 
     assert sorted(each["verdict"] for each in shards(shop, 2)) == ["unconfirmed", "unknown"]
     assert command(shop, merge=True)["verdict"] == verdict
+
+
+def test_what_one_files_import_does_to_the_tests_of_another_shard_is_seen(project):
+    tests = {f"test_{name}.py": f"import shop\ndef test_{name}(): assert shop.MOST == 1\n" for name in "ab"}
+    shop = project(tests | {"shop.py": "MOST = 1\n", "test_z.py": "import shop\nshop.MOST = 2\ndef test_z(): pass\n"})
+    shards(shop, 3)
+
+    assert command(shop, merge=True)["failure_count"] == 2
+
+
+def test_unittests_shards_run_each_test_once(project):
+    case = "import unittest\nclass Case(unittest.TestCase):\n    def test_a(self): pass\n    def test_b(self): pass\n"
+    shop = project({"pytest.ini": None, "test_one.py": case, "test_two.py": case})
+
+    assert [each["selection"]["ran"] for each in shards(shop, 2)] == [2, 2]
+    assert command(shop, merge=True)["selection"]["ran"] == 4
 
 
 def test_vitests_shards_merge_and_its_threshold_holds_for_the_whole(project, repo):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from covledger.api import Context, Environment, is_key
 from covledger_runs_api import Variables
 from covledger_testrun_api import Suite
+from covledger_testrun_api.suites import SECRET
 
 _LANGUAGE, _ENCODING = "the locale's language", "the locale's encoding"
 
@@ -20,7 +21,7 @@ def values(environment: Environment) -> dict[str, str]:
     def is_secret(name: str) -> bool:
         return variables[name] in environment.secrets or is_key(name, variables[name])
 
-    return _with_locale({name: "secret" if is_secret(name) else variables[name] for name in variables}, variables)
+    return _with_locale({name: SECRET if is_secret(name) else variables[name] for name in variables}, variables)
 
 
 def _with_locale(found: dict[str, str], variables: Mapping[str, str]) -> dict[str, str]:

@@ -64,7 +64,7 @@ class DetectedSuites:
         context: Context,
         turn: Turn,
         suite: Suite,
-        mode: Literal["run", "coverage", "trace"],
+        mode: Literal["run", "list", "coverage", "trace"],
         skip: Collection[str] = (),
         shaped: Collection[str] = (),
         *,
@@ -103,6 +103,7 @@ class DetectedSuites:
             looked_up=lookups.names(),
             doubt=journal.doubt,
             conceal_id=trim.id,
+            listed=result.listed,
         )
 
     def mutation_job(

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
     from .listing import Listed
 
+SECRET = "a secret"
+
 
 @frozen
 class Suite:
@@ -78,6 +80,8 @@ class SuiteRun:
     """Why a pass of it is not enough for `tested`."""
     conceal_id: Callable[[str], str] = str
     """Turns an id of the journal's traces into the one that `results` has, and that may be stored."""
+    listed: Sequence[str] = ()
+    """In `list` mode, the tests that would run, in their order."""
 
 
 @frozen
@@ -107,7 +111,7 @@ class Suites(Protocol):
         context: "Context",
         turn: "Turn",
         suite: Suite,
-        mode: Literal["run", "coverage", "trace"],
+        mode: Literal["run", "list", "coverage", "trace"],
         skip: Collection[str] = (),
         shaped: Collection[str] = (),
         *,
@@ -144,7 +148,7 @@ class Suites(Protocol):
         """
 
     def values(self, context: "Context", turn: "Turn") -> Mapping[str, str]:
-        """What `stamps` are digests of, with one same word for every secret. It must not be stored."""
+        """What `stamps` are digests of, with `SECRET` for each secret. It must not be stored."""
 
     def used(
         self, context: "Context", suite: Suite, names: Collection[str], looked_up: Collection[str]

@@ -210,7 +210,10 @@ class Verifier:
     ) -> Snapshot | None:
         store, root = self._project.snapshots, str(context.checkout.root)
         latest = next((each.snapshot_id for each in stored if each.checkout_path == root), None)
-        if latest and not any(each.runs for each in attempts) and store.revision(store.get(latest)) == change.revision:
+        is_same = all(
+            not each.runs and each.earlier and each.ledger.marks is each.earlier[0].marks for each in attempts
+        )
+        if latest and is_same and store.revision(store.get(latest)) == change.revision:
             return store.get(latest)
         if not all(each.is_measured_to_end for each in attempts):
             return None

@@ -29,9 +29,8 @@ def run_shard(judge: Judge, work: Work, number: int, count: int, folder: Path) -
         name = attempt.suite.name
         if attempt.ledger.traces:
             known = attempt.base or next(iter(attempt.earlier), None)
-            split = Split(
-                bench, attempt.suite, known if known and known.traces == attempt.ledger.traces else None, count
-            )
+            is_alike = known is not None and known.traces == attempt.ledger.traces
+            split = Split(bench, attempt.suite, attempt.ledger, known if is_alike else None, count)
             splits[name] = split.digest()
             attempt.run_part(split.job(number - 1, attempt.with_analysis()))
         elif places[name] % count == number - 1:
@@ -77,7 +76,7 @@ def start_from_shards(bench: Bench, attempt: Attempt, shards: Sequence[Shard]) -
     """Where they will not do, the suite runs here as it would have without them."""
     suite, blank = attempt.suite, attempt.ledger
     given = [part.ledger for each in shards for part in each.parts if part.suite == suite.name]
-    parts = [localised(bench, each) for each in given if each]
+    parts = [localised(bench, each, has_same_secrets=True) for each in given if each]
     if not parts or (blank.traces and len(parts) < len(shards)):
         attempt.notes.append(f"The shards of {suite.name} are not used: one did not tell of all its tests.")
     elif why := next(filter(None, (outdated(bench.context, bench.turn, suite, each, blank) for each in parts)), None):

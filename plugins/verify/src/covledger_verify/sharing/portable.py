@@ -1,5 +1,6 @@
 """A ledger for another machine: with no path of this one, nothing uncommitted, and no value that may be secret."""
 
+import contextlib
 import hashlib
 import re
 from collections.abc import Collection, Mapping
@@ -10,8 +11,11 @@ import msgspec
 import zstandard
 from attrs import evolve
 
+from covledger.api import is_key
+from covledger_runs_api import Variables
 from covledger_testrun_api import Suite
-from covledger_verify_api import Failure, Ledger
+from covledger_testrun_api.suites import SECRET
+from covledger_verify_api import Conditions, Failure, Ledger
 
 from ..bench import Bench
 from ..ledger.conditions import find_programs, stamp_file
@@ -20,6 +24,8 @@ from ..selection.certainty import error_name
 
 T = TypeVar("T")
 _ROOT, _OTHER = "<the checkout>", "another"
+_ASSIGNMENT = re.compile(r"""(?m)^[ \t"']*(?:export )?(\w{1,100})["']? *[=:] *["']?([^\s"',]{8,})""")
+_MOST_SEARCHED = 1 << 16
 _ROUNDS, _DIGEST_BYTES = 2000, 4
 
 
@@ -82,8 +88,8 @@ def portable(bench: Bench, suite: Suite, ledger: Ledger) -> Ledger:
     )
 
 
-def localised(bench: Bench, ledger: Ledger) -> Ledger:
-    """With this machine's own stamps, wherever it has what the other had."""
+def localised(bench: Bench, ledger: Ledger, *, has_same_secrets: bool = False) -> Ledger:
+    """With this machine's own stamps, wherever it has what the other had. Secrets cannot be compared."""
     if (conditions := ledger.conditions) is None or (salt := conditions.salt) is None:
         return ledger
     outside = {path: stamp_file(bench.context.checkout.root / path) for path in ledger.outside}
@@ -92,16 +98,39 @@ def localised(bench: Bench, ledger: Ledger) -> Ledger:
     def matched(theirs: Mapping[str, str], comparable: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:
         return {name: own[name] if comparable.get(name) == value else _OTHER for name, value in theirs.items()}
 
+    values = bench.service.values(bench.context, bench.turn)
+    comparable = [name for name in conditions.variables if has_same_secrets or values.get(name) != SECRET]
+    variables = matched(conditions.variables, _variables(bench, salt, comparable), stamps)
+    if _only_runners_mind_ci(bench, conditions):
+        del variables["CI"]
+        variables |= {"CI": stamps["CI"]} if "CI" in stamps else {}
     return evolve(
         ledger,
         outside=matched(ledger.outside, {path: _veil(salt, stamp) for path, stamp in outside.items()}, outside),
         conditions=evolve(
             conditions,
-            variables=matched(conditions.variables, _variables(bench, salt, conditions.variables), stamps),
+            variables=variables,
             programs=matched(conditions.programs, {name: _program(file) for name, file in programs.items()}, programs),
             salt=None,
         ),
     )
+
+
+def _only_runners_mind_ci(bench: Bench, conditions: Conditions) -> bool:
+    """They are only the stricter for it, so what passed with it passes without."""
+    if "CI" not in conditions.variables or "CI" in conditions.looked_up:
+        return False
+    return not bench.context.service(Variables).named(bench.context, ["CI"])
+
+
+def leak(bench: Bench, ledger: Ledger) -> str | None:
+    """An ignored file, such as .env, of which a key is in the id of a test."""
+    ids = "\n".join([*ledger.tests, *(id for ids in ledger.deselected.values() for id in ids)])
+    for path in filter(bench.ignored.__contains__, ledger.outside):
+        with contextlib.suppress(OSError), (bench.context.checkout.root / path).open(errors="replace") as file:
+            if any(is_key(*pair) and pair[1] in ids for pair in _ASSIGNMENT.findall(file.read(_MOST_SEARCHED))):
+                return path
+    return None
 
 
 def pack(record: object, root: Path) -> bytes:

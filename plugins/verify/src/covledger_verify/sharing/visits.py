@@ -14,6 +14,7 @@ from ..attempt import Attempt
 from ..bench import Bench
 from ..change import Change
 from .parcels import pack_parcel
+from .portable import leak
 
 _WANTED = Setting("shared_store", "", "")
 _NO_PLUGIN = "shared_store is set, but no loaded plugin shares runs. Install covledger's plugins/team."
@@ -40,6 +41,9 @@ class Visits:
         bench, status = self._bench, self._bench.context.checkout.status()
         is_whole = bool(attempts) and all(each.is_sound for each in attempts)
         if not (bench.is_commit and status.head and is_whole):
+            return
+        if self._visits and (file := next(filter(None, (leak(bench, each.ledger) for each in attempts)), None)):
+            self.notes.append(f"This run cannot be shared: a test's id holds a key from {file}. Give that test `ids`.")
             return
         branch = self._change.default_branch or status.branch
         pack = cache(partial(pack_parcel, bench, status.head, branch, attempts, answer))
