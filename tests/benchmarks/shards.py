@@ -40,7 +40,7 @@ def main():
         merged, merging = verify(options.commit, "--merge")
     shutil.rmtree(options.clone / "covledger-shards")
     seconds = [each for _, each in shards]
-    differing = {key: (one[key], merged[key]) for key in SAME if one[key] != merged[key]}
+    differing = {key: (one.get(key), merged.get(key)) for key in SAME if one.get(key) != merged.get(key)}
     slowest = max(seconds) / statistics.mean(seconds)
     print(f"One run: {one['verdict']}, {one['selection']['total']} tests, {whole:.1f} s")
     print("Shards:", *(f"{answer['selection']['ran']} tests in {each:.1f} s;" for answer, each in shards))
