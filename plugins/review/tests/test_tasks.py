@@ -215,3 +215,12 @@ def test_a_backslash_is_a_separator_unless_a_source_has_it(host, repo, name, ask
     (repo.path / name).unlink()
     assert [each["hits"] for each in host.call("line_history", file_path=asked, line_number=2)] == [0, 1]
     assert len(host.call("snapshot_trend", file_path=asked)) == 2
+
+
+def test_a_lines_history_is_of_the_newest_suite_that_measures_its_file(host):
+    measure(host, {"a.py": missing()}, suite="unit")
+    measure(host, {"b.py": missing()}, suite="web")
+
+    assert [each["hits"] for each in host.call("line_history", file_path="a.py", line_number=2)] == [1]
+    with pytest.raises(CovledgerError, match=r"does not measure .a.py.*choose unit"):
+        host.call("line_history", file_path="a.py", line_number=2, suite="web")

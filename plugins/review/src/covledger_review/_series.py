@@ -1,6 +1,6 @@
 """Operations that follow a project, a file or a line through the snapshots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -23,7 +23,10 @@ from covledger.api import (
     Snapshot,
     SnapshotSummary,
     Styled,
+    invalid_argument,
     percent,
+    quote,
+    some,
     timestamp,
 )
 from covledger_baselines_api import Worktree
@@ -120,7 +123,7 @@ class LineRequest:
     file_path: Annotated[str, Arg("A file, from the repository's top.")]
     line_number: Annotated[int, Arg("A line of the text that the newest snapshot measured.", 1)]
     snapshot_id: Annotated[str | None, Arg("Start from this snapshot and its text, not the newest.")] = None
-    suite: Suite = None
+    suite: Annotated[str | None, Arg("Default: the newest suite that measures the file.")] = None
     branch: Branch = None
     limit: Annotated[int, Arg("How many snapshots.", 1, 200)] = 20
     cursor: Cursor = None
@@ -138,12 +141,22 @@ class LinePoint:
     covered: bool | None
 
 
+def _suite_of(context: Context, request: LineRequest, measuring: Container[int]) -> str | None:
+    """Unless one is asked for, the newest that measures the file."""
+    every = context.project.snapshots.all(context.checkout, branch=request.branch)
+    suites = list(dict.fromkeys(each.suite for each in every if each.number in measuring and each.comparable))
+    if suites and request.suite not in (None, *suites):
+        cause = f"The suite {quote(request.suite)} does not measure {quote(request.file_path)}."
+        raise invalid_argument(cause, f"Leave the suite out, or choose {some(suites)}.")
+    return request.suite or next(iter(suites), None)
+
+
 def _follow_line(context: Context, request: LineRequest) -> Iterator[LinePoint]:
     """Backwards through each diff, until the line was written or the text is unknown."""
     store, line = context.project.snapshots, request.line_number
     files = store.file_history(context.source_path(request.file_path))
     first = store.get(request.snapshot_id) if request.snapshot_id else None
-    snapshots = _snapshots(context, first.suite if first else request.suite, request.branch)
+    snapshots = _snapshots(context, first.suite if first else _suite_of(context, request, files), request.branch)
     snapshots = [first, *(each for each in snapshots if each.number < first.number)] if first else snapshots
     snapshots = [each for each in snapshots if each.number in files][: request.limit]
     details = store.coverage([files[each.number] for each in snapshots])
