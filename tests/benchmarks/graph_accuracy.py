@@ -18,16 +18,7 @@ import tempfile
 from pathlib import Path
 
 import jedi
-
-from covledger._host import Host
-from covledger._operations.context import Context
-from covledger._plugins.discovery import installed_plugins
-from covledger._plugins.registry import Registry
-from covledger._settings import load_settings
-from covledger_evidence._access import Scope
-from covledger_evidence._answering import Answerer
-from covledger_evidence._indexing import build
-from covledger_evidence._queries import Call
+from indexed import indexed
 
 PRECISION, RECALL = 0.9, 0.6
 TRACER = """
@@ -68,27 +59,15 @@ def traced(checkout, package, scratch, arguments):
     return {(name(*a), name(*b)) for a, b in pairs if not b[1].endswith(">") and b[2] & 1}
 
 
-def call_edges(checkout, package, scratch):
+def call_edges(checkout, package):
     """(from, to, edge), through the tools that an agent has."""
-    settings = load_settings({"COVLEDGER_HOME": str(scratch / "home"), "COVLEDGER_DISABLE": "history,rules"})
-    host = Host(settings, Registry(installed_plugins(), settings), resident=False)
-    context = Context(host, str(checkout), "call")
-    scope = Scope.of(settings.home, context.checkout)
-    build(context, scope, 1, 0, lambda *_: None)
-    server, edges = Answerer(context, scope), []
-
-    def pages(tool, **arguments):
-        page = {"next_cursor": None}
-        while "gaps" not in page or page["next_cursor"]:
-            asked = arguments | {"limit": 100, "cursor": page["next_cursor"]}
-            yield (page := server.tool(Call(), checkout, tool, asked).envelope["data"]["data"])
-
-    nodes = [node for page in pages("graph_query") for node in page["nodes"]]
-    inside = {node["id"]: node for node in nodes if (node["path"] or "").startswith(f"{package}/")}
-    for id, node in inside.items():
-        for page in pages("graph_get_neighbors", node=id, direction="outgoing", filter={"edge_kinds": ["calls"]}):
-            edges += [(node, inside[edge["to"]], edge) for edge in page["edges"] if edge["to"] in inside]
-    host.close()
+    os.environ["COVLEDGER_DISABLE"], edges = "history,rules", []
+    with indexed(checkout, commits=1, releases=0) as pages:
+        nodes = [node for page in pages("graph_query") for node in page["nodes"]]
+        inside = {node["id"]: node for node in nodes if (node["path"] or "").startswith(f"{package}/")}
+        for id, node in inside.items():
+            for page in pages("graph_get_neighbors", node=id, direction="outgoing", filter={"edge_kinds": ["calls"]}):
+                edges += [(node, inside[edge["to"]], edge) for edge in page["edges"] if edge["to"] in inside]
     return edges
 
 
@@ -136,7 +115,7 @@ def main():
         options.package or next(p.parent for p in inits if p.parent.name != "tests").relative_to(checkout).as_posix()
     )
     with tempfile.TemporaryDirectory() as folder:
-        edges = call_edges(checkout, package, Path(folder))
+        edges = call_edges(checkout, package)
         calls = traced(checkout, package, Path(folder), rest)
     # First on the path, or Jedi would follow imports into an installed copy of the package.
     project, scripts, verdicts = jedi.Project(checkout, sys_path=[str((checkout / package).parent), *sys.path]), {}, []

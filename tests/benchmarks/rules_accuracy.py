@@ -6,6 +6,7 @@ It reads the committed head, writes nothing into the checkout, and exits 1 on a 
 """
 
 import ast
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -28,7 +29,8 @@ def expected(path: str, text: bytes) -> Iterator[Place]:
     starts[0] = 3 if text.startswith(b"\xef\xbb\xbf") else 0
     for node in ast.walk(ast.parse(text)):
         parts: list[Any] = []
-        if isinstance(node, ast.If | ast.IfExp | ast.Assert):
+        is_inert = isinstance(node, ast.If) and re.search(r"TYPE_CHECKING$|^__name__ == ", ast.unparse(node.test))
+        if isinstance(node, ast.If | ast.IfExp | ast.Assert) and not is_inert:
             form, parts = {"If": "if", "IfExp": "ternary", "Assert": "assert"}[type(node).__name__], [node.test]
         elif isinstance(node, ast.match_case):
             form, parts = "arm", [node.pattern, node.guard]
@@ -80,7 +82,8 @@ def main(checkout: str) -> int:
         build(context, scope, 1, 0, lambda *_: None)
         server = Answerer(context, scope)
         wanted, found = measure(
-            context.checkout, lambda *asked: server.tool(Call(), root, *asked).envelope["data"]["data"]
+            context.checkout,
+            lambda tool, asked: server.tool(Call(), root, tool, {"limit": 100} | asked).envelope["data"]["data"],
         )
     for name, places in (("missed", wanted - found), ("not in ast", found - wanted)):
         for place in sorted(places):

@@ -6,7 +6,7 @@ def test_a_review_leaves_one_manifest_for_the_next_index(make_host, shop):
     service = host.context().service(Evidence)
 
     def manifests(**asked):
-        return service.ask(host.context(), "review_list_manifests", asked)["data"]["data"]["items"]
+        return service.ask(host.context(), "review_list_manifests", {"limit": 25} | asked)["data"]["data"]["items"]
 
     service.index(host.context())
     shop.write("cart.py", (shop.path / "cart.py").read_text() + "x = 1\n")

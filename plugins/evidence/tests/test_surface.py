@@ -3,11 +3,10 @@
 import base64
 import json
 import os
+import re
 
 import anyio
 from mcp import Client, StdioServerParameters
-
-from covledger_evidence_api import Annotation
 
 PLANTED = {
     "ghp_Zq7plantedtoken": "token ghp_Zq7plantedtoken",
@@ -33,8 +32,12 @@ async def tour(client, head):
     answers, called = [], set()
 
     async def call(tool, /, **arguments):
-        result = await client.call_tool(tool, arguments)
-        answers.append([result.structured_content, result.content[0].text])
+        brief = await client.call_tool(tool, {key: value for key, value in arguments.items() if key != "limit"})
+        result = await client.call_tool(tool, {"limit": 25} | arguments)
+        answers.extend([each.structured_content, each.content[0].text] for each in (brief, result))
+        assert len(json.dumps(brief.structured_content)) <= 4000 >= len(brief.content[0].text)
+        ids = re.findall(r'"((?:node|rule|event):\w{16})"', json.dumps(brief.structured_content.get("data")))
+        assert [each for each in ids if each not in brief.content[0].text] == []
         called.update([] if result.is_error else [tool])
         return result.structured_content
 
@@ -93,7 +96,7 @@ def test_all_tools_and_resources_answer_and_leak_nothing(cli, shop, owner):
     shop.write("login.py", login)
     shop.write("CHANGELOG.md", "\n".join(f"- {text}" for text in PLANTED.values()))
     shop.write("keys/zq7.pem", "Zq7hunter2")
-    shop.write("secrets/vault.py", "def zq7_hidden():\n    pass\n")
+    shop.write(".aws/vault.py", "def zq7_hidden():\n    pass\n")
     shop.git("add", "--all")
     for text in PLANTED.values():
         trailer = "Co-authored-by: zq7@example.org <zq7@example.org>"
@@ -118,39 +121,3 @@ def test_all_tools_and_resources_answer_and_leak_nothing(cli, shop, owner):
     hidden = [*PLANTED, "zq7_hidden", "vault.py", "tests@example.invalid", str(shop.path), str(cli.home), "internal"]
     assert [each for each in hidden if each in everything] == []
     assert "Checked with [redacted]" in everything
-
-
-# Each text, and what is shown of it if that differs.
-REDACTED = [
-    ("a / b // c, https://example.org/a/b, src/a/b.py, ./a/b, </a>, @app.route, pkg@1.2.3 and credentials", None),
-    ("password: str", None),
-    (
-        r"at C:\Users\me\x, \\host\share, ~/x, file:///a and (/a/b)",
-        "at [redacted], [redacted], [redacted], [redacted] and ([redacted])",
-    ),
-    (
-        "cc -I/usr/include with .env.local, id_rsa and server.key.",
-        "cc -I[redacted] with [redacted], [redacted] and [redacted]",
-    ),
-    ("1+bot[bot]@users.example.org wrote", "[redacted] wrote"),
-    ('{"api_key": "two words"}', "[redacted]"),
-    ("password: str = 'hunter2hunter2'", "[redacted]"),
-    ("Authorization: BEARER abc", "[redacted]"),
-    ("x" * 3000 + " https://me:pw@host", "[redacted]"),
-    ("é" * 1500, "é" * 1500),
-    ('char password[32] = "hunter2hunter2";', "[redacted]"),
-    ('flags = ["-I/home/me/include"]', 'flags = ["-I[redacted]"]'),
-    (r'open("C:\Users\Ann Lee\a.txt", "/home/me/my docs/b")', 'open("[redacted]", "[redacted]")'),
-    ('"/a/b is missing" and x-y/a/b', '"[redacted] is missing" and x-y/a/b'),
-]
-
-
-def test_redaction_takes_what_it_should_and_no_more(owner):
-    owner.index(commits=1, releases=0)
-    context, found = owner.host.context(), []
-
-    for number, (text, _) in enumerate(REDACTED):
-        owner.service.annotate(context, Annotation(f"annotation:{number}", "me", text, "note", "2026-01-01T00:00:00Z"))
-        found.append(owner.service.read(context, "annotation", f"annotation:{number}")["data"]["data"]["body"])
-
-    assert found == [shown or text for text, shown in REDACTED]

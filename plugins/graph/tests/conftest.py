@@ -12,7 +12,7 @@ class Indexed:
         self._evidence.index(self.host.context(), **depth)
 
     def envelope(self, tool, **arguments):
-        return self._evidence.ask(self.host.context(), tool, arguments)
+        return self._evidence.ask(self.host.context(), tool, {"limit": 25} | arguments)
 
     def ask(self, tool, **arguments):
         return self.envelope(tool, **arguments)["data"]["data"]

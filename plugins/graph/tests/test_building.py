@@ -81,7 +81,7 @@ def test_bad_files_are_gaps(indexed):
             "latin\n1.py": b"def caf\xe9(): ...\nname = '\xe9'\n",
             "empty.py": "",
             "old.cob.rb": "puts 1\n",
-            "secrets/keys.py": "def hidden(): ...\n",
+            ".aws/keys.py": "def hidden(): ...\n",
             "node_modules/a.js": "function hidden() {}\n",
         }
     )

@@ -33,7 +33,7 @@ class Story:
         self.evidence.index(self.host.context(), **depth)
 
     def envelope(self, tool, **arguments):
-        return self.evidence.ask(self.host.context(), f"history_{tool}", arguments)
+        return self.evidence.ask(self.host.context(), f"history_{tool}", {"limit": 25} | arguments)
 
     def ask(self, tool, **arguments):
         return self.envelope(tool, **arguments)["data"]["data"]

@@ -12,7 +12,7 @@ class Indexed:
         return self
 
     def ask(self, tool, **arguments):
-        return self._evidence.ask(self.host.context(), f"archaeology_{tool}", arguments)["data"]["data"]
+        return self._evidence.ask(self.host.context(), f"archaeology_{tool}", {"limit": 25} | arguments)["data"]["data"]
 
     def rules(self, **filter):
         return sorted(self.ask("list_rules", limit=100, filter=filter)["items"], key=lambda r: (r["path"], r["line"]))

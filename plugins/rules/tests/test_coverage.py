@@ -140,3 +140,14 @@ def test_other_reports_are_not_over_read(indexed, repo, path, text, report, expe
     rules = indexed.index().rules()
 
     assert {each["title"].partition("when ")[2].partition(",")[0]: each["tested"] for each in rules} == expected
+
+
+def test_the_recommended_filter_has_an_else_that_never_ran_and_no_check_of_types(indexed, repo):
+    source = "if TYPE_CHECKING:\n    import x\ndef f(a):\n    if a:\n        one()\n    else:\n        two()\n"
+    source += "    if a > 1:\n        three()\n"
+    repo.commit({"a.py": source})
+    hits = "".join(f"DA:{line},{int(line not in (2, 7))}\n" for line in (1, 2, 3, 4, 5, 7, 8, 9))
+    indexed.host.call("coverage_import", report_path=repo.write("lcov.info", f"SF:a.py\n{hits}end_of_record\n"))
+
+    assert [rule["line"] for rule in indexed.index().rules(checked=["not_run", "not_checked"])] == [4]
+    assert [rule["line"] for rule in indexed.rules()] == [4, 8]

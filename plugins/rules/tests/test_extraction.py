@@ -144,7 +144,7 @@ def test_conditions_have_the_spans_that_ast_gives(indexed, repo):
 
 def test_what_gives_no_rules_is_left_out_or_stated(indexed, repo):
     rule = "if a:\n    b()\n"
-    skipped = dict.fromkeys(("tests/a.py", "build/a.py", "secrets/a.py"), rule) | {"made.py": f"# @generated\n{rule}"}
+    skipped = dict.fromkeys(("tests/a.py", "build/a.py", ".ssh/a.py"), rule) | {"made.py": f"# @generated\n{rule}"}
     deep = "x = " + "(a if b else " * 300 + "0" + ")" * 300 + "\n"
     repo.commit(skipped | {"a.rb": "b if a\n", "broken.py": f"{rule}def (:\n", "deep.py": deep})
 

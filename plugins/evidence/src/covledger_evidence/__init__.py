@@ -18,6 +18,15 @@ CREATE TABLE review_manifests (  -- the newest, which the next index takes in
 """
 
 
+_CREATE_STATEMENTS = """
+CREATE TABLE judged_statements (  -- what mutants have shown of a file's newest texts
+    checkout_path VARCHAR NOT NULL,
+    path VARCHAR NOT NULL,
+    data BLOB NOT NULL  -- a list of Judged as JSON
+)
+"""
+
+
 def _owner(_: object) -> object:
     from ._service import Owner
 
@@ -41,6 +50,7 @@ def covledger_services() -> Iterator[Service]:
 @hookimpl
 def covledger_migrations() -> Iterator[Migration]:
     yield Migration("manifests", _CREATE)
+    yield Migration("statements", _CREATE_STATEMENTS)
 
 
 @hookimpl
@@ -55,3 +65,4 @@ def covledger_subscribers() -> Iterator[Subscriber]:
     from covledger.api import follow_moves
 
     yield follow_moves("review_manifests", "checkout_path")
+    yield follow_moves("judged_statements", "checkout_path")

@@ -72,9 +72,23 @@ class Scope:
                 database, enrol(connection, secrets.token_hex(16), bytes(checkout.root), os.fsencode(checkout.key))
             )
 
+    @classmethod
+    def enabled(cls, home: Path, checkout: Checkout) -> "Scope | None":
+        if not (database := access_file(home)).exists():
+            return None
+        with connected(database, "rw") as connection:
+            asked = "SELECT repo_id FROM scopes WHERE root = ? AND enabled"
+            row = connection.execute(asked, (bytes(checkout.root),)).fetchone()
+        return cls(database, row[0]) if row else None
+
     @property
     def index_file(self) -> Path:
         return self.database.parent / self.repo_id / "index.duckdb"
+
+    @property
+    def refreshing_file(self) -> Path:
+        """It is there while a run's results are on their way to the index."""
+        return self.index_file.with_name("refreshing")
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
         with connected(self.database, "rw") as connection:

@@ -42,6 +42,7 @@ class AnnotateRequest(Plain):
 class AskRequest(Plain):
     tool: Annotated[str, Arg("One of the server's tools.")]
     arguments: Annotated[str, Arg("Its arguments, as a JSON object.")] = "{}"
+    text: Annotated[bool, Arg("Show the answer's text, in place of its data.")] = False
 
 
 @frozen(kw_only=True)
@@ -122,6 +123,7 @@ OPERATIONS = (
         "read",
         Flag("TOOL", "tool"),
         Flag("JSON", "arguments"),
+        Flag("--text", "text"),
     ),
     _local(
         "serve",

@@ -137,11 +137,17 @@ def audit(context: Context, request: AuditRequest) -> Answer[Printed]:
     return _printed(request, {"repo_id": scope.repo_id, "rows": rows}, lines or ["No call is recorded."])
 
 
-def _ask(context: Context, tool: str, arguments: dict[str, object]) -> dict[str, Any]:
+@contextlib.contextmanager
+def _refusals() -> Iterator[None]:
     try:
-        return Owner().ask(context, tool, arguments)
+        yield
     except EvidenceError as error:
         raise CovledgerError("evidence-refused", clean(str(error)), f"({error.code})") from None
+
+
+def _ask(context: Context, tool: str, arguments: dict[str, object]) -> dict[str, Any]:
+    with _refusals():
+        return Owner().ask(context, tool, arguments)
 
 
 def annotate(context: Context, request: AnnotateRequest) -> Answer[Printed]:
@@ -167,6 +173,10 @@ def ask(context: Context, request: AskRequest) -> Answer[Printed]:
         raise invalid_argument(
             f"The arguments are not a JSON object: {error}.", """Write them like '{"query": "cart"}'."""
         ) from None
+    if request.text:
+        with _refusals():
+            text = Owner().tell(context, request.tool, arguments)
+        return _printed(request, {"text": text}, text.split("\n"))
     envelope = _ask(context, request.tool, arguments)
     return _printed(request, envelope, json.dumps(envelope["data"]["data"], indent=1).split("\n"))
 

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import cast
 
 import msgspec
@@ -12,21 +13,19 @@ from covledger.api import Context, CovledgerError, FileLock, plural, storage_fai
 from covledger_evidence_api import Analyser, BusinessRules
 
 from ._access import Scope, now
-from ._intake import take_in
+from ._intake import gather, send_for, take_in
 from ._planning import Depth, make_plan, refs
-from ._redaction import redact
+from ._recorded import Catalogue
 from ._shelves import UNREADABLE, PartShelf, drafting
 from ._view import FORMAT, HEADER, OWN, Header, PartHeader, View, loaded_parts, read_header
 
 _AFRESH = "It is derived, so `covledger evidence index --full` builds it afresh."
+_REFRESH_SECONDS = 60
 
 
 class Job(View):
     analysers: Sequence[Analyser] = ()
     progress: Callable[[str, int, int], None]
-
-    def redact(self, text: str) -> str:
-        return redact(text)
 
 
 def build(
@@ -40,7 +39,8 @@ def build(
 ) -> Header:
     scope.index_file.parent.mkdir(mode=0o700, exist_ok=True)
     lock = FileLock(scope.index_file.with_suffix(".lock"))
-    if not lock.acquire(wait=2):
+    # A run's results may be on their way in.
+    if not lock.acquire(wait=_REFRESH_SECONDS if scope.refreshing_file.exists() else 2):
         raise CovledgerError("busy", "This checkout is being indexed already.", "Wait for that to end.", 503)
     try:
         last = read_header(scope)
@@ -72,21 +72,42 @@ def _build(
     with drafting(scope.index_file, afresh=afresh) as file:
         own = PartShelf(file, OWN)
         progress("Coverage and runs", 0, 1)
-        taken = take_in(context, scope, own, head)
+        taken = take_in(context, own, head, partial(send_for, context, scope))
         progress("Coverage and runs", 1, 1)
         job, built = Job(file, plan, parts, scope, context), {}
         job.progress = progress
-        job.analysers = [cast(BusinessRules, parts["rules"]).analyser(context, redact)] if "rules" in parts else []
+        job.analysers = [cast(BusinessRules, parts["rules"]).analyser(context, job.redact)] if "rules" in parts else []
         for name, part in parts.items():
             status = part.build(context, job, PartShelf(file, name))
             built[name] = PartHeader(versions[name], to_json(status.figures), status.summary, tuple(status.gaps))
-        counts = (
-            plural(len(taken.snapshots), "coverage snapshot"),
-            plural(len(taken.runs), "run"),
-            plural(len(taken.reviews), "review"),
-        )
-        gap = "coverage_missing: No coverage is stored. Run `covledger verify` or `covledger import`, and index again."
-        built[OWN] = PartHeader("", {}, f"Took in {', '.join(counts)}.", () if taken.snapshots else (gap,))
+        built[OWN] = _own_header(taken)
         header = Header(FORMAT, secrets.token_hex(8), now(), tags, depth, plan, built)
         own.put(HEADER, header)
     return header
+
+
+def take_up(context: Context, scope: Scope) -> bool:
+    """Only the store's results, in the process that has it. It says whether the index is of the present commits."""
+    lock = FileLock(scope.index_file.with_suffix(".lock"))
+    if not lock.acquire(wait=_REFRESH_SECONDS):
+        return True
+    try:
+        if (last := read_header(scope)) is None:
+            return True
+        with drafting(scope.index_file, afresh=False) as file:
+            own = PartShelf(file, OWN)
+            parts = last.parts | {OWN: _own_header(take_in(context, own, last.plan.head, partial(gather, context)))}
+            own.put(HEADER, evolve(last, build=secrets.token_hex(8), built_at=now(), parts=parts))
+        return refs(context.checkout) == (last.plan.head, last.tags)
+    finally:
+        lock.release()
+
+
+def _own_header(taken: Catalogue) -> PartHeader:
+    counts = (
+        plural(len(taken.snapshots), "coverage snapshot"),
+        plural(len(taken.runs), "run"),
+        plural(len(taken.reviews), "review"),
+    )
+    gap = "coverage_missing: No coverage is stored. Run `covledger verify`, or import a report and index again."
+    return PartHeader("", {}, f"Took in {', '.join(counts)}.", () if taken.snapshots else (gap,))

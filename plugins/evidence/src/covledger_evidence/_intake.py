@@ -1,7 +1,7 @@
 """Carrying coverage, runs and manifests from the store, which the daemon owns, to the index that a command builds."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import cast
 
@@ -13,10 +13,22 @@ from covledger_evidence_api import Draft, Manifests, RecordedReview, RecordedRun
 from covledger_runs_api import Runs
 from covledger_testrun_api import Outcomes
 
+from . import _statements
 from ._access import Scope
 from ._manifest_records import Kept
 from ._manifests import Keeper
-from ._recorded import CATALOGUE, DETAIL, HEAD_CODE, MANIFESTS, Catalogue, Detail, code_digest, detail_key
+from ._recorded import (
+    CATALOGUE,
+    DETAIL,
+    HEAD_CODE,
+    HEAD_TESTS,
+    MANIFESTS,
+    Catalogue,
+    Detail,
+    code_digest,
+    detail_key,
+    tests_digest,
+)
 
 _MOST_SNAPSHOTS, _MOST_RUNS, _MOST_FAILED = 50, 300, 10
 
@@ -33,20 +45,12 @@ def _files(scope: Scope) -> tuple[Path, Path]:
     return scope.index_file.with_name("intake.wanted"), scope.index_file.with_name("intake.delivered")
 
 
-def take_in(context: Context, scope: Scope, shelf: Draft, head: str) -> Catalogue:
-    """In the indexing process."""
-    code = code_digest(context.checkout.roles, context.checkout.source_ids(Revision(head)))
+def take_in(context: Context, shelf: Draft, head: str, fetch: Callable[[str, set[str]], Delivery]) -> Catalogue:
+    """`fetch` is given a digest of the head's code, and the details that the index has."""
+    roles, ids = context.checkout.roles, context.checkout.source_ids(Revision(head))
     held = {key for key in shelf.names() if key.startswith(DETAIL)}
-    found, (wanted, delivered) = Delivery(Catalogue(), [], {}), _files(scope)
-    if context.settings.project_folder(context.checkout.key).exists():
-        try:
-            delivered.unlink(missing_ok=True)
-            wanted.write_bytes(msgspec.msgpack.encode((code, held)))
-            context.call("evidence_intake", {})
-            found = msgspec.msgpack.decode(delivered.read_bytes(), type=Delivery)
-        finally:
-            wanted.unlink(missing_ok=True)
-            delivered.unlink(missing_ok=True)
+    found = fetch(code := code_digest(roles, ids), held)
+    shelf.put(HEAD_TESTS, tests_digest(roles, ids))
     shelf.put(CATALOGUE, found.catalogue)
     shelf.put(MANIFESTS, found.manifests)
     shelf.put(HEAD_CODE, code)
@@ -56,12 +60,31 @@ def take_in(context: Context, scope: Scope, shelf: Draft, head: str) -> Catalogu
     return found.catalogue
 
 
+def send_for(context: Context, scope: Scope, head_code: str, held: set[str]) -> Delivery:
+    """In the indexing process."""
+    if not context.settings.project_folder(context.checkout.key).exists():
+        return Delivery(Catalogue(), [], {})
+    wanted, delivered = _files(scope)
+    try:
+        delivered.unlink(missing_ok=True)
+        wanted.write_bytes(msgspec.msgpack.encode((head_code, held)))
+        context.call("evidence_intake", {})
+        return msgspec.msgpack.decode(delivered.read_bytes(), type=Delivery)
+    finally:
+        wanted.unlink(missing_ok=True)
+        delivered.unlink(missing_ok=True)
+
+
 def deliver(context: Context) -> None:
     """In the process that has the store."""
     wanted, delivered = _files(Scope.of(context.settings.home, context.checkout))
     if not wanted.exists():
         raise CovledgerError("invalid-argument", "No index is being built.", "Run `covledger evidence index`.")
     head_code, held = msgspec.msgpack.decode(wanted.read_bytes(), type=tuple[str, set[str]])
+    delivered.write_bytes(msgspec.msgpack.encode(gather(context, head_code, held)))
+
+
+def gather(context: Context, head_code: str, held: set[str]) -> Delivery:
     store, snapshots = context.project.snapshots, _snapshots(context, head_code)
     files, new, seen = defaultdict[str, list[tuple[str, str]]](list), dict[str, StoredFile](), set()
     for snapshot, _ in snapshots:
@@ -77,8 +100,9 @@ def deliver(context: Context) -> None:
     )
     manifests = cast(Keeper, context.project.service(Manifests)).kept(context.checkout)
     described = sorted((each for _, each in snapshots), key=lambda each: (each.created_at, each.id), reverse=True)
-    catalogue = Catalogue(described, list(_runs(context)), [_review(each) for each in manifests], files)
-    delivered.write_bytes(msgspec.msgpack.encode(Delivery(catalogue, manifests, details)))
+    reviews = [_review(each) for each in manifests]
+    catalogue = Catalogue(described, list(_runs(context)), reviews, files, _statements.kept(context))
+    return Delivery(catalogue, manifests, details)
 
 
 def _snapshots(context: Context, head_code: str) -> list[tuple[Snapshot, RecordedSnapshot]]:

@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
+
+from covledger_evidence_api import DETAIL
 
 FileStatus = Literal["added", "modified", "renamed", "deleted"]
 UnitState = Literal["reviewed", "reused", "skipped", "failed"]
@@ -10,12 +12,12 @@ UnitState = Literal["reviewed", "reused", "skipped", "failed"]
 
 @frozen
 class Target:
-    identity: str
+    identity: str = field(metadata=DETAIL)
     diff_mode: Literal["worktree", "range"]
     requested_range: str
     head_sha: str | None
     base_sha: str | None
-    source_fingerprint: str
+    source_fingerprint: str = field(metadata=DETAIL)
 
 
 @frozen
@@ -26,11 +28,11 @@ class Executor:
 
 @frozen
 class Unit:
-    id: str
+    id: str = field(metadata=DETAIL)
     file_path: str
     file_status: FileStatus
-    fingerprint: str
-    diff_bytes: int
+    fingerprint: str = field(metadata=DETAIL)
+    diff_bytes: int = field(metadata=DETAIL)
     coverage_state: UnitState
     coverage_reason: str | None
 
@@ -45,12 +47,12 @@ class Qualification:
 
 @frozen
 class Manifest:
-    schema_version: int
+    schema_version: int = field(metadata=DETAIL)
     run_id: str
     review_id: str
     target: Target
     executor: Executor
-    policy_fingerprint: str
+    policy_fingerprint: str = field(metadata=DETAIL)
     units: tuple[Unit, ...]
     unit_count: int
     qualification_counts: Qualification
@@ -58,7 +60,7 @@ class Manifest:
     stale: bool
     cancelled: bool
     created_at: str
-    completed_at: str
+    completed_at: str = field(metadata=DETAIL)
 
 
 @frozen

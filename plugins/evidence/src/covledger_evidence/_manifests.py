@@ -4,16 +4,18 @@ import hashlib
 import logging
 import threading
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import zstandard
 
 from covledger.api import VERSION, Cache, Checkout, Context, FileChange, Project, Revision, source_lines
-from covledger_evidence_api import Reviewed, evidence_id, path_policy
+from covledger_evidence_api import Judgement, Reviewed, evidence_id, path_policy
 
+from . import _statements
 from ._access import now
+from ._following import Follower
 from ._manifest_records import Executor, FileStatus, Kept, Manifest, Qualification, Target, Unit, UnitState
 from ._recorded import code_digest
 
@@ -28,11 +30,23 @@ class Keeper:
         self._writer = ThreadPoolExecutor(1)
         # Reviews can come faster than their manifests are written, and only the newest would be kept.
         self._waiting = deque[tuple[Context, Reviewed, str]](maxlen=_MOST_KEPT)
-        self._lock = threading.Lock()
+        self._lock, self._follower = threading.Lock(), Follower(project)
 
     def leave(self, context: Context, reviewed: Reviewed) -> None:
         key = context.checkout.root, context.options, reviewed
         self._seen.get(key, lambda: self._queue(context, reviewed))
+
+    def leave_judgements(self, context: Context, ids: Mapping[str, str], files: Mapping[str, Judgement]) -> None:
+        try:
+            _statements.keep(context, ids, files)
+        except Exception:
+            log.exception("What mutants have shown was not kept")
+
+    def announce(self, context: Context, run_id: str | None) -> None:
+        try:
+            self._follower.follow(context, run_id)
+        except Exception:
+            log.exception("The evidence index was not told of a run")
 
     def _queue(self, context: Context, reviewed: Reviewed) -> object:
         with self._lock:
@@ -50,6 +64,7 @@ class Keeper:
         return self._writer.submit(self._read, checkout, _MOST_KEPT).result()
 
     def close(self) -> None:
+        self._follower.close()
         self._writer.shutdown()
 
     def _read(self, checkout: Checkout, most: int) -> list[Kept]:

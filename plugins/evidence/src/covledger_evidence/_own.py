@@ -44,14 +44,14 @@ def _manifests(own: Own, query: Query, request: ManifestsRequest) -> Found:
     page, checkout, code = query.page(found), own.view.checkout.again(), None
     if any(each.manifest.target.diff_mode == "worktree" for each in page):
         code = code_digest(checkout.roles, checkout.source_ids(checkout.working_revision()))
-    room, items = _UNITS_ON_A_PAGE // max(len(page), 1), []
+    room, items = query.most(_UNITS_ON_A_PAGE // max(len(page), 1)), []
     for kept in page:
         manifest = kept.manifest
         if manifest.unit_count > room:
             query.truncated = True
             query.gap(
                 "units_cut",
-                f"Only the first {room} units of a manifest are shown; its review_id gives up to {_UNITS_ON_A_PAGE}.",
+                f"Only {room} units of a manifest are shown. Its review_id and a limit give up to {_UNITS_ON_A_PAGE}.",
             )
         items.append(
             evolve(
@@ -63,7 +63,7 @@ def _manifests(own: Own, query: Query, request: ManifestsRequest) -> Found:
     if not found:
         query.gap(
             "no_reviews",
-            "The index has no such review. `covledger review` and `covledger verify` leave one for the next index.",
+            "The index has no such review. `covledger review` and `covledger verify` leave one.",
         )
     summaries = {each.id: each.summary for each in own.view.recorded.reviews()}
     newest = f" The first: {summaries[items[0].review_id]}" if items else ""

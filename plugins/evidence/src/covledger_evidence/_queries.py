@@ -3,6 +3,7 @@
 import base64
 import binascii
 import hashlib
+import math
 import re
 import time
 from collections.abc import Sequence
@@ -13,22 +14,28 @@ from covledger_evidence_api import EvidenceError
 T = TypeVar("T")
 
 SECONDS, PAGE_SIZE, _MOST_GAPS, _MOST_LINKS = 5, 25, 50, 102
+_BRIEF_GAPS, _BRIEF_LINKS = 6, 3
 _URI = re.compile(r"covledger://([\w-]{16,128})/([a-z-]+)/([\w-]{1,6000})", re.ASCII)
 
 
 class Call:
     def __init__(self, seconds: float = SECONDS) -> None:
-        self.truncated = self.cancelled = self.paged = False
+        self.cancelled = self.is_brief = False
+        self._deadline = time.monotonic() + seconds
+        self._start, self._request, self._build = 0, "", ""
+        self.begin(PAGE_SIZE)
+
+    def begin(self, limit: int) -> None:
+        """Afresh, with pages of that size."""
+        self.limit, self.result_count = limit, 1
+        self.truncated = self.paged = False
         self.next_cursor: str | None = None
         self.gaps: dict[str, None] = {}
         self.links = dict.fromkeys([("repository", "overview"), ("graph", "overview")])
-        self.result_count = 1
-        self._deadline = time.monotonic() + seconds
-        self._start, self._limit, self._request, self._build = 0, PAGE_SIZE, "", ""
 
-    def position(self, request: object, build: str, limit: int, cursor: str | None) -> None:
+    def position(self, request: object, build: str, cursor: str | None) -> None:
         """`request` is all that a cursor is bound to. Cursors are hexadecimal, so none can look like a secret."""
-        self._request, self._build, self._limit = ascii(request), build, limit
+        self._request, self._build = ascii(request), build
         if cursor is not None:
             found = re.fullmatch(r"([0-9a-f]{8})([0-9a-f]{16})[0-9a-f]{16}", cursor)
             if not found or cursor != self._cursor(int(found[1], 16), found[2]):
@@ -41,20 +48,26 @@ class Call:
         return f"{start:08x}{build}{hashlib.sha256(f'{start} {build} {self._request}'.encode()).hexdigest()[:16]}"
 
     def page(self, items: Sequence[T]) -> Sequence[T]:
-        end, self.paged = self._start + self._limit, True
+        end, self.paged = self._start + self.limit, True
         if end < len(items):
             self.truncated, self.next_cursor = True, self._cursor(end, self._build)
         self.result_count = len(shown := items[self._start : end])
         return shown
 
+    def after_page(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self._start + self.limit :]
+
+    def most(self, count: int, *, for_each: float = 1) -> int:
+        return min(count, math.ceil(self.limit * for_each)) if self.is_brief else count
+
     def gap(self, code: str, sentence: str) -> None:
-        if len(self.gaps) < _MOST_GAPS:
+        if len(self.gaps) < max(self.most(_MOST_GAPS), _BRIEF_GAPS):
             self.gaps[f"{code}: {sentence}"] = None
         else:
-            self.gaps["more_gaps: There are further gaps; ask about less to see them."] = None
+            self.gaps["more_gaps: There are further gaps; give a limit, or ask about less, to see them."] = None
 
     def link(self, kind: str, id: str) -> None:
-        if len(self.links) < _MOST_LINKS:
+        if len(self.links) < (_BRIEF_LINKS if self.is_brief else _MOST_LINKS):
             self.links[kind, id] = None
 
     def check(self) -> None:

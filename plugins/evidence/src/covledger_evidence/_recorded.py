@@ -9,12 +9,29 @@ import msgspec
 from attrs import Factory, frozen
 
 from covledger.api import FileCoverage, Function, NamedTests, Roles
-from covledger_evidence_api import FileEvidence, Measured, RecordedReview, RecordedRun, RecordedSnapshot, Shelf
+from covledger_evidence_api import (
+    FileEvidence,
+    Judgement,
+    Measured,
+    RecordedReview,
+    RecordedRun,
+    RecordedSnapshot,
+    Shelf,
+)
 
 from ._manifest_records import Kept
 
 CATALOGUE, HEAD_CODE, MANIFESTS, DETAIL = "catalogue", "head code", "manifests", "measured "
-_AGAIN = "Run the tests with coverage, then `covledger evidence index`."
+HEAD_TESTS = "head tests"
+_AGAIN = "Run `covledger verify` with no uncommitted edit, or import a report and run `covledger evidence index`."
+
+
+@frozen
+class Judged:
+    blob: str
+    tests: str
+    """A digest of the tree's tests."""
+    judgement: Judgement
 
 
 @frozen
@@ -24,6 +41,8 @@ class Catalogue:
     reviews: list[RecordedReview] = Factory(list)
     files: dict[str, list[tuple[str, str]]] = Factory(dict)
     """Path -> (the measured blob, or "" if its report was stale; the snapshot)."""
+    judged: dict[str, list[Judged]] = Factory(dict)
+    """By path."""
 
 
 @frozen
@@ -60,6 +79,10 @@ def code_digest(roles: Roles, source_ids: Mapping[str, str]) -> str:
     return hashlib.sha256(ascii(code).encode()).hexdigest()[:32]
 
 
+def tests_digest(roles: Roles, source_ids: Mapping[str, str]) -> str:
+    return code_digest(roles, {path: id for path, id in source_ids.items() if roles.is_test(path)})
+
+
 def detail_key(snapshot: str, path: str) -> str:
     return f"{DETAIL}{snapshot} {path}"
 
@@ -77,6 +100,10 @@ class RecordedShelf:
         return self._shelf.get(HEAD_CODE, str)
 
     @functools.cached_property
+    def _head_tests(self) -> str | None:
+        return self._shelf.get(HEAD_TESTS, str)
+
+    @functools.cached_property
     def manifests(self) -> list[Kept]:
         return self._shelf.get(MANIFESTS, list[Kept]) or []
 
@@ -91,18 +118,21 @@ class RecordedShelf:
 
     def coverage(self, files: Iterable[tuple[str, str]]) -> Mapping[str, FileEvidence]:
         known, snapshots = self._catalogue.files, {each.id: each for each in self.snapshots()}
-        chosen = {path: [id for text, id in known.get(path, ()) if text == blob] for path, blob in files}
+        blobs = dict(files)
+        chosen = {path: [id for text, id in known.get(path, ()) if text == blob] for path, blob in blobs.items()}
         details = self._shelf.many((detail_key(id, path) for path, ids in chosen.items() for id in ids), Detail)
         found = {}
         for path, ids in chosen.items():
             pairs = [(snapshots[id], details[detail_key(id, path)]) for id in ids]
             measured = [Measured(snapshot, detail.coverage(path), detail.tests) for snapshot, detail in pairs]
-            found[path] = FileEvidence(measured, self._gap(path, [snapshot for snapshot, _ in pairs]))
+            found[path] = FileEvidence(measured, gap := self._gap(path, [snapshot for snapshot, _ in pairs]))
+            for each in (each for each in self._catalogue.judged.get(path, ()) if each.blob == blobs[path]):
+                found[path] = FileEvidence(measured, gap, each.judgement, each.tests != self._head_tests)
         return found
 
     def _gap(self, path: str, snapshots: Sequence[RecordedSnapshot]) -> tuple[str, str] | None:
         if not self.snapshots():
-            return "coverage_missing", f"No coverage was stored when the index was built. {_AGAIN}"
+            return "coverage_missing", f"The index has no coverage. {_AGAIN}"
         if not snapshots and path in self._catalogue.files:
             return "coverage_stale", f"The stored coverage is of other text than some of this code has. {_AGAIN}"
         if not snapshots:

@@ -32,9 +32,10 @@ _READ_ONLY = types.ToolAnnotations(
 _INSTRUCTIONS = """\
 Read-only evidence about one repository: its code graph, history, reviews and business rules, with measured coverage.
 - Start with graph_query (an overview, with no arguments), history_search or archaeology_list_rules.
-- Follow the ids and links that results give. Ask for only the evidence that you need.
+- Follow the ids that results give. history_explain and archaeology_get_rule say why code exists.
 - Before an edit, graph_impact with direction incoming lists what depends on the code, and the tests to run.
-- The result is in data.data. Its `gaps` name what is unknown: report them, and never fill one with a guess.
+- An answer is brief, most important first. Give `limit` for more items, and whole records.
+- Its `gaps` name what is unknown: report them, and never fill one with a guess.
 - When freshness says stale, the answer is of the indexed commit. `covledger evidence index` refreshes it.
 - When next_cursor is set, repeat the call with it as `cursor`."""
 
@@ -119,7 +120,7 @@ class _Handlers:
             text = types.TextContent(text=f"{body['error']['message']} [{error.code}]")
             return types.CallToolResult(content=[text], structured_content=body, is_error=True)
         return types.CallToolResult(
-            content=[types.TextContent(text=answered.summary)], structured_content=answered.envelope
+            content=[types.TextContent(text=answered.text)], structured_content=answered.envelope
         )
 
     async def _serve_resource(self, operation: str, work: Callable[[Call, Path], Answered]) -> dict[str, Any]:

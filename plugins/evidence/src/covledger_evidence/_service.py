@@ -40,11 +40,15 @@ class Owner:
     def ask(self, context: Context, tool: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         return self._answerer(context).tool(Call(math.inf), context.checkout.root, tool, arguments).envelope
 
+    def tell(self, context: Context, tool: str, arguments: Mapping[str, object]) -> str:
+        return self._answerer(context).tool(Call(math.inf), context.checkout.root, tool, arguments).text
+
     def read(self, context: Context, kind: str, id: str) -> dict[str, Any]:
         return self._answerer(context).resource(Call(math.inf), context.checkout.root, kind, id).envelope
 
     def annotate(self, context: Context, annotation: Annotation) -> None:
-        scope_of(context).annotate(evolve(annotation, author=redact(annotation.author), body=redact(annotation.body)))
+        author, body = (redact(each, code=False) for each in (annotation.author, annotation.body))
+        scope_of(context).annotate(evolve(annotation, author=author, body=body))
 
     def back_up(self, context: Context, file: Path) -> None:
         _upkeep.back_up(access_file(context.settings.home), file)

@@ -37,7 +37,7 @@ def status(context: Context, scope: Scope) -> Status:
     terms = (
         "They give committed code's names and excerpts, commit messages, authors' names, coverage and test names.",
         f"Limits: {items} items a page, {size} KiB an answer, {SECONDS} s a query.",
-        "Redacted: secret-shaped text, e-mail addresses, absolute paths, and files such as .env and private keys.",
+        "Redacted: secrets' values, e-mail addresses, machines' paths, and files such as .env and private keys.",
         f"The last {AUDIT_ROWS:,} calls are audited, without their arguments or answers.",
     )
     return Status(

@@ -17,6 +17,7 @@ from covledger_evidence_api import (
     CodeHistory,
     EvidenceError,
     GraphReader,
+    HistoryReader,
     IndexPart,
     IndexPlan,
 )
@@ -24,9 +25,10 @@ from covledger_evidence_api import (
 from ._access import Scope
 from ._planning import Depth
 from ._recorded import RecordedShelf
+from ._redaction import places_of, redact
 from ._shelves import UNREADABLE, IndexFile, PartShelf
 
-OWN, HEADER, FORMAT = "evidence", "header", 1
+OWN, HEADER, FORMAT = "evidence", "header", 2
 _HEAD = re.compile(r"^(?:HEAD|@)(?=[~^]|$)")
 _PARTS: Mapping[str, Any] = {"graph": CodeGraph, "history": CodeHistory, "rules": BusinessRules}
 
@@ -78,6 +80,12 @@ class View:
         self.recorded = RecordedShelf(PartShelf(file, OWN))
         self._file, self._parts, self._scope = file, parts, scope
         self._readers: dict[str, object] = {}
+        self.places = places_of([self.checkout.root, context.settings.home, Path.home()])
+
+    def take_up(self, file: IndexFile) -> None:
+        """A file that differs only in what was recorded. The graph, which is slow to load, stays."""
+        self._file, self.recorded = file, RecordedShelf(PartShelf(file, OWN))
+        self._readers = {name: reader for name, reader in self._readers.items() if name == "graph"}
 
     def reader(self, part: str) -> object:
         if part not in self._readers:
@@ -91,6 +99,13 @@ class View:
     @functools.cached_property
     def graph(self) -> GraphReader:
         return cast(GraphReader, self.reader("graph"))
+
+    @property
+    def history(self) -> HistoryReader | None:
+        return cast(HistoryReader, self.reader("history")) if "history" in self._parts else None
+
+    def redact(self, text: str, *, code: bool = True) -> str:
+        return redact(text, self.places, code=code)
 
     def annotations(self) -> Sequence[Annotation]:
         return self._scope.annotations()

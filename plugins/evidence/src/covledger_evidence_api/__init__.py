@@ -2,6 +2,8 @@
 
 from .code import Analyser, BusinessRules, CodeFile, CodeGraph, Entity, GraphReader, NodeView
 from .index import (
+    DETAIL,
+    WHOLE,
     CodeHistory,
     Draft,
     Evidence,
@@ -13,6 +15,7 @@ from .index import (
     Indexing,
     IndexPart,
     IndexPlan,
+    Limited,
     Paged,
     PartStatus,
     Query,
@@ -21,9 +24,12 @@ from .index import (
     evidence_id,
     path_policy,
 )
+from .origins import HistoryReader, LineOrigin, Story, Words
 from .recorded import (
+    OLD_JUDGEMENT,
     Annotation,
     FileEvidence,
+    Judgement,
     Manifests,
     Measured,
     Recorded,
@@ -31,9 +37,13 @@ from .recorded import (
     RecordedRun,
     RecordedSnapshot,
     Reviewed,
+    Statement,
 )
 
 __all__ = [
+    "DETAIL",
+    "OLD_JUDGEMENT",
+    "WHOLE",
     "Analyser",
     "Annotation",
     "BusinessRules",
@@ -49,10 +59,14 @@ __all__ = [
     "FileEvidence",
     "Found",
     "GraphReader",
+    "HistoryReader",
     "Index",
     "IndexPart",
     "IndexPlan",
     "Indexing",
+    "Judgement",
+    "Limited",
+    "LineOrigin",
     "Manifests",
     "Measured",
     "NodeView",
@@ -65,7 +79,10 @@ __all__ = [
     "RecordedSnapshot",
     "Reviewed",
     "Shelf",
+    "Statement",
+    "Story",
     "Tag",
+    "Words",
     "evidence_id",
     "path_policy",
 ]

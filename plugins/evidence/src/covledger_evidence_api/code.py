@@ -74,6 +74,12 @@ class GraphReader(Protocol):
     def entities(self, files: Sequence[CodeFile]) -> Iterator[Sequence[Entity]]:
         """For each of `files`, which may be of different commits."""
 
+    def parse(self, path: str, text: bytes) -> Sequence[Entity]:
+        """Those of a text that no snapshot need have."""
+
+    def is_core(self, path: str) -> bool:
+        """Rather than a test, an example or a benchmark."""
+
     def analyses(self, name: str, files: Sequence[CodeFile], kind: type[T]) -> Iterator[T | None]:
         """An analyser's result for each."""
 
@@ -91,8 +97,8 @@ class GraphReader(Protocol):
     def state(self, query: Query, commit: str) -> object:
         """A record of snapshot_id, projection, analysis, indexed_files, node_count and edge_count."""
 
-    def compare(self, query: Query, before: str, after: str) -> object:
-        """A record of the added, removed and changed node and edge ids."""
+    def edge_changes(self, before: str, after: str) -> tuple[int, int]:
+        """How many were added, and removed."""
 
 
 class CodeGraph(IndexPart, Protocol):

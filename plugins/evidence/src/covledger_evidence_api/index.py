@@ -14,9 +14,14 @@ if TYPE_CHECKING:
     from covledger.api import Context, CovledgerError
 
     from .code import Analyser, GraphReader
+    from .origins import HistoryReader
     from .recorded import Annotation, Recorded
 
 T = TypeVar("T")
+DETAIL: Mapping[str, str] = {"brief": "left out"}
+"""A field's metadata: only a call that gives a `limit` shows it."""
+WHOLE: Mapping[str, str] = {"brief": "whole"}
+"""A field's metadata: its record keeps its details in a brief answer."""
 ErrorCode = Literal[
     "invalid_input",
     "permission_denied",
@@ -35,16 +40,19 @@ ErrorCode = Literal[
 _SENSITIVE = re.compile(
     r"(?:^|/)(?:\.env(?:\.[^/]*)?|\.npmrc|\.pypirc|\.netrc|\.dockercfg|id_rsa|id_ed25519|credentials(?:\.json)?"
     r"|secrets\.(?:ya?ml|json)|terraform\.tfstate(?:\.[^/]*)?|[^/]*\.(?:pem|key|p12|pfx|jks|keystore))$"
-    r"|service[-_]account[^/]*$|(?:^|/)(?:\.ssh|\.aws|\.kube|secrets)/",
+    r"|(?:^|/)(?:\.ssh|\.aws|\.kube)/",
     re.IGNORECASE,
 )
+# Source of such a name handles secrets, and is read like any other.
+_SENSITIVE_DATA = re.compile(r"(?i)service[-_]account[^/]*$|(?:^|/)secrets/.")
+_SOURCE = re.compile(r"(?i)\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|scala|swift|rb|php|cs|[ch](?:pp|xx)?|cc|hh)$")
 _VENDORED = re.compile(r"(?:^|/)(?:node_modules|vendor|\.venv|site-packages)/")
 _GENERATED = re.compile(r"(?:^|/)(?:target|dist|build|out|coverage|\.next|\.turbo)/|\.(?:min\.js|generated\.ts|g\.cs)$")
 
 
 def path_policy(path: str) -> Literal["sensitive", "vendored", "generated"] | None:
     """Why a file is never parsed. A vendored file counts as generated too."""
-    if _SENSITIVE.search(path):
+    if _SENSITIVE.search(path) or (_SENSITIVE_DATA.search(path) and not _SOURCE.search(path)):
         return "sensitive"
     return "vendored" if _VENDORED.search(path) else "generated" if _GENERATED.search(path) else None
 
@@ -116,6 +124,13 @@ class Index(Protocol):
     def graph(self) -> "GraphReader":
         """The graph is built first, so the other parts may use it while they build."""
 
+    @property
+    def history(self) -> "HistoryReader | None":
+        """For queries, where the index has it."""
+
+    def redact(self, text: str, *, code: bool = True) -> str:
+        """Text that is fit to store and to search. Redact before cutting. It works in a forked process."""
+
     def annotations(self) -> "Sequence[Annotation]":
         """Oldest first, as they are now: they need no indexing."""
 
@@ -132,14 +147,21 @@ class Indexing(Index, Protocol):
 
     def progress(self, stage: str, done: int, total: int, /) -> None: ...
 
-    def redact(self, text: str) -> str:
-        """Text that is fit to store and to search. Redact before cutting. It works in a forked process."""
-
 
 class Query(Protocol):
-    """One call. Gaps and links collect here, and the server adds them to the answer."""
+    """One call. Gaps and links collect here, and the server adds them to the answer.
+
+    A call without a `limit` is brief: its handler runs again with a smaller page, until the answer fits.
+    """
 
     truncated: bool
+    is_brief: bool
+
+    def most(self, count: int, *, for_each: float = 1) -> int:
+        """The room for a list beside the page: `count`, but in a brief answer only `for_each` of the page's size."""
+
+    def after_page(self, items: Sequence[T]) -> Sequence[T]:
+        """What later pages hold."""
 
     def page(self, items: Sequence[T]) -> Sequence[T]:
         """The part that the request's limit and cursor choose. It sets `next_cursor` and `truncated`."""
@@ -154,10 +176,16 @@ class Query(Protocol):
 
 
 @frozen(kw_only=True)
-class Paged:
+class Limited:
+    """The base of every tool's input."""
+
+    limit: Annotated[int | None, Arg("For whole records, this many. Default: brief ones, within 4 KB.", 1, 100)] = None
+
+
+@frozen(kw_only=True)
+class Paged(Limited):
     """The base of a paged tool's input."""
 
-    limit: Annotated[int, Arg("Items on a page.", 1, 100)] = 25
     cursor: Annotated[str | None, Arg("next_cursor of the previous page, with the same other arguments.")] = None
 
 
@@ -166,7 +194,7 @@ class Found:
     data: object
     """An attrs record."""
     summary: str
-    """One line."""
+    """One line, which opens the answer's text."""
 
 
 @frozen
@@ -215,7 +243,7 @@ class IndexPart(Protocol):
 
 
 class CodeHistory(IndexPart, Protocol):
-    """The history, as a part of the evidence index."""
+    """The history, as a part of the evidence index. Its `open` gives a `HistoryReader`."""
 
 
 class Evidence(Protocol):
@@ -225,6 +253,9 @@ class Evidence(Protocol):
 
     def ask(self, context: "Context", tool: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         """The envelope. A refusal raises `EvidenceError`."""
+
+    def tell(self, context: "Context", tool: str, arguments: Mapping[str, object]) -> str:
+        """The same answer's text."""
 
     def read(self, context: "Context", kind: str, id: str) -> dict[str, Any]: ...
 

@@ -10,6 +10,11 @@ from covledger.api import FileCoverage, NamedTests
 if TYPE_CHECKING:
     from covledger.api import Context, Revision
 
+OLD_JUDGEMENT = (
+    "checked_outdated",
+    "The tests have changed since mutants judged this. `covledger mutate PATH` does again.",
+)
+
 
 @frozen
 class RecordedSnapshot:
@@ -61,15 +66,36 @@ class Measured:
 
 
 @frozen
+class Statement:
+    """What came of breaking one."""
+
+    lines: tuple[int, ...]
+    """Without those of the statements inside it."""
+    state: Literal["checked", "not_checked", "not_judged"]
+
+
+@frozen
+class Judgement:
+    """Of one text."""
+
+    statements: Sequence[Statement] = ()
+    is_whole: bool = False
+    """It has every statement that tests run and that is worth breaking."""
+
+
+@frozen
 class FileEvidence:
     measured: Sequence[Measured]
     """Of exactly that text: at most one for each suite, and complete snapshots first."""
     gap: tuple[str, str] | None
     """(code, sentence): why there is none, or why it is weaker than it looks at the indexed head."""
+    judgement: Judgement = Judgement()
+    is_judgement_old: bool = False
+    """The tests have changed since."""
 
 
 class Recorded(Protocol):
-    """As of the last indexing. Each list is newest first."""
+    """As of the last indexing, or of the last run since. Each list is newest first."""
 
     def coverage(self, files: Iterable[tuple[str, str]]) -> Mapping[str, FileEvidence]:
         """By path, for each (path, git blob id)."""
@@ -112,7 +138,13 @@ class Reviewed:
 
 
 class Manifests(Protocol):
-    """The keeping of a review's manifest, for the evidence index."""
+    """The keeping of what a review or a run found, for the evidence index."""
 
     def leave(self, context: "Context", reviewed: Reviewed) -> None:
         """Keep its manifest for the next index. It never raises, and a repeat costs nothing."""
+
+    def leave_judgements(self, context: "Context", ids: Mapping[str, str], files: Mapping[str, Judgement]) -> None:
+        """Keep what mutants have shown of the tree that has these blobs, by path. It never raises."""
+
+    def announce(self, context: "Context", run_id: str | None) -> None:
+        """Have an enabled index take up what is stored, once that run has ended. It does not wait, or raise."""

@@ -34,6 +34,7 @@ SEMANTICS = Semantics(
     names={
         "vague": "any",
         "null": "nil",
+        "allocator": "new",
         "opaque": "copy min max",
     },
     version_marks=r"[/.]v\d+$|(?:^|(?<=/))go-",
@@ -41,6 +42,7 @@ SEMANTICS = Semantics(
     has_implicit_interfaces=True,
     methods="folder",
     unimported="folder",
+    loads_folders=True,
     locate=_locate,
     manifest=("go.mod", rb'(?m)^module\s+"?([^\s"]+)'),
     definitions_run=False,

@@ -7,9 +7,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-FORMAT = 5
+FORMAT = 6
 MOST_FILES, MOST_BYTES, BUCKETS, HUBS = 25_000, 2 << 20, 64, 25
 CATALOGUE = "catalogue"
+PARAMETER = "\x01"
+"""Between a function's key and the name of a parameter."""
 CALLABLE = frozenset(("function", "method", "constructor", "test"))
 CLASSES = frozenset(("class", "interface", "struct", "enum", "union", "type", "object"))
 STRUCTURAL = frozenset(("defines", "exports", "records_decision", "tests"))
@@ -36,11 +38,14 @@ class Definition(Record, frozen=True):
 class Use(Record, frozen=True):
     owner: str
     kind: str
-    """A kind of edge, or `reads`, which is a call if it turns out to be of a property."""
+    """A kind of edge, or what may turn out to be a call: `reads` of a property, `raises` of a class, or `implies`
+    of a special method. `passes` gives no edge, only `arguments`."""
     chain: str
     """See `_extraction.chains`."""
     arity: int
     span: Span
+    arguments: tuple[tuple[str, str], ...] = ()
+    """(position or keyword, chain)"""
 
 
 class Interface(Record, frozen=True):
@@ -48,7 +53,9 @@ class Interface(Record, frozen=True):
 
     language: str
     names: dict[str, list[str]]
-    """`Outer::name` -> chains. Also `*` (whole imports), `^` (bases), `+` (constructors), `(` (result)."""
+    """`Outer::name` -> chains. Also `*` (whole imports), `^` (bases), `+` (constructors), `(` (result),
+    `)` (the names of positional parameters), `.` (a method that is given its object), a parameter's default, and
+    `[N`, the places and chains of a list or map that is written out."""
     symbols: dict[str, tuple[str, int]]
     """Key -> (kind, which may be `property`; number of parameters, or -1)."""
 
@@ -96,13 +103,18 @@ REASONS = (
     ("inferred", "by following scopes, imports and types"),
     ("inferred", "which constructs its class"),
     ("inferred", "by name alone"),
+    ("inferred", "which is passed or stored for it to use"),
+    ("inferred", "which the language calls for it"),
     ("extracted", "which is not among the indexed files"),
     ("ambiguous", "one of several definitions of that name"),
     ("ambiguous", "if the receiver is of that subtype"),
     ("ambiguous", "perhaps: the receiver's type is unknown"),
     ("ambiguous", "which could not be resolved"),
+    ("observed", "since a test ran both, and no other caller that is known"),
+    ("observed", "as measured, by calls that the source does not show"),
 )
-WRITTEN, FOLLOWED, CONSTRUCTS, NAMED, OUTSIDE, SEVERAL, OVERRIDES, GUESSED, UNRESOLVED = range(len(REASONS))
+WRITTEN, FOLLOWED, CONSTRUCTS, NAMED, PASSED, IMPLIED, OUTSIDE = range(7)
+SEVERAL, OVERRIDES, GUESSED, UNRESOLVED, OBSERVED, OBSERVED_BY_TEST = range(7, len(REASONS))
 
 
 class Linked(Record, frozen=True):
@@ -213,6 +225,11 @@ def shown(node: int) -> str:
 
 def mark(text: str) -> bytes:
     return zlib.crc32(text.encode(errors="replace")).to_bytes(4)
+
+
+def name_key(name: str) -> str:
+    """A map's key that is text, which may be secret."""
+    return "s" + mark(name).hex()
 
 
 def marks(texts: Iterable[str]) -> bytes:

@@ -21,6 +21,11 @@ NodeRole = Literal[
     "last",
     "indexed",
     "slice",
+    "sequence",  # A list or tuple that is written out
+    "mapping",  # The same of a map. Its children are pairs, or names that stand for both key and value
+    "constant",  # What such a map's key, or an index, can be
+    "pattern",  # Names that a sequence is unpacked to
+    "keyword",  # An argument that has a name, and then a value
     "literal",
     "null",
     "own",  # A keyword that is looked up as a name, such as `this`
@@ -42,6 +47,7 @@ NameRole = Literal[
     "null",
     "marker",  # Outside bases that bring no members
     "cast",  # `module.function`, which takes a type and then a value
+    "allocator",  # Built-in functions that take a type, and give an instance of it
     "opaque",  # Outside functions whose result may well be one of the project's own objects
     "same",  # Methods that give the object itself
     "item",  # Methods that give an item of a list or map
@@ -49,6 +55,9 @@ NameRole = Literal[
     "constructor",
     "called",  # The method that calling an object runs
     "entered",  # The method whose result `@entered` binds
+    "iterated",  # The method that gives an iterator, and the iterator's that gives an item
+    "advanced",
+    "subscripted",
 ]
 
 
@@ -105,6 +114,9 @@ class Semantics:
     constructors_are_methods: bool = False
     """They can be called by their own name too."""
     variants_are_called: bool = False
+    keys_are_members: bool = False
+    follows_arguments: bool = False
+    """Its query marks each `@parameter`, and a call has the field `arguments`."""
     has_implicit_interfaces: bool = False
     methods: Literal["inside", "folder", "anywhere"] = "inside"
     """Where a type's methods may be written."""
@@ -112,6 +124,8 @@ class Semantics:
     """What a file sees without importing it. A package spans the folders of its name."""
     folders_hold_definitions: bool = True
     """A folder's members are the definitions in its files, not the files."""
+    loads_folders: bool = False
+    """A file's own statements run whenever any file of its folder is used."""
     files_are_classes: bool = False
     imports_are_textual: bool = False
     """`@everything` only hints at which definition of a name is meant."""

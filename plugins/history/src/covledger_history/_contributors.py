@@ -1,20 +1,20 @@
 """history_list_contributors."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from attrs import field, frozen
 
 from covledger.api import INLINE, plural
-from covledger_evidence_api import EvidenceError, Found, Query
+from covledger_evidence_api import DETAIL, EvidenceError, Found, Query
 
+from ._authorship import Authorship
 from ._inputs import ContributorsInput, Scope, chosen
-from ._past import Past, opening
+from ._past import Past, moment, opening
 from ._reader import Reader
-from ._stored import Commit, Person, event_id
+from ._stored import Commit, Person, Size, event_id
 
-MOST_COMMITS, _MOST_AREAS, _MOST_REVISIONS, _MOST_CITED = 5000, 8, 16, 4
+_MOST_AREAS, _MOST_REVISIONS, _MOST_CITED = 8, 16, 4
 _CAVEATS = (
     "Participation is not ownership, effort or quality.",
     "People are told apart by address, after .mailmap. Lines and files count for a commit's author, and not in merges.",
@@ -28,11 +28,11 @@ class Activity:
     coauthor_participations: int
     additions: int
     deletions: int
-    active_days: int
-    merge_commits: int
-    binary_changes: int
-    generated_changes: int
-    vendored_changes: int
+    active_days: int = field(metadata=DETAIL)
+    merge_commits: int = field(metadata=DETAIL)
+    binary_changes: int = field(metadata=DETAIL)
+    generated_changes: int = field(metadata=DETAIL)
+    vendored_changes: int = field(metadata=DETAIL)
 
 
 @frozen
@@ -43,15 +43,18 @@ class Role:
 
 @frozen
 class Contributor:
-    contributor_id: str
+    contributor_id: str = field(metadata=DETAIL)
     display_name: str
     identity_kind: str
-    alias_count: int
+    alias_count: int = field(metadata=DETAIL)
     """Further spellings of the name or address."""
     activity: Activity
-    areas: Sequence[str]
-    revisions: Sequence[Role]
+    areas: Sequence[str] = field(metadata=DETAIL)
+    revisions: Sequence[Role] = field(metadata=DETAIL)
     evidence_ids: Sequence[str]
+    last_commit_on: str
+    present_lines: int | None = None
+    """Those of a file or an entity that they last edited."""
 
 
 @frozen
@@ -66,18 +69,19 @@ class Contributors:
     to_inclusive: str
     contributors: Sequence[Contributor]
     totals: Group
-    other: Group
-    human_primary_commit_share: float
-    automation_primary_commit_share: float
-    top_human_primary_concentration: float
+    other: Group = field(metadata=DETAIL)
+    human_primary_commit_share: float = field(metadata=DETAIL)
+    automation_primary_commit_share: float = field(metadata=DETAIL)
+    top_human_primary_concentration: float = field(metadata=DETAIL)
     coverage: str
-    caveats: Sequence[str]
+    caveats: Sequence[str] = field(metadata=DETAIL)
 
 
-def _interval(past: Past, scope: Scope) -> tuple[str | None, str, list[Commit]]:
+def _interval(past: Past, scope: Scope | None) -> tuple[str | None, str, list[Commit]]:
+    scope = scope or Scope(kind="exact_interval", to_inclusive=past.head)
     optional = "from_exclusive" if scope.kind == "exact_interval" else "to_inclusive"
     value = chosen(scope, {"release_cycle_through": "tag", "exact_interval": "to_inclusive"}, optional)
-    old, new = (_full_sha(past, each) if each else None for each in (scope.from_exclusive, scope.to_inclusive))
+    old, new = (_commit(past, each) if each else None for each in (scope.from_exclusive, scope.to_inclusive))
     if scope.tag or not new:
         tag = past.release(value)
         if not (cycle := past.outline.cycles.get(tag.commit)):
@@ -86,18 +90,29 @@ def _interval(past: Past, scope: Scope) -> tuple[str | None, str, list[Commit]]:
     positions, related = past.ancestry.between(old, new)
     if not related:
         raise EvidenceError("invalid_input", f"The interval's start, {old}, is no ancestor of its end, {new}.")
-    if not 0 < len(positions) <= MOST_COMMITS:
-        cause = f"The interval has {len(positions):,} commits. Choose one of 1 to {MOST_COMMITS:,}."
-        raise EvidenceError("invalid_input", cause)
+    if not positions:
+        raise EvidenceError("invalid_input", "The interval has no commits. Choose an earlier start.")
     return old, new, sorted((past.commits[each] for each in positions), key=lambda each: -each.time)
 
 
-def _full_sha(past: Past, text: str) -> str:
-    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", sha := text.lower()):
-        raise EvidenceError("invalid_input", "An interval's ends are full SHAs, of 40 or 64 hexadecimal digits.")
-    if not past.knows(sha):
+def _commit(past: Past, text: str) -> str:
+    if not past.knows(sha := past.revision(text)):
         raise EvidenceError("not_found", f"{sha} is not in the indexed history. history_search finds commits.")
     return sha
+
+
+def _authorship(reader: Reader, request: ContributorsInput, sha: str) -> Authorship | None:
+    if request.path and request.entity:
+        raise EvidenceError("invalid_input", "Give a path or an entity, not both.")
+    if request.entity:
+        return reader.of_entity(sha, request.entity)
+    return reader.of_path(sha, request.path) if request.path else None
+
+
+def _narrowed(commits: Sequence[Commit], authorship: Authorship) -> list[Commit]:
+    """Each with the lines that it edited there as its size."""
+    edits = [(each, authorship.edits[each.sha]) for each in commits if each.sha in authorship.edits]
+    return [each._replace(size=Size(1, *counts)) for each, counts in edits if len(each.parents) < 2]
 
 
 def _authored(parts: Iterable[Part]) -> list[Commit]:
@@ -120,7 +135,7 @@ def _activity(parts: Sequence[Part]) -> Activity:
     )
 
 
-def _contributor(parts: Sequence[Part]) -> Contributor:
+def _contributor(parts: Sequence[Part], most_cited: int, lines: Counter[str] | None) -> Contributor:
     person = parts[0][1]
     areas = Counter(area for commit, _ in parts if commit.size for area in commit.size.areas)
     return Contributor(
@@ -134,7 +149,9 @@ def _contributor(parts: Sequence[Part]) -> Contributor:
             Role(commit.sha, "primary" if each is commit.author else "coauthor")
             for commit, each in parts[:_MOST_REVISIONS]
         ],
-        [event_id("commit", commit.sha) for commit, _ in parts[:_MOST_CITED]],
+        [event_id("commit", commit.sha) for commit, _ in parts[:most_cited]],
+        moment(parts[0][0].time)[:10],
+        None if lines is None else lines[person.id],
     )
 
 
@@ -142,6 +159,14 @@ def list_contributors(reader: Reader, query: Query, request: ContributorsInput) 
     past = reader.past
     old, new, commits = _interval(past, request.contributor_scope)
     past.report(query, "sizes_missing")
+    lines = None
+    if authorship := _authorship(reader, request, new):
+        if not (commits := _narrowed(commits, authorship)):
+            raise EvidenceError("not_found", f"No commit of that interval edits {authorship.name}. Widen it.")
+        if authorship.lines is not None:
+            lines = Counter(
+                past.commit(sha).author.id for sha in Counter(authorship.lines).elements() if past.knows(sha)
+            )
     people = defaultdict[str, list[Part]](list)
     for commit in commits:
         for person in (commit.author, *commit.coauthors):
@@ -154,7 +179,7 @@ def list_contributors(reader: Reader, query: Query, request: ContributorsInput) 
         return Group(len(ids), _activity([part for id in ids for part in people[id]]))
 
     humans, machines = ([n for id, n in own.items() if people[id][0][1].kind == k] for k in ("human", "automation"))
-    contributors = [_contributor(people[id]) for id in shown]
+    contributors = [_contributor(people[id], 1 if query.is_brief else _MOST_CITED, lines) for id in shown]
     past.link(query, new)
     result = Contributors(
         old,
@@ -170,4 +195,5 @@ def list_contributors(reader: Reader, query: Query, request: ContributorsInput) 
     )
     names = opening(f"{each.display_name} ({each.activity.primary_commits})" for each in contributors)
     span = f"{f'after {past.name(old)} ' if old else ''}up to {past.name(new)}"
+    span += f" edit {authorship.name}" if authorship else ""
     return Found(result, f"{plural(len(commits), 'commit')} {span}, by {plural(len(order), 'contributor')}{names}")

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from attrs import field, frozen
 
 from covledger.api import TEXT_ONLY, plural, some
-from covledger_evidence_api import Annotation, RecordedReview, RecordedRun, RecordedSnapshot, Tag
+from covledger_evidence_api import DETAIL, Annotation, RecordedReview, RecordedRun, RecordedSnapshot, Tag
 
 from ._changes import Changes, Seen
 from ._inputs import seconds
@@ -47,17 +47,17 @@ class Source:
 class Event:
     id: str
     event_kind: str
-    stage: str = field()
+    stage: str = field(metadata=DETAIL)
     revision_sha: str | None
     """Null for a change that is only known to lie between two snapshots."""
     entity_id: str | None = field(factory=lambda: None)
-    related_entity_id: str | None = field(factory=lambda: None)
+    related_entity_id: str | None = field(factory=lambda: None, metadata=DETAIL)
     """A factory, since a field whose default is None is left out of the JSON, and these two show as null."""
     summary: str = field(converter=_cut)
     trust: str = "extracted"
-    source_id: str
+    source_id: str = field(metadata=DETAIL)
     recorded_at: str
-    episode_keys: Sequence[str]
+    episode_keys: Sequence[str] = field(metadata=DETAIL)
     sources: Sequence[Source] = ()
     available: bool | None = None
     references: Sequence[str] = field(default=(), metadata=TEXT_ONLY)

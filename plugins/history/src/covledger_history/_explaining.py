@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
 from covledger.api import plural, some
-from covledger_evidence_api import Entity, EvidenceError, Found, NodeView, Query
+from covledger_evidence_api import DETAIL, Entity, EvidenceError, Found, NodeView, Query, Story
 
 from ._changes import Seen
 from ._events import Source, commit_kinds, release_id, run_event_id, snapshot_event_id
 from ._inputs import ExplainInput
 from ._lineage import origin
+from ._origins import Origin
 from ._past import moment
 from ._reader import Reader
 from ._stored import event_id, place, weakest
@@ -27,7 +28,7 @@ class Facet:
     status: Literal["evidenced", "qualified_lead", "unknown"]
     summary: str
     trust: str | None = "extracted"
-    sources: Sequence[Source] = ()
+    sources: Sequence[Source] = field(default=(), metadata=DETAIL)
     event_ids: Sequence[str] = ()
 
 
@@ -37,7 +38,8 @@ class Explanation:
     entity_id: str
     facets: Sequence[Facet]
     contradictions: Sequence[str]
-    trust_summary: Mapping[str, int]
+    trust_summary: Mapping[str, int] = field(metadata=DETAIL)
+    introduced: Story | None = None
 
 
 def _unknown(name: str, summary: str, event_ids: Sequence[str] = ()) -> Facet:
@@ -65,26 +67,36 @@ def _why(reader: Reader, last: Seen | None, first: str) -> Facet:
     return Facet("why", "qualified_lead", summary, "ambiguous" if editing[1:] else "inferred", (), ids)
 
 
-def _when(reader: Reader, earlier: Sequence[Seen], born: Seen | None, first: str) -> Facet:
-    past = reader.past
+def _when(reader: Reader, entity: Entity, earlier: Sequence[Seen], found: Origin | None, first: str) -> Facet:
+    past, born = reader.past, origin(earlier)
+
+    def day(sha: str) -> str:
+        return moment(past.commit(sha).time)[:10]
 
     def dated(seen: Seen) -> str:
-        day = moment(past.commit(seen.step.new).time)[:10]
-        return f"{seen.step.when}, {'on' if seen.step.exact else 'by'} {day}"
+        return f"{seen.step.when}, {'on' if seen.step.exact else 'by'} {day(seen.step.new)}"
 
-    day = moment(past.commit(first).time)[:10]
-    summary = (
-        f"It appeared {dated(born)}" if born else f"It was there in the first snapshot, {past.name(first)} of {day}"
-    )
-    summary += f" as {born.place.qualified_name}." if born and born.place.id != earlier[-1].place.id else "."
-    if later := [each for each in earlier if each is not born]:
-        summary += (
-            f" It changed at {plural(len({each.step for each in later}), 'later snapshot')}, last {dated(later[-1])}."
+    if found:
+        summary, was, id = (
+            f"It appeared in {found.sha[:8]}, on {day(found.sha)}",
+            found.place,
+            event_id("commit", found.sha),
         )
+    elif born:
+        summary, was, id = f"It seems to have appeared {dated(born)}", born.place, born.change.id
     else:
-        summary += " It has not changed since."
-    ids = [born.change.id if born else event_id("commit", first), *(each.change.id for each in later[-1:])]
-    return Facet("when", "evidenced", summary, weakest(each.change.trust for each in earlier), (), ids)
+        summary = f"It was there in the first snapshot, {past.name(first)} of {day(first)}"
+        was, id = place(entity), event_id("commit", first)
+    summary += f" as {was.qualified_name}." if was.qualified_name != entity.qualified_name else "."
+    if later := [each for each in earlier if each is not born]:
+        count = plural(len({each.step for each in later}), "later snapshot")
+        summary += f" It changed at {count}, last {dated(later[-1])}."
+    else:
+        summary += " No later snapshot shows a change."
+    trust = found.trust if found else weakest(each.change.trust for each in earlier)
+    is_sure = trust != "ambiguous" and bool(found or not born)
+    ids = [id, *(each.change.id for each in later[-1:])]
+    return Facet("when", "evidenced" if is_sure else "qualified_lead", summary, trust, (), ids)
 
 
 def _how(view: NodeView, source: Source) -> Facet:
@@ -97,8 +109,7 @@ def _how(view: NodeView, source: Source) -> Facet:
     if not parts:
         return _unknown("how", "It has no edges in the graph.")
     read = {*view.outgoing_kinds, *view.incoming_kinds} <= {"defines", "exports", "records_decision"}
-    summary = f"{' '.join(parts)} graph_get_neighbors gives each edge's own trust."
-    return Facet("how", "evidenced", summary, "extracted" if read else "inferred", [source])
+    return Facet("how", "evidenced", " ".join(parts), "extracted" if read else "inferred", [source])
 
 
 def _verification(reader: Reader, query: Query, sha: str, entity: Entity, view: NodeView) -> Facet:
@@ -113,6 +124,7 @@ def _verification(reader: Reader, query: Query, sha: str, entity: Entity, view: 
     ids, summary = [id for id in named if id in reader.events.recorded], " ".join(each.sentence for each in cited)
     if cited and cited[0].ran:
         status: Literal["evidenced", "qualified_lead"] = "evidenced" if cited[0].passed else "qualified_lead"
+        summary = cited[0].sentence if query.is_brief else summary
         return Facet("verification", status, summary, "extracted", [Source.of(place(entity))], ids)
     if cited:
         return _unknown("verification", summary, ids)
@@ -160,10 +172,11 @@ def explain(reader: Reader, query: Query, request: ExplainInput) -> Found:
     last = followed.earlier[-1] if followed.earlier else None
     view, source = reader.index.graph.view(sha, entity), Source.of(place(entity))
     what = f"{entity.kind.capitalize()} {entity.qualified_name}, lines {entity.start_line}-{entity.end_line}."
+    found = reader.origins.of(query, sha, place(entity))
     facets = [
         Facet("what", "evidenced", what, "extracted", [source]),
         why := _why(reader, last, first),
-        _when(reader, followed.earlier, origin(followed), first),
+        when := _when(reader, entity, followed.earlier, found, first),
         _how(view, source),
         verification := _verification(reader, query, sha, entity, view),
         _outcome(reader, sha, last, first),
@@ -173,7 +186,7 @@ def explain(reader: Reader, query: Query, request: ExplainInput) -> Found:
         query.gap("lineage_cut", "Only its newest changes are followed, so it may be older and have changed more.")
     for facet in facets:
         if facet.status == "unknown":
-            query.gap(f"{facet.name}_unknown", facet.summary)
+            query.gap(f"{facet.name}_unknown", "See that facet." if query.is_brief else facet.summary)
     cited = dict.fromkeys(id for facet in facets for id in facet.event_ids)
     names = {entity.id, *(each.place.id for each in followed.earlier)}
     names |= {each.change.old.id for each in followed.earlier if each.change.old}
@@ -188,8 +201,8 @@ def explain(reader: Reader, query: Query, request: ExplainInput) -> Found:
     ]
     runs = [reader.events.recorded[id] for id in verification.event_ids]
     contradictions = [text for each in (*runs, *reversed(notes)) for text in each.contradictions]
-    if len(contradictions) > _MOST_CONTRADICTIONS:
-        query.gap("contradictions_cut", f"Only {_MOST_CONTRADICTIONS} of {len(contradictions)} are listed.")
+    if len(contradictions) > (most := query.most(_MOST_CONTRADICTIONS)):
+        query.gap("contradictions_cut", f"Only {most} of {len(contradictions)} are listed.")
     query.link("entity-lineage", entity.id)
     past.link(query, sha)
     for id in cited:
@@ -198,7 +211,7 @@ def explain(reader: Reader, query: Query, request: ExplainInput) -> Found:
         query.link("annotation", note.id)
     trusts = dict(sorted(Counter(facet.trust or "unknown" for facet in facets).items()))
     disputed = f" {plural(len(contradictions), 'contradiction')}." if contradictions else ""
+    story = reader.story(found.sha, (entity.label, found.place.label)) if found else None
     return Found(
-        Explanation(sha, entity.id, facets, contradictions[:_MOST_CONTRADICTIONS], trusts),
-        f"{what} {why.summary} {verification.summary}{disputed}",
+        Explanation(sha, entity.id, facets, contradictions[:most], trusts, story), f"{what} {when.summary}{disputed}"
     )

@@ -15,8 +15,9 @@ from ._stored import Commit, Person, Size
 
 _MOST_PATHS, _MOST_ISSUES, _MOST_COAUTHORS, _LONGEST_SUBJECT, _LONGEST_MESSAGE = 300, 8, 50, 200, 100_000
 # A partial clone would otherwise fetch what it lacks.
-_DIFF = (
-    *("-c", "protocol.allow=never", "-c", f"core.attributesFile={os.devnull}", "-c", "core.bigFileThreshold=512m"),
+OFFLINE = "-c", "protocol.allow=never"
+DIFF = (
+    *(*OFFLINE, "-c", f"core.attributesFile={os.devnull}", "-c", "core.bigFileThreshold=512m"),
     *("diff-tree", "-r", "-z", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"),
 )
 _COAUTHOR = re.compile(rb"(?im)^co-authored-by:([^<>\n]*)<([^<>\n]*)>")
@@ -39,6 +40,10 @@ class PathChange:
     path: str
     status: str
     old_path: str | None = None
+
+
+def is_changelog(path: str) -> bool:
+    return bool(re.search(rf"(?i)(?:^|/){_CHANGELOG}$", path))
 
 
 def lines(names: Iterable[str]) -> bytes:
@@ -67,7 +72,7 @@ def read_headers(job: Indexing, shas: Sequence[str], salt: str) -> Iterator[Comm
             tuple(parents.decode().split()),
             min(int(time), 2**37) if time.isdigit() else 0,
             decode(day),
-            job.redact(decode(subject[:_LONGEST_MESSAGE]))[:_LONGEST_SUBJECT],
+            job.redact(decode(subject[:_LONGEST_MESSAGE]), code=False)[:_LONGEST_SUBJECT],
             author,
             tuple({each.id: each for each in others if each.id != author.id}.values()),
             # A message that lists many issues is a release note, and would join unrelated work.
@@ -96,7 +101,7 @@ def _identify(job: Indexing, contacts: set[tuple[bytes, bytes]], salt: str) -> M
 
 def read_sizes(job: Indexing, shas: Sequence[str]) -> dict[str, Size]:
     """Empty if git lacks the files' contents."""
-    asked = *_DIFF, "-l1000", "--numstat", "--diff-algorithm=myers", "--root", "--always", "--stdin"
+    asked = *DIFF, "-l1000", "--numstat", "--diff-algorithm=myers", "--root", "--always", "--stdin"
     found: dict[str, list[tuple[str, str, str]]] = {}
     with contextlib.suppress(CovledgerError):
         fields = map(decode, job.git(*asked, stdin=lines(shas)).split(b"\0")[:-1])
@@ -134,9 +139,9 @@ def changed_paths(index: Index, old: str | None, new: str, *, rename_limit: int)
     """With no `old`, `new` is a first commit. Past `rename_limit` files, only unedited renames are found."""
     asked = "--name-status", "--no-commit-id", "--root", *([old] if old else []), new, "--"
     try:
-        listing = index.git(*_DIFF, f"-l{rename_limit}", *asked)
+        listing = index.git(*DIFF, f"-l{rename_limit}", *asked)
     except CovledgerError:
-        listing = index.git(*_DIFF, "-M100%", *asked)  # This needs no file's content.
+        listing = index.git(*DIFF, "-M100%", *asked)  # This needs no file's content.
     fields, found = map(decode, listing.split(b"\0")[:-1]), []
     for status in fields:
         old_path = next(fields) if status[0] == "R" else None

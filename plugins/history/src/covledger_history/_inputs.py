@@ -10,7 +10,7 @@ import attrs
 from attrs import frozen
 
 from covledger.api import Arg
-from covledger_evidence_api import EvidenceError, Paged
+from covledger_evidence_api import EvidenceError, Limited, Paged
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
 _TIME = "RFC 3339, such as 2024-05-01T00:00:00Z."
@@ -60,10 +60,12 @@ class When:
 
 @frozen(kw_only=True)
 class Scope:
-    kind: Annotated[Literal["release_cycle_through", "exact_interval"], Arg("By a release's tag, or by two SHAs.")]
+    kind: Annotated[Literal["release_cycle_through", "exact_interval"], Arg("By a release's tag, or by two commits.")]
     tag: Annotated[str | None, Arg("For release_cycle_through: start where this release's cycle starts.")] = None
-    from_exclusive: Annotated[str | None, Arg("For exact_interval: an ancestor's full SHA. Omit for the root.")] = None
-    to_inclusive: Annotated[str | None, Arg("The last commit's full SHA. A release's is its tag by default.")] = None
+    from_exclusive: Annotated[str | None, Arg("For exact_interval: an ancestor, by SHA or tag. Omit for the root.")] = (
+        None
+    )
+    to_inclusive: Annotated[str | None, Arg("The last commit: HEAD, a SHA or a tag. A release's is its own.")] = None
 
 
 @frozen(kw_only=True)
@@ -91,7 +93,9 @@ class LandmarksInput(Paged):
 
 @frozen(kw_only=True)
 class ContributorsInput(Paged):
-    contributor_scope: Annotated[Scope, Arg("The commits to count: at most 5,000.")]
+    contributor_scope: Annotated[Scope | None, Arg("The commits to count. Default: all, up to HEAD.")] = None
+    path: Annotated[str | None, Arg("Only commits that edit this file, through its renames, or this folder.")] = None
+    entity: Annotated[str | None, Arg("Only commits that edit this function or class, by id or name.")] = None
 
 
 @frozen(kw_only=True)
@@ -101,7 +105,7 @@ class SearchInput(Paged):
 
 
 @frozen(kw_only=True)
-class StateInput:
+class StateInput(Limited):
     reference: Annotated[When, Arg("A commit with a snapshot: a release, or a recent commit of the main line.")]
 
 
@@ -112,7 +116,7 @@ class LineageInput(Paged):
 
 
 @frozen(kw_only=True)
-class ExplainInput:
+class ExplainInput(Limited):
     entity: Annotated[str, _ENTITY]
     reference: Annotated[When, Arg('As of when, such as {"kind": "revision", "revision": "HEAD"}.')]
 
@@ -123,11 +127,11 @@ class TraceInput(Paged):
 
 
 @frozen(kw_only=True)
-class CompareInput:
+class CompareInput(Paged):
     before: Annotated[When, Arg("The older state.")]
     after: Annotated[When, Arg("The newer state.")]
 
 
 @frozen(kw_only=True)
-class EvidenceInput:
+class EvidenceInput(Paged):
     ids: Annotated[tuple[str, ...], Arg("From the evidence_ids, event_ids or source_ids of history results.", 1, 32)]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from attrs import frozen
+from attrs import field, frozen
 
 from covledger.api import plural
-from covledger_evidence_api import EvidenceError, Found, Query
+from covledger_evidence_api import DETAIL, EvidenceError, Found, Query
 
-from ._changes import MOST_LINKS, Followed, Line, Seen
+from ._changes import MOST_LINKS, Line, Seen
 from ._events import Source
 from ._inputs import LineageInput
 from ._past import Past, moment
@@ -18,18 +18,18 @@ from ._stored import Place, place
 @frozen
 class Link:
     id: str
-    from_entity_id: str
+    from_entity_id: str = field(metadata=DETAIL)
     to_entity_id: str
     """For `removed_in`, the first snapshot's commit that lacks it."""
     relation: str
-    before_revision: str
+    before_revision: str = field(metadata=DETAIL)
     after_revision: str
     exact: bool
     """Otherwise it happened in some commit between the two."""
     trust: str
     evidence: str
-    sources: Sequence[Source]
-    candidates: Sequence[str]
+    sources: Sequence[Source] = field(metadata=DETAIL)
+    candidates: Sequence[str] = field(metadata=DETAIL)
 
 
 @frozen
@@ -38,6 +38,7 @@ class Occurrence:
     id: str
     label: str
     path: str
+    line: int
 
 
 @frozen
@@ -54,8 +55,10 @@ class Lineage:
     entity_id: str
     entity_label: str
     entity_kind: str
+    path: str
+    line: int
     lineage: Sequence[Link]
-    occurrences: Sequence[Occurrence]
+    occurrences: Sequence[Occurrence] = field(metadata=DETAIL)
     first_seen: Point
     last_changed: Point | None
     last_present: Point
@@ -72,14 +75,14 @@ def locate(reader: Reader, name: str, sha: str) -> tuple[Place, Line, int]:
     return reader.changes.find_absent(name, line, line[sha])
 
 
-def origin(followed: Followed) -> Seen | None:
+def origin(earlier: Sequence[Seen]) -> Seen | None:
     """How the oldest of its forebears arrived, unless one is older than the first snapshot."""
     born = set()
-    for _, change in followed.earlier:
+    for _, change in earlier:
         if change.old and change.old.id not in born:
             return None
         born |= {change.new.id} if change.new else set()
-    return followed.earlier[0] if followed.earlier else None
+    return earlier[0] if earlier else None
 
 
 def _point(past: Past, seen: Seen) -> Point:
@@ -119,7 +122,7 @@ def lineage(reader: Reader, query: Query, request: LineageInput) -> Found:
     entity, line, at = locate(reader, request.entity, sha)
     holder = list(line)[at]
     followed, first = changes.follow(entity.id, line, at), next(iter(line))
-    seen, born = [*followed.earlier, *followed.later], origin(followed)
+    seen, born = [*followed.earlier, *followed.later], origin(followed.earlier)
     links = [each for each in reversed(seen) if each.change.relation != "added"]
     shown = query.page(links)
     past.report(query)
@@ -134,11 +137,17 @@ def lineage(reader: Reader, query: Query, request: LineageInput) -> Found:
     if vague := sum(not each.step.exact for each in seen):
         query.gap("between_snapshots", f"{plural(vague, 'change')} can only be placed between two snapshots.")
     whole = past.is_root(first)
-    if not born and not whole:
+    if found := reader.origins.of(query, holder, entity):
+        first_seen, since = Point(found.sha, moment(past.commit(found.sha).time), True), f"in {found.sha[:8]}"
+    elif born:
+        first_seen, since = _point(past, born), born.step.when
+    else:
+        first_seen, since = Point(first, moment(past.commit(first).time), whole), f"by {past.name(first)}"
+    if not (found or born or whole):
         query.gap("before_snapshots", f"It may be older than the first snapshot, {past.name(first)}.")
     sides = [(rev, side) for step, c in shown for rev, side in ((step.new, c.new), (step.old, c.old)) if side]
     sides.append((holder, entity))
-    places = {Occurrence(rev, side.id, side.label, side.path) for rev, side in sides}
+    places = {Occurrence(rev, side.id, side.label, side.path, side.start_line) for rev, side in sides}
     occurrences = sorted(places, key=lambda each: (-line[each.revision], each.id))
     for occurrence in occurrences:
         query.link("entity-lineage", occurrence.id)
@@ -148,13 +157,14 @@ def lineage(reader: Reader, query: Query, request: LineageInput) -> Found:
         entity.id,
         entity.label,
         entity.kind,
+        entity.path,
+        entity.start_line,
         [_link(each) for each in shown],
         occurrences,
-        _point(past, born) if born else Point(first, moment(past.commit(first).time), whole),
+        first_seen,
         _point(past, seen[-1]) if seen else None,
         _last_present(past, entity.id, changes.history(entity.id, line), line),
     )
     moves = [each.sentence() for each in links if each.change.relation != "same_as"]
-    since = born.step.when if born else f"{'in' if whole else 'by'} {past.name(first)}"
     counts = f"{plural(len(links) - len(moves), 'edit')} and {plural(len(moves), 'other change')}"
     return Found(result, f"{entity.qualified_name} appeared {since}, then had {counts}. {' '.join(moves[:3])}")

@@ -45,8 +45,9 @@ def search(reader: Reader, query: Query, request: SearchInput) -> Found:
 def get_evidence(reader: Reader, query: Query, request: EvidenceInput) -> Found:
     found, items = reader.events.find(request.ids, reader.events.annotations()), []
     files = reader.index.graph.files(reader.past.head) if any(each.sources for each in found.values()) else {}
-    for event in found.values():
-        items.append(evolve(event, available=all(source.path in files for source in event.sources)))
+    for event in query.page(list(found.values())):
+        is_available = all(source.path in files for source in event.sources)
+        items.append(evolve(event, sources=event.sources[: query.most(len(event.sources))], available=is_available))
         query.link("annotation" if event.event_kind == "user_annotation" else "evidence", event.id)
         query.link("causal-thread", event.id)
         reader.past.link(query, event.revision_sha)

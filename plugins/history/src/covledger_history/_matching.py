@@ -11,12 +11,12 @@ from covledger_evidence_api import Entity
 
 from ._stored import Relation, Trust
 
-_ALIKE, _SIMILAR, _SIMILAR_ELSEWHERE, _NAMESAKE = 0.9, 0.6, 0.75, 0.4
+_ALIKE, _SIMILAR, _SIMILAR_ELSEWHERE, _NAMESAKE, _REWRITTEN = 0.9, 0.6, 0.75, 0.4, 0.1
 _INSIDE, _COVERED, _OWN_GRAMS = 0.5, 0.6, 6
 # Short bodies resemble each other by chance.
-_SHORT = 20
+_SHORT, _LEAST_MEMBERS = 20, 5
 # A 3-gram that many bodies share finds no candidate, which keeps a large rewrite from taking quadratic time.
-_COMMON, _MOST_CANDIDATES = 50, 24
+_COMMON, _MOST_CANDIDATES, _MOST_PAIRS = 50, 24, 250_000
 
 
 @frozen
@@ -37,6 +37,8 @@ def match(
     matcher.by_file(renames)
     matcher.by_name()
     matcher.by_body(lambda old, new: _ALIKE)
+    matcher.by_name_alone()
+    matcher.by_members()
     matcher.by_parts(splitting=True)
     matcher.by_parts(splitting=False)
 
@@ -117,8 +119,43 @@ class _Matcher:
                     continue
                 if (score := self._similarity(old, new)) >= (_NAMESAKE if name is _inner else _SIMILAR):
                     self._pair(old, new, "inferred", f"It keeps its name, and the bodies are {score:.0%} alike.")
-                elif name is _inner and old.token_hash == new.token_hash and old.kind != "file":
+                elif (
+                    (name is _inner or old.path == new.path) and old.token_hash == new.token_hash and old.kind != "file"
+                ):
                     self._pair(old, new, "inferred", "It keeps its name and its text.")
+
+    def by_name_alone(self) -> None:
+        """The same of what nothing resembles: it was too short to compare, or was rewritten as it moved."""
+        gone, come = (_grouped(side.values(), _inner) for side in (self.gone, self.come))
+        for name, (old, *others) in gone.items():
+            if others or len(come.get(name, ())) != 1 or old.kind in ("file", "test"):
+                continue
+            if _family(old) == _family(new := come[name][0]):
+                is_sure = not (old.grams and new.grams) or self._similarity(old, new) >= _REWRITTEN
+                self._pair(old, new, "inferred" if is_sure else "ambiguous", "It keeps its name, which no other has.")
+
+    def by_members(self) -> None:
+        """A class that was renamed and reworked at once is known by its members' names."""
+        olds, news = self._member_names(self.gone), self._member_names(self.come)
+        for old, before in olds.items() if len(olds) * len(news) <= _MOST_PAIRS else ():
+            alike = [
+                new
+                for new, after in news.items()
+                if len(before & after) >= max(_LEAST_MEMBERS, _SIMILAR * len(before | after))
+            ]
+            if len(alike) == 1:
+                self._pair(old, alike[0], "inferred", f"It keeps {len(before & news[alike[0]])} of its members' names.")
+
+    @staticmethod
+    def _member_names(side: Mapping[str, Entity]) -> dict[Entity, set[str]]:
+        """Without those that any class may have."""
+        members = _grouped((each for each in side.values() if each.kind in ("method", "field")), _owner)
+        classes = (
+            each for each in side.values() if each.kind in ("class", "struct") and each.qualified_name in members
+        )
+        return {
+            each: {m.label for m in members[each.qualified_name] if not m.label.startswith("__")} for each in classes
+        }
 
     def _overlapping(
         self, these: Mapping[str, Entity], those: Mapping[str, Entity]

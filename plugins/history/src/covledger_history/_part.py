@@ -18,14 +18,15 @@ from covledger_evidence_api import (
 )
 
 from . import _building, _inputs
-from ._contributors import MOST_COMMITS, list_contributors
+from ._comparing import compare
+from ._contributors import list_contributors
 from ._explaining import explain
 from ._inputs import Seed, StateInput, TraceInput, When
 from ._lineage import lineage
 from ._lookups import get_evidence, read_annotation, read_evidence, search
 from ._reader import Reader
 from ._releases import cycle_scope, list_landmarks, list_releases
-from ._states import compare, get_state
+from ._states import get_state
 from ._tracing import trace
 
 _TOOLS = (
@@ -43,7 +44,8 @@ _TOOLS = (
     ),
     EvidenceTool(
         "history_list_contributors",
-        "Count who authored and co-authored the commits of a release cycle or an interval, and in which folders.",
+        "Who knows this code: the authors of a path or an entity, with their commits and present lines. Or those of a "
+        "release cycle, an interval or the whole history.",
         _inputs.ContributorsInput,
         list_contributors,
     ),
@@ -69,8 +71,9 @@ _TOOLS = (
     ),
     EvidenceTool(
         "history_explain",
-        "Explain one entity as of a commit: what it is, why and when it changed, how it connects, which recorded runs "
-        "and tests executed it, and its release. Each facet is evidenced, only a lead, or unknown.",
+        "Explain one entity as of a commit: what it is, which commit introduced it and why, when it changed, "
+        "how it connects, which recorded runs and tests executed it, and its release. Each facet is "
+        "evidenced, only a lead, or unknown.",
         _inputs.ExplainInput,
         explain,
     ),
@@ -83,7 +86,8 @@ _TOOLS = (
     ),
     EvidenceTool(
         "history_compare",
-        "Compare two releases, commits or dates: added, removed and changed nodes, edges and paths, and event counts.",
+        "What changed between two releases, commits or dates: the changelog's new entries, and each definition that "
+        "was removed, renamed, added, changed or moved.",
         _inputs.CompareInput,
         compare,
     ),
@@ -118,7 +122,7 @@ def _listed_releases(reader: Reader) -> Iterator[tuple[str, str]]:
 
 def _listed_cycles(reader: Reader) -> Iterator[tuple[str, str]]:
     for tag in reversed(reader.past.tags.values()):
-        if (cycle := reader.past.outline.cycles.get(tag.commit)) and cycle.commit_count <= MOST_COMMITS:
+        if tag.commit in reader.past.outline.cycles:
             yield cycle_scope(tag.name), f"Contributors to {tag.name}"
 
 
@@ -165,7 +169,7 @@ _RESOURCES = (
 
 class History:
     def version(self, context: Context) -> str:
-        return "3"
+        return "4"
 
     def tools(self) -> Sequence[EvidenceTool]:
         return _TOOLS

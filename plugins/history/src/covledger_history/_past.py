@@ -61,6 +61,11 @@ class Past:
         order = sorted(self.tags_at, key=lambda sha: (self.commit(sha).time, self.ancestry.position[sha]))
         return self.ancestry.first_reached_by(order)
 
+    @cached_property
+    def brought_by(self) -> Mapping[int, str]:
+        """By a commit's position, the first commit of the main line that has it."""
+        return self.ancestry.first_reached_by([each.sha for each in reversed(self.main_line)])
+
     @property
     def coverage(self) -> str:
         return "partial" if self.outline.partial else "complete"

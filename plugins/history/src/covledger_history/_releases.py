@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from attrs import frozen
+from attrs import field, frozen
 
 from covledger.api import plural, some
-from covledger_evidence_api import Found, Query, Tag
+from covledger_evidence_api import DETAIL, Found, Query, Tag
 
 from ._events import release_id
 from ._inflections import LEAST_COMMITS, Inflection
@@ -20,7 +20,7 @@ _MOST_TAGS = 10
 
 @frozen
 class Interval:
-    from_exclusive_sha: str | None
+    from_exclusive_sha: str | None = field(metadata=DETAIL)
     commit_count: int
     coverage: str
 
@@ -29,12 +29,12 @@ class Interval:
 class Release:
     id: str
     tag: str
-    tag_kind: str
+    tag_kind: str = field(metadata=DETAIL)
     revision_sha: str
-    ordinal: int | None
+    ordinal: int | None = field(metadata=DETAIL)
     tagged_at: str
     coincident_tags: Sequence[str]
-    evidence_ids: Sequence[str]
+    evidence_ids: Sequence[str] = field(metadata=DETAIL)
     interval: Interval | None
 
 
@@ -48,14 +48,14 @@ class Landmark:
     id: str
     kind: str
     revision_sha: str
-    ordinal: int | None
+    ordinal: int | None = field(metadata=DETAIL)
     label: str
     tags: Sequence[str]
     trust: str
     score_milli: int | None
     reasons: Sequence[str]
     caveats: Sequence[str]
-    evidence_ids: Sequence[str]
+    evidence_ids: Sequence[str] = field(metadata=DETAIL)
 
 
 @frozen

@@ -5,10 +5,10 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from covledger.api import plural, quote
-from covledger_evidence_api import EvidenceError, Found, Query, Tag, evidence_id
+from covledger_evidence_api import DETAIL, EvidenceError, Found, Query, Tag, evidence_id
 
 from ._changes import Seen
 from ._events import Event, change_kind, commit_kinds, step_episode
@@ -43,10 +43,10 @@ class Lead:
 
 @frozen
 class Episode:
-    id: str
+    id: str = field(metadata=DETAIL)
     episode_keys: Sequence[str]
     events: Sequence[Event]
-    links: Sequence[EventLink]
+    links: Sequence[EventLink] = field(metadata=DETAIL)
     qualified_leads: Sequence[Lead]
     stages_present: Sequence[str]
     gaps: Sequence[str]
@@ -123,7 +123,7 @@ class _Tracer:
         found = [*map(self.events.of_change, seen), *(each for each in self.live if each.entity_id in ids)]
         self.wanted = {each.id: each for each in found}
         # What the first commit brought has no stored change.
-        rooted = past.is_root(first := next(iter(line))) and not origin(followed)
+        rooted = past.is_root(first := next(iter(line))) and not origin(followed.earlier)
         return [*map(home, found), *[f"commit:{first}"] * rooted]
 
     def episode(self, query: Query, name: str, room: int, leads: int) -> Episode:
@@ -156,7 +156,7 @@ class _Tracer:
         return Episode(
             evidence_id("episode", name),
             keys[: 2 * room],
-            [evolve(each, sources=each.sources[:_MOST_SOURCES]) for each in shown],
+            [evolve(each, sources=each.sources[: query.most(_MOST_SOURCES, for_each=0.2)]) for each in shown],
             list(_links(shown)),
             list(itertools.islice(self._leads(set(keys), commits, changes), leads)),
             [stage for stage in _STAGES if stage in stages],
@@ -244,8 +244,9 @@ def trace(reader: Reader, query: Query, request: TraceInput) -> Found:
     shown, episodes = query.page(names), []
     for name in shown:
         query.check()
-        room = min(max(_PAGE_EVENTS // len(shown), 2), _MOST_EVENTS)
-        episodes.append(tracer.episode(query, name, room, min(_PAGE_LEADS // len(shown), _MOST_LEADS)))
+        room = max(query.most(min(_PAGE_EVENTS // len(shown), _MOST_EVENTS), for_each=2 / len(shown)), 2)
+        leads = query.most(min(_PAGE_LEADS // len(shown), _MOST_LEADS), for_each=0.5 / len(shown))
+        episodes.append(tracer.episode(query, name, room, leads))
     if query.truncated and len(shown) > 1:
         query.gap(
             "episodes_cut", "A page's episodes share room for events and leads. A lower limit shows more of each."

@@ -35,5 +35,6 @@ SYNTAX = Syntax(
     family="javascript",
     assertion='(call_expression function: (identifier) @_name (#any-of? @_name "assert" "invariant")) @assertion',
     falls_through=True,
+    inert=rb"require\.main ?===? ?module|import\.meta\.(?:vitest|main|hot)",
     counting="istanbul",
 )

@@ -44,6 +44,11 @@ class Conclusion:
         return self.is_final and self.why not in (UNUSABLE, _REASONS["timeout"])
 
 
+def best_of(conclusions: list[Conclusion]) -> Conclusion:
+    """Of one statement in several suites."""
+    return min(conclusions, key=lambda each: ("checked", "not_judged", "unchecked", "nothing").index(each.state))
+
+
 @define(eq=False)
 class Case:
     subject: Subject

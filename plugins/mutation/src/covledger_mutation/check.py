@@ -12,7 +12,8 @@ from covledger_testrun_api import Suite
 from covledger_verify_api import Checked, Remark, Survivor, Unchecked, Verifying
 
 from . import BUDGET
-from .cases import OUT_OF_TIME, Case, Conclusion
+from .cases import OUT_OF_TIME, Case, Conclusion, best_of
+from .evidence import leave
 from .kept import Kept
 from .reach import Reach
 from .schedule import ADVISED, Schedule
@@ -23,7 +24,6 @@ from .workshop import Workshop
 _LEAST_SECONDS = 10
 # No budget reaches further, and each costs time before any mutant runs.
 _MOST_STATEMENTS, _MOST_COVERED = 1500, 100
-_BEST_FIRST = ("checked", "not_judged", "unchecked", "nothing")
 
 
 def check(verifying: Verifying) -> Iterator[Checked | Remark]:
@@ -47,6 +47,7 @@ class _Check:
         covered = [each for each in self._covered() if each not in changed]
         # Most rewritten tests are no weaker, so they get only a part of what is left.
         older = self._judge(covered[:_MOST_COVERED], parts=3 if changed else 1)
+        leave(self._verifying, older | found)
         suspects = [subject for subject, each in older.items() if each.state == "unchecked" and each.is_final]
         lost = self._noticed_before(suspects)
         self._not_judged.update(each.why for each in found.values() if each.state == "not_judged")
@@ -112,8 +113,7 @@ class _Check:
                 if subject not in found or found[subject].state != "checked"
             ]
             for case, conclusion in self._in_suite(suite, cases, self._share(parts * (len(routes) - done))).items():
-                rivals = [conclusion, found.get(case.subject, conclusion)]
-                found[case.subject] = min(rivals, key=lambda each: _BEST_FIRST.index(each.state))
+                found[case.subject] = best_of([conclusion, found.get(case.subject, conclusion)])
         return _without_unsure({each: found[each] for each in subjects if each in found})
 
     def _in_suite(self, suite: Suite, cases: Sequence[Case], left: Callable[[], float]) -> dict[Case, Conclusion]:

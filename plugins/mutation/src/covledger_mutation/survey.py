@@ -9,7 +9,8 @@ from attrs import Factory, define, frozen
 from covledger.api import plural
 from covledger_verify_api import Verifying
 
-from .cases import Case, Conclusion, reason_for
+from .cases import Case, Conclusion, best_of, reason_for
+from .evidence import leave
 from .reach import Reach
 from .records import State
 from .schedule import Schedule
@@ -55,6 +56,7 @@ def survey(verifying: Verifying, paths: Sequence[str]) -> Survey:
                 for result in _results(case, conclusion):
                     rivals = [found.results.get(result.candidate, result), result]
                     found.results[result.candidate] = min(rivals, key=lambda each: _BEST_FIRST.index(each.state))
+    leave(verifying, {subject: best_of(each) for subject, each in conclusions.items() if each}, paths)
     for subject in (each for each in wanted if not conclusions[each]):
         found.results |= {each: Result(subject, each, "not_run") for each in _whatever_the_values(subject)}
     reasons = Counter(each.why for each in found.results.values() if each.state == "not_judged")

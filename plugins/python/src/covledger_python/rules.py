@@ -48,6 +48,7 @@ SYNTAX = Syntax(
     chained="elif_clause",
     arm=_arm,
     waiver=rb"(?i)#\s*pragma[:\s]?\s*no\s*branch|\bif (?:True|False|[01]|(?:\w+\.)?TYPE_CHECKING):",
+    inert=rb"""(?:not )?(?:\w+\.)?(?:TYPE_CHECKING|MYPY)|__name__ ?[=!]= ?["']__main__["']""",
     counting="arcs",
     tests=rb"class \w+\([\w.]*TestCase\)|def test_\w*\(\)",
 )

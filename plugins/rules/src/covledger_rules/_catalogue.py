@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 from attrs import Factory, define, frozen
 
 from covledger.api import Roles
-from covledger_evidence_api import CodeFile, EvidenceError, Index, evidence_id
+from covledger_evidence_api import OLD_JUDGEMENT, CodeFile, EvidenceError, Index, evidence_id
 
 from . import _wording
 from ._comparison import Comparison, compare
@@ -19,7 +19,7 @@ from ._generations import Generation, Placed, Unit, read_units
 from ._model import Fact
 from ._relations import Dependencies
 from ._sources import Sources
-from ._verdicts import Tested, judge
+from ._verdicts import Checked, Tested, check, judge
 
 T = TypeVar("T")
 _ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?|scripts?|benchmarks?|tools|\.\w+)/")
@@ -48,7 +48,8 @@ class Entry:
     domain_id: str
     lifecycle: str
     tested: Tested | None = None
-    """None outside the head."""
+    checked: Checked | None = None
+    """Both are None outside the head."""
 
 
 def folder_of(path: str) -> str:
@@ -138,9 +139,9 @@ class Catalogue:
                 found = evidence[unit.file.path]
                 verdicts = judge([each.rule for each in unit.rules], unit.syntax, found.measured)
                 for each, verdict in zip(unit.rules, verdicts, strict=True):
-                    entries[each].tested = verdict
-                if found.gap:
-                    gaps[unit.file.path] = found.gap
+                    entries[each].tested, entries[each].checked = verdict, check(each.rule, verdict, found.judgement)
+                if gap := found.gap or (found.is_judgement_old and OLD_JUDGEMENT):
+                    gaps[unit.file.path] = gap
         ranks = sorted(rank for unit in holding for rank in _ranks(generation, unit, self.sources.roles))
         ranked = [entries[each] for *_, each in ranks]
         sources = {id: unit for unit in holding for id in (unit.id, path_id(unit.file.path))}

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-ANALYSER, VERSION = "rules", "1"
+ANALYSER, VERSION = "rules", "2"
 Form = Literal["if", "ternary", "assert", "arm", "default", "catch", "calculation", "transaction"]
 Kind = Literal[
     "transaction",

@@ -9,12 +9,13 @@ from typing import Literal
 from attrs import frozen
 
 from covledger.api import FileCoverage
-from covledger_evidence_api import Measured
+from covledger_evidence_api import Judgement, Measured
 from covledger_rules_api.syntax import Syntax
 
 from ._model import Point, Probe, Rule
 
 Tested = Literal["both_ways", "true_only", "false_only", "one_way", "never_run", "reached", "executed", "unknown"]
+Checked = Literal["checked", "not_checked", "not_run", "not_judged"]
 Known = bool | None
 _CONDITIONAL = ("if", "ternary", "assert", "arm")
 _ARC = re.compile(r"(?:0,jump to line )?(-?\d{1,9})|0,(?:return from|exit |jump to the function exit).*")
@@ -188,6 +189,20 @@ def _verdict(rule: Rule, ways: Sequence[_Ways], whole: bool) -> Tested:
         return "true_only" if held else "reached"
     ran = [each for each in ways if each.reached is not False]
     return "one_way" if whole and len(ran) == 1 and ran[0].single else "reached"
+
+
+def check(rule: Rule, tested: Tested, judgement: Judgement) -> Checked:
+    """Whether a test would notice a fault in its condition and its effects."""
+    has_otherwise = any(fact.role == "otherwise" for fact in rule.facts) and rule.form != "assert"
+    is_missed = tested == "true_only" and has_otherwise
+    if is_missed or tested in ("never_run", "false_only") or (tested == "one_way" and has_otherwise):
+        return "not_run"
+    lines = {line for fact in rule.facts for line in range(fact.span.line, fact.span.end_line + 1)}
+    own = [each for each in judgement.statements if not lines.isdisjoint(each.lines)]
+    if any(each.state == "not_checked" for each in own):
+        return "not_checked"
+    is_judged = any(rule.line in each.lines for each in own) or (own and rule.form not in _CONDITIONAL)
+    return "checked" if is_judged and all(each.state == "checked" for each in own) else "not_judged"
 
 
 def tests_at(point: Point | None, measured: Sequence[Measured]) -> list[str]:

@@ -86,6 +86,8 @@ class Syntax:
     """Matches at the start of a call that raises."""
     tests: bytes = b"(?!)"
     """Matches at the start of a scope or an attribute that is test code."""
+    inert: bytes = b"(?!)"
+    """Matches a whole condition that is for a tool, and decides nothing while the program runs."""
     family: str = ""
     """Languages whose functions may call one another share it."""
     has_implicit_this: bool = False

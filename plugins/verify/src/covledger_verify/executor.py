@@ -166,6 +166,8 @@ class Verifier:
         answer = judge.judge(attempts, work.unavailable, writes, work.remarks, snapshot, flaky)
         if not under_way.lent_to:
             self._leave_manifest(context, change, answer, snapshot)
+        if manifests := self._project.optional(Manifests):
+            manifests.announce(context, answer.run_id)
         if not (under_way.lent_to or writes.edited or work.unavailable):
             visits.push(attempts, answer)
         answer = evolve(answer, notes=(*visits.notes, *answer.notes))

@@ -32,3 +32,8 @@
 
 (call_expression function: (_) @callee)
 (composite_literal type: (_) @type)
+(argument_list [(identifier) (selector_expression)] @mention)
+(literal_element [(identifier) (selector_expression)] @mention)
+(return_statement (expression_list [(identifier) (selector_expression)] @mention))
+(assignment_statement right: (expression_list [(identifier) (selector_expression)] @mention))
+(var_spec value: (expression_list [(identifier) (selector_expression)] @mention))

@@ -10,14 +10,15 @@ from tree_sitter import Node, Query, QueryCursor
 from covledger_graph_api.semantics import text
 
 from .._conventions import Dialect
-from .._records import CALLABLE, CLASSES, Definition, Extract, Interface, Span, Status, Use
+from .._records import CALLABLE, CLASSES, PARAMETER, Definition, Extract, Interface, Span, Status, Use
 from .chains import NOTHING, UNKNOWN, Chain
+from .flows import arguments_of, is_followed, positional_names, unpacked
 from .scopes import Binding, Scope, Scopes, fixed
 from .tokens import Tokens
 
 Match = dict[str, list[Node]]
 _KINDS = CALLABLE | CLASSES | {"module", "field"}
-_SOURCES: dict[str, Chain] = {"value": (), "each": ("[",), "entered": ("w",)}
+_SOURCES: dict[str, Chain] = {"value": (), "each": ("e",), "entered": ("w",)}
 _DECISION = re.compile(r"\b(?:WHY|DECISION|TRADEOFF):.*")
 _EXCERPT, _DEEPEST_QUERY, _LONGEST_KEY = 140, 400, 600
 
@@ -35,29 +36,40 @@ class Extractor:
         self._ordinals: Counter[str] = Counter()
         self._names: set[int] = set()
         self._uses: dict[tuple[str, str, Chain, int], Node] = {}
+        self._passes: dict[tuple[Chain, tuple[tuple[str, str], ...]], Node] = {}
+        self._signatures: dict[str, list[str]] = {}
+        self._defaults: dict[str, Node] = {}
         self._whole = True
 
     def run(self, query: Query) -> tuple[Extract, list[bytes]]:
         """Also each definition's grams."""
         cursor = QueryCursor(query)
         cursor.set_max_start_depth(_DEEPEST_QUERY)
-        matches = [match for _, match in cursor.matches(self._root)]
-        comments = [match["comment"][0] for match in matches if "comment" in match]
-        dedents = [match["indented"][0].end_byte for match in matches if "indented" in match]
-        matches = [match for match in matches if "indented" not in match]
+        numbered = cursor.matches(self._root)
+        comments = [match["comment"][0] for _, match in numbered if "comment" in match]
+        prose = [match["prose"][0] for _, match in numbered if "prose" in match]
+        dedents = [match["indented"][0].end_byte for _, match in numbered if "indented" in match]
+        matches = [match for _, match in numbered if match.keys().isdisjoint(("indented", "prose", "implies"))]
         called = {match["callee"][0].id for match in matches if "callee" in match}
         matches = [match for match in matches if "read" not in match or match["read"][0].id not in called]
-        declaring = [match for match in matches if "callee" not in match and "read" not in match]
+        declaring = [match for match in matches if match.keys().isdisjoint(("callee", "read", "mention"))]
         self._define(declaring)
         for match in declaring:
             self._bind(match)
         for match in matches:
             self._use(match)
+        # Of the patterns that match one operand, the last is the most particular.
+        implying = sorted((each for each in numbered if "implies" in each[1]), key=lambda each: each[0])
+        for match in {match["implies"][0].id: match for _, match in implying}.values():
+            self._imply(match)
         interface = Interface(self._language, self._shared(), self._symbols)
-        definitions, grams = self._definitions(comments, dedents)
+        definitions, grams = self._definitions(comments, prose, dedents)
         uses = [Use(o, kind, "\t".join(chain), n, self._span(at)) for (o, kind, chain, n), at in self._uses.items()]
         uses.sort(key=lambda use: use.span)
         cited = {each.span[0] for each in definitions} | {each.span[0] for each in uses}
+        uses += [
+            Use("", "passes", "\t".join(to), -1, self._span(at), given) for (to, given), at in self._passes.items()
+        ]
         lines = {line: self._excerpt(line) for line in sorted(cited)}
         whole = self._whole and not self._root.has_error and not _deeper(self._root, _DEEPEST_QUERY)
         status: Status = "indexed" if whole else "error"
@@ -119,18 +131,36 @@ class Extractor:
             home.bind("+" if kind == "constructor" else name, fixed(0, "d" + scope.key))
             if kind == "constructor" and self._semantics.constructors_are_methods:
                 home.bind(name, fixed(0, "d" + scope.key))
-        if declared.first_parameter != "plain" and home.type and parameters and arity:
+        is_bound = declared.first_parameter != "plain" and bool(home.type)
+        if parameters and self._semantics.follows_arguments:
+            self._signatures[scope.key + "::)"] = positional_names(parameters)[is_bound:]
+            if is_bound and declared.first_parameter == "instance":
+                self._signatures[scope.key + "::."] = []
+        if is_bound and home.type and parameters and arity:
             own_type = home.type if declared.first_parameter == "class" else (*home.type, "*")
             first = text(parameters.named_children[0]).partition(":")[0]
             scope.bind(first, Binding(node.start_byte, lambda _: own_type, declared=True))
 
-    def _binding(self, match: Match, at: int) -> Binding:
+    def _binding(self, match: Match, at: int, further: Chain = ()) -> Binding:
         if "type" in match and text(match["type"][0]) not in self._dialect.names["inferred"]:
             return Binding(at, lambda depth: self._read.instance(match["type"][0], depth), declared=True)
         if not (capture := next((each for each in _SOURCES if each in match), None)):
             return fixed(at, "?")
-        node, steps = match[capture][0], _SOURCES[capture]
-        return Binding(max(at, node.end_byte), lambda depth: self._read.value(node, depth) + steps)
+        node, steps = match[capture][0], _SOURCES[capture] + further
+        is_certain = capture == "value" and self._is_unconditional(node)
+        return Binding(max(at, node.end_byte), lambda depth: self._read.value(node, depth) + steps, False, is_certain)
+
+    def _is_unconditional(self, node: Node) -> bool:
+        line = self._lines[node.start_point[0]]
+        return self._semantics.is_indented and not line[:1].isspace() and b":" not in line[: node.start_point[1]]
+
+    def _bind_parameter(self, match: Match) -> None:
+        node = match["parameter"][0]
+        if (scope := self._scopes.at(node.start_byte)).kind in CALLABLE:
+            key = f"{scope.key}{PARAMETER}{text(node)}"
+            scope.bind(text(node), fixed(node.end_byte + 1, "p" + key))
+            if "otherwise" in match:
+                self._defaults[key] = match["otherwise"][0]
 
     def _bind(self, match: Match) -> None:
         for node in match.get("bind", ()):
@@ -140,6 +170,16 @@ class Extractor:
                 binding = self._binding(match, node.end_byte)
                 binding.at = scope.node.start_byte if "early" in match else binding.at
                 scope.bind(text(node), binding)
+        if "parameter" in match:
+            self._bind_parameter(match)
+        for node, steps in unpacked(self._dialect, match["unpacked"][0]) if "unpacked" in match else ():
+            binding = self._binding(match, node.end_byte + 1, steps)
+            self._scopes.at(node.start_byte).bind(text(node), binding)
+        if "yielded" in match:
+            given = match["yielded"][0]
+            self._scopes.at(given.start_byte).bind(
+                "(", Binding(0, lambda depth: (*self._read.value(given, depth), "]"))
+            )
         if "member" in match and (owner := self._scopes.at((node := match["member"][0]).start_byte).owner):
             owner.bind(text(node), self._binding(match, node.end_byte))
         elif "returns" in match or "return" in match:
@@ -166,7 +206,8 @@ class Extractor:
                 yield each.name, (*module, *("." + member for member in each.members)), each.node
             return
         node = match["module"][0]
-        spec = "".join(self._redact(text(node)).split()).strip("\"'`")
+        # Only an address can hold a secret, and an alias such as `~/a` would be taken for a machine's path.
+        spec = "".join((self._redact(text(node)) if "://" in text(node) else text(node)).split()).strip("\"'`")
         chain: Chain = ("m" + ("self::" if "child" in match else "") + spec,)
         name = "*" if "everything" in match else ""
         if "imported" in match:
@@ -190,6 +231,17 @@ class Extractor:
             arity = match["arguments"][0].named_child_count if "arguments" in match else -1
             if chain[-1] != "^" or self._semantics.super_constructs:
                 self._note("calls", chain, node, arity)
+            call = node.parent if self._semantics.follows_arguments and chain[0][0] in "ndcp" else None
+            if call and (given := arguments_of(self._read, self._dialect, call)):
+                self._passes.setdefault((chain, given), node)
+        elif "decorator" in match:
+            chain, name = self._read.value(node := match["decorator"][0]), match["decorated"][0]
+            self._note("calls", chain, node)
+            self._passes.setdefault((chain, (("0", "d" + self._scopes.at(name.start_byte).key),)), node)
+        elif "mention" in match or "raised" in match:
+            node = (match.get("mention") or match["raised"])[0]
+            if (chain := self._read.value(node))[0][0] in "ndm" and chain[-1][0] in "ndm.":
+                self._note("references" if "mention" in match else "raises", chain, node)
         elif "read" in match:
             node = match["read"][0]
             if len(chain := self._read.value(node)) > 2 and chain[0][0] in "ndm" and chain[-2][0] != ".":
@@ -210,28 +262,45 @@ class Extractor:
             for node in self._read.type_names(annotation):
                 self._note("has_type", self._read.named(node), node)
 
+    def _imply(self, match: Match) -> None:
+        """A capture `@method.NAME` names a special method of the operand, and `@iterator.NAME` one of its iterator."""
+        if is_followed(chain := self._read.value(node := match["implies"][0])):
+            methods = [each[6:] for each in match if each.startswith("method.")]
+            for method in methods:
+                self._note("implies", (*chain, method), node)
+            for method in (each[8:] for each in match if each.startswith("iterator.")):
+                self._note("implies", (*chain, methods[0], "(", method), node)
+
     def _note(self, kind: str, chain: Chain, node: Node, arity: int = -1) -> None:
-        if len(chain) > 1 or chain[0][0] in "ndm":
+        if len(chain) > 1 or is_followed(chain):
             self._uses.setdefault((self._scopes.at(node.start_byte).key, kind, chain, arity), node)
 
     def _shared(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
+        names = dict(self._signatures)
+        for key, node in self._defaults.items():
+            if is_followed(chain := self._read.value(node)):
+                names[key] = ["\t".join(chain)]
         for scope in self._scopes.all:
             for name, bound in scope.names.items():
-                if scope.shared or (name == "(" and scope.kind):
+                if (scope.shared or (name == "(" and scope.kind)) and not name.endswith("]"):
                     chosen = [each for each in bound if each.declared] or bound
                     chains = [each.get() for each in chosen[: None if name == "*" else 32]]
-                    known = ["\t".join(each) for each in chains if each not in (NOTHING, UNKNOWN)]
+                    # A function that hands back its argument would give each caller those of all the others.
+                    kept = (each for each in chains if name != "(" or each[0][0] != "p")
+                    known = ["\t".join(each) for each in kept if each not in (NOTHING, UNKNOWN)]
                     key = f"{scope.key}::(" if name == "(" else scope.prefix + name
                     if known or name != "(":
                         names[key] = list(dict.fromkeys(names.get(key, []) + known))
-        return names
+        return names | {f"[{number}": parts for number, parts in self._read.containers.items()}
 
-    def _definitions(self, comments: list[Node], dedents: list[int]) -> tuple[list[Definition], list[bytes]]:
+    def _definitions(
+        self, comments: list[Node], prose: list[Node], dedents: list[int]
+    ) -> tuple[list[Definition], list[bytes]]:
         size = len(self._source)
         nodes = [(self._semantics.declaration(scope.node).whole, body) for scope, _, _, body in self._defined]
         cuts = [at for pair in nodes for node in pair if node for at in node.byte_range]
-        tokens = Tokens(self._source, cuts, dict(each.byte_range for each in comments), dedents)
+        unread, unlike = dict(each.byte_range for each in comments), dict(each.byte_range for each in prose)
+        tokens = Tokens(self._source, cuts, unread, unlike, dedents)
         last = max(len(self._lines) - (not self._lines[-1]), 1)
         span = 1, 1, last, self._column(last - 1, len(self._lines[last - 1]))
         found, grams = [Definition("", "file", "", "", span, 1, tokens.digest(0, size))], [tokens.grams(0, size, "")]

@@ -17,6 +17,8 @@ class Binding:
     read: Callable[[int], Chain]
     """Given the depth so far."""
     declared: bool = False
+    is_certain: bool = False
+    """It is a statement of the file's own, under no condition."""
     chain: Chain | None = None
 
     def get(self, depth: int = 0) -> Chain:
@@ -82,6 +84,8 @@ class Scopes:
 
     def look_up(self, name: str, at: int, depth: int) -> Chain:
         scope = start = self.at(at)
+        if name.endswith("]"):
+            return self._choose(start.names.get(name, []), at, depth, True) or UNKNOWN
         if start.owner and (own := start.owner.type):
             if name in self._semantics.own_object:
                 return (*own, "*")
@@ -102,7 +106,16 @@ class Scopes:
             scope = scope.parent
         if implicit and start.owner and start.owner.type:
             return (*start.owner.type, "~" + name)
-        return ("n" + name,)
+        return (self._reassigned(name, at, depth) if start is self.top else None) or ("n" + name,)
+
+    def _reassigned(self, name: str, at: int, depth: int) -> Chain | None:
+        """The file's own statements run in order, so they see a name's latest value and not all of them."""
+        if len(bound := self.top.names.get(name, [])) < 2:
+            return None
+        latest = max((each for each in bound[:200] if each.at <= at), key=lambda each: each.at, default=None)
+        return (
+            chain if latest and latest.is_certain and (chain := latest.get(depth)) not in (NOTHING, UNKNOWN) else None
+        )
 
     def module(self, name: str, scope: Scope) -> Chain:
         """In a module that is written inline, `super` is the file."""

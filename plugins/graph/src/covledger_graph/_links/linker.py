@@ -9,13 +9,16 @@ from covledger_graph_api.files import folder, nearest, stem
 
 from .. import _records as r
 from .._records import CALLABLE, CLASSES, Extract, Link, Linked, Span, Use, node_id
-from .resolver import Resolver, Value, Values
+from .arguments import pass_arguments
+from .resolver import Resolver
+from .values import OPEN, Value, Values
 from .world import World, plain
 
 Target = tuple[int, Value]
 """(reason, what)"""
 _MOST_CANDIDATES = 8
 _REFERENCES = {"calls": "symbol", "imports": "module", "inherits": "type", "implements": "type"}
+_CALLS = ("reads", "raises", "implies")
 _uses = Decoder(list[Use]).decode
 
 
@@ -24,7 +27,7 @@ class Linker:
         self._world, self._path, self._extract, self._language = world, path, extract, extract.language or ""
         self._conventions, self._dialect = world.conventions, world.conventions.of(self._language)
         self._semantics = self._dialect.semantics
-        self._resolver = Resolver(world, self._language)
+        self._resolver = Resolver(world, path, self._language)
         self._links: dict[tuple[int, int, str], Link] = {}
         self._references: dict[int, tuple[str, str]] = {}
         self._ids: dict[tuple[str, str], int] = {}
@@ -39,15 +42,24 @@ class Linker:
             kind = "records_decision" if each.kind == "decision" else "defines"
             self._add(Link(ids.get(each.parent, ids[""]), ids[each.key], kind, r.WRITTEN, path, each.span))
         known: dict[tuple[str, str, int], list[Target]] = {}
-        for use in sorted(_uses(self._extract.uses), key=lambda use: use.kind == "imports"):
-            if only in (None, use.kind):
+        uses = _uses(self._extract.uses)
+        if only is None:
+            pass_arguments(self._world, self._resolver, path, [use for use in uses if use.kind == "passes"])
+        for use in sorted(uses, key=lambda use: use.kind == "imports"):
+            if only in (None, use.kind) and use.kind != "passes":
                 if (targets := known.get(asked := (use.kind, use.chain, use.arity))) is None:
                     targets = known[asked] = list(self._targets(use))
                 self._connect(ids.get(use.owner, ids[""]), use.kind, targets, use.span)
         if self._world.is_test(path):
             self._connect(ids[""], "tests", self._tested(), (1, 1, 1, 1))
         hashes = [each.token_hash for each in definitions]
-        return Linked(list(ids.values()), hashes, list(self._links.values()), self._references)
+        links = [each for each in self._links.values() if each.kind != "references" or not self._is_used(each)]
+        return Linked(list(ids.values()), hashes, links, self._references)
+
+    def _is_used(self, mention: Link) -> bool:
+        """To name what is called or inherited from says nothing more."""
+        others = (self._links.get((mention.source, mention.target, kind)) for kind in ("calls", "inherits"))
+        return mention.source == mention.target or any(each and each.trust != "ambiguous" for each in others)
 
     def _add(self, link: Link) -> None:
         known = self._links.get(key := (link.source, link.target, link.kind))
@@ -59,10 +71,10 @@ class Linker:
         for id, (reason, value) in zip(ids, targets, strict=True):
             rivals = tuple(ids) if r.SEVERAL <= reason < r.UNRESOLVED else ()
             if id != source or kind == "calls":
-                self._add(Link(source, id, "calls" if kind == "reads" else kind, reason, value.path, span, rivals))
+                self._add(Link(source, id, "calls" if kind in _CALLS else kind, reason, value.path, span, rivals))
 
     def _id(self, kind: str, value: Value) -> int:
-        _, path, key, _ = value
+        path, key = value.path, value.key
         if not path:
             reference = f"{_REFERENCES[kind]}_reference", key.lstrip(".") if kind == "calls" else key
             self._references[id := node_id("", reference[1], reference[0])] = reference
@@ -80,14 +92,26 @@ class Linker:
         if use.kind == "imports":
             yield from self._imported(use.chain)
             return
-        receivers = self._resolver.follow(self._path, before) if last[0] in ".~" else ()
+        receivers = _known(self._resolver.follow(self._path, before)) if last[0] in ".~" else ()
         if use.kind == "reads":
             members = [each for value in receivers for each in self._resolver.member(value, last[1:])]
             yield from self._sure([each for each in members if self._resolver.is_property(each)], use)
             return
-        values = self._resolver.follow(self._path, use.chain)
+        values = _known(followed := self._resolver.follow(self._path, use.chain))
         if use.kind == "calls":
-            yield from self._called(use, values, receivers, last)
+            yield from self._called(use, values, receivers, last, is_open=OPEN in followed)
+        elif use.kind == "implies":
+            objects = (each for each in receivers if each.tag == "instance")
+            methods = [each for value in objects for each in self._resolver.member(value, last[1:]) if self._kind(each)]
+            yield from ((r.IMPLIED, each) for each in methods[:_MOST_CANDIDATES])
+        elif use.kind == "raises":
+            classes = tuple(each for each in values if self._kind(each) in CLASSES)
+            yield from self._called(use, classes, (), last, is_open=False) if classes else ()
+        elif use.kind == "references":
+            # A property gives its result, which is not mentioned.
+            named = [each for value in receivers for each in self._resolver.member(value, last[1:])] or values
+            found = [each for each in named if self._kind(each) in CALLABLE | CLASSES]
+            yield from self._sure(found, use) if OPEN not in followed else ()
         elif found := [each for each in values if self._kind(each) in CLASSES or use.kind == "exports"]:
             yield from self._sure([each for each in found if self._kind(each)], use)
         elif use.kind in _REFERENCES and (name := values[0].key if values else last[1:]):
@@ -102,18 +126,24 @@ class Linker:
             reason = r.WRITTEN
         return [(r.NAMED if values[0].tag == "named" else reason, values[0])]
 
-    def _called(self, use: Use, values: Values, receivers: Values, last: str) -> Iterator[Target]:
+    def _called(self, use: Use, values: Values, receivers: Values, last: str, *, is_open: bool) -> Iterator[Target]:
+        """With `is_open`, each of the values is called at times, and perhaps others too."""
         name, found = last[1:], [each for each in values if self._kind(each) not in ("", "module")]
-        yield from self._sure(found, use)
+        yield from ((r.PASSED, each) for each in found) if is_open else self._sure(found, use)
         for value in values:
             if value.tag == "bases" or self._kind(value) in CLASSES:
                 made = [each for each in self._resolver.member(value, "+") if self._kind(each)]
-                yield from self._sure(made, use, r.CONSTRUCTS if len(values) == 1 else r.SEVERAL)
+                yield from self._sure(made, use, r.CONSTRUCTS if len(values) == 1 or is_open else r.SEVERAL)
             elif value.tag == "instance":
                 yield from self._sure([v for v in self._resolver.special(value, "called") if self._kind(v)], use)
         if found and (receivers[:1] and (receivers[0].tag == "instance" or last[0] == "~")):
             overrides = [each for each in self._methods(name) if each not in found and self._extends(each, receivers)]
             yield from ((r.OVERRIDES, each) for each in overrides[: 4 * _MOST_CANDIDATES])
+        if is_open and last[0] == "." and (found or not values):
+            guesses = [each for each in self._methods(name) if each not in found]
+            if found or 0 < len(guesses) <= _MOST_CANDIDATES:
+                yield from ((r.GUESSED, each) for each in guesses if len(guesses) <= _MOST_CANDIDATES)
+                return
         if found or last[0] not in ".n~" or any(each.path for each in values):
             return
         if values:
@@ -179,3 +209,7 @@ class Linker:
         found = beside or [each for each in found if each in imported] or nearest(self._path, found)
         reason = r.NAMED if len(found) == 1 else r.SEVERAL
         return [(reason, Value("module", each)) for each in found] if len(found) <= _MOST_CANDIDATES else []
+
+
+def _known(values: Values) -> Values:
+    return tuple(each for each in values if each is not OPEN) if OPEN in values else values

@@ -1,38 +1,41 @@
 """Following a chain across files to what it names."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from covledger_graph_api.files import folder, nearest, only_nearest, stem
 
 from .._records import CLASSES
+from .values import FOREIGN, OPEN, Value, Values, distinct, element, keyed
 from .world import World, own_name, plain
 
-
-class Value(NamedTuple):
-    tag: Literal["definition", "named", "instance", "bases", "module", "outside", "foreign", "list", "map", "method"]
-    """`named` is a definition found by its name alone. `foreign` is a value of a type from `outside`."""
-    path: str = ""
-    key: str = ""
-    items: tuple["Value", ...] = ()
-
-
-Values = tuple[Value, ...]
-"""Empty when nothing is known."""
-FOREIGN = (Value("foreign"),)
-_DEEPEST, _MOST = 40, 9
+_DEEPEST, _MOST_ARGUMENTS = 40, 32
+Special = Literal["called", "entered", "iterated", "advanced", "subscripted"]
 
 
 class Resolver:
     """For one file, so that what it remembers is among what that file read."""
 
-    def __init__(self, world: World, language: str) -> None:
-        self._world, self._language, self._depth = world, language, 0
+    def __init__(self, world: World, path: str, language: str) -> None:
+        self._world, self._path, self._language, self._depth = world, path, language, 0
         dialect = world.conventions.of(language)
         self._semantics, self._names = dialect.semantics, dialect.names
         self._known: dict[tuple[str, str], Values] = {}
         self._tops: dict[tuple[str, str], Values | None] = {}
         self._lineages: dict[tuple[str, str], list[Value]] = {}
+        self._arguments: dict[str, list[str]] = {}
+
+    def give(self, parameter: str, chain: str) -> bool:
+        """Notes an argument of one of this file's functions, and says whether it is new."""
+        given = self._arguments.setdefault(parameter, [])
+        if is_new := chain not in given and len(given) < _MOST_ARGUMENTS:
+            given.append(chain)
+        return is_new
+
+    def forget_passed(self) -> None:
+        """What depends on arguments, or holds something that does."""
+        self._known = {key: found for key, found in self._known.items() if not _may_grow(found)}
+        self._tops = {key: found for key, found in self._tops.items() if not _may_grow(found or ())}
 
     def follow(self, path: str, chain: str) -> Values:
         if (found := self._known.get((path, chain))) is not None:
@@ -50,7 +53,7 @@ class Resolver:
             inherited = (self.member(each, step[1:]) for each in self.follow(path, before))
             found = next((each for each in inherited if each and each[0].path), ()) or self._root(path, "n", step[1:])
         else:
-            found = _distinct([each for value in self.follow(path, before) for each in self._step(value, step)])
+            found = distinct([each for value in self.follow(path, before) for each in self._step(value, step)])
         self._depth -= 1
         self._known[path, chain] = found
         return found
@@ -59,7 +62,8 @@ class Resolver:
         if len(chains) == 1:
             return self.follow(path, chains[0])
         found = [each for chain in chains for each in self.follow(path, chain)]
-        return _distinct([each for each in found if each.path] or found)
+        own = [each for each in found if each.path or each.places]
+        return distinct([*own, *[OPEN] * (OPEN in found)] if own else found)
 
     def _root(self, path: str, tag: str, name: str) -> Values:
         if tag == "d":
@@ -72,7 +76,22 @@ class Resolver:
         if tag == "n":
             found = self._top(path, name)
             return self._unimported(path, name) if found is None else found
+        if tag == "p":
+            is_own = path == self._path
+            chains = [*self._arguments.get(name, ()), *(self._world.names(path, name) or ())] if is_own else []
+            return distinct(
+                [OPEN, *(each for chain in chains for each in self.follow(path, chain) if each.path or each.places)]
+            )
+        if tag == "c":
+            return self._written_out(path, name)
         return FOREIGN if tag == "!" else ()
+
+    def _written_out(self, path: str, number: str) -> Values:
+        kind, length, *elements = self._world.names(path, "[" + number) or ("list", "")
+        parts = (each.partition("\t") for each in elements)
+        pairs = [(item, place) for place, _, chain in parts for item in self.follow(path, chain)]
+        items, places = tuple(item for item, _ in pairs), tuple(place for _, place in pairs)
+        return (Value("map" if kind == "map" else "list", "", length, items, places),) if pairs else FOREIGN
 
     def _locate(self, path: str, spec: str) -> str | None:
         world, language = self._world, self._world.interface(path).language
@@ -90,7 +109,7 @@ class Resolver:
         if module.endswith("/"):
             places = self._world.declared(self._language, name) if self._semantics.folders_hold_definitions else []
             here = [Value("definition", p, key) for p, key in places if plain(key) == name and folder(p) == module[:-1]]
-            found = _distinct(here) or None
+            found = distinct(here) or None
         elif (chains := self._world.names(module, name)) is not None:
             found = self._all(module, chains)
         elif not self._semantics.imports_are_textual:
@@ -120,7 +139,7 @@ class Resolver:
         included = {stem(chain[1:].strip("<>")) for chain in self._world.names(path, "*") or ()}
         paths = [p for p, _ in places if p == path] or [p for p, _ in places if stem(p) in included]
         paths = nearest(path, paths or [p for p, _ in places])
-        return _distinct([Value("named", p, key) for p, key in places if p in paths]) or outside
+        return distinct([Value("named", p, key) for p, key in places if p in paths]) or outside
 
     def _package(self, path: str) -> list[str]:
         return self._world.inside(folder(path))[:200]
@@ -131,14 +150,22 @@ class Resolver:
         return not nested and self._world.symbol(path, key)[0] not in ("method", "constructor", "property")
 
     def _step(self, value: Value, step: str) -> Values:
-        tag, path, key, items = value
+        tag, path, key, _, _ = value
+        if value is OPEN:
+            return (OPEN,)
         if step[0] == ".":
             found = self.member(value, step[1:])
             return self._result(found[0]) if found and self.is_property(found[0]) else found
         if step == "(":
             return self._result(value)
-        if step == "[":
-            return items if tag in ("list", "map") else ()
+        if step[0] in "[@e" and tag == "instance":
+            return (
+                self._yielded(value) if step == "e" else self._results(value, "subscripted") if step[0] == "[" else ()
+            )
+        if step[0] in "[@e":
+            return (
+                element(value, step) if tag in ("list", "map") else (value,) if ":" in step and tag == "foreign" else ()
+            )
         if step == "w":
             return self._entered(value)
         if tag in ("definition", "named"):
@@ -149,15 +176,24 @@ class Resolver:
 
     def _entered(self, value: Value) -> Values:
         if value.tag == "instance":
-            methods = [each for each in self.special(value, "entered") if each.path]
-            return _distinct([each for method in methods for each in self._result(method)]) or (value,)
+            return self._results(value, "entered") or (value,)
         if value.tag == "list":
             return value.items
         if value.tag == "definition":
             return self._step(value, "*")
         return () if value.path else FOREIGN
 
-    def special(self, value: Value, role: Literal["called", "entered"]) -> list[Value]:
+    def _yielded(self, value: Value) -> Values:
+        found: list[Value] = []
+        for iterator in self._results(value, "iterated"):
+            is_object = iterator.tag == "instance"
+            found += self._results(iterator, "advanced") if is_object else iterator.items
+        return distinct(found)
+
+    def _results(self, value: Value, role: Special) -> Values:
+        return distinct([each for method in self.special(value, role) if method.path for each in self._result(method)])
+
+    def special(self, value: Value, role: Special) -> list[Value]:
         """The methods that the language calls by itself."""
         return [each for name in sorted(self._names[role]) for each in self.member(value, name)]
 
@@ -165,7 +201,7 @@ class Resolver:
         return value.tag == "definition" and self._world.symbol(value.path, value.key)[0] == "property"
 
     def _result(self, value: Value) -> Values:
-        tag, path, key, items = value
+        tag, path, key, items, _ = value
         if tag == "method":
             return items
         if tag == "outside":
@@ -177,15 +213,20 @@ class Resolver:
         return self._all(path, self._world.names(path, key + "::(") or [])
 
     def member(self, value: Value, name: str) -> Values:
-        tag, path, key, items = value
+        tag, path, key, items, _ = value
+        if value is OPEN:
+            return (OPEN,)
+        if tag == "map" and self._semantics.keys_are_members and (stored := keyed(value, name)):
+            return stored
         if tag == "module":
             found, submodule = self._top(path, name), self._semantics.submodule
             if not found and submodule and (inner := submodule(self._world, path, name)):
                 return (Value("module", inner),)
             if not found and self._semantics.files_are_classes and not path.endswith("/"):
-                return _distinct([v for each in self._top(path, stem(path)) or () for v in self.member(each, name)])
+                return distinct([v for each in self._top(path, stem(path)) or () for v in self.member(each, name)])
             return found or ((value,) if name == "default" else ())
         if tag in ("list", "map"):
+            items = (OPEN, *items) if value.places else items
             results = items if name in self._names["item"] else ()
             if name in self._names["items"]:
                 results = (Value("list", items=items),)
@@ -211,7 +252,7 @@ class Resolver:
         paths = nearest(
             path, (p for p, _ in places if self._semantics.methods == "anywhere" or folder(p) == folder(path))
         )
-        return _distinct([Value("definition", p, k) for p, k in places if p in paths]) or None
+        return distinct([Value("definition", p, k) for p, k in places if p in paths]) or None
 
     def lineage(self, path: str, key: str) -> list[Value]:
         """A class and its bases, each before its own bases."""
@@ -231,5 +272,5 @@ class Resolver:
         return found
 
 
-def _distinct(values: list[Value]) -> Values:
-    return tuple(values) if len(values) < 2 else tuple(dict.fromkeys(values))[:_MOST]
+def _may_grow(values: Values) -> bool:
+    return any(each is OPEN or _may_grow(each.items) for each in values)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from attrs import Factory, define, frozen
 
 from covledger.api import Function, line_ranges, span
-from covledger_evidence_api import Entity, FileEvidence, Index, Measured, Query
+from covledger_evidence_api import OLD_JUDGEMENT, Entity, FileEvidence, Index, Measured, Query
 from covledger_graph_api.semantics import Semantics
 
 from .._records import CALLABLE
 from .snapshots import Graph, Item, entity_of
-from .views import Coverage, Node
+from .views import Checked, Coverage, Node
 
 FUNCTIONS = CALLABLE - {"test"}
 _MOST_TESTS = 25
@@ -69,8 +69,14 @@ class Verdict:
     named: bool = False
     """Whether a snapshot names its tests."""
     snapshots: list[str] = Factory(list)
+    is_whole: bool = False
+    """A snapshot of all tests names them."""
+    checked: Checked | None = None
+    unchecked: set[int] = Factory(set)
 
-    def show(self, detail: bool) -> Coverage:
+    def show(self, most_tests: int) -> Coverage:
+        """With no room for tests, it has no details."""
+        detail = most_tests > 0
         if self.reason:
             return Coverage("unknown", self.reason)
         counts = len(self.ran), len(self.ran) + len(self.missed)
@@ -80,8 +86,10 @@ class Verdict:
             *counts,
             _ranges(self.missed) if detail and self.missed else None,
             len(self.tests) if self.named else None,
-            sorted(self.tests)[:_MOST_TESTS] if detail and self.named else None,
+            sorted(self.tests)[:most_tests] if detail and self.named else None,
             self.snapshots if detail else None,
+            self.checked,
+            _ranges(self.unchecked) or None,
         )
 
 
@@ -99,11 +107,10 @@ class Join:
 
     def nodes(self, items: Sequence[Item], *, detail: bool = False) -> list[Node]:
         verdicts = self.judge(each for each in items if each.kind in FUNCTIONS)
-        if detail and any(len(each.tests) > _MOST_TESTS for each in verdicts.values()):
-            self._query.gap("tests_cut", f"A node names {_MOST_TESTS} tests at most. See graph_impact's tests_to_run.")
-        return [
-            self._graph.node(each, verdicts[each.id].show(detail) if each.id in verdicts else None) for each in items
-        ]
+        most = self._query.most(_MOST_TESTS, for_each=0.4) if detail else 0
+        if detail and any(len(each.tests) > most for each in verdicts.values()):
+            self._query.gap("tests_cut", "Only some of its tests are named. See graph_impact's tests_to_run.")
+        return [self._graph.node(each, verdicts[each.id].show(most) if each.id in verdicts else None) for each in items]
 
     def judge(self, items: Iterable[Item]) -> dict[int, Verdict]:
         wanted = list(items)
@@ -129,6 +136,7 @@ class Join:
                 verdict.tests |= body.tests(measured)
                 verdict.named |= measured.snapshot.names_tests
                 verdict.snapshots.append(measured.snapshot.id)
+                verdict.is_whole |= measured.snapshot.complete and measured.snapshot.names_tests
                 whole |= measured.snapshot.complete and not measured.coverage.incomplete
         verdict.missed -= verdict.ran
         if not verdict.ran and not verdict.missed:
@@ -137,4 +145,19 @@ class Join:
         if not verdict.ran and not whole:
             self._query.gap("coverage_partial", "Coverage is of some tests only, so others may run what it missed.")
             return Verdict("coverage_partial")
+        if verdict.ran:
+            self._check(function, evidence, verdict)
         return verdict
+
+    def _check(self, function: Entity, evidence: FileEvidence, verdict: Verdict) -> None:
+        judgement = evidence.judgement
+        own = [each for each in judgement.statements if function.body_line <= each.lines[-1] <= function.end_line]
+        checked = {line for each in own if each.state == "checked" for line in each.lines}
+        verdict.unchecked = {each.lines[0] for each in own if each.state == "not_checked"}
+        is_all = all(each.state == "checked" for each in own) if judgement.is_whole else verdict.ran <= checked
+        if verdict.unchecked or not checked:
+            verdict.checked = "not_checked" if verdict.unchecked else "not_judged"
+        else:
+            verdict.checked = "checked" if is_all and not verdict.missed else "partly_checked"
+        if own and evidence.is_judgement_old:
+            self._query.gap(*OLD_JUDGEMENT)

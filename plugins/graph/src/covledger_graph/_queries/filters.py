@@ -18,16 +18,25 @@ NodeKind = Literal[
     "constructor", "field", "test", "decision", "symbol_reference", "module_reference", "type_reference",
 ]  # fmt: skip
 EdgeKind = Literal[
-    "defines", "exports", "calls", "imports", "inherits", "implements", "has_type", "records_decision", "tests"
+    "defines",
+    "exports",
+    "calls",
+    "references",
+    "imports",
+    "inherits",
+    "implements",
+    "has_type",
+    "records_decision",
+    "tests",
 ]
-Trust = Literal["extracted", "inferred", "ambiguous", "legacy"]
+Trust = Literal["extracted", "inferred", "observed", "ambiguous", "legacy"]
 
 
 @frozen
 class Filter:
     node_kinds: Annotated[tuple[NodeKind, ...], Arg("A reference stands for code outside the graph.", 0, 32)] = ()
     edge_kinds: Annotated[tuple[EdgeKind, ...], Arg("Kinds of edge to keep.", 0, 32)] = ()
-    trust: Annotated[tuple[Trust, ...], Arg("Of edges. Leave out ambiguous to keep only the sure ones.", 0, 4)] = ()
+    trust: Annotated[tuple[Trust, ...], Arg("Of edges. Leave out ambiguous to keep only the sure ones.", 0, 5)] = ()
 
     def admits_node(self, item: Item) -> bool:
         return not self.node_kinds or item.kind in self.node_kinds

@@ -1,6 +1,9 @@
 """The indexed head's graph, whole and in memory."""
 
+import copy
 from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 
 from covledger_evidence_api import Query
 
@@ -30,8 +33,35 @@ class Head:
         self.ranked = sorted(self.items.values(), key=self._rank)
         self.names = [each.name.lower() for each in self.ranked]
         self.ids = {shown(id): item for id, item in self.items.items()}
+        self.files = {path: self.items[file.linked.ids[0]] for path, file in files.items()}
         self._references = [each for each in self.ranked if not each.path]
         self._places = {item.id: place for place, item in enumerate(self.ranked)}
+
+    def with_links(self, links: Sequence[Link]) -> "Head":
+        """A copy that has them too, each in place of any with the same ends and kind."""
+        new, replaced = copy.copy(self), {(link.source, link.target, link.kind) for link in links}
+        new.outgoing, new.incoming = dict(self.outgoing), dict(self.incoming)
+        for side, ends in (
+            (new.outgoing, [each.source for each in links]),
+            (new.incoming, [each.target for each in links]),
+        ):
+            for id in set(ends):
+                side[id] = [each for each in side.get(id, ()) if (each.source, each.target, each.kind) not in replaced]
+            for id, link in zip(ends, links, strict=True):
+                side[id].append(link)
+        return new
+
+    @cached_property
+    def edges(self) -> dict[str, Link]:
+        return {link.id: link for links in self.outgoing.values() for link in links}
+
+    def members(self, item: Item) -> list[Item]:
+        return [self.items[link.target] for link in self.outgoing.get(item.id, ()) if link.kind == "defines"]
+
+    def owner(self, item: Item) -> Item | None:
+        return next(
+            (self.items[link.source] for link in self.incoming.get(item.id, ()) if link.kind == "defines"), None
+        )
 
     def _rank(self, item: Item) -> tuple[bool, bool, int, str, int]:
         return not item.path, item.path not in self.core, -self.degrees.get(item.id, 0), item.path, item.id
@@ -42,6 +72,9 @@ class Head:
         return not link.home, link.trust == "ambiguous", self._places[other], link.source
 
     def find(self, name: str, query: Query) -> Item:
+        """An edge's id stands for the node that it leads from."""
+        if name.startswith("edge:") and name in self.edges:
+            return self.items[self.edges[name].source]
         item = self.ids.get(name.lower()) or self.graph.find(name, self._references)
         if item.path and self.graph.entries[item.path].status == "error":
             query.gap("parse_error", f"{item.path} did not parse in full, so some of its edges may be missing.")

@@ -3,44 +3,29 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from attrs import frozen
+from attrs import field, frozen
 
 from covledger.api import Arg, plural, some
-from covledger_evidence_api import Found, Query
-from covledger_graph_api.files import stem
+from covledger_evidence_api import DETAIL, Found, Paged, Query
 
 from .._records import CALLABLE, Link, shown
 from .coverage import FUNCTIONS, Join
 from .filters import NODE, Direction, Filter, Filtered
 from .head import Head
 from .reader import Reader
+from .selection import Measurement, Tests, tests_to_run
 from .snapshots import Item
 from .views import Edge, Node
 
-_MOST_VISITS, _MOST_TESTS, _MOST_FILES, _MOST_MEMBERS = 3000, 50, 50, 2000
+_MOST_VISITS, _MOST_MEMBERS, _MOST_LEADS, _MOST_FURTHER = 3000, 2000, 100, 100
 
 
-@frozen
-class Reach:
+@frozen(kw_only=True)
+class Reach(Paged):
     node: Annotated[str, Arg(NODE)]
     direction: Annotated[Direction, Arg("incoming finds what a change may break; outgoing, what it uses.")] = "outgoing"
     depth: Annotated[int, Arg("Hops to follow.", 1, 8)] = 3
     filter: Filtered = Filter()  # noqa: RUF009
-    limit: Annotated[int, Arg("Affected nodes to list.", 1, 100)] = 25
-
-
-@frozen
-class Tests:
-    measured_count: int
-    measured: list[str]
-    """They ran the root's own code."""
-    measured_affected_count: int
-    measured_affected: list[str]
-    """They ran listed code that depends on it, though not the root."""
-    static_count: int
-    static: list[str]
-    """Edges lead from them to the root, and no measurement shows that they ran it."""
-    files: list[str]
 
 
 @frozen
@@ -54,12 +39,15 @@ class Lead:
 @frozen
 class Impact:
     root: Node
-    affected: list[Node]
-    edges: list[Edge]
-    depth_reached: int
     tests_to_run: Tests
+    affected_count: int
+    affected: list[Node]
+    further: dict[str, list[str]]
+    """By file, the names of the project's own code on later pages."""
+    edges: list[Edge] = field(metadata=DETAIL)
+    depth_reached: int = field(metadata=DETAIL)
     untested: list[Lead]
-    coverage_unknown: list[Lead]
+    coverage_unknown: list[Lead] = field(metadata=DETAIL)
 
 
 @frozen
@@ -70,15 +58,12 @@ class Reached:
 
 
 def graph_impact(reader: Reader, query: Query, request: Reach) -> Found:
-    head, is_test = reader.head, reader.conventions.is_test
+    head, is_test, incoming = reader.head, reader.conventions.is_test, request.direction == "incoming"
     root, join = head.find(request.node, query), Join(reader.index, head.graph, query)
     own = _members(head, query, root)
-    reached = list(_walk(head, query, root, own, request.direction, request.depth, request.filter))
-    listed = reached[: request.limit]
-    if len(reached) > len(listed):
-        query.truncated = True
-        rest = "They are not judged for coverage. Raise the limit, lower the depth, or filter."
-        query.gap("affected_cut", f"{len(reached) - len(listed)} more nodes were reached and are not listed. {rest}")
+    walked = _walk(head, query, root, own, request.direction, request.depth, request.filter)
+    reached = sorted(walked, key=lambda each: each.item.path not in head.core)
+    listed = query.page(reached)
     items = [each.item for each in listed]
     judged = [each for each in dict.fromkeys(own + items) if each.kind in FUNCTIONS and not is_test(each.path)]
     verdicts = join.judge(judged)
@@ -87,30 +72,47 @@ def graph_impact(reader: Reader, query: Query, request: Reach) -> Found:
     if unknown:
         query.gap("coverage_unknown", f"Whether tests run {plural(len(unknown), 'function')} of these is not known.")
     if any(each.ran and not each.named for each in verdicts.values()):
-        query.gap(
-            "tests_unnamed", "The coverage does not say which tests ran this code. `covledger verify` records it."
-        )
-    if max(len(untested), len(unknown)) > request.limit:
+        query.gap("tests_unnamed", "The coverage does not say which tests ran this. `covledger verify` records it.")
+    if len(untested) > (most := query.most(_MOST_LEADS)) or len(unknown) > _MOST_LEADS:
         query.truncated = True
-        query.gap("leads_cut", f"untested and coverage_unknown each stop at the limit of {request.limit}.")
+        query.gap("leads_cut", f"untested stops at {most}, and coverage_unknown at {_MOST_LEADS}.")
 
-    incoming = request.direction == "incoming"
     dependants = reached if incoming else list(_walk(head, query, root, own, "incoming", request.depth, request.filter))
-    direct = {name for each in own if each.id in verdicts for name in verdicts[each.id].tests}
-    users = {each.item.id for each in dependants}
+    roots, users = [verdicts[each.id] for each in own if each.id in verdicts], {each.item.id for each in dependants}
+    direct = {name for each in roots for name in each.tests}
     indirect = {name for id, verdict in verdicts.items() if id in users for name in verdict.tests} - direct
-    tests = _tests(head, query, root, [each.item for each in dependants], direct, indirect)
+    # A class or a file is more than its functions, and what runs on loading belongs to no test.
+    is_whole = root.kind in FUNCTIONS and bool(direct) and all(each.is_whole for each in roots)
+    near = [each.item for each in dependants]
+    tests = tests_to_run(head, query, own, near, Measurement(direct, indirect, is_whole))
 
-    nodes, edges = join.nodes(items), [head.graph.edge(each.by) for each in listed]
-    depth, leads = listed[-1].hops if listed else 0, (untested[: request.limit], unknown[: request.limit])
-    names = some((each.short for each in items), 4) or "none"
+    core = [each.item for each in reached if each.item.path in head.core]
+    names = some(each.short for each in core) or "none"
     summary = (
-        f"{root.short} {'is reached by' if incoming else 'reaches'} {plural(len(reached), 'node')}: {names}. Tests: "
-        f"{len(direct)} measured to run it, {len(indirect)} its dependants, {tests.static_count} linked only "
-        f"statically. Of {plural(len(judged), 'function')} judged, {len(untested)} untested and "
-        f"{len(unknown)} of unknown coverage."
+        f"{root.short} {'is reached by' if incoming else 'reaches'} {plural(len(reached), 'node')} within "
+        f"{plural(request.depth, 'hop')}, {len(core)} outside tests: {names}. "
+        f"Run {plural(tests.file_count, 'test file')}: {len(direct)} tests are measured to run it, and "
+        f"{tests.static_count} more are linked to it."
     )
-    return Found(Impact(join.nodes([root], detail=True)[0], nodes, edges, depth, tests, *leads), summary)
+    impact = Impact(
+        root=join.nodes([root], detail=not query.is_brief)[0],
+        tests_to_run=tests,
+        affected_count=len(reached),
+        affected=join.nodes(items),
+        further=_by_file(head, query, [each.item for each in query.after_page(reached)]),
+        edges=[head.graph.edge(each.by) for each in listed],
+        depth_reached=max((each.hops for each in reached), default=0),
+        untested=untested[:most],
+        coverage_unknown=unknown[:_MOST_LEADS],
+    )
+    return Found(impact, summary)
+
+
+def _by_file(head: Head, query: Query, items: list[Item]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for item in [each for each in items if each.path in head.core][: query.most(_MOST_FURTHER, for_each=8)]:
+        found.setdefault(item.path, []).append(item.short)
+    return found
 
 
 def _members(head: Head, query: Query, root: Item) -> list[Item]:
@@ -119,8 +121,7 @@ def _members(head: Head, query: Query, root: Item) -> list[Item]:
     for item in found:
         if item.kind in CALLABLE:
             continue
-        members = [head.items[link.target] for link in head.outgoing.get(item.id, ()) if link.kind == "defines"]
-        if members and len(found) >= _MOST_MEMBERS:
+        if (members := head.members(item)) and len(found) >= _MOST_MEMBERS:
             query.truncated = True
             query.gap("members_cut", f"Only {len(found):,} of its members are followed. Ask about one of its classes.")
             break
@@ -167,43 +168,5 @@ def _carries(head: Head, link: Link, other: Item, root: Item, wanted: Filter) ->
     return True
 
 
-def _tests(head: Head, query: Query, root: Item, users: list[Item], direct: set[str], indirect: set[str]) -> Tests:
-    measured = {_plain(name) for name in direct | indirect}
-    measured |= {name.rpartition("::")[2] for name in measured if "/" not in name}
-    linked = [each for each in (root, *users) if each.kind == "test"]
-    static = [each.name for each in linked if _plain(each.name) not in measured and each.label not in measured]
-    file = head.graph.load([root.path])[root.path].linked.ids[0] if root.path else 0
-    named_so = [head.items[link.source].path for link in head.incoming.get(file, ()) if link.kind == "tests"]
-    ran = _files_of(head, sorted(direct) + sorted(indirect))
-    others = [each.path for each in users if each.kind == "file" and head.graph.conventions.is_test(each.path)]
-    files = list(dict.fromkeys(ran + named_so + [each.path for each in linked] + others))
-    if max(len(direct), len(indirect), len(static)) > _MOST_TESTS or len(files) > _MOST_FILES:
-        query.truncated = True
-        query.gap("tests_cut", f"Each list in tests_to_run stops at {_MOST_TESTS}. To run them all, run their files.")
-    lists = sorted(direct)[:_MOST_TESTS], sorted(indirect)[:_MOST_TESTS], static[:_MOST_TESTS]
-    return Tests(len(direct), lists[0], len(indirect), lists[1], len(static), lists[2], files[:_MOST_FILES])
-
-
-def _files_of(head: Head, tests: list[str]) -> list[str]:
-    """By the path that a name starts with, or by the one test file that a dotted name mentions."""
-    stems: dict[str, list[str]] = {}
-    for path in head.graph.labels.keys() - head.core:
-        stems.setdefault(stem(path), []).append(path)
-    found = []
-    for start in dict.fromkeys(name.partition("::")[0] for name in tests):
-        paths = [path for part in start.partition("[")[0].split(".")[:-1] for path in stems.get(part, ())]
-        if start in head.graph.entries:
-            found.append(start)
-        elif len(paths) == 1:
-            found += paths
-    return found
-
-
-def _plain(test: str) -> str:
-    """Without its parameters or its phase. A dotted name is cut to its function."""
-    name = test.partition("[")[0].partition("|")[0]
-    return name if "::" in name else name.rpartition(".")[2]
-
-
 def _lead(item: Item, reason: str | None = None) -> Lead:
-    return Lead(shown(item.id), item.name, item.definition.span[0] if item.definition else 0, reason)
+    return Lead(shown(item.id), item.name, item.line, reason)

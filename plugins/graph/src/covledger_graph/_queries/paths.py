@@ -7,7 +7,7 @@ from typing import Annotated
 from attrs import frozen
 
 from covledger.api import Arg, plural
-from covledger_evidence_api import EvidenceError, Found, Query
+from covledger_evidence_api import EvidenceError, Found, Limited, Query
 
 from .._records import Link
 from .coverage import Join
@@ -17,11 +17,11 @@ from .reader import Reader
 from .views import Edge, Node
 
 MOST_HOPS, MOST_VISITS = 8, 25_000
-_WEIGHTS, _PER_DEGREE = {"extracted": 1.0, "inferred": 1.6, "ambiguous": 3.5}, 0.002
+_WEIGHTS, _PER_DEGREE = {"extracted": 1.0, "inferred": 1.6, "observed": 2.0, "ambiguous": 3.5}, 0.002
 
 
-@frozen
-class Between:
+@frozen(kw_only=True)
+class Between(Limited):
     from_: Annotated[str, Arg(f"Where the path starts. {NODE}")]
     to: Annotated[str, Arg("Where it ends, named in the same way.")]
     filter: Filtered = Filter()  # noqa: RUF009

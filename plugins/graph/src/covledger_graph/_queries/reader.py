@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from covledger_evidence_api import CodeFile, Entity, EvidenceError, Index, Measured, NodeView, Query, Shelf
+from msgspec.msgpack import decode
+
+from covledger_evidence_api import CodeFile, Entity, EvidenceError, Index, Measured, NodeView, Query, Recorded, Shelf
 
 from .._conventions import Conventions
+from .._extraction.parsers import Parsers, Task
+from .._index.trees import policy
 from .._records import (
     CATALOGUE,
     HUBS,
-    REASONS,
     Catalogue,
     Entry,
     Extract,
@@ -20,19 +23,20 @@ from .._records import (
     Linked,
     Snapshot,
     analysis_key,
-    edge_id,
     extract_key,
     grams_key,
     shown,
 )
 from .coverage import Body, body_of
 from .head import Head
+from .observed import observed_links
 from .snapshots import Graph, Item, Records, community_id, entity_of, items_of
-from .views import Analysis, Community, Difference, Hub, Projection, State
+from .views import Analysis, Community, Hub, Projection, State
 
 T = TypeVar("T")
-_Ends = tuple[int, int, str]
-_BATCH, _MOST_IDS, _OVERVIEW_EDGES = 100, 500, 60
+_BATCH, _OVERVIEW_EDGES = 100, 60
+# No worker can be killed for a text that is parsed during a call.
+_LARGEST_PARSED = 1 << 19
 
 
 def _file(path: str, entry: Entry) -> CodeFile:
@@ -45,6 +49,7 @@ class Reader:
         self.conventions = Conventions(index.context)
         self._graphs = functools.lru_cache(6)(lambda id: Graph(self._records, id, self.conventions))
         self._head: Head | None = None
+        self._observed: tuple[Recorded, Head] | None = None
         self._lock = threading.Lock()
 
     @functools.cached_property
@@ -55,7 +60,9 @@ class Reader:
     def head(self) -> Head:
         with self._lock:
             self._head = self._head or Head(self.graph(self.index.plan.head))
-            return self._head
+            if not self._observed or self._observed[0] is not self.index.recorded:
+                self._observed = self.index.recorded, self._head.with_links(observed_links(self.index, self._head))
+            return self._observed[1]
 
     def warm(self) -> None:
         _ = self.head
@@ -96,6 +103,20 @@ class Reader:
                 yield ()
                 continue
             yield list(map(entity_of, items_of(file.path, extract, self.conventions), grams))
+
+    def parse(self, path: str, text: bytes) -> Sequence[Entity]:
+        if policy(path, self._parsers.reads) or len(text) > _LARGEST_PARSED:
+            return ()
+        parsed = self._parsers.one(Task(path, "", text))
+        extract, grams = decode(parsed.extract, type=Extract), decode(parsed.grams, type=list[bytes])
+        return list(map(entity_of, items_of(path, extract, self.conventions), grams))
+
+    @functools.cached_property
+    def _parsers(self) -> Parsers:
+        return Parsers(self.conventions, self.index.redact)
+
+    def is_core(self, path: str) -> bool:
+        return self.conventions.is_core(path)
 
     def analyses(self, name: str, files: Sequence[CodeFile], kind: type[T]) -> Iterator[T | None]:
         return self._each(functools.partial(analysis_key, name), files, kind)
@@ -145,11 +166,12 @@ class Reader:
         for each in communities[:5] if commit == self.index.plan.head else ():
             query.link("community", each.id)
         hubs, bridges = (
-            [Hub(shown(id), graph.items[id].name, degree) for id, _, degree in ranked[:20]]
+            [Hub(shown(id), graph.items[id].name, graph.items[id].line, degree) for id, _, degree in ranked[:20]]
             for ranked in (outline.hubs, outline.bridges)
         )
         analysis = Analysis(communities, outline.cluster_count, hubs, bridges)
-        links = among(query, graph, items, _OVERVIEW_EDGES)
+        items = items[: query.most(HUBS)]
+        links = among(query, graph, items, query.most(_OVERVIEW_EDGES, for_each=0.5))
         projection = Projection([graph.node(each) for each in items], [graph.edge(each) for each in links])
         counts = snapshot.statuses.get("indexed", 0), snapshot.node_count, snapshot.edge_count
         return State(graph.id, projection, analysis, *counts)
@@ -159,51 +181,14 @@ class Reader:
         linked = self._records.many(keys.values(), Linked)
         return {path: linked[key] for path, key in keys.items()}
 
-    def _token_hashes(self, commit: str, files: Mapping[str, Linked]) -> dict[int, int]:
-        """By node, for those of `files` and all the commit's references."""
-        references = self._records.one(self._id(commit), Snapshot).references
-        found = dict.fromkeys(self._records.one(references, list[int]), 0)
-        for each in files.values():
-            found.update(zip(each.ids, each.token_hashes, strict=True))
-        return found
-
-    def compare(self, query: Query, before: str, after: str) -> Difference:
+    def edge_changes(self, before: str, after: str) -> tuple[int, int]:
         differing = self._differing(before, after)
-        old_files = self._linked({path: entry for path, entry, _ in differing})
-        query.check()
-        new_files = self._linked({path: entry for path, _, entry in differing})
-        old, new = self._token_hashes(before, old_files), self._token_hashes(after, new_files)
-        changed = [id for id, digest in new.items() if old.get(id, digest) != digest]
-        lists = [[*map(shown, sorted(ids)[: _MOST_IDS + 1])] for ids in (new.keys() - old, old.keys() - new, changed)]
-        lists += _differing_edges(old_files, new_files)
-        if any(len(each) > _MOST_IDS for each in lists):
-            query.truncated = True
-            query.gap("ids_cut", f"Each list of ids stops at {_MOST_IDS}. Compare nearer states to see them all.")
-        if any(entry and entry.status == "error" for _, *sides in differing for entry in sides):
-            query.gap("parse_error", "A changed file did not parse in full, so its nodes may only seem to come or go.")
-        return Difference(*(each[:_MOST_IDS] for each in lists))
-
-
-def _edges(file: Linked) -> set[tuple[int, int, str, int]]:
-    return {(link.source, link.target, link.kind, link.reason) for link in file.links}
-
-
-def _differing_edges(before: Mapping[str, Linked], after: Mapping[str, Linked]) -> list[list[str]]:
-    """The added, the removed, and those of another trust. A list that is cut holds those of the first files."""
-    added, removed, retrusted = found = list[_Ends](), list[_Ends](), list[_Ends]()
-    for path in sorted({*before, *after}):
-        if path in before and path in after:
-            # Sets leave only a few edges to look at one by one.
-            old, new = _edges(before[path]), _edges(after[path])
-            was, now = ({edge[:3]: REASONS[edge[3]][0] for edge in edges} for edges in (old - new, new - old))
-            added += sorted(now.keys() - was.keys())
-            removed += sorted(was.keys() - now.keys())
-            retrusted += sorted(ends for ends in was.keys() & now.keys() if was[ends] != now[ends])
-        else:
-            kept, file = (added, after[path]) if path in after else (removed, before[path])
-            if len(kept) <= _MOST_IDS:
-                kept += ((link.source, link.target, link.kind) for link in file.links)
-    return [sorted(edge_id(*ends) for ends in each[: _MOST_IDS + 1]) for each in found]
+        sides = {path: old for path, old, _ in differing}, {path: new for path, _, new in differing}
+        old, new = (
+            {(link.source, link.target, link.kind) for file in self._linked(side).values() for link in file.links}
+            for side in sides
+        )
+        return len(new - old), len(old - new)
 
 
 def among(

@@ -74,6 +74,10 @@ class Item(NamedTuple):
         return qualified(self.path, self.definition.key) if self.definition else self.label
 
     @property
+    def line(self) -> int:
+        return self.definition.span[0] if self.definition else 0
+
+    @property
     def short(self) -> str:
         return self.name.removeprefix(self.path + "::")
 
@@ -164,7 +168,8 @@ class Graph:
         if not found:
             skipped = self.entries.get(name.partition("::")[0])
             why = f" That file's status is {skipped.status}." if skipped and skipped.status != "indexed" else ""
-            raise EvidenceError("not_found", f"No node has that id, name or path.{why} graph_query searches for one.")
+            remedy = "graph_query searches for one, and history_lineage finds one that is gone."
+            raise EvidenceError("not_found", f"No node has that id, name or path.{why} {remedy}")
         found = [each for each in found if name in (each.label, each.name)] or found
         # A class may share its name with its constructors.
         found = [each for each in found if each.kind != "constructor" or len(found) == 1] or found
@@ -179,17 +184,21 @@ class Graph:
     def node(self, item: Item, coverage: Coverage | None = None) -> Node:
         id, kind, label, path, definition = item
         if definition is None:
-            return Node(shown(id), kind, label, label, None, None, None, "extracted", [])
+            return Node(shown(id), kind, label, label, None, None, None, None, "extracted", [])
         language, community = self.entries[path].language, community_id(self.labels[path])
         sources = [self._source(path, definition.span)]
-        return Node(shown(id), kind, label, item.name, path, language, community, "extracted", sources, coverage)
+        return Node(
+            shown(id), kind, label, item.name, path, item.line, language, community, "extracted", sources, coverage
+        )
 
     def edge(self, link: Link) -> Edge:
         """Both its ends are loaded."""
         source, target = self.items[link.source], self.items[link.target]
         evidence = f"{source.short} {link.kind.replace('_', ' ')} {target.short}, {REASONS[link.reason][1]}."
         sources, rivals = [self._source(source.path, link.span)], [shown(each) for each in link.rivals[:8]]
-        return Edge(link.id, shown(source.id), shown(target.id), link.kind, link.trust, evidence, sources, rivals)
+        return Edge(
+            link.id, shown(source.id), link.kind, shown(target.id), link.trust, link.span[0], evidence, sources, rivals
+        )
 
     @functools.cached_property
     def gaps(self) -> list[tuple[str, str]]:
@@ -198,6 +207,9 @@ class Graph:
             if paths := [path for path, entry in self.entries.items() if entry.status == status]:
                 code = "parse_error" if status == "error" else f"{status}_files"
                 found.append((code, f"Files that {what} ({len(paths)}): {some(paths)}."))
+        hidden = (path for path, entry in self.entries.items() if entry.status == "sensitive")
+        if count := sum(map(self.conventions.roles.is_code, hidden)):
+            found.append(("sensitive_files", f"{plural(count, 'source file')} in a folder for keys is never read."))
         unread = (path for path, entry in self.entries.items() if entry.status == "unsupported")
         if paths := list(filter(self.conventions.roles.is_code, unread)):
             found.append(

@@ -15,7 +15,7 @@ TOOLS = (
     EvidenceTool(
         "graph_get_node",
         "Explain one file, class or function: where it is, what uses it and what it uses, with source lines. A "
-        "function also shows its coverage and the tests that ran it.",
+        "function also shows its coverage, the tests that ran it, and whether they check it.",
         tools.OneNode,
         tools.graph_get_node,
     ),

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from covledger.api import Arg, plural, some
-from covledger_evidence_api import EvidenceError, Found, Paged, Query
+from covledger_evidence_api import WHOLE, EvidenceError, Found, Limited, Paged, Query
 
-from .._records import Link, shown
+from .._records import STRUCTURAL, Link, shown
 from .coverage import Join
 from .filters import NODE, Direction, Filter, Filtered
 from .head import Head
@@ -56,7 +56,7 @@ def graph_query(reader: Reader, query: Query, request: Search) -> Found:
     if request.query is None:
         ranked = [each for each in head.ranked if wanted.admits_node(each)] if wanted.node_kinds else head.ranked
         items = query.page(ranked)
-        links = among(query, head.graph, items, min(3 * len(items), 150), wanted.admits_link)
+        links = among(query, head.graph, items, query.most(min(3 * len(items), 150), for_each=0.5), wanted.admits_link)
         for each in head.graph.snapshot.outline.clusters[:8]:
             query.link("community", community_id(each.label))
         summary = f"{plural(len(ranked), 'node')}; the most connected: {_names(items, 8)}."
@@ -94,19 +94,21 @@ def _search(head: Head, text: str, wanted: Filter) -> list[_Scored]:
     return sorted(found, key=lambda each: (each.score, each.how, each.item.label))
 
 
-@frozen
-class OneNode:
+@frozen(kw_only=True)
+class OneNode(Limited):
     node: Annotated[str, Arg(NODE)]
 
 
 @frozen
 class Explained:
-    node: Node
+    node: Node = field(metadata=WHOLE)
     incoming_count: int
     outgoing_count: int
     incoming_kinds: dict[str, int]
     outgoing_kinds: dict[str, int]
     edges: list[Edge]
+    nodes: list[Node]
+    """Their ends."""
 
 
 def graph_get_node(reader: Reader, query: Query, request: OneNode) -> Found:
@@ -120,10 +122,11 @@ def graph_get_node(reader: Reader, query: Query, request: OneNode) -> Found:
     for link in sorted(head.links(item.id, "both"), key=lambda link: head.interest(link, item.id)):
         turns[group := (link.kind, link.source == item.id)] += 1
         queue.append((not link.home or link.trust == "ambiguous", turns[group], len(queue), link))
-    links = sorted((each[3] for each in heapq.nsmallest(_FIRST_EDGES, queue)), key=lambda link: link.kind)
-    if len(queue) > _FIRST_EDGES:
+    most = query.most(request.limit or _FIRST_EDGES)
+    links = sorted((each[3] for each in heapq.nsmallest(most, queue)), key=lambda link: link.kind)
+    if len(queue) > most:
         query.truncated = True
-        query.gap("edges_cut", f"Of {len(queue)} edges, {_FIRST_EDGES} are shown. graph_get_neighbors pages them all.")
+        query.gap("edges_cut", f"Of {len(queue)} edges, {most} are shown. graph_get_neighbors pages them all.")
     if node.community_id:
         query.link("community", node.community_id)
     if item.path:
@@ -131,15 +134,16 @@ def graph_get_node(reader: Reader, query: Query, request: OneNode) -> Found:
     counts = [", ".join(f"{count} {kind}" for kind, count in side.items()) or "none" for side in kinds]
     where = f" at line {node.sources[0].start_line}" if node.sources else ""
     summary = f"{item.kind} {item.name}{where}. Incoming: {counts[0]}. Outgoing: {counts[1]}.{_coverage(node)}"
-    edges = [head.graph.edge(each) for each in links]
-    return Found(Explained(node, len(sides[0]), len(sides[1]), kinds[0], kinds[1], edges), summary)
+    edges, ends = [head.graph.edge(each) for each in links], list(map(head.graph.node, _ends(head, links)))
+    return Found(Explained(node, len(sides[0]), len(sides[1]), kinds[0], kinds[1], edges, ends), summary)
 
 
 def _coverage(node: Node) -> str:
     if (found := node.coverage) is None or found.reason:
         return f" Its coverage is unknown ({found.reason})." if found else ""
     tests = f", by {plural(found.test_count, 'test')}" if found.test_count else ""
-    return f" {found.covered_lines} of {plural(found.total_lines or 0, 'line')} ran{tests}."
+    checked = f" It is {found.checked.replace('_', ' ')} by mutants." if found.checked else ""
+    return f" {found.covered_lines} of {plural(found.total_lines or 0, 'line')} ran{tests}.{checked}"
 
 
 @frozen(kw_only=True)
@@ -153,12 +157,18 @@ def graph_get_neighbors(reader: Reader, query: Query, request: Around) -> Found:
     head, wanted = reader.head, request.filter
     item = head.find(request.node, query)
     links = [link for link, _ in wanted.steps(head, item.id, request.direction)]
-    page = query.page(sorted(links, key=lambda link: (link.kind, link.id)))
-    ends = [head.items[id] for id in dict.fromkeys(end for link in page for end in (link.source, link.target))]
+    page = query.page(
+        sorted(links, key=lambda link: (link.kind in STRUCTURAL, *head.interest(link, item.id), link.kind))
+    )
+    ends = _ends(head, page)
     nodes = Join(reader.index, head.graph, query).nodes(ends)
     others = _names((each for each in ends if each.id != item.id), 6)
     summary = f"{item.name} has {plural(len(links), 'edge')} ({_kinds(links)}): {others}." if links else "No such edge."
     return Found(Projection(nodes, [head.graph.edge(each) for each in page]), summary)
+
+
+def _ends(head: Head, links: Iterable[Link]) -> list[Item]:
+    return [head.items[id] for id in dict.fromkeys(end for link in links for end in (link.source, link.target))]
 
 
 def _kinds(links: Iterable[Link]) -> str:

@@ -2,7 +2,11 @@
 
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
+
+from covledger_evidence_api import DETAIL
+
+Checked = Literal["checked", "partly_checked", "not_checked", "not_judged"]
 
 
 @frozen
@@ -18,14 +22,17 @@ class Source:
 @frozen
 class Coverage:
     state: Literal["covered", "partial", "uncovered", "unknown"]
-    reason: str | None = None
+    reason: str | None = field(default=None, metadata=DETAIL)
     """Why it is unknown."""
-    covered_lines: int | None = None
-    total_lines: int | None = None
+    covered_lines: int | None = field(default=None, metadata=DETAIL)
+    total_lines: int | None = field(default=None, metadata=DETAIL)
     missed_lines: str | None = None
     test_count: int | None = None
     tests: list[str] | None = None
     snapshot_ids: list[str] | None = None
+    checked: Checked | None = None
+    """Of one that ran: whether a test notices a fault in each of its statements."""
+    unchecked_lines: str | None = None
 
 
 @frozen
@@ -35,23 +42,26 @@ class Node:
     label: str
     qualified_name: str
     path: str | None
-    language: str | None
-    community_id: str | None
-    trust: str
-    sources: list[Source]
+    line: int | None
+    language: str | None = field(metadata=DETAIL)
+    community_id: str | None = field(metadata=DETAIL)
+    trust: str = field(metadata=DETAIL)
+    sources: list[Source] = field(metadata=DETAIL)
     coverage: Coverage | None = None
 
 
 @frozen
 class Edge:
-    id: str
+    id: str = field(metadata=DETAIL)
     from_: str
-    to: str
     kind: str
+    to: str
     trust: str
-    evidence: str
-    sources: list[Source]
-    candidates: list[str]
+    line: int
+    """In the file of `from`."""
+    evidence: str = field(metadata=DETAIL)
+    sources: list[Source] = field(metadata=DETAIL)
+    candidates: list[str] = field(metadata=DETAIL)
 
 
 @frozen
@@ -74,6 +84,7 @@ class Community:
 class Hub:
     id: str
     qualified_name: str
+    line: int
     degree: int
 
 
@@ -89,17 +100,7 @@ class Analysis:
 class State:
     snapshot_id: str
     projection: Projection
-    analysis: Analysis
+    analysis: Analysis = field(metadata=DETAIL)
     indexed_files: int
     node_count: int
     edge_count: int
-
-
-@frozen
-class Difference:
-    added_node_ids: list[str]
-    removed_node_ids: list[str]
-    changed_node_ids: list[str]
-    added_edge_ids: list[str]
-    removed_edge_ids: list[str]
-    changed_edge_ids: list[str]

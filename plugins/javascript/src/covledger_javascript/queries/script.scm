@@ -32,6 +32,7 @@
 (pair_pattern value: (identifier) @bind)
 (array_pattern (identifier) @bind)
 (rest_pattern (identifier) @bind)
+(variable_declarator name: (array_pattern) @unpacked value: (_) @value)
 (for_in_statement left: (identifier) @bind right: (_) @each)
 (assignment_expression left: (member_expression object: (this) property: (_) @member) right: (_) @value)
 
@@ -63,3 +64,12 @@
 (call_expression function: (_) @callee)
 (new_expression constructor: (_) @callee)
 (member_expression object: (this)) @read
+(arguments [(identifier) (member_expression)] @mention)
+(array [(identifier) (member_expression)] @mention)
+(ternary_expression [(identifier) (member_expression)] @mention)
+(binary_expression operator: ["||" "??" "instanceof"] right: [(identifier) (member_expression)] @mention)
+(return_statement [(identifier) (member_expression)] @mention)
+(variable_declarator value: [(identifier) (member_expression)] @mention)
+(assignment_expression right: [(identifier) (member_expression)] @mention)
+(pair value: [(identifier) (member_expression)] @mention)
+(shorthand_property_identifier) @mention

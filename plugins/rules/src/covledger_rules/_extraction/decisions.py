@@ -103,7 +103,7 @@ class Reader:
 
     def branch(self, node: Node) -> Iterator[Decision]:
         written, block = node.child_by_field_name("condition"), node.child_by_field_name("consequence")
-        if not written or not block:
+        if not written or not block or re.fullmatch(self._syntax.inert, self._unwrapped(written).text or b""):
             return
         then, probe = self._statements([block]), self._head(node, written)
         probe.then = self._first(block)
@@ -138,12 +138,12 @@ class Reader:
         if not then or not written or not otherwise:
             return
         around, is_statement, eager = _statement_of(node, self._syntax)
-        hidden = source.holds_secret(*around.byte_range)
+        whole = source.code(*around.byte_range)
         lead = source.code(max(around.start_byte, node.start_byte - 80), node.start_byte)
-        facts = [source.fact("when", "predicate", source.span(self._unwrapped(written)), hidden=hidden)]
+        facts = [source.fact("when", "predicate", source.span(self._unwrapped(written)), around=whole)]
         kind = "assigned_value" if re.search(r"[^=!<>]= ?\(? ?$", lead) else "value"
-        facts.append(source.fact("then", kind, source.span(then), lead=lead, hidden=hidden))
-        facts.append(source.fact("otherwise", kind, source.span(otherwise), lead=lead, hidden=hidden))
+        facts.append(source.fact("then", kind, source.span(then), around=whole))
+        facts.append(source.fact("otherwise", kind, source.span(otherwise), around=whole))
         probe = self._head(node, written)
         probe.at, probe.certain = source.point(around) if is_statement else None, eager
         if self._syntax.counting == "operands":
@@ -169,9 +169,9 @@ class Reader:
             spans = [source.span(group[0], group[-1]) for group in groups if group]
             if source.code(*children(node)[0].byte_range).endswith(self._syntax.comparisons):
                 spans = [source.span(node)]
-        hidden = source.holds_secret(*around.byte_range)
-        facts = [source.fact("when", "predicate", span, hidden=hidden) for span in spans[:1]]
-        facts += [source.fact("otherwise", "failure", span, hidden=hidden) for span in spans[1:2]]
+        whole = source.code(*around.byte_range)
+        facts = [source.fact("when", "predicate", span, around=whole) for span in spans[:1]]
+        facts += [source.fact("otherwise", "failure", span, around=whole) for span in spans[1:2]]
         if facts:
             yield Decision("assert", node, facts, Probe(source.point(around) if is_statement else None, eager))
 
@@ -197,7 +197,11 @@ class Reader:
         for arm in nodes:
             patterns, guard, rest, is_closed = syntax.arm(arm)
             span = source.span(patterns[0], patterns[-1]) if patterns else source.span(arm.children[0])
-            labels.append(label := source.fact("when", "predicate", span, lead=lead))
+            labels.append(
+                label := source.fact(
+                    "when", "predicate", span, around=lead + source.code(span.start_byte, span.end_byte)
+                )
+            )
             is_default |= not guard and (not patterns or (label.label == "_" and not syntax.falls_through))
             stacks = syntax.falls_through and not is_closed
             if stacks and not rest and arm != nodes[-1]:

@@ -12,6 +12,7 @@ from .._model import Fact, Point, Role, Span
 MARKER = "[redacted]"
 _JUDGED_BYTES, _LABEL, _EXCERPT = 6000, 300, 600
 _SPACING = re.compile(r"""(?<!\\)("(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|([(\[])\s++|\s++(?=[)\]])|(\s)\s*+""")
+_VALUE = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*+)\1|\w{8,}""")
 _LINE_END = re.compile(rb"[ \t;,]*+(?:\r?\n|\Z)")
 
 
@@ -19,7 +20,6 @@ class Source:
     def __init__(self, text: bytes, comments: Iterable[Node], redact: Callable[[str], str], *, script: bool) -> None:
         self.text, self.redact, self._script = text, redact, script
         self._start = 3 if text.startswith(b"\xef\xbb\xbf") else 0
-        self._secrets: dict[tuple[int, int], bool] = {}
         bare = bytearray(text)
         for start, end in (comment.byte_range for comment in comments):
             bare[start:end] = (
@@ -43,24 +43,22 @@ class Source:
         piece = text[start : min(end, start + _JUDGED_BYTES)]
         return piece.decode(errors="ignore").encode() if end - start > _JUDGED_BYTES else piece
 
-    def holds_secret(self, start: int, end: int) -> bool:
-        if (start, end) not in self._secrets:
-            self._secrets[start, end] = self._is_secret(decode(self.text[start:end]))
-        return self._secrets[start, end]
-
-    def _is_secret(self, text: str) -> bool:
-        """Brackets and line breaks must not part a name from its value."""
-        return self.redact(" ".join(text.replace("(", " ").split())) == MARKER
-
-    def fact(self, role: Role, kind: str, span: Span, *, lead: str = "", hidden: bool = False) -> Fact:
-        """`lead` is code that it continues, as in `password =`. The label is whole until `shorten` cuts it."""
+    def fact(self, role: Role, kind: str, span: Span, *, around: str = "") -> Fact:
+        """`around` is code that holds it, as in `password = ...`. The label is whole until `shorten` cuts it."""
         code = self.code(span.start_byte, span.end_byte)
         raw = decode(self._cut(self.text, span.start_byte, span.end_byte))
-        label = self.redact(code)
-        excerpt = label if raw == code else self.redact(raw)
-        if hidden or MARKER in (label, excerpt) or (lead and self._is_secret(lead + code)):
-            return Fact(role, kind, MARKER, span)
+        label = self._shown(code, around or code)
+        excerpt = label if raw == code else self._shown(raw, around or code)
         return Fact(role, kind, label, span, None if excerpt == label else excerpt)
+
+    def _shown(self, text: str, around: str) -> str:
+        """Without the values that are secret where they stand."""
+        if (kept := self.redact(around)) != around:
+            gone = {each[2] or each[0] for each in _VALUE.finditer(around) if each[0] not in kept}
+            # One that is partly redacted by itself keeps the rest.
+            for value in (each for each in gone if self.redact(each) == each):
+                text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", MARKER, text)
+        return self.redact(text)
 
     def point(self, node: Node, *, last_row: int | None = None, block: Node | None = None) -> Point:
         """Of a statement. One that is known to be alone up to `last_row` may have more after it."""

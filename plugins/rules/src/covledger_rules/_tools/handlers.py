@@ -1,5 +1,6 @@
 """The seven archaeology tools."""
 
+from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -13,7 +14,7 @@ from .._comparison import Difference
 from .._generations import Generation, Placed, generation_id
 from . import requests, results, views
 
-_MOST_ALIASES = 25
+_MOST_ALIASES, _MOST_FURTHER = 25, 100
 
 
 def _counted(counts: Mapping[str, int]) -> str:
@@ -22,9 +23,11 @@ def _counted(counts: Mapping[str, int]) -> str:
 
 def _listed(catalogue: Catalogue, query: Query, entries: Sequence[Entry], note: str) -> Found:
     items, counts = [views.summary(each) for each in query.page(entries)], views.tested_counts(entries)
-    first = "".join(f" {each.path}:{each.line} {each.title};" for each in items[:3]).rstrip(";")
-    found = results.Items(items, len(entries), views.context(catalogue, query), counts)
-    return Found(found, f"{plural(len(entries), 'rule')}{_counted(counts)}.{note}{first}")
+    further = defaultdict[str, list[int]](list)
+    for each in query.after_page(entries)[: query.most(_MOST_FURTHER, for_each=8)]:
+        insort(further[each.placed.path], each.placed.rule.line)
+    found = results.Items(items, len(entries), views.context(catalogue, query), counts, dict(further) or None)
+    return Found(found, f"{plural(len(entries), 'rule')}{_counted(counts)}.{note}")
 
 
 def list_rules(catalogue: Catalogue, query: Query, request: requests.ListRules) -> Found:
@@ -54,6 +57,11 @@ def list_rules(catalogue: Catalogue, query: Query, request: requests.ListRules) 
             query.gap("tested_unknown", sentence)
             note += f" {sentence}"
         found = [each for each in found if each.tested in wanted.tested]
+    if wanted.checked:
+        if "not_judged" not in wanted.checked and (count := sum(each.checked == "not_judged" for each in found)):
+            remedy = "`covledger mutate PATH` judges a file's."
+            query.gap("checked_unknown", f"Left out: {plural(count, 'rule')} that no mutant has judged. {remedy}")
+        found = [each for each in found if each.checked in wanted.checked]
     return _listed(catalogue, query, found, note)
 
 
@@ -87,27 +95,29 @@ def get_rule(catalogue: Catalogue, query: Query, request: requests.GetRule) -> F
     entry = catalogue.entry(request.rule_id)
     placed, generation = entry.placed, entry.generation
     copies = [each for each in generation.copies[placed.rule.traits.digest] if each is not placed and entry.tested]
-    if len(copies) > _MOST_ALIASES:
-        query.gap(
-            "aliases_cut", f"{_MOST_ALIASES} of {len(copies)} copies are named; archaeology_list_relations has all."
-        )
+    if len(copies) > (most := query.most(_MOST_ALIASES)):
+        query.gap("aliases_cut", f"{most} of {len(copies)} copies are named; archaeology_list_relations has all.")
     summary, clauses = views.summary(entry), list(views.clauses(entry, query))
-    tests = views.test_evidence(catalogue, entry)
+    tests, origin = views.test_evidence(catalogue, query, entry), views.origin(catalogue, query, entry)
+    if len(shown := clauses[: query.most(len(clauses))]) < len(clauses):
+        query.truncated = True
+        query.gap("clauses_cut", f"{len(shown)} of {len(clauses)} clauses are shown. A limit gives all.")
     note = views.coverage_gaps(catalogue, query, [placed.path] if tests else [])
     found = results.Explained(
         summary=summary,
         revision_sha=generation.commit,
         form=placed.rule.form,
         path_identity=path_id(placed.path),
-        clauses=clauses,
-        alias_rule_ids=[generation.id_of(each) for each in copies[:_MOST_ALIASES]],
+        clauses=shown,
+        alias_rule_ids=[generation.id_of(each) for each in copies[:most]],
         evidence_identity=evidence_id("evidence", *(id for each in clauses for id in each.evidence_span_ids)),
         context=views.context(catalogue, query),
+        introduced=origin.introduced if origin else None,
+        last_changed=origin.last_changed if origin else None,
         test_evidence=tests,
     )
-    return Found(
-        found, f"{summary.path}:{summary.line} {summary.title}. {tests.meaning if tests else 'Superseded.'}{note}"
-    )
+    since = f" It came with {origin.introduced.revision_sha[:8]}." if origin else ""
+    return Found(found, f"{summary.path}:{summary.line} {summary.title}.{since}{'' if tests else ' Superseded.'}{note}")
 
 
 def reverse_source(catalogue: Catalogue, query: Query, request: requests.ReverseSource) -> Found:
@@ -260,9 +270,8 @@ TOOLS = (
     EvidenceTool(
         "archaeology_list_rules",
         "List or search business rules: conditions in the code with the effects that they guard, most telling first, "
-        'each with its path, line, owner and whether tests took it both ways. For "which business rules has no test '
-        'exercised?", pass {"filter": {"tested": ["never_run", "false_only"]}}; add "true_only" and "one_way" for all '
-        "that are known to lack a case. A rule describes code, never intent.",
+        "each with its path, line, owner, and whether tests run and check it. For the rules that are untested or "
+        'unchecked, pass {"filter": {"checked": ["not_run", "not_checked"]}}. A rule describes code, never intent.',
         requests.ListRules,
         list_rules,
     ),
@@ -274,8 +283,8 @@ TOOLS = (
     ),
     EvidenceTool(
         "archaeology_get_rule",
-        "Explain one rule: its condition, effects and enclosing conditions with their evidence ids, its copies, and "
-        "the coverage snapshot and named tests that ran it.",
+        "Why a rule exists: the commit that introduced it and the changelog's words for it. Also its condition, "
+        "effects and enclosing conditions with their evidence ids, its copies, and the tests that ran it.",
         requests.GetRule,
         get_rule,
     ),

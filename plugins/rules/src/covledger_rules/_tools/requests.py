@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from attrs import Factory, fields, frozen
 
 from covledger.api import Arg
-from covledger_evidence_api import EvidenceError, Paged
+from covledger_evidence_api import EvidenceError, Limited, Paged
 
 from .._model import Kind
-from .._verdicts import Tested
+from .._verdicts import Checked, Tested
 
 RuleId = Annotated[str, Arg("A rule_id from archaeology_list_rules.")]
 RelationKind = Literal["aliases", "depends_on", "conflicts_with", "supersedes", "precedes", "overrides"]
@@ -18,6 +18,10 @@ _TESTED = (
     "never_run: no test reached it. false_only: reached, but its condition never held. true_only: it never failed. "
     "one_way: one of those two. both_ways: it held and failed. reached: ran, but the report cannot say which ways. "
     "executed: ran, and has no condition. unknown: no fresh coverage settles it."
+)
+_CHECKED = (
+    "not_run: its condition, an effect or its else never ran. not_checked: it runs, and no test notices a fault in "
+    "it. checked: one does. not_judged: no mutant has tried it."
 )
 
 
@@ -30,6 +34,7 @@ class RuleFilter:
     domain_ids: Annotated[tuple[str, ...], Arg("From archaeology_list_domains. Subfolders are apart.", most=32)] = ()
     path: Annotated[str | None, Arg("A file, or a folder with all below it, from the repository's root.")] = None
     tested: Annotated[tuple[Tested, ...], Arg(_TESTED, most=32)] = ()
+    checked: Annotated[tuple[Checked, ...], Arg(_CHECKED, most=32)] = ()
 
 
 @frozen(kw_only=True)
@@ -37,8 +42,8 @@ class ListRules(Paged):
     filter: Annotated[RuleFilter, Arg("All given parts must match. An empty list means any.")] = Factory(RuleFilter)
 
 
-@frozen
-class GetRule:
+@frozen(kw_only=True)
+class GetRule(Limited):
     rule_id: RuleId
 
 

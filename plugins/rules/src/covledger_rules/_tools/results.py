@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from attrs import field, frozen
 
 from covledger.api import INLINE
+from covledger_evidence_api import DETAIL, Story
 
 
 @frozen
@@ -37,23 +38,24 @@ class RuleContext:
     generation_id: str
     revision_sha: str
     coverage: Extent
-    language_coverage: Sequence[LanguageExtent]
-    freshness: Freshness
+    language_coverage: Sequence[LanguageExtent] = field(metadata=DETAIL)
+    freshness: Freshness = field(metadata=DETAIL)
 
 
 @frozen
 class Summary:
     rule_id: str
     title: str
-    kind: str
+    kind: str = field(metadata=DETAIL)
     lifecycle: str
-    trust: str
-    confidence: str
-    domain_ids: Sequence[str]
+    trust: str = field(metadata=DETAIL)
+    confidence: str = field(metadata=DETAIL)
+    domain_ids: Sequence[str] = field(metadata=DETAIL)
     path: str
     line: int
     owner: str | None
     tested: str | None = None
+    checked: str | None = None
     alias_of: str | None = None
 
 
@@ -61,8 +63,10 @@ class Summary:
 class Items:
     items: Sequence[object]
     total: int
-    context: RuleContext
+    context: RuleContext = field(metadata=DETAIL)
     tested_counts: Mapping[str, int] | None = None
+    further: Mapping[str, Sequence[int]] | None = None
+    """By file, the lines of rules on later pages."""
 
 
 @frozen
@@ -76,14 +80,14 @@ class Domain:
 
 @frozen
 class Clause:
-    clause_id: str
-    ordinal: int
+    clause_id: str = field(metadata=DETAIL)
+    ordinal: int = field(metadata=DETAIL)
     text: str
-    trust: str
-    confidence: str
+    trust: str = field(metadata=DETAIL)
+    confidence: str = field(metadata=DETAIL)
     caveats: Sequence[str]
-    supporting_fact_ids: Sequence[str]
-    contradicting_fact_ids: Sequence[str]
+    supporting_fact_ids: Sequence[str] = field(metadata=DETAIL)
+    contradicting_fact_ids: Sequence[str] = field(metadata=DETAIL)
     evidence_span_ids: Sequence[str]
     enclosing_rule_id: str | None = None
 
@@ -100,10 +104,10 @@ class Measurement:
 @frozen
 class TestEvidence:
     meaning: str
-    snapshots: Sequence[Measurement]
+    snapshots: Sequence[Measurement] = field(metadata=DETAIL)
     test_count: int | None
     """None if no snapshot names its tests."""
-    tests: Sequence[str]
+    tests: Sequence[str] = field(metadata=DETAIL)
     tests_when_true: Sequence[str]
     tests_when_false: Sequence[str]
 
@@ -116,18 +120,20 @@ class Explained:
     path_identity: str
     clauses: Sequence[Clause]
     alias_rule_ids: Sequence[str]
-    evidence_identity: str
-    context: RuleContext
+    evidence_identity: str = field(metadata=DETAIL)
+    context: RuleContext = field(metadata=DETAIL)
+    introduced: Story | None = None
+    last_changed: Story | None = None
     test_evidence: TestEvidence | None = None
 
 
 @frozen
 class Relation:
-    relation_id: str
+    relation_id: str = field(metadata=DETAIL)
     kind: str
     direction: str
     rule_id: str
-    trust: str
+    trust: str = field(metadata=DETAIL)
     summary: str
     evidence_ids: Sequence[str]
     """Spans of the other end."""
@@ -147,9 +153,9 @@ class ResolvedPoint:
 @frozen
 class Change:
     classification: str
-    stable_rule_id: str
-    predecessor_rule_id: str | None
-    successor_rule_id: str | None
+    stable_rule_id: str = field(metadata=DETAIL)
+    predecessor_rule_id: str | None = field(metadata=DETAIL)
+    successor_rule_id: str | None = field(metadata=DETAIL)
     before: Summary | None
     after: Summary | None
 
@@ -161,7 +167,7 @@ class Compared:
     coverage: str
     counts: Mapping[str, int]
     changes: Sequence[Change]
-    context: RuleContext
+    context: RuleContext = field(metadata=DETAIL)
 
 
 @frozen
@@ -170,7 +176,7 @@ class HydratedFact:
     evidence_id: str
     fact_kind: str
     label: str
-    trust: str
+    trust: str = field(metadata=DETAIL)
     span_ids: Sequence[str]
 
 

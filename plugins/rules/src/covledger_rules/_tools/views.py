@@ -1,11 +1,12 @@
 """Rules as the tools show them."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from covledger.api import plural, some
-from covledger_evidence_api import Query, evidence_id
+from covledger_evidence_api import LineOrigin, Query, evidence_id
 
 from .. import _wording
 from .._catalogue import Catalogue, Entry, fact_id, path_id, span_id
@@ -94,6 +95,7 @@ def summary(entry: Entry) -> results.Summary:
         line=rule.line,
         owner=rule.owner or None,
         tested=entry.tested,
+        checked=entry.checked,
         alias_of=None if original is placed else entry.generation.id_of(original),
     )
 
@@ -134,7 +136,7 @@ def clauses(entry: Entry, query: Query) -> Iterator[results.Clause]:
         )
 
 
-def test_evidence(catalogue: Catalogue, entry: Entry) -> results.TestEvidence | None:
+def test_evidence(catalogue: Catalogue, query: Query, entry: Entry) -> results.TestEvidence | None:
     if entry.tested is None:
         return None
     file, probe = entry.placed.unit.file, entry.placed.rule.probe
@@ -147,8 +149,19 @@ def test_evidence(catalogue: Catalogue, entry: Entry) -> results.TestEvidence | 
         _MEANINGS[entry.tested],
         [results.Measurement(each.id, each.suite, each.format, each.commit, each.complete) for each in snapshots],
         len(tests) if any(each.names_tests for each in snapshots) else None,
-        *(names[:_MOST_TESTS] for names in (tests, held, failed)),
+        *(names[: query.most(_MOST_TESTS, for_each=0.25)] for names in (tests, held, failed)),
     )
+
+
+def origin(catalogue: Catalogue, query: Query, entry: Entry) -> LineOrigin | None:
+    if entry.tested is None or (history := catalogue.index.history) is None:
+        return None
+    rule = entry.placed.rule
+    span = next((fact for fact in rule.facts if fact.role == "when"), rule.facts[0]).span
+    words = (word for name in (*rule.traits.reads, rule.owner.rpartition("::")[2]) for word in name.split("."))
+    # A plain word would be in any entry of a changelog.
+    names = sorted({word for word in words if re.search(r"[a-z][_A-Z]", word)})
+    return history.origin_of_lines(query, entry.placed.path, range(span.line, span.end_line + 1), names)
 
 
 def hydrated(entry: Entry, kind: str, fact: Fact) -> results.HydratedFact | results.HydratedSpan:
