@@ -8,9 +8,11 @@ from covledger.api import Migration, Operation, Service, Subscriber, hookimpl
 
 @hookimpl
 def covledger_migrations() -> Iterator[Migration]:
+    from . import _decisions
     from ._catalogue import CREATE
 
     yield Migration("commands", CREATE)
+    yield Migration("decisions", _decisions.CREATE)
 
 
 @hookimpl

@@ -16,8 +16,9 @@ from covledger.api.services import Section
 from covledger_commands_api import TestCommand
 from covledger_composite_api import Descriptor
 from covledger_runs_api import Runs
-from covledger_runs_api.approval import needs_a_person
+from covledger_runs_api.approval import needs_a_person, will_need_a_person
 
+from . import _decisions
 from ._shell import PLACEHOLDER
 
 if TYPE_CHECKING:
@@ -99,6 +100,7 @@ class Summary:
     """False while it waits for a person's approval."""
     duration_estimate_ms: int | None
     next: str | None = None
+    rejected: bool | None = None
     details: Details | None = field(default=None, metadata=INLINE)
 
 
@@ -115,6 +117,12 @@ class Catalogue:
         with self._project.database.write() as session:
             asked = "UPDATE commands SET confirmed_at = ? WHERE id = ? AND confirmed_at IS NULL"
             session.rows(asked, timestamp(datetime.now(UTC)), id)
+
+    def reject(self, id: str) -> None:
+        """An approval is taken back too."""
+        _decisions.note(self._project, id, "rejected")
+        with self._project.database.write() as session:
+            session.rows("UPDATE commands SET confirmed_at = NULL WHERE id = ?", id)
 
     def _all(self) -> list[Registration]:
         with self._project.database.read() as session:
@@ -133,7 +141,10 @@ class Catalogue:
         runs = self._project.service(Runs).find(registration.id)
         times = sorted(run.duration_ms or 0 for run in runs if run.exit_code is not None)
         median, p90 = (times[math.ceil(len(times) * share) - 1] if times else None for share in (0.5, 0.9))
-        held = needs_a_person(context) and not registration.confirmed_at
+        state = None if registration.confirmed_at else _decisions.state_of(self._project, registration.id)
+        # A person is shown what any caller waits for, whatever their own settings are.
+        is_asked = is_person(context) and (state == "waiting" or will_need_a_person(context))
+        held = not registration.confirmed_at and (needs_a_person(context) or is_asked or state == "rejected")
         details = Details(
             command=registration.command,
             cwd=f"{registration.checkout_path}/{registration.folder}".removesuffix("/."),
@@ -149,8 +160,9 @@ class Catalogue:
             branch=registration.branch,
             commit_sha=registration.commit_sha,
         )
-        waiting = _how_to_approve(registration) if held else None
-        return Summary(registration.id, registration.name, not held, median, waiting, details if detailed else None)
+        waiting, rejected = _how_to_approve(registration) if held else None, state == "rejected" or None
+        shown = details if detailed else None
+        return Summary(registration.id, registration.name, not held, median, waiting, rejected, shown)
 
     def summaries(self, context: Context, *, detailed: bool) -> list[Section]:
         shown = (self.summary(context, each, detailed=detailed) for each in self._newest())
@@ -179,14 +191,12 @@ class Catalogue:
         ]
 
     def hold(self, context: Context, command: str, folder: Path) -> CovledgerError | None:
-        if not needs_a_person(context):
-            return None
         checkout, inner = context.checkout, os.path.relpath(folder, context.checkout.root)
         same = [each for each in self._all() if (each.command, each.folder) == (command, inner)]
         if any(each.confirmed_at for each in same):
             return None
-        if same:
-            return refusal(context, same[0])
+        if same or not needs_a_person(context):
+            return refusal(context, same[0]) if same else None
         registration = Registration(
             id=secrets.token_hex(8),
             name=command if inner == "." else f"{command} in {inner}",
@@ -209,8 +219,17 @@ class Catalogue:
 
 def refusal(context: Context, registration: Registration) -> CovledgerError | None:
     """Why it may not run yet."""
-    if registration.confirmed_at or not needs_a_person(context):
+    if registration.confirmed_at:
         return None
+    if (state := _decisions.state_of(context.project, registration.id)) == "rejected":
+        remedy = (
+            f"Do not run it. That person can change their mind with `covledger commands approve {registration.id}`."
+        )
+        return CovledgerError("approval-required", f"A person has rejected {quote(registration.name)}.", remedy, 403)
+    if not needs_a_person(context):
+        return None
+    if state is None:
+        _decisions.note(context.project, registration.id, "waiting")
     cause = f"The command {quote(registration.name)} is held until a person approves it."
     return CovledgerError("approval-required", cause, _how_to_approve(registration), 403)
 
@@ -237,7 +256,9 @@ def describe(summary: Summary) -> Iterator[Line]:
             yield f"  {'Coverage report' if spec.coverage_format else 'Artifact'} {name}{against}"
         yield Styled("dim", f"  Registered as approved by {details.approved_by}: {details.approval_note}")
     if summary.next:
-        yield Styled("warn", f"  It is held until it is approved. {summary.next}")
+        yield Styled(
+            "warn", f"  It {'was rejected' if summary.rejected else 'is held until it is approved'}. {summary.next}"
+        )
 
 
 def _registration(row: tuple[Any, ...]) -> Registration:

@@ -29,7 +29,7 @@ from covledger.api import (
     timestamp,
 )
 
-from ._catalogue import Catalogue, Registration, Summary, describe, is_person
+from ._catalogue import Catalogue, Registration, Summary, describe, is_person, refusal
 from ._declaring import CHECKS_FLAG, JUNIT_FLAG, REPORT_FLAG, ArtifactRequest, inventory_artifacts, specs_of
 from ._shell import check_placeholder
 
@@ -97,6 +97,11 @@ class ApproveRequest:
 
 
 @frozen
+class RejectRequest:
+    command_ref: Annotated[str, Arg("A command's id or name.")]
+
+
+@frozen
 class Approval:
     summary: Summary = field(metadata=INLINE)
     approving: str | None
@@ -141,6 +146,7 @@ def _register(context: Context, request: RegisterRequest) -> Answer[Summary]:
         artifacts=specs,
     )
     Catalogue(project).add(registration)
+    refusal(context, registration)  # It notes that the command waits, if it does.
     summary = _summary(context, registration, request.detailed)
     return context.fit(lambda _: summary, Budget(request.max_words))
 
@@ -174,6 +180,15 @@ def _approve(context: Context, request: ApproveRequest) -> Answer[Approval]:
     registration = catalogue.get(request.approving or request.command_ref)
     summary = evolve(_summary(context, registration, detailed=not request.approving), next=None)
     return Answer(Approval(summary, None if registration.confirmed_at else registration.id))
+
+
+def _reject(context: Context, request: RejectRequest) -> Answer[Summary]:
+    if not is_person(context):
+        remedy = "Ask a person to run `covledger commands reject NAME` in a terminal."
+        raise CovledgerError("approval-required", "Only a person can reject a command.", remedy, 403)
+    catalogue = Catalogue(context.project)
+    catalogue.reject(id := catalogue.get(request.command_ref).id)
+    return Answer(_summary(context, catalogue.get(id), detailed=True))
 
 
 def _approval_text(approval: Approval) -> Iterator[Line]:
@@ -252,5 +267,15 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         handler=_approve,
         render=_approval_text,
         command=Command("commands approve", (_NAME,), confirm="approving"),
+    ),
+    Operation(
+        name="command_reject",
+        summary="Keep a command from running, for every caller, until it is approved.",
+        input=RejectRequest,
+        output=Summary,
+        effect="write",
+        handler=_reject,
+        render=describe,
+        command=Command("commands reject", (_NAME,)),
     ),
 )

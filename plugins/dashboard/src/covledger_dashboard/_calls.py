@@ -14,11 +14,11 @@ SNAPSHOTS: Call[Json] = Call("dashboard_snapshots", object)
 TREE: Call[Json] = Call("dashboard_tree", object)
 RUNS: Call[Json] = Call("dashboard_runs", object)
 PLUGINS: Call[Json] = Call("dashboard_plugins", object)
-EDITED: Call[Json] = Call("dashboard_edited", object)
 
 # Only a template reads these.
 OVERVIEW = Call("dashboard_overview", object)
 CHANGE_DIFF = Call("change_diff", object)
+LOG_LINES = Call("run_log_lines", object)
 LINE_HISTORY = Call("line_history", object)
 SCOPE_BREAKS = Call("snapshot_scope_breaks", object)
 SNAPSHOT_COMPARE = Call("snapshot_compare", object)
@@ -34,13 +34,14 @@ class Verification:
     verdict: Literal["failing", "untested", "thin", "unknown", "unconfirmed", "tested"]
     run_id: str
     snapshot_id: str | None = None
-    failure_count: int = 0
-    waiver_count: int = 0
 
 
 @frozen
-class ReviewedRun:
+class Latest:
     verification: Verification | None = None
+    is_edited: bool = False
+    asked_base: str | None = None
+    headline: str = ""
 
 
 @frozen
@@ -59,6 +60,7 @@ class Access:
     configuration: object = None
 
 
-RUN_REVIEW = Call("run_review", ReviewedRun)
+RUN_REVIEW = Call("run_review", object)
+LATEST = Call("verify_latest", Latest)
 DEPENDENCIES = Call("snapshot_dependencies", Dependencies)
 EVIDENCE_ACCESS = Call("evidence_access", Access)

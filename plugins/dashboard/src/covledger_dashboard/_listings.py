@@ -1,12 +1,25 @@
 """Lists that a page needs whole, where an agent's would come a few hundred words at a time."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 from attrs import field, frozen
 
-from covledger.api import INLINE, Answer, Arg, Context, Metrics, Operation, Route, SnapshotSummary, Totals, timestamp
+from covledger.api import (
+    INLINE,
+    Answer,
+    Arg,
+    Context,
+    CovledgerError,
+    Metrics,
+    Operation,
+    Route,
+    SnapshotSummary,
+    Totals,
+    timestamp,
+)
 
 if TYPE_CHECKING:
     from covledger_runs_api import Run
@@ -120,6 +133,39 @@ def _snapshots(context: Context, _: Nothing) -> Answer[Snapshots]:
 
 
 @frozen
+class _Base:
+    snapshot_id: str | None = None
+
+
+@frozen
+class _Stored:
+    """What a page wants of a run's request or result, whichever plugin wrote it."""
+
+    arguments: tuple[str, ...] | None = None
+    baseline: _Base | None = None
+    verdict: str | None = None
+
+
+def _read(text: str | None) -> _Stored:
+    import msgspec
+
+    try:
+        return msgspec.json.decode(text or "{}", type=_Stored)
+    except msgspec.DecodeError:
+        return _Stored()
+
+
+def base_of_run(context: Context, run_id: str | None) -> str | None:
+    from covledger_runs_api import Runs
+
+    with contextlib.suppress(CovledgerError):  # Retention has removed it.
+        runs = context.project.optional(Runs)
+        if runs and run_id and (base := _read(runs.get(run_id).order.request).baseline):
+            return base.snapshot_id
+    return None
+
+
+@frozen
 class RunRow:
     id: str
     name: str
@@ -133,6 +179,9 @@ class RunRow:
     exit_code: int | None
     branch: str | None
     commit_sha: str | None
+    arguments: Sequence[str]
+    verdict: str | None
+    """Of a verification, whose status is `failed` for a gap too."""
 
     @classmethod
     def of(cls, run: "Run") -> "RunRow":
@@ -149,6 +198,8 @@ class RunRow:
             exit_code=run.exit_code,
             branch=run.branch,
             commit_sha=run.commit_sha,
+            arguments=_read(run.order.request).arguments or (),
+            verdict=_read(run.result).verdict if run.order.name == "verify" else None,
         )
 
 

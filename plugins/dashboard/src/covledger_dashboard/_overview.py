@@ -1,28 +1,32 @@
 """One bounded view of a project, and the revision that changes whenever a page may."""
 
+import contextlib
 import hashlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from covledger.api import Answer, Arg, Call, Context, CovledgerError, Operation, Route
 from covledger_composite_api import COMPOSITE_LIST
 
 from ._calls import COMPOSITE_SHOW, INCREMENTAL_REVIEW
-from ._listings import Activity, Listed, Nothing, activity
+from ._listings import Activity, Listed, Nothing, activity, base_of_run
 
 if TYPE_CHECKING:
     from covledger.api import Snapshot
 
 Out = TypeVar("Out")
 _ROOMY = {"max_files": 20, "max_regions": 50, "max_test_ids": 25, "max_words": 5000}
+_MOST_STAMPED = 500
 
 
 @frozen
 class OverviewRequest:
     snapshot_id: Annotated[str | None, Arg("Default: the checkout's newest snapshot.")] = None
-    baseline_snapshot_id: Annotated[str | None, Arg("Default: the nearest earlier complete one that fits.")] = None
+    baseline_snapshot_id: Annotated[
+        str | None, Arg("Default: its run's base, or the nearest earlier complete one.")
+    ] = None
     composite_snapshot_id: Annotated[str | None, Arg("Default: the newest composite.")] = None
     baseline_composite_snapshot_id: Annotated[str | None, Arg("A composite to add it to.")] = None
     history_limit: Annotated[int, Arg("Snapshots in the history.", 2, 50)] = 20
@@ -61,18 +65,30 @@ class Revision:
 def _revision(context: Context, _: Nothing) -> Answer[Revision]:
     from covledger_commands_api import Commands
     from covledger_compaction_api import Compaction
+    from covledger_evidence_api import Evidence
 
     project, checkout = context.project, context.checkout
     commands, compaction = project.optional(Commands), project.optional(Compaction)
+    evidence = context.optional(Evidence)
     facts = (
         len(project.snapshots.all()),
         activity(context, 20),
         commands and [each.data for each in commands.summaries(context, detailed=False)],
         compaction and compaction.health(detailed=False),
-        checkout.has_git and checkout.working_revision(),
+        checkout.has_git and (checkout.working_revision(), checkout.status().branch, _unmeasured_edits(context)),
+        evidence and evidence.revision(context),
     )
     digest = hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
     return Answer(Revision(digest, project.id, project.repo_key, str(checkout.root), checkout.status().branch))
+
+
+def _unmeasured_edits(context: Context) -> list[object]:
+    """A second edit to a file that is no code changes no revision, and may change the verdict."""
+    others, stamps = context.checkout.working_revision().others, list[object]()
+    for path in others[:_MOST_STAMPED]:
+        with contextlib.suppress(OSError):
+            stamps.append((context.checkout.root / path).stat().st_mtime_ns)
+    return stamps
 
 
 def _optional(context: Context, call: Call[Out], /, **arguments: object) -> Out | None:
@@ -80,7 +96,10 @@ def _optional(context: Context, call: Call[Out], /, **arguments: object) -> Out 
 
 
 def _automatic_base(context: Context, current: "Snapshot") -> "Snapshot | None":
-    """Never a subset. One of the same suite, if there is any."""
+    """The one that its run was given. Else never a subset, and one of the same suite if there is any."""
+    if own := base_of_run(context, current.provenance.run_id):
+        with contextlib.suppress(CovledgerError):
+            return context.project.snapshots.get(own)
     formats = set(current.format.split("+"))
     earlier = [
         each
@@ -126,24 +145,6 @@ def _overview(context: Context, request: OverviewRequest) -> Answer[Overview]:
     return Answer(overview, current and current.suite)
 
 
-@frozen
-class EditedRequest:
-    run_id: Annotated[str, Arg("A run that has ended.")]
-
-
-@frozen
-class Edited:
-    edited: bool
-
-
-def _edited(context: Context, request: EditedRequest) -> Answer[Edited]:
-    from covledger_runs_api import Runs
-
-    ended, checkout = context.service(Runs).get(request.run_id).ended_at, context.checkout
-    then = ended and evolve(checkout.contents(), taken_ns=int(ended.timestamp() * 1e9))
-    return Answer(Edited(not then or bool(checkout.written_since(then))))
-
-
 OPERATIONS: tuple[Operation[Any, Any], ...] = (
     Operation(
         name="dashboard_overview",
@@ -164,14 +165,5 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
         handler=_revision,
         render=lambda found: [found.revision],
         routes=(Route("GET", "/api/dashboard/revision"),),
-    ),
-    Operation(
-        name="dashboard_edited",
-        summary="Say whether a file of the working tree has been written since a run ended.",
-        input=EditedRequest,
-        output=Edited,
-        effect="read",
-        handler=_edited,
-        render=lambda _: (),
     ),
 )

@@ -8,13 +8,13 @@ from attrs import frozen
 
 from covledger.api import Call, CovledgerError
 from covledger_composite_api import COMPOSITE_LIST
-from covledger_review_api import COVERAGE_REVIEW, FILE_SOURCE, Measured
+from covledger_review_api import COVERAGE_REVIEW, FILE_SOURCE
 from covledger_runs_api.logs import RUN_LOGS
 from covledger_snapshots_api import PROJECT_SHOW, SNAPSHOT_FUNCTIONS, SNAPSHOT_SHOW, FunctionRecord
 
 from . import _calls as calls
 from . import _charts, _layout
-from ._calls import Json, Verification
+from ._calls import Json
 from ._verdicts import verdict
 from ._visits import Panel, Visit
 
@@ -51,42 +51,41 @@ async def _chosen(visit: Visit) -> Values:
     return {"snapshots": listed, "snapshot": snapshot, "snapshot_count": known["snapshot_count"], "pinned": pinned}
 
 
-async def _verification(visit: Visit, measured: Measured | None) -> Panel[calls.ReviewedRun]:
-    """The newest that rests on this snapshot, since a later one may have reused it."""
-    if not (measured and measured.suite == "verify"):
-        return Panel()
-    latest = [run["id"] for run in (await visit.ask(calls.RUNS))["recent"] if run["name"] == "verify"][:1]
-    for id in dict.fromkeys(filter(None, (*latest, measured.run_id))):
-        run = await visit.maybe(calls.RUN_REVIEW, run_id=id, **_ROOMY)
-        if run.data and run.data.verification and run.data.verification.snapshot_id == measured.id:
-            return run
-    return Panel()
-
-
-async def _is_of_this_change(visit: Visit, verification: Verification) -> bool:
-    """A snapshot outlasts an edit to a file that it does not measure, and knows no base."""
+async def _latest(visit: Visit) -> Panel[calls.Latest]:
+    """`verify`'s answer for the working tree, or for the chosen snapshot. It knows of no other base than its own."""
     if "base" in visit.asked:
-        return False
-    return "snapshot" in visit.asked or not (await visit.ask(calls.EDITED, run_id=verification.run_id))["edited"]
+        return Panel()
+    if "snapshot" not in visit.asked:
+        return await visit.maybe(calls.LATEST)
+    shown = (await visit.reply(SNAPSHOT_SHOW.name, snapshot_id=visit.asked["snapshot"])).envelope["data"]
+    return await visit.maybe(calls.LATEST, run_id=shown["run_id"]) if shown.get("run_id") else Panel()
 
 
 async def _change(visit: Visit) -> Values:
-    id, ref = visit.asked.get("snapshot"), visit.asked.get("base")
+    panel = await _latest(visit)
+    latest = panel.data or calls.Latest()
+    id = visit.asked.get("snapshot") or (latest.verification and latest.verification.snapshot_id)
+    ref = visit.asked.get("base") or latest.asked_base
     limits = {"max_files": 20, "max_regions": 40, "max_words": 5000, "max_bytes": 500_000}
-    asked = {"measurement": {"snapshot_id": id}, "baseline": {"ref": ref}, "representation": "audit"}
+    asked = {
+        "measurement": {"snapshot_id": visit.asked.get("snapshot")},
+        "baseline": {"ref": ref},
+        "representation": "audit",
+    }
     reply = await visit.reply(COVERAGE_REVIEW.name, limits=limits, **asked)
     review = COVERAGE_REVIEW.read(reply)
-    diff = await visit.maybe(calls.CHANGE_DIFF, snapshot_id=id, ref=ref, start=visit.number("start"))
-    run = await _verification(visit, review.measurement)
-    verification = run.data.verification if run.data else None
-    if verification and not await _is_of_this_change(visit, verification):
-        run, verification = Panel(), None
+    # Another suite's report may be newer than the run that gave the verdict.
+    if is_other := bool(id and review.measurement and review.measurement.id != id):
+        reply = await visit.reply(COVERAGE_REVIEW.name, limits=limits, **asked | {"measurement": {"snapshot_id": id}})
+        review = COVERAGE_REVIEW.read(reply)
+    pinned = id if is_other else visit.asked.get("snapshot")
+    diff = await visit.maybe(calls.CHANGE_DIFF, snapshot_id=pinned, ref=ref, start=visit.number("start"))
     return {
         **await _chosen(visit),
         "review": reply.envelope["data"],
         "diff": diff.shown,
-        "run": run.shown,
-        "verdict": verdict(review, verification),
+        "latest": panel.shown if latest.verification else None,
+        "verdict": verdict(review, latest),
     }
 
 
@@ -96,7 +95,8 @@ async def _files(visit: Visit) -> Values:
     if snapshot:
         asked = {"snapshot_id": snapshot["id"], "path": visit.asked.get("path"), "query": visit.asked.get("q")}
         values["tree"] = tree = await visit.ask(calls.TREE, **asked)
-        values["tiles"] = _charts.treemap(tree["files"] or tree["entries"])
+        entries = tree["files"] or tree["entries"]
+        values["maps"] = {name: _charts.treemap(entries, width) for name, width in _charts.WIDTHS.items()}
     return values
 
 
@@ -114,7 +114,18 @@ async def _file(visit: Visit) -> Values:
             calls.LINE_HISTORY, file_path=path, line_number=line, snapshot_id=file.snapshot_id, limit=10
         )
         values["past"] = past.shown
+        if not visit.asked.get("snapshot") and (latest := await visit.maybe(calls.LATEST)).data:
+            values["latest"] = latest.shown
     return values
+
+
+def _of_commits(snapshots: list[Json]) -> list[Json]:
+    """The newest of each commit, without edited trees, failed runs and subsets."""
+    found: dict[str, Json] = {}
+    for each in snapshots:
+        if not each["dirty"] and each.get("run_status") != "failed" and each["scope"] == "complete":
+            found.setdefault(each["commit_sha"] or each["id"], each)
+    return list(found.values())
 
 
 async def _history(visit: Visit) -> Values:
@@ -123,6 +134,9 @@ async def _history(visit: Visit) -> Values:
     current: Json = values["snapshot"]
     suite, branch = visit.asked.get("suite") or (current and current["suite"]), visit.asked.get("branch")
     shown = [each for each in listed if each["suite"] == suite and branch in (None, each["branch"])]
+    hidden = 0
+    if "all" not in visit.asked and (commits := _of_commits(shown)):
+        shown, hidden = commits, len(shown) - len(commits)
     whole = [each for each in shown if each["scope"] == "complete" and each["file_count"]]
     # Telling whether two totals are comparable reads both lists of files, so older steps only link to the comparison.
     judged = [each["id"] for each in shown[:_JUDGED_SNAPSHOTS]] if visit.has(calls.SCOPE_BREAKS.name) else []
@@ -130,7 +144,8 @@ async def _history(visit: Visit) -> Values:
         "suite": suite,
         "shown": shown,
         "whole": whole,
-        "chart": _charts.progression(whole[::-1]),
+        "hidden": hidden,
+        "charts_by_width": {name: _charts.progression(whole[::-1], width) for name, width in _charts.WIDTHS.items()},
         "judged": judged,
         "breaks": await visit.ask(calls.SCOPE_BREAKS, snapshot_ids=judged) if judged else [],
     }
@@ -157,13 +172,26 @@ async def _runs(visit: Visit) -> Values:
 async def _run(visit: Visit) -> Values:
     id, query = visit.asked.get("id"), visit.asked.get("q")
     roomy = {**_ROOMY, "max_bytes": 500_000}
-    reply = await visit.reply(calls.RUN_REVIEW.name, run_id=id, detailed=True, **roomy)
+    reply = await visit.reply(
+        calls.RUN_REVIEW.name, run_id=id, detailed=True, cursor=visit.asked.get("cursor"), **roomy
+    )
+    latest = await visit.maybe(calls.LATEST, run_id=id)
+    values: Values = {
+        "run": reply.envelope["data"],
+        "text": reply.lines[1:],
+        "more": reply.envelope["page"],
+        "latest": latest.shown if latest.data and latest.data.verification else None,
+    }
+    if not query:
+        return values | {
+            "log": (await visit.maybe(calls.LOG_LINES, run_id=id, start=visit.number("from") or None)).shown
+        }
     logs = await visit.maybe(RUN_LOGS, run_id=id, query=query, max_matches=50, context_lines=2, **roomy)
     matches = logs.data.matches if logs.data else ()
     found = {(match.stream, each.line_number): each.text for match in matches for each in match.context or [match]}
-    hits = {(match.stream, match.line_number) for match in matches if query}
-    lines = [(stream, number, text, (stream, number) in hits) for (stream, number), text in found.items()]
-    return {"run": reply.envelope["data"], "text": reply.lines[1:], "logs": logs.shown, "log_lines": lines}
+    hits = {(match.stream, match.line_number) for match in matches}
+    lines = [{"stream": at[0], "line_number": at[1], "text": text, "hit": at in hits} for at, text in found.items()]
+    return values | {"logs": logs.shown, "log": {"lines": lines}}
 
 
 async def _duplicates(visit: Visit) -> Values:
@@ -174,10 +202,11 @@ async def _duplicates(visit: Visit) -> Values:
             calls.DUPLICATES.name,
             snapshot_id=snapshot["id"],
             view=visit.asked.get("view"),
-            ignore_test_files="own" not in visit.asked,
+            ignore_test_files="ignore" in visit.asked,
             cursor=visit.asked.get("cursor"),
-            max_groups=40,
-            max_bytes=500_000,
+            max_groups=50,
+            max_tests_per_group=1000 if "every" in visit.asked else None,
+            max_bytes=2_000_000,
             **_ROOMY,
         )
         values |= {"found": reply.envelope["data"], "more": reply.envelope["page"]}
@@ -186,7 +215,14 @@ async def _duplicates(visit: Visit) -> Values:
 
 async def _incremental(visit: Visit) -> Values:
     asked = {"snapshot_id": visit.asked.get("snapshot"), "baseline_snapshot_id": visit.asked.get("base")}
-    return {**await _chosen(visit), "overview": (await visit.maybe(calls.OVERVIEW, history_limit=2, **asked)).shown}
+    overview: Json = (await visit.maybe(calls.OVERVIEW, history_limit=2, **asked)).shown
+    values: Values = {**await _chosen(visit), "overview": overview}
+    if overview.get("incremental"):
+        ends = {"snapshot_id": overview["current"]["id"], "baseline_snapshot_id": overview["baseline"]["id"]}
+        limits = {"max_files": 50, "max_regions": 100, "max_test_ids": 100, **_ROOMY}
+        reply = await visit.reply(calls.INCREMENTAL_REVIEW.name, cursor=visit.asked.get("cursor"), **ends, **limits)
+        values |= {"review": reply.envelope["data"], "more": reply.envelope["page"]}
+    return values
 
 
 async def _production(visit: Visit) -> Values:

@@ -1,11 +1,13 @@
 """Templates, and their filters. Whatever is not `Markup` is escaped, so a user's text stays text."""
 
 import functools
+import hashlib
 import re
 from collections.abc import Sequence
 from datetime import datetime
 
 import jinja2
+from jinja2.runtime import Context
 from markupsafe import Markup, escape
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
@@ -15,6 +17,7 @@ from covledger.api import age, percent, plural, printable, rate, span
 
 from . import _charts, _layout
 from ._calls import Json
+from ._places import for_people, linked
 
 _CLASSES = {
     Comment.Preproc: "k",
@@ -66,9 +69,15 @@ def _grade(share: float | None) -> str:
     return "none" if share is None else "high" if share >= 0.8 else "medium" if share >= 0.5 else "low"
 
 
-def _prose(text: str) -> Markup:
+@jinja2.pass_context
+def _linked(context: Context, text: str) -> Markup:
+    return linked(context.get("visit"), text)
+
+
+@jinja2.pass_context
+def _prose(context: Context, text: str) -> Markup:
     """Our messages put commands between backquotes."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(linked(context.get("visit"), for_people(text)))))
 
 
 def _count(number: int) -> str:
@@ -120,6 +129,9 @@ def templates() -> jinja2.Environment:
         "grade": _grade,
         "highlight": _highlight,
         "prose": _prose,
+        "linked": _linked,
+        "for_people": for_people,
+        "key": lambda text: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10],
         "count": _count,
         "counts_hits": _counts_hits,
         "size": _size,
@@ -133,7 +145,7 @@ def templates() -> jinja2.Environment:
 
 def warm() -> None:
     """What the first page would otherwise do after its data has come, rather than while it waits for git."""
-    for name in ("base", "parts", "code", "change"):
+    for name in ("base", "parts", "code", "findings", "change"):
         templates().get_template(f"{name}.html")
     _lexer("py")
 

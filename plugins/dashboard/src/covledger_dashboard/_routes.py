@@ -25,6 +25,7 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _ACTIONS: Mapping[str, tuple[str, str]] = {
     "cancel": ("cancel_run", "runs"),
     "approve": ("command_approve", "runs"),
+    "reject": ("command_reject", "runs"),
     "policy": ("project_update", "settings"),
     "compact": ("project_compact", "settings"),
     "evidence": ("evidence_access", "settings"),
@@ -71,6 +72,8 @@ async def _page(visit: Visit, name: str) -> Response[str]:
         if (page := PAGES.get(name or first)) is None or not page.is_offered(visit):
             raise no_such_page(name)
         frame |= {} if name else {"tab": first, "title": page.title}
+        await visit.complete_ids()
+        frame["projects"] = (await visit.maybe(PROJECT_LIST, max_words=5000)).data or ()
         return await _html(name or first, **frame, **await page.load(visit))
 
     return await _answer(visit, name, show)

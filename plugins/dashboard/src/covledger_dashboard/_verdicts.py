@@ -7,12 +7,13 @@ from attrs import frozen
 from covledger.api import plural, rate
 from covledger_review_api import ChangedCode, Review
 
-from ._calls import Verification
+from ._calls import Latest
 
 Tone = Literal["good", "bad", "warn", "plain"]
 _WORDS: dict[str, tuple[Tone, str, str]] = {
     "not_measured": ("plain", "Not measured", "There is no usable coverage for this checkout yet."),
     "stale": ("warn", "Stale", "The code has changed since it was measured. Run the tests again."),
+    "edited": ("warn", "Stale", "Files have changed since the last `covledger verify`. Run it again."),
     "failing": ("bad", "Failing", "The run that measured this failed."),
     "untested": ("bad", "Untested", "No test runs part of this change."),
     "thin": ("warn", "Thin", "The changed lines ran, but fewer tests ran than before."),
@@ -36,31 +37,35 @@ class Verdict:
     waived: int
 
 
-def verdict(review: Review, verification: Verification | None) -> Verdict:
+def verdict(review: Review, latest: Latest) -> Verdict:
     code = review.change.changed_code if review.change else ChangedCode()
     covered, missed, partial, unknown = (
         code.line_counts.get(state, 0) for state in ("covered", "uncovered", "branch_gap", "unmeasured")
     )
-    total, answer = covered + missed + partial + unknown, _answer(review, code, verification)
+    total, verification = covered + missed + partial + unknown, latest.verification
+    answer = verification.verdict if verification else _answer(review, code, is_edited=latest.is_edited)
     tone, headline, detail = _WORDS[answer]
     gaps = f"{missed + partial} of {plural(total, 'changed line')} did not fully run." if missed or partial else ""
-    if answer == "failing":
-        count = verification.failure_count if verification else 0
-        detail = f"{plural(count, 'test')} failed. {gaps}" if count else f"{detail} {gaps}"
+    if verification:
+        said = latest.headline.removeprefix(f"{headline}: ")
+        detail = said[:1].upper() + said[1:]
+    elif answer == "failing":
+        detail = f"{detail} {gaps}"
     elif answer == "untested" and gaps:
         detail = gaps
-    waived = verification.waiver_count if verification else code.waived
-    return Verdict(tone, headline, detail, covered, total, None if unknown else rate(covered, total), waived)
+    waived = 0 if verification else code.waived
+    # A run that hung or crashed has left no coverage of this tree.
+    is_known = not unknown and review.claim_status != "stale"
+    return Verdict(tone, headline, detail, covered, total, rate(covered, total) if is_known else None, waived)
 
 
-def _answer(review: Review, code: ChangedCode, verification: Verification | None) -> str:
-    if review.claim_status == "stale":
-        return "stale"
-    if verification:
-        return verification.verdict
+def _answer(review: Review, code: ChangedCode, *, is_edited: bool) -> str:
+    measured = review.measurement
+    if review.claim_status == "stale" or (is_edited and (measured is None or measured.suite == "verify")):
+        return "edited" if is_edited else "stale"
     if review.claim_status in ("not_measured", "invalid"):
         return "not_measured"
-    if review.measurement and review.measurement.run_status == "failed":
+    if measured and measured.run_status == "failed":
         return "failing"
     # A gap stands whatever else is in doubt.
     if code.outcome == "untested" or (code.outcome and review.claim_status == "supported"):

@@ -1,5 +1,6 @@
 """One request for a page: its parameters, its calls of operations, and its links."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl, quote, urlencode
@@ -7,10 +8,12 @@ from urllib.parse import parse_qsl, quote, urlencode
 from attrs import frozen
 
 from covledger.api import Call, CovledgerError, Gateway, Reply
+from covledger_composite_api import COMPOSITE_LIST
 
-from ._calls import REVISION, Json
+from ._calls import REVISION, RUNS, SNAPSHOTS, Json
 
 Out = TypeVar("Out")
+_IDS, _SHORT_ID = ("snapshot", "old", "new", "base", "id", "composite"), re.compile(r"[0-9a-f]{4,12}")
 
 
 @frozen
@@ -35,6 +38,18 @@ class Visit:
 
     async def enter(self) -> None:
         self.project = await self.ask(REVISION)
+
+    async def complete_ids(self) -> None:
+        """Pages show the start of an id, so that must do in an address."""
+        short = {name: text for name, text in self.asked.items() if name in _IDS and _SHORT_ID.fullmatch(text)}
+        if not short:
+            return
+        runs, composites = await self.ask(RUNS), await self.maybe(COMPOSITE_LIST, max_words=5000)
+        listed = [*(await self.ask(SNAPSHOTS))["snapshots"], *runs["active"], *runs["recent"]]
+        ids = {*(each["id"] for each in listed), *(each.id for each in composites.data or ())}
+        for name, start in short.items():
+            if len(found := [each for each in ids if each.startswith(start)]) == 1:
+                self.asked[name] = found[0]
 
     def has(self, operation: str) -> bool:
         return operation in self._gateway.operations

@@ -50,6 +50,13 @@ class Owner:
         author, body = (redact(each, code=False) for each in (annotation.author, annotation.body))
         scope_of(context).annotate(evolve(annotation, author=author, body=body))
 
+    def revision(self, context: Context) -> object:
+        if not access_file(context.settings.home).exists():
+            return None
+        scope = scope_of(context)
+        indexed = scope.index_file.exists() and scope.index_file.stat().st_mtime_ns
+        return (scope.state()[1], indexed, scope.audit()[:1]) if indexed else None
+
     def back_up(self, context: Context, file: Path) -> None:
         _upkeep.back_up(access_file(context.settings.home), file)
 

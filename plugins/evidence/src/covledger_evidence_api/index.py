@@ -261,6 +261,9 @@ class Evidence(Protocol):
 
     def annotate(self, context: "Context", annotation: "Annotation") -> None: ...
 
+    def revision(self, context: "Context") -> object:
+        """A value that changes with the index, its access and its audit."""
+
     def back_up(self, context: "Context", file: Path) -> None:
         """Write every checkout's annotations to a new file, if there can be any. An index is derived, and left out."""
 

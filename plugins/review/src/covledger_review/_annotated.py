@@ -62,6 +62,8 @@ class DiffFile:
     line_counts: dict[LineState, int]
     hunks: Sequence[Sequence[Row]]
     rows_left_out: int
+    gaps_left_out: Sequence[tuple[int, int]] = ()
+    """The ranges of untested lines among those rows."""
 
 
 @frozen
@@ -122,6 +124,8 @@ def _diff_file(
         hunk = [_as_assessed(row, states) for row in rows]
         hunks += [hunk[:room]] if room else []
         left_out, room = left_out + len(hunk[room:]), max(room - len(hunk), 0)
+    shown = {row.new for hunk in hunks for row in hunk}
+    unseen = [line for line, state in states.items() if state in ("uncovered", "branch_gap") and line not in shown]
     moved_from = change.old_path if change.old_path != path else None
     return DiffFile(
         path,
@@ -130,6 +134,7 @@ def _diff_file(
         dict(Counter(states.values())),
         hunks,
         left_out,
+        line_ranges(unseen) if left_out else (),
     )
 
 

@@ -1,6 +1,7 @@
 """How coverage differs between two snapshots. Lines are mapped through the diff, so a moved line is no regression."""
 
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import Literal, get_args
 
 from attrs import field, frozen
@@ -33,6 +34,8 @@ class Region:
     line_count: int
     lost: bool = field(metadata=TEXT_ONLY)
     """It regressed, or takes fewer of its branches."""
+    covered: bool | None = None
+    """Of new lines."""
 
 
 @frozen
@@ -196,7 +199,9 @@ def _regions(old: FileCoverage, new: FileCoverage, new_line: Callable[[int], int
             before, after = old_branches.get(line, (0, 0)), new_branches.get(moved, (0, 0))
             if after[0] < before[0] and after[1] == before[1]:
                 fewer.add(moved)
-    lines["new"] = [line for line in new.lines if line not in kept]
+    added = [line for line in new.lines if line not in kept]
+    for ran, alike in groupby(sorted(added), key=lambda line: None if new.lines[line] < 0 else new.lines[line] > 0):
+        yield from (Region(new.path, "new", a, b, b - a + 1, False, ran) for a, b in line_ranges(alike))
     for status, found in lines.items():
         path = old.path if status == "removed" else new.path
         worse = set(found) if status == "regressed" else fewer if status == "changed" else set()

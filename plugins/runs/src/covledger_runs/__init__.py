@@ -39,9 +39,9 @@ def _open_queue(project: "Project") -> "Runs":
 
 @hookimpl
 def covledger_operations() -> Iterator[Operation[Any, Any]]:
-    from . import _operations, _topology
+    from . import _operations, _reading, _topology
 
-    yield from (*_operations.OPERATIONS, _topology.OPERATION)
+    yield from (*_operations.OPERATIONS, _reading.OPERATION, _topology.OPERATION)
 
 
 @hookimpl

@@ -43,7 +43,7 @@ class LogFigures:
     excerpts: tuple[str, ...]
 
 
-def _lines(folder: Path, stream: str) -> Iterator[tuple[int, str]]:
+def read_lines(folder: Path, stream: str) -> Iterator[tuple[int, str]]:
     try:
         with (folder / f"{stream}.log").open("rb") as file:
             for number, line in enumerate(file, 1):
@@ -60,7 +60,7 @@ def search(
     count, found = 0, list[_Hit]()
     for stream in streams:
         before: deque[LogLine] = deque(maxlen=around)
-        for number, text in _lines(folder, stream):
+        for number, text in read_lines(folder, stream):
             folded = text if case_sensitive else text.lower()
             at = next((at for query in wanted if (at := folded.find(query)) >= 0), None)
             count += at is not None
@@ -86,7 +86,7 @@ def _shown(text: str, at: int) -> str:
 
 
 def last_lines(folder: Path, streams: Sequence[str], count: int) -> list[Match]:
-    ends = [(stream, deque(_lines(folder, stream), maxlen=count)) for stream in streams]
+    ends = [(stream, deque(read_lines(folder, stream), maxlen=count)) for stream in streams]
     return [Match(stream, number, clip(text, _LONGEST_LINE), ()) for stream, lines in ends for number, text in lines]
 
 
@@ -94,7 +94,7 @@ def figures(folder: Path) -> LogFigures:
     word, counters, excerpts = re.compile("|".join(_COUNTED)), Counter[str](), list[str]()
     lines = Counter[str]()
     for stream in STREAMS:
-        for _, text in _lines(folder, stream):
+        for _, text in read_lines(folder, stream):
             lines[stream] += 1
             counters.update(words := set(word.findall(text.lower())))
             if len(excerpts) < 5 and words & {"failed", "error"}:

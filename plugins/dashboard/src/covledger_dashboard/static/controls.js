@@ -19,7 +19,8 @@ on("click", "#theme", () => {
   localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
 });
 
-const address = (form) => `${location.pathname}?${new URLSearchParams([...new FormData(form)].filter(([, value]) => value))}`;
+const sorting = () => new URLSearchParams(location.search).get("sort");
+const address = (form) => `${location.pathname}?${new URLSearchParams([...new FormData(form), ["sort", sorting()]].filter(([, value]) => value))}`;
 let typing;
 on("change", "[data-submits]", (field) => stay(address(field.form)));
 on("input", "[data-filters]", (field) => {
@@ -44,20 +45,22 @@ on("click", "[data-copies]", async (button) => {
   }
 });
 
-const sorted = new Map();
+// In the address it is a column's name, after a minus if it descends.
+const nameOf = (cell) => cell.textContent.trim().toLowerCase();
 function sort(table) {
-  const [column, direction] = sorted.get(table.id) ?? [];
-  if (column === undefined) return;
+  const direction = sorting()?.startsWith("-") ? -1 : 1;
+  const column = [...table.tHead.rows[0].cells].findIndex((cell) => cell.querySelector("button") && nameOf(cell) === sorting()?.replace(/^-/, ""));
+  if (column < 0) return;
   const value = (row) => row.cells[column].dataset.value ?? row.cells[column].textContent;
   const compare = column ? (a, b) => value(a) - value(b) : (a, b) => value(a).localeCompare(value(b), "en", { numeric: true });
   table.tBodies[0].append(...[...table.tBodies[0].rows].sort((a, b) => direction * compare(a, b)));
   for (const cell of table.tHead.rows[0].cells) cell.ariaSort = cell.cellIndex !== column ? null : direction > 0 ? "ascending" : "descending";
 }
 on("click", "[data-sorts] th button", (button) => {
-  const table = button.closest("table"), column = button.parentElement.cellIndex;
-  const [before, direction] = sorted.get(table.id) ?? [];
-  sorted.set(table.id, [column, before === column ? -direction : 1]);
-  sort(table);
+  const name = nameOf(button), url = new URL(location.href);
+  url.searchParams.set("sort", sorting() === name ? `-${name}` : name);
+  history.replaceState(null, "", url);
+  sort(button.closest("table"));
 });
 
 const GAP = ".uncovered, .branch_gap";
@@ -74,7 +77,7 @@ document.addEventListener("keydown", (event) => {
   const step = { j: 1, k: -1, n: 1, p: -1 }[event.key];
   if (!step || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) return;
   const rows = "jk".includes(event.key) ? gaps() : all(".code tr:not(.detail, .removed)");
-  const here = document.activeElement.closest(".code tr") ?? document.querySelector(".code tr.chosen");
+  const here = document.activeElement.closest(".code tr") ?? document.getElementById(location.hash.slice(1))?.closest(".code tr") ?? document.querySelector(".code tr.chosen");
   const side = step > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
   const next = rows.filter((row) => !here || here.compareDocumentPosition(row) & side).at(step > 0 ? 0 : -1);
   if (!next) return document.querySelector(step > 0 ? "[data-after]" : "[data-before]")?.click();
@@ -112,3 +115,4 @@ document.addEventListener("swapped", () => {
   all("[data-sorts]").forEach(sort);
   scale();
 });
+all("[data-sorts]").forEach(sort);

@@ -2,7 +2,7 @@
 import { say } from "./pages.js";
 import { ask, isPage, parse } from "./requests.js";
 
-const RETRY_MS = 3000;
+const RETRY_MS = 3000, RUNNING_MS = 1000;
 const main = () => document.getElementById("main");
 let loading = null;
 
@@ -11,8 +11,12 @@ export async function load(url) {
   const own = (loading = new AbortController());
   try {
     const response = await ask(url, { signal: own.signal });
-    const fresh = (await parse(response)).getElementById("main");
-    if (fresh && isPage(response)) swap(fresh);
+    const page = await parse(response), fresh = page.getElementById("main");
+    if (fresh && isPage(response)) {
+      const branch = page.getElementById("on-branch");
+      if (branch) document.getElementById("on-branch")?.replaceWith(branch);
+      swap(fresh);
+    }
     if (response.status === 401) say("Signed out");
   } catch (error) {
     if (error.name !== "AbortError") say("Offline");
@@ -29,13 +33,34 @@ function swap(fresh) {
   // What is being typed stays as it is.
   const typing = active.matches("input[id]") && fresh.querySelector(`#${active.id}`);
   if (typing) typing.replaceWith(active);
+  keepWaiting(old.querySelector("#waiting"), fresh.querySelector("#waiting"));
+  const log = old.querySelector("#log .scroll");
+  const logTop = log && log.scrollTop + log.clientHeight < log.scrollHeight - 30 ? log.scrollTop : null;
   old.replaceWith(fresh);
+  showLog(logTop);
   for (const [id, state] of open) document.getElementById(id)?.toggleAttribute("open", state);
   fresh.querySelectorAll(".scroll").forEach((each, at) => (each.scrollLeft = scrolled[at] ?? 0));
   const again = typing ? active : link ? [...fresh.querySelectorAll("a")].find((a) => a.getAttribute("href") === link) : document.getElementById(place);
   again?.focus({ preventScroll: true });
   document.dispatchEvent(new Event("swapped"));
   follow();
+}
+
+// A command that a person may be reading is never replaced under its button.
+function keepWaiting(old, fresh) {
+  if (!old?.dataset.held || !fresh || old.dataset.held === fresh.dataset.held) return;
+  const still = fresh.dataset.held.split(" ");
+  for (const card of old.querySelectorAll(".held")) {
+    for (const button of card.querySelectorAll("button")) button.disabled = !still.includes(card.dataset.id);
+  }
+  old.querySelector(".notice").hidden = false;
+  fresh.replaceWith(old);
+}
+
+// A log stays at its end, unless the reader has left it or has asked for other lines.
+function showLog(top) {
+  const log = document.querySelector("#log .scroll");
+  if (log) log.scrollTop = top ?? (/[?&](from|q)=/.test(location.search) ? 0 : log.scrollHeight);
 }
 
 function follow() {
@@ -88,5 +113,7 @@ document.addEventListener("input", (event) => event.target.form?.classList.add("
 document.addEventListener("swapped", () => setTimeout(catchUp));
 addEventListener("pagehide", () => stream?.abort());
 addEventListener("pageshow", (event) => event.persisted && listen());
+setInterval(() => document.hidden || loading || !main().querySelector("[data-running]") || load(location.href), RUNNING_MS);
 listen();
 follow();
+showLog(null);

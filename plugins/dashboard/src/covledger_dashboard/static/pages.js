@@ -1,14 +1,18 @@
 // Opening pages and sending forms. A browser cannot sign what it sends by itself, so it first gets an empty page.
 import { ask, hasKey, parse, signIn } from "./requests.js";
 
+let hasExpired = false;
+
 function show(page) {
   const signedOut = page.getElementById("signed-out");
   document.title = signedOut ? signedOut.dataset.title : page.title;
   document.body.replaceChildren(...(signedOut?.content ?? page.body).childNodes);
+  if (signedOut && hasExpired) document.getElementById("expired").hidden = false;
 }
 
 async function fill() {
-  const address = location.pathname === "/sign-in" ? await signIn() : location.href;
+  const { next: address, expired } = location.pathname === "/sign-in" ? await signIn() : { next: location.href };
+  hasExpired = expired;
   history.replaceState(null, "", address);
   if (!hasKey()) return show(document);
   const response = await ask(address);

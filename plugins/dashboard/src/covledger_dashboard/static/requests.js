@@ -4,7 +4,7 @@ const bytes = (text) => new TextEncoder().encode(text);
 export async function signIn() {
   const { key, next } = await (await fetch(location.href, { method: "POST" })).json();
   if (key) localStorage.setItem("key", key);
-  return next;
+  return { next, expired: !key };
 }
 
 export const hasKey = () => Boolean(localStorage.getItem("key"));
