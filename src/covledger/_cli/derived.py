@@ -4,6 +4,7 @@ import functools
 import gc
 import os
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -124,7 +125,9 @@ def _operation_command(operation: Operation[Any, Any], command: Command) -> clic
     may_write = "output" in shape_of(operation.input).fields
 
     @click.pass_obj
-    def run(session: Session, /, output: Path | None = None, yes: bool = False, **values: object) -> None:
+    def run(
+        session: Session, /, output: Path | None = None, yes: bool = False, watch: bool = False, **values: object
+    ) -> None:
         def call() -> "Reply":
             with progress(command.name) as show:
                 return session.call(operation.name, arguments, own_command=True, progress=show)
@@ -135,6 +138,8 @@ def _operation_command(operation: Operation[Any, Any], command: Command) -> clic
         if output and may_write:
             # Resolved here, since /dev/stdout is another file in the daemon.
             arguments["output"] = os.path.realpath(output)
+        if watch:
+            return _watch(session, operation.name, arguments)
         reply = call()
         if command.confirm and (token := reply.envelope["data"].get(command.confirm)):
             print_text(reply.lines, err=True)
@@ -157,9 +162,30 @@ def _operation_command(operation: Operation[Any, Any], command: Command) -> clic
         parameters.append(click.Option(["-o", "--output"], type=file, help="Write here, not to standard output."))
     if command.confirm:
         parameters.append(click.Option(["--yes"], is_flag=True, help="Do not ask."))
+    if command.watches:
+        parameters.append(click.Option(["--watch"], is_flag=True, help="Answer again after each save, until Ctrl-C."))
     parameters += common_options(runs=operation.effect == "execute")
     name, text = command.name.rpartition(" ")[2], command.help or operation.summary
     return (PassingCommand if command.rest else click.Command)(name, callback=run, params=parameters, help=text)
+
+
+def _watch(session: Session, operation: str, arguments: Mapping[str, object]) -> None:
+    from .watching import watch
+
+    def show(answer: "Reply | CovledgerError") -> None:
+        if isinstance(answer, CovledgerError):
+            print_error(answer, as_json=session.json)
+        elif session.json:
+            print_json(answer.envelope)
+        else:
+            print_text(answer.lines)
+        sys.stdout.flush()
+        click.echo(f"Watching for a save, since {time.strftime('%H:%M:%S')}. Ctrl-C ends it.\n", err=True)
+
+    if not session.settings.daemon:
+        raise CovledgerError("invalid-argument", "--watch needs the daemon.", "Leave out --no-daemon.")
+    gc.enable()
+    watch(session.folder(), lambda: session.call(operation, arguments, own_command=True, progress=lambda _: None), show)
 
 
 def _local_command(operation: Operation[Any, Any], command: Command) -> click.Command:

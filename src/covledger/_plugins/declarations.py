@@ -160,6 +160,8 @@ class Command:
     """The list field that takes the words after `--`, and options that are not the command's own."""
     confirm: str | None = None
     """A field of both input and output. The command shows a first answer, asks, and calls again with its value."""
+    watches: bool = False
+    """It has `--watch`, which calls it again after each change to the working tree."""
     local: bool = False
     """The operation is this command's alone, and runs in its process: no daemon, and no `context.project`.
 
@@ -203,6 +205,8 @@ class Operation(Generic[In, Out]):
     """Service protocols, and `Call`s of operations, without which the plugin is set aside."""
     preload: tuple[str, ...] = ()
     """Modules that an idle daemon imports, to spare the first call."""
+    essentials: tuple[str, ...] = ()
+    """The output's fields that a lean MCP client gets beside the text, in place of the whole envelope."""
 
 
 @frozen

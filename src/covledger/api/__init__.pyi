@@ -51,6 +51,8 @@ from .._errors import mixed_selectors as mixed_selectors
 from .._faults import storage_failed as storage_failed
 from .._git.checkout import Checkout as Checkout
 from .._git.contents import Contents as Contents
+from .._git.edits import Edits as Edits
+from .._git.edits import read_edits as read_edits
 from .._git.places import Worktree as Worktree
 from .._git.places import find_worktree as find_worktree
 from .._git.revisions import FileChange as FileChange
@@ -90,6 +92,7 @@ from .._plugins.declarations import TransportCommand as TransportCommand
 from .._plugins.declarations import Worker as Worker
 from .._plugins.hookspecs import hookimpl as hookimpl
 from .._settings import Setting as Setting
+from .._settings import load_settings as load_settings
 from .._store.database import Session as Session
 from .._store.ids import ProjectEntry as ProjectEntry
 from .._store.moves import follow_moves as follow_moves

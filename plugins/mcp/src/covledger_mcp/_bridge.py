@@ -23,6 +23,11 @@ _PARSE_ERROR, _INVALID_REQUEST, _SERVER_ERROR = -32700, -32600, -32000
 _MOST_AT_ONCE = 64
 
 
+def path_for(toolsets: Sequence[str], *, lean: bool) -> str:
+    query = {"toolset": ",".join(toolsets), "lean": "true" * lean}
+    return f"/mcp/?{urlencode({name: value for name, value in query.items() if value})}".removesuffix("?")
+
+
 class _Exchange:
     """One request in flight. The server is stateless, so closing the connection is how it is cancelled."""
 
@@ -43,9 +48,9 @@ class _Exchange:
 
 
 class Bridge:
-    def __init__(self, client: Client, toolsets: Sequence[str]) -> None:
+    def __init__(self, client: Client, toolsets: Sequence[str], *, lean: bool) -> None:
         self._client = client
-        self._path = "/mcp/" + (f"?{urlencode({'toolset': ','.join(toolsets)})}" if toolsets else "")
+        self._path = path_for(toolsets, lean=lean)
         self._version: str | None = None
         self._pending: dict[str, _Exchange] = {}
         self._slots = threading.Semaphore(_MOST_AT_ONCE)

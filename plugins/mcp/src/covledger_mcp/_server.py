@@ -16,25 +16,23 @@ from covledger.api import SCHEMA_REVISION, CovledgerError, Gateway, Operation, R
 
 _Request = ServerRequestContext[Any]
 
-_OPENING = "covledger says whether a change is tested, from measured coverage, and never claims more than it measured."
+_OPENING = "covledger says whether a change is tested, and never claims more than it measured."
 _WORKTREES = (
     "If you work in a git worktree, or have changed folder since this server started, give every call repo_path: that "
     "checkout's absolute path. Otherwise the answer may be about another checkout."
 )
 _CLOSING = (
-    "Every result is {context, data, page}, and its text says the same in short. When page.next_cursor is set, items "
-    "were left out: repeat the call with `cursor`, or raise the limits. An error gives its cause, remedy and [code]; "
-    "retry unchanged only after busy or timeout."
+    "When an answer has a next_cursor, items were left out: repeat the call with `cursor`. An error gives its cause, "
+    "remedy and [code]; retry unchanged only after busy or timeout."
 )
 
 
 def build_server(gateway: Gateway) -> Server[Any]:
     handlers = _Handlers(gateway)
-    steps = [each.guidance for each in gateway.operations.values() if each.toolsets and each.guidance]
     server: Server[Any] = Server(
         "covledger",
         version=gateway.version,
-        instructions="\n".join([_OPENING, _WORKTREES, *(f"- {step}" for step in steps), _CLOSING]),
+        instructions=_OPENING,
         get_tool_input_schema=handlers.input_schema,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
@@ -42,7 +40,7 @@ def build_server(gateway: Gateway) -> Server[Any]:
         on_list_resource_templates=handlers.list_templates,
         on_read_resource=handlers.read_resource,
     )
-    server.middleware.append(_add_contract)
+    server.middleware += _add_contract, handlers.add_instructions
     return server
 
 
@@ -67,16 +65,31 @@ class _Handlers:
         operation = self._gateway.operations.get(name)
         return operation and self._gateway.input_schema(operation)
 
+    async def add_instructions(self, ctx: _Request, call_next: CallNext) -> HandlerResult:
+        """They name only this client's tools, and first the one that is enough for most work."""
+        result = await call_next(ctx)
+        if isinstance(result, dict) and "instructions" in result:
+            tools = sorted(self._chosen(ctx).values(), key=lambda each: not each.essentials)
+            steps = [each.guidance for each in tools if each.guidance]
+            result["instructions"] = "\n".join([*steps, _OPENING, _WORKTREES, _CLOSING])
+        return result
+
+    def _chosen(self, request: _Request) -> dict[str, Operation[Any, Any]]:
+        asked, operations = _toolsets(request), self._gateway.operations.items()
+        return {
+            name: each
+            for name, each in operations
+            if each.toolsets and (not asked or asked.intersection(each.toolsets))
+        }
+
     def _tools(self, request: _Request) -> dict[str, Operation[Any, Any]]:
-        tools = {name: each for name, each in self._gateway.operations.items() if each.toolsets}
-        known = {toolset for each in tools.values() for toolset in each.toolsets}
-        asked = {name for given in _http(request).query_params.getlist("toolset") for name in given.split(",")}
-        if unknown := asked - known:
+        known = {toolset for each in self._gateway.operations.values() for toolset in each.toolsets}
+        if unknown := _toolsets(request) - known:
             problem = (
                 f"No loaded plugin has the toolset {quote(min(unknown))}. The toolsets are: {', '.join(sorted(known))}."
             )
             raise MCPError(types.INVALID_PARAMS, f"{problem} {self._gateway.missing_plugins()}".strip())
-        return {name: each for name, each in tools.items() if not asked or asked.intersection(each.toolsets)}
+        return self._chosen(request)
 
     async def list_tools(self, request: _Request, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[self._tool(each) for each in self._tools(request).values()])
@@ -100,7 +113,11 @@ class _Handlers:
             reply = await self._call(request, params.name, params.arguments or {})
         except CovledgerError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(text=reply.text)], structured_content=reply.envelope)
+        structured, essentials = reply.envelope, tools[params.name].essentials
+        if essentials and "lean" in _http(request).query_params:
+            data = {key: value for key, value in structured["data"].items() if key in essentials}
+            structured = {"data": data | {"text": reply.text}}
+        return types.CallToolResult(content=[types.TextContent(text=reply.text)], structured_content=structured)
 
     async def _call(self, request: _Request, operation: str, arguments: dict[str, Any]) -> Reply:
         repo = self._gateway.selected_repo(_http(request).scope) or _http(request).query_params.get("repo_path")
@@ -154,6 +171,10 @@ class _Handlers:
         raise MCPError(
             types.INVALID_PARAMS, f"There is no resource {quote(params.uri, 200)}. The resources are: {known}."
         )
+
+
+def _toolsets(request: _Request) -> set[str]:
+    return {name for given in _http(request).query_params.getlist("toolset") for name in given.split(",")}
 
 
 def _http(request: _Request) -> Any:

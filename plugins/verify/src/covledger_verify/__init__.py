@@ -66,9 +66,9 @@ def _make_executor(project: "Project") -> object:
 
 @hookimpl
 def covledger_operations() -> Iterator[Operation[Any, Any]]:
-    from .operation import OPERATION
+    from . import latest, operation
 
-    yield OPERATION
+    yield from (operation.OPERATION, latest.OPERATION)
 
 
 @hookimpl

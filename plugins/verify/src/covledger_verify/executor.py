@@ -13,7 +13,7 @@ from covledger_runs_api import Ending, Run, RunStatus, Turn
 from covledger_testrun_api import Failed, Suite, SuiteRun, Suites
 from covledger_verify_api import Ledger, Measured, Verifying
 
-from .answer.records import Plan, Verification
+from .answer.records import Plan, Tree, Verification
 from .answer.text import render
 from .answer.verdict import Base, Judge
 from .attempt import Attempt
@@ -112,12 +112,13 @@ class Verifier:
             built = build(bench, building)
             require_going(bench)
             if built.failure:
-                return _ending(Judge(bench, change).unbuilt(built.failure))
+                return _ending(_of_this_tree(context, Judge(bench, change).unbuilt(built.failure)))
             contents = context.checkout.contents()
             if not (edited := bench.contents.differences(contents)):
                 under_way.bench = evolve(bench, contents=contents, ignored=context.checkout.ignored())
                 return self._verify(under_way, plan, change, setups, built)
-        return _ending(Judge(bench, change).judge([], {}, Writes(edited=tuple(sorted(edited)))))
+        answer = Judge(bench, change).judge([], {}, Writes(edited=tuple(sorted(edited))))
+        return _ending(_of_this_tree(context, answer))
 
     def _verify(
         self, under_way: UnderWay, plan: Plan, change: Change, setups: Mapping[Suite, Setup], built: Built
@@ -170,7 +171,9 @@ class Verifier:
             manifests.announce(context, answer.run_id)
         if not (under_way.lent_to or writes.edited or work.unavailable):
             visits.push(attempts, answer)
-        answer = evolve(answer, notes=(*visits.notes, *answer.notes))
+        tree = Tree(bench.contents.digest(writes.written.__contains__), tuple(sorted(writes.written)))
+        answer = evolve(answer, notes=(*visits.notes, *answer.notes), tree=tree)
+        answer = _of_this_tree(context, answer) if writes.edited else answer
 
         def write(session: Session) -> None:
             history.write(session)
@@ -215,7 +218,9 @@ class Verifier:
         is_same = all(
             not each.runs and each.earlier and each.ledger.marks is each.earlier[0].marks for each in attempts
         )
-        if latest and is_same and store.revision(store.get(latest)) == change.revision:
+        # An older one would leave a later run of the same code as the current coverage.
+        is_newest = any(each.id == latest for each in store.all(context.checkout, suite="verify")[:1])
+        if latest and is_same and is_newest and store.revision(store.get(latest)) == change.revision:
             return store.get(latest)
         if not all(each.is_measured_to_end for each in attempts):
             return None
@@ -247,6 +252,11 @@ class Verifier:
             return Section(None, ())
         answer = show(context, run).data
         return Section(Nested(answer), list(render(answer)))
+
+
+def _of_this_tree(context: Context, answer: Verification) -> Verification:
+    """Where files have changed since the run began."""
+    return evolve(answer, tree=Tree(context.checkout.contents().digest(), ()))
 
 
 def _ending(answer: Verification) -> Ending:

@@ -66,11 +66,12 @@ class Request:
     markdown_out: Annotated[str | None, _own("Write that comment to this file.")] = None
     sarif_out: Annotated[str | None, _own("Write SARIF to this file.")] = None
     junit_out: Annotated[str | None, _own("Write JUnit XML to this file.")] = None
+    lcov_out: Annotated[str | None, _own("Write the coverage to this LCOV file, for an editor's gutter.")] = None
     code_quality_out: Annotated[str | None, _own("Write GitLab's code quality report to this file.")] = None
 
     @property
     def has_files(self) -> bool:
-        return any((self.markdown_out, self.sarif_out, self.junit_out, self.code_quality_out))
+        return any((self.markdown_out, self.sarif_out, self.junit_out, self.lcov_out, self.code_quality_out))
 
     @property
     def printed(self) -> int:
@@ -124,7 +125,7 @@ def _verify(context: Context, request: Request) -> Answer[Verification]:
         return answer
     from .reports import write_reports
 
-    document = write_reports(context, request, _whole(context, run))
+    document = write_reports(context, request, whole_answer(context, run))
     return evolve(answer, data=evolve(answer.data, document=document), trimmed=None)
 
 
@@ -173,7 +174,7 @@ def _unfinished(context: Context, run: "Run") -> Verification:
     asked = json.dumps({"run_id": run.id, "repo_path": run.order.checkout_path})
     known = Verification(
         verdict="unknown",
-        next="Verify again.",
+        next="Verify again, and let it run to its end.",
         run_id=run.id,
         selection=Selected(0, 0, f"the run is {run.status}"),
         reasons=(run.error,) if run.error else (),
@@ -188,14 +189,14 @@ def _unfinished(context: Context, run: "Run") -> Verification:
     return evolve(known, verdict="unknown", pending=True, next=f"Call verify_change with {asked} to keep waiting.")
 
 
-def _whole(context: Context, run: "Run") -> Verification:
+def whole_answer(context: Context, run: "Run") -> Verification:
     import msgspec
 
     return msgspec.json.decode(run.result, type=Verification) if run.result else _unfinished(context, run)
 
 
 def show(context: Context, run: "Run", cursor: str | None = None) -> Answer[Verification]:
-    whole = _whole(context, run)
+    whole = whole_answer(context, run)
     failures, gaps = Listing("failures", whole.failures, 5), Listing("gaps", whole.gaps, 12)
     old = Listing("old_failures", whole.old_failures, 3)
     thin, lost = Listing("thin", whole.thin, 5), Listing("lost", whole.lost, 10)
@@ -241,9 +242,10 @@ OPERATION = Operation(
     render=_render,
     toolsets=("verify",),
     guidance=(
-        "After editing code, and before saying that tests pass, call verify_change with no arguments and do what its "
-        "`next` says. Report its verdict as it is."
+        "Call verify_change, with no arguments, after editing code and before saying that tests pass. Do what its "
+        "`Next` says, and report its verdict as it is."
     ),
+    essentials=("verdict", "pending", "run_id"),
     preload=("covledger_verify.executor",),
     routes=(Route("POST", "/api/verify"),),
     command=Command(
@@ -265,9 +267,11 @@ OPERATION = Operation(
             Flag("--markdown-out", "markdown_out", metavar="FILE", is_path=True),
             Flag("--sarif-out", "sarif_out", metavar="FILE", is_path=True),
             Flag("--junit-out", "junit_out", metavar="FILE", is_path=True),
+            Flag("--lcov-out", "lcov_out", metavar="FILE", is_path=True),
             Flag("--code-quality-out", "code_quality_out", metavar="FILE", is_path=True),
         ),
         document="document",
+        watches=True,
         help="Run the tests that the change can affect, then the rest, and say what is untested. Exits 0 if tested or "
         "unconfirmed, 2 if unknown, else 1.",
     ),

@@ -22,6 +22,9 @@ def write_reports(context: Context, request: "Request", answer: Verification) ->
         (request.code_quality_out, documents.code_quality),
         (request.junit_out, lambda each: documents.junit(each, context.service(Outcomes).of_run(each.run_id))),
     ]
+    # A run that stopped early measured nothing whole, so the last coverage stays.
+    if answer.snapshot_id:
+        files.append((request.lcov_out, lambda each: _lcov(context, each)))
     for name, make in files:
         if name:
             try:
@@ -34,3 +37,7 @@ def write_reports(context: Context, request: "Request", answer: Verification) ->
     if request.github:
         return documents.annotations(answer)
     return documents.sarif(answer) if request.sarif else None
+
+
+def _lcov(context: Context, answer: Verification) -> str:
+    return str(context.call("snapshot_export", {"snapshot_id": answer.snapshot_id}).envelope["data"]["text"])

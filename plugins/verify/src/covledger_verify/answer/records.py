@@ -2,9 +2,9 @@
 
 from typing import Literal, final
 
-from attrs import frozen
+from attrs import field, frozen
 
-from covledger.api import Waiver
+from covledger.api import TEXT_ONLY, Waiver
 
 Verdict = Literal["failing", "untested", "thin", "unknown", "unconfirmed", "tested"]
 Why = Literal[
@@ -133,6 +133,15 @@ class Totals:
     total_branches: int | None
 
 
+@frozen
+class Tree:
+    """The working tree that an answer is of."""
+
+    digest: str
+    outputs: tuple[str, ...]
+    """The files that its tests write, which the digest leaves out."""
+
+
 @final
 @frozen(kw_only=True)
 class Verification:
@@ -177,6 +186,7 @@ class Verification:
     """The tests that have both passed and failed on these files."""
     document: str | None = None
     """What the command prints for `--markdown`, `--github` or `--sarif`."""
+    tree: Tree | None = field(default=None, metadata=TEXT_ONLY)
 
     @property
     def status(self) -> Literal["passed", "failed"]:

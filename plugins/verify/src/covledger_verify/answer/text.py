@@ -19,6 +19,11 @@ _WHY = {
     "excluded_without_reason": "this change excludes it from coverage, and gives no reason",
     "not_checked": "it runs, but no test notices a fault",
 }
+_WITHOUT_COUNTS = {
+    "failing": "the run failed outside any test",
+    "untested": "part of the change has no test",
+    "unknown": "it cannot be told whether the change is tested",
+}
 _LABELS = {"collection_error": "CANNOT LOAD", "timeout": "HANGS", "crashed": "CRASHES"}
 _STYLES = {"tested": "good", "unconfirmed": "warn", "unknown": "warn"}
 # Characters of a message and of a name, and ranges of a place.
@@ -154,7 +159,10 @@ def headline(answer: Verification) -> str:
     if answer.old_failure_count:
         parts.append(f"{plural(answer.old_failure_count, 'old failure')} that the base has too")
     if answer.empty:
-        starts = {"failing": f"Failing: {''.join(parts) or 'the run'}, with no", "unknown": "Unknown: see below. No"}
+        starts = {
+            "failing": f"Failing: {', '.join(parts) or 'the run failed outside any test'}, with no",
+            "unknown": "Unknown: the tests could not all be judged. No",
+        }
         starts["unconfirmed"] = "Unconfirmed: no"
         return f"{starts.get(answer.verdict, 'No')} change since {answer.base}."
     changed = plural(answer.changed_lines, "changed line")
@@ -169,4 +177,5 @@ def headline(answer: Verification) -> str:
     if answer.thin:
         is_added = all(each.new or each.state == "shadowed" for each in answer.thin)
         parts.append("not every test runs" if is_added else "fewer tests than before")
-    return f"{answer.verdict.capitalize()}: {', '.join(parts) or 'see below'}. The base is {answer.base}."
+    said = ", ".join(parts) or _WITHOUT_COUNTS[answer.verdict]
+    return f"{answer.verdict.capitalize()}: {said}. The base is {answer.base}."

@@ -22,12 +22,13 @@ from .omissions import account
 from .projects import Projects
 from .records import Gap, Selected, ThinTest, Totals, Verdict, Verification
 from .remarks import Remarks
+from .steps import next_step
 
 _MOST_FLAKY = 10
 _NO_REMARKS = Remarks()
 _REGISTER = (
-    "Register its test command with the coverage report and the JUnit file that it writes, by register_test_command or "
-    "`covledger commands register NAME COMMAND --report PATH --junit PATH`; verify then runs it."
+    "Register the project's test command, with the coverage report and the JUnit file that it writes: "
+    "`covledger commands register NAME COMMAND --report PATH --junit PATH`."
 )
 
 
@@ -132,8 +133,9 @@ class Judge:
         if self.builds:
             notes.insert(0, f"Built first: {some([f'`{each}`' for each in dict.fromkeys(self.builds)])}.")
         if unmeasured and not base.findings and change.base.commit:
-            what = "Lost coverage and thin runs" if "lost" in unmeasured else "Thin runs"
-            notes.append(f"{what} are not measured: run verify once at the base, {change.base.commit[:8]}.")
+            what = "tests were dropped" + ", or old code lost its tests" * ("lost" in unmeasured)
+            why = f"there is no run of {change.base.commit[:8]} to compare with"
+            notes.append(f"Cannot tell whether {what}: {why}. Next time, verify once before you edit.")
         lost = []
         if base.snapshot and snapshot and not change.is_empty:
             every = find_lost(self.bench.context, base.snapshot, snapshot, change)
@@ -164,7 +166,7 @@ class Judge:
             flaky=tuple(flaky)[:_MOST_FLAKY] or None,
             lost=tuple(evolve(each, ranges=each.ranges[:20]) for each in lost[:MOST_KEPT]),
         )
-        return evolve(answer, next=_next(answer))
+        return evolve(answer, next=next_step(answer))
 
     def assess(self, attempts: Sequence[Attempt], unseen: Collection[str] = ()) -> Assessment:
         """`unseen` are folders of which the tests ran another copy."""
@@ -219,7 +221,11 @@ class Judge:
                 thin.append(ThinTest(each.id, each.state, each.location, each.is_new or None))
         excused = {"renamed": len(found.renamed), "removed with the code that it covered": len(found.removed_with_code)}
         excused["that the team ran, with another toolchain or other variables"] = len(found.thin) - len(caused)
-        return thin, waivers, [f"Not thin: {plural(count, 'test')} {how}." for how, count in excused.items() if count]
+        return (
+            thin,
+            waivers,
+            [f"Not counted as dropped: {plural(count, 'test')} {how}." for how, count in excused.items() if count],
+        )
 
     def _may_have_dropped(self, test: Thin) -> bool:
         """Whether the change, and not the machine, may be why a test is left out."""
@@ -252,8 +258,8 @@ class Judge:
 
 def _edited(writes: Writes) -> str:
     return (
-        f"{some(writes.edited)} changed during the run, so its results are of no one tree. If the tests write it "
-        "themselves, have git ignore it, or have them write it in a temporary folder."
+        f"{some(writes.edited)} changed during the run, so the results may be of the old text or the new. "
+        "If the tests write it themselves, have git ignore it, or have them write it in a temporary folder."
     )
 
 
@@ -338,54 +344,3 @@ def _selection(attempts: Sequence[Attempt]) -> Selected:
     reason = "; ".join(reasons if len(reasons) < 2 else (f"{each.suite.name}: {each.reason}" for each in attempts))
     not_run = sum(each.runs[-1].not_run for each in attempts if each.runs)
     return Selected(ran, total + not_run, reason or "no runner could run them", total - ran, len(files))
-
-
-def _next(answer: Verification) -> str | None:
-    if answer.failures:
-        first = answer.failures[0]
-        place = first.changed_lines[0] if first.changed_lines else None
-        where = (
-            f"{place.path}:{place.ranges[0][0]}" if place and place.ranges else place.path if place else first.location
-        )
-        return f"Fix the first failure{f', starting at {where}' if where else ''}, then verify again."
-    if answer.gaps:
-        return _for_gap(answer.gaps[0])
-    if answer.thin:
-        return _for_thin(answer.thin[0])
-    if limiting := [each for each in answer.findings if each.verdict]:
-        return f"See to what {limiting[0].check} has found, then verify again."
-    if answer.old_failures and not answer.reasons:
-        return (
-            "The change broke no test. Fix what already failed, or accept it under `old_failures` in .covledger.toml."
-        )
-    if answer.verdict == "unconfirmed":
-        return "Verify without --quick before you call it tested."
-    if answer.has_only_run or (answer.verdict == "tested" and answer.statements and answer.statements.not_judged):
-        return "Every changed line ran, and the tests pass."
-    if answer.verdict == "tested":
-        return "Make a change, then verify again." if answer.empty else "Nothing is left to test."
-    return "Put right what is named above, then verify again."
-
-
-def _for_thin(test: ThinTest) -> str:
-    if test.state == "shadowed":
-        return f"Rename the test at {test.location}, or the later one of its name."
-    if test.state == "skipped":
-        return "Let the test run, or give the reason above it in a comment, `covledger: ignore REASON`."
-    step = "Have the runner take the new test" if test.new else "Restore the test"
-    return f"{step}, or give the reason under `removed_tests` in .covledger.toml."
-
-
-def _for_gap(gap: Gap) -> str:
-    where = f"{gap.path}:{gap.ranges[0][0]}"
-    if gap.weakened:
-        return f"Restore what {gap.nearest_test} asserted, so that it fails when {where} is wrong."
-    if gap.why == "not_checked":
-        return f"Have {gap.nearest_test} assert what {where} does, then verify again."
-    if gap.why == "skipped_test":
-        return f"Let the skipped test run again, for {where}."
-    if gap.why in ("failing_test", "expected_failure"):
-        return f"Make {gap.nearest_test} pass, or add another test for {where}."
-    if gap.why == "excluded_without_reason":
-        return f"Test {where} and drop its exclusion, or give the reason beside the pragma or the pattern."
-    return f"Add a test for {where}, then verify again."
