@@ -71,7 +71,7 @@ def _elsewhere(product: Product, operation: Operation[Any, Any]) -> str:
 
 def _tools(product: Product) -> Iterator[str]:
     yield "# MCP tools"
-    yield "Every tool of the daemon also takes `repo_path`. See [Interfaces](../interfaces.md) for the envelope."
+    yield "Every tool of the daemon also takes `repo_path`. See [Interfaces](interfaces.md) for the envelope."
     for toolset in sorted({name for each in product.operations for name in each.toolsets}):
         yield f"## Toolset `{toolset}`"
         for each in (each for each in product.operations if toolset in each.toolsets):
@@ -82,7 +82,7 @@ def _tools(product: Product) -> Iterator[str]:
                 _input(product, each.input),
             )
     yield "## The evidence server"
-    yield f"[The evidence server](../evidence.md) has its own envelope. Resources: {_code(product.evidence_resources)}."
+    yield f"[The evidence server](evidence.md) has its own envelope. Resources: {_code(product.evidence_resources)}."
     for tool in product.evidence_tools:
         yield from (f"### `{tool.name}`", _text(tool.summary), _input(product, tool.input))
 
@@ -91,7 +91,7 @@ def _routes(product: Product) -> Iterator[str]:
     yield "# REST routes"
     yield (
         "`/openapi.json` has every route's answer too. A heading is the operation's name for `covledger call`. See "
-        "[Interfaces](../interfaces.md#rest) for the headers and the envelope."
+        "[Interfaces](interfaces.md#rest) for the headers and the envelope."
     )
     for each in (each for each in product.operations if each.routes):
         yield f"## `{each.name}`"
@@ -141,7 +141,7 @@ def _settings(product: Product) -> Iterator[str]:
     if bare := [row[0] for row in rows if not row[3]]:
         raise SystemExit(f"These settings have no docstring: {', '.join(bare)}.")
     yield "# Settings"
-    yield "Each is a key of `config.toml`, or `COVLEDGER_<NAME>`. [Configuration](../configuration.md) says which wins."
+    yield "Each is a key of `config.toml`, or `COVLEDGER_<NAME>`. [Configuration](configuration.md) says which wins."
     yield _table(("Name", "Default", "Range", "Meaning"), rows)
     yield "## Settings of plugins"
     rows = [
@@ -156,7 +156,7 @@ def _settings(product: Product) -> Iterator[str]:
     ]
     yield _table(("Name", "Plugin", "Default", "Range", "Meaning"), rows)
     yield "## Repository options of plugins"
-    yield "They stand beside [the host's own](../configuration.md#a-repositorys-options)."
+    yield "They stand beside [the host's own](configuration.md#a-repositorys-options)."
     options = product.registry.declared(Option).values()
     yield _table(
         ("Key", "Plugin", "Meaning"), ((f"`{o.name}`", f"`{product.registry.owner(o)}`", o.summary) for o in options)
@@ -166,7 +166,7 @@ def _settings(product: Product) -> Iterator[str]:
 def _hooks(product: Product) -> Iterator[str]:
     yield "# Hooks"
     yield (
-        "A hook takes no argument, and yields frozen records from `covledger.api`. [Plugins](../plugins.md) is the "
+        "A hook takes no argument, and yields frozen records from `covledger.api`. [Plugins](plugins.md) is the "
         "overview, and [api.txt](../../tests/surface/api.txt) lists every public name and member."
     )
     for hook, kind in hookspecs.RECORD_TYPES.items():
@@ -190,7 +190,7 @@ def _hooks(product: Product) -> Iterator[str]:
         yield _extensions(product) if kind is Extension else f"Used by: {_code(owners)}."
     yield from (
         "## Services",
-        "A protocol is in its provider's [contract](../plugins.md#work-with-another-plugin), and "
+        "A protocol is in its provider's [contract](plugins.md#work-with-another-plugin), and "
         "`covledger.api.services` finds it by name. Get one with `context.service(Protocol)`.",
     )
     shared = sorted(_contracted(each.protocol, [product.registry.owner(each)]) for each in product.shared_services)
@@ -222,7 +222,7 @@ def _errors() -> Iterator[str]:
     yield (
         "Every surface gives the same text: the cause, the remedy and `[code]`. A command exits 2. Retry a call "
         "unchanged only after `busy` or `timeout`. A refused import stores nothing. The status applies where the error "
-        "arises in an HTTP call. The evidence server has [its own codes](../evidence.md#answers)."
+        "arises in an HTTP call. The evidence server has [its own codes](evidence.md#answers)."
     )
     statuses = {code: ", ".join(map(str, sorted(each))) for code, each in errors.raised().items()}
     yield _table(

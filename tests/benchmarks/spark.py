@@ -1,4 +1,4 @@
-"""The queries of docs/export.md on a Parquet export, by Spark and DuckDB. It needs pyspark, duckdb, pytz and a JDK."""
+"""The queries of docs/reference/export.md on an export, by Spark and DuckDB. Needs pyspark, duckdb, pytz and a JDK."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 from pyspark.sql import SparkSession
 
-DOCS = (Path(__file__).resolve().parents[2] / "docs" / "export.md").read_text()
+DOCS = (Path(__file__).resolve().parents[2] / "docs" / "reference" / "export.md").read_text()
 
 
 def plain(value):

@@ -8,7 +8,8 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_guide_works_as_written(shell):
     script, expected = [], []
-    for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / "docs" / "guide.md").read_text("utf-8")):
+    guide = (ROOT / "docs" / "extending.md").read_text("utf-8")
+    for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", guide):
         if language == "python":
             script.append(f"cat > {block.split()[1]} <<'END_OF_FILE'\n{block}END_OF_FILE\n")
         else:

@@ -10,7 +10,7 @@ from attrs import evolve
 
 from covledger.api import CovledgerError
 
-DOCS = (Path(__file__).parents[3] / "docs" / "export.md").read_text()
+DOCS = (Path(__file__).parents[3] / "docs" / "reference" / "export.md").read_text()
 TABLES = ("snapshots", "files", "lines", "runs", "test_outcomes")
 
 

@@ -1,4 +1,4 @@
-"""The stored form of a file's coverage: JSON arrays in zstd frames, as docs/storage.md describes.
+"""The stored form of a file's coverage: JSON arrays in zstd frames, as docs/reference/storage.md describes.
 
 Positions and counts are separate blobs, so that a run whose counts merely drift shares its positions with the last.
 JSON holds integers of any size, so no count overflows.

@@ -1,4 +1,4 @@
-"""What a test runner plugin is given, and what it returns. docs/runners.md is the guide."""
+"""What a test runner plugin is given, and what it returns. docs/reference/runners.md is the guide."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from pathlib import Path

@@ -26,7 +26,7 @@ NodeKind = Literal[
     "wrapper",
     "cast",
 ]
-"""What a node of a syntax tree is to an assessment. docs/languages.md explains each."""
+"""What a node of a syntax tree is to an assessment. docs/reference/languages.md explains each."""
 
 
 @frozen
@@ -66,7 +66,7 @@ class Language:
     grammar: Callable[[], object] | None = None
     """Gives what a tree-sitter wheel's `language()` does."""
     query: Callable[[], str] | None = None
-    """A tree-sitter query for the code graph. docs/graph.md lists its captures."""
+    """A tree-sitter query for the code graph. docs/reference/graph.md lists its captures."""
     dialect_of: str | None = None
     """The language that its files are shown as."""
     sign: bytes | None = None

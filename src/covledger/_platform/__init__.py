@@ -1,1 +1,1 @@
-"""What differs between operating systems. docs/runs.md says which have been tested."""
+"""What differs between operating systems. docs/reference/runs.md says which have been tested."""

@@ -1,6 +1,6 @@
 """pytest fixtures for testing plugins: real hosts, repositories and daemons, in a scratch home; and contract suites.
 
-Load them with `-p covledger.testing`. See docs/plugins.md.
+Load them with `-p covledger.testing`. See docs/reference/plugins.md.
 """
 
 from ._commands import Cli, Response, Result

@@ -1,4 +1,4 @@
-"""What the runners of JavaScript tests share. docs/node-runners.md is the guide."""
+"""What the runners of JavaScript tests share. docs/reference/node-runners.md is the guide."""
 
 from pathlib import Path
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""What a toolchain is asked, to run tests against mutants. docs/mutation.md lists the events that it logs."""
+"""What a toolchain is asked, to run tests against mutants. docs/reference/mutation.md lists the events that it logs."""
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence

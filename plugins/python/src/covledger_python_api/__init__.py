@@ -1,4 +1,4 @@
-"""What the runners of Python tests share: the interpreter, its caches, and coverage.py. See docs/python-runners.md."""
+"""What Python runners share: the interpreter, caches and coverage.py. See docs/reference/python-runners.md."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path

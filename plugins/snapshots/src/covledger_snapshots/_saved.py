@@ -1,4 +1,4 @@
-"""The records of a saved snapshot, as docs/export.md describes them. Their types are the first check on a file."""
+"""The records of a saved snapshot, as docs/reference/export.md has them. Their types are the first check on a file."""
 
 from datetime import datetime
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""The data set's tables and their rows, as docs/export.md describes them. Columns may be added, never changed."""
+"""The data set's tables and their rows, as docs/reference/export.md has them. Columns may be added, never changed."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 

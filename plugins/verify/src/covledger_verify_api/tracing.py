@@ -1,4 +1,4 @@
-"""Writing traces for a runner that translates its own reports. docs/runners.md explains their keys."""
+"""Writing traces for a runner that translates its own reports. docs/reference/runners.md explains their keys."""
 
 import hashlib
 import json

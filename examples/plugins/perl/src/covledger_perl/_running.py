@@ -1,4 +1,4 @@
-"""One job. The journal's events are listed in covledger's docs/runners.md."""
+"""One job. The journal's events are listed in covledger's docs/reference/runners.md."""
 
 import json
 import re
