@@ -325,6 +325,22 @@ def test_under_confirm_only_a_person_at_the_command_line_releases_a_command(cli,
     assert cli.run("commands", "run", "unit").code == 2
 
 
+def test_a_rejected_command_runs_for_nobody_under_any_name_until_it_is_approved(cli):
+    def post(path, **body):
+        return cli.http("POST", path, body)
+
+    post("/api/commands/register", name="unit", command="true", **APPROVAL)
+    assert "Only a person" in cli.run("call", "command_reject", '{"command_ref": "unit"}').stderr
+    assert "It was rejected" in cli.run("commands", "reject", "unit").stdout
+    again = post("/api/commands/register", name="other", command="true", **APPROVAL).json()["data"]
+    refused = [post("/api/runs/profiled", command_ref=name) for name in ("unit", "other")]
+
+    assert (again["enabled"], again["rejected"]) == (False, True)
+    assert [(each.status, b"has rejected" in each.body) for each in refused] == [(403, True)] * 2
+    cli.run("commands", "approve", "unit", stdin="y\n")
+    assert post("/api/runs/profiled", command_ref="unit", wait=True).json()["data"]["status"] == "passed"
+
+
 def test_the_routes_answer(cli):
     cli.http(
         "POST",

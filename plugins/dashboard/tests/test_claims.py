@@ -27,11 +27,11 @@ def test_pages_say_when_their_figures_are_partial_or_stale(cli, repo, make_repo,
     assert "Stale" not in page("files")
 
     measure({"a.py": {1: 1}, "d.py": {1: 1}})
-    assert "fewer files" in page("history")
+    assert "fewer files" in page("history?all=on")
     (repo.path / "d.py").unlink()
     repo.git("checkout", "-qb", "Main")
     measure({"a.py": {1: 1}})
-    assert page("history").count("fewer files") == 1
+    assert page("history?all=on").count("fewer files") == 1
     assert re.findall(r'<option value="(\w+)"', page("history")) == ["default", "Main", "main"]
 
     functions = "".join(f"FN:1,f{n}\nFNDA:1,f{n}\n" for n in range(5001))
@@ -97,12 +97,12 @@ def test_the_verification_of_this_tree_decides_where_no_line_is_counted(cli, rep
     repo.write("a.py", "def f():\n    return 2 - 1\n")
     assert page(verify=True)[0] == "Tested"
     repo.write("templates/mail.j2", "Dear {{ name }}\n")
-    assert page(verify=False)[0] == "Unknown"
+    assert page(verify=False)[0] == "Stale"
     headline, text = page(verify=True)
     assert (headline, "no test loads it" in text) == ("Untested", True)
     repo.write(".covledger.toml", 'untested = { "templates/" = "a person reads it" }')
     headline, text = page(verify=True)
-    assert (headline, "1 finding waived" in text, "a person reads it" in text) == ("Tested", True, True)
+    assert (headline, "1 waived" in text, "a person reads it" in text) == ("Tested", True, True)
 
 
 def test_without_baselines_there_is_no_change_page(cli, repo):

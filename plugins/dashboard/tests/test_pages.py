@@ -66,11 +66,11 @@ def test_every_page_shows_its_data_as_text_and_is_accessible(cli, repo, visit):
     person, id, faults = visit(), verified["snapshot_id"], []
 
     for page, expected in {
-        f"change?snapshot={id}": ["Untested", "The merge base with main", "Lost coverage", "shop/tax.py:6", "skipped"],
+        f"change?snapshot={id}": ["Untested", "The merge base with main", "Lost coverage", "never called", "skipped"],
         f"files?snapshot={id}&path=shop": [f"{MARKUP}.py", "Treemap"],
         f"file?snapshot={id}&path=shop/cart.py&line=6": [f"{MARKUP} \\u202e", f"test_total[{MARKUP}]", "1/2"],
         f"file?snapshot={id}&path={quote(FILE)}": ["x = 2"],
-        "history?suite=verify": ["Coverage over 2 snapshots", "<b>branch</b>"],
+        "history?suite=verify&all=on": ["Coverage over 2 snapshots", "<b>branch</b>"],
         "runs": [MARKUP, "Flaky and thin runs", "test_shop.py::test_rebate"],
         f"run?id={run['id']}&q=img": [f"\u203a {MARKUP}", "tax.info", "imported"],
         f"duplicates?snapshot={id}": ["2 tests", "test_total[B]"],
@@ -84,7 +84,7 @@ def test_every_page_shows_its_data_as_text_and_is_accessible(cli, repo, visit):
         assert [each for each in expected if each not in text] == [], text
         assert person.page.locator("img[src=x], .top b").count() == 0
         faults += person.faults()
-    person.open("history?suite=verify")
+    person.open("history?suite=verify&all=on")
     person.follow("text=Compare any two")
 
     assert "regressed shop/tax.py:6" in person.text

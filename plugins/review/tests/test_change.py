@@ -178,7 +178,7 @@ def test_moved_lines_and_files_are_no_regression_but_lost_coverage_is(host, repo
     repo.write("basket.py", "import os\n" + body)
     measure(host, {"basket.py": {1: 1, 2: 1, 3: 0, 4: 1}})
     assert host.call("coverage_review", task="audit")["change"]["regions"] == [
-        {"file_path": "basket.py", "status": "new", "start": 1, "end": 1, "line_count": 1}
+        {"file_path": "basket.py", "status": "new", "start": 1, "end": 1, "line_count": 1, "covered": True}
     ]
 
     measure(host, {"basket.py": {1: 1, 2: 1, 3: 1, 4: 0}})

@@ -281,3 +281,26 @@ def test_a_capture_is_the_same_however_its_stream_is_cut(tmp_path_factory, piece
     assert len(kept) <= 1024
     assert (kept[:150], kept[-700:]) == (clean[:150], clean[-700:])
     assert capture.truncated or kept == clean
+
+
+def test_the_output_is_read_whole_a_stretch_at_a_time(cli):
+    cli.run("commands", "register", "job", "seq 1500; echo wrong >&2")
+    id = cli.http("POST", "/api/runs/profiled", {"command_ref": "job", "wait": True}).json()["data"]["id"]
+
+    first = cli.http("GET", f"/api/runs/{id}/logs/lines?start=1").json()["data"]
+    *rest, note = cli.run("runs", "output", id, "--start", str(first["next_start"])).stdout.splitlines()
+
+    assert [each["text"] for each in first["lines"]] + rest == [*map(str, range(1, 1501)), "wrong"]
+    assert note.startswith("These are 501 of 1501 lines")
+
+
+def test_the_output_of_a_run_that_has_outgrown_its_log_is_followed_to_its_last_line(host):
+    run = start(host, "head -c 12000000 /dev/zero | tr '\\0' x | fold -w 3000; echo; echo last; sleep 100")
+
+    def last():
+        return [each["text"] for each in host.call("run_log_lines", run_id=run["id"])["lines"][-1:]]
+
+    wait_until(lambda: last() == ["last"])
+    assert status(host, run) == "running"
+    host.call("cancel_run", run_id=run["id"])
+    assert (last(), host.call("run_log_lines", run_id=run["id"])["truncated"]) == (["last"], True)

@@ -109,6 +109,10 @@ class Catalogue:
         self._project = project
 
     def add(self, registration: Registration) -> None:
+        """Registering a rejected command again, under any name, does not undo the rejection."""
+        same = self._same(registration.command, registration.folder)
+        if same and not same[0].confirmed_at and _decisions.state_of(self._project, same[0].id) == "rejected":
+            _decisions.note(self._project, registration.id, "rejected")
         row = (*astuple(registration)[:-1], json.dumps([asdict(spec) for spec in registration.artifacts]))
         with self._project.database.write() as session:
             session.rows(f"INSERT INTO commands VALUES ({', '.join('?' * len(row))})", *row)
@@ -118,11 +122,15 @@ class Catalogue:
             asked = "UPDATE commands SET confirmed_at = ? WHERE id = ? AND confirmed_at IS NULL"
             session.rows(asked, timestamp(datetime.now(UTC)), id)
 
-    def reject(self, id: str) -> None:
-        """An approval is taken back too."""
-        _decisions.note(self._project, id, "rejected")
-        with self._project.database.write() as session:
-            session.rows("UPDATE commands SET confirmed_at = NULL WHERE id = ?", id)
+    def reject(self, registration: Registration) -> None:
+        """Under each of its names. An approval is taken back too."""
+        for each in self._same(registration.command, registration.folder):
+            _decisions.note(self._project, each.id, "rejected")
+            with self._project.database.write() as session:
+                session.rows("UPDATE commands SET confirmed_at = NULL WHERE id = ?", each.id)
+
+    def _same(self, command: str, folder: str) -> list[Registration]:
+        return [each for each in self._all() if (each.command, each.folder) == (command, folder)]
 
     def _all(self) -> list[Registration]:
         with self._project.database.read() as session:
@@ -160,7 +168,8 @@ class Catalogue:
             branch=registration.branch,
             commit_sha=registration.commit_sha,
         )
-        waiting, rejected = _how_to_approve(registration) if held else None, state == "rejected" or None
+        rejected = state == "rejected" or None
+        waiting = (_how_to_undo if rejected else _how_to_approve)(registration) if held else None
         shown = details if detailed else None
         return Summary(registration.id, registration.name, not held, median, waiting, rejected, shown)
 
@@ -192,11 +201,13 @@ class Catalogue:
 
     def hold(self, context: Context, command: str, folder: Path) -> CovledgerError | None:
         checkout, inner = context.checkout, os.path.relpath(folder, context.checkout.root)
-        same = [each for each in self._all() if (each.command, each.folder) == (command, inner)]
+        same = self._same(command, inner)
         if any(each.confirmed_at for each in same):
             return None
-        if same or not needs_a_person(context):
-            return refusal(context, same[0]) if same else None
+        if same:
+            return refusal(context, same[0])
+        if not needs_a_person(context):
+            return None
         registration = Registration(
             id=secrets.token_hex(8),
             name=command if inner == "." else f"{command} in {inner}",
@@ -222,9 +233,7 @@ def refusal(context: Context, registration: Registration) -> CovledgerError | No
     if registration.confirmed_at:
         return None
     if (state := _decisions.state_of(context.project, registration.id)) == "rejected":
-        remedy = (
-            f"Do not run it. That person can change their mind with `covledger commands approve {registration.id}`."
-        )
+        remedy = f"Do not run it. {_how_to_undo(registration)}"
         return CovledgerError("approval-required", f"A person has rejected {quote(registration.name)}.", remedy, 403)
     if not needs_a_person(context):
         return None
@@ -237,6 +246,10 @@ def refusal(context: Context, registration: Registration) -> CovledgerError | No
 def is_person(context: "Context") -> bool:
     """Whether the call came from a terminal or the dashboard, rather than from an agent's tools."""
     return context.surface in ("cli", "dashboard")
+
+
+def _how_to_undo(registration: Registration) -> str:
+    return f"A person can allow it after all with `covledger commands approve {registration.id}`."
 
 
 def _how_to_approve(registration: Registration) -> str:

@@ -187,8 +187,8 @@ def _reject(context: Context, request: RejectRequest) -> Answer[Summary]:
         remedy = "Ask a person to run `covledger commands reject NAME` in a terminal."
         raise CovledgerError("approval-required", "Only a person can reject a command.", remedy, 403)
     catalogue = Catalogue(context.project)
-    catalogue.reject(id := catalogue.get(request.command_ref).id)
-    return Answer(_summary(context, catalogue.get(id), detailed=True))
+    catalogue.reject(registration := catalogue.get(request.command_ref))
+    return Answer(_summary(context, catalogue.get(registration.id), detailed=True))
 
 
 def _approval_text(approval: Approval) -> Iterator[Line]:

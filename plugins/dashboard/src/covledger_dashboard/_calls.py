@@ -40,6 +40,7 @@ class Verification:
 class Latest:
     verification: Verification | None = None
     is_edited: bool = False
+    running_id: str | None = None
     asked_base: str | None = None
     headline: str = ""
 

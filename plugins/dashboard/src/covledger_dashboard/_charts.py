@@ -10,7 +10,7 @@ from ._calls import Json
 
 # Each is drawn for a wide window and for a narrow one, since text that is scaled down cannot be read.
 WIDTHS = {"wide": 1100, "narrow": 340}
-MAP_HEIGHT, _MOST_TILES, _CHARACTER = 260, 150, 7.2
+MAP_HEIGHT, _MOST_TILES, _CHARACTER = 260, 150, 7.3
 CHART_HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 280, 52, 24, 14, 30
 FAMILIES = {"line": "Lines", "branch": "Branches", "function": "Functions", "region": "Regions"}
 

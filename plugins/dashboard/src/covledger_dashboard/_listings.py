@@ -142,6 +142,7 @@ class _Stored:
     """What a page wants of a run's request or result, whichever plugin wrote it."""
 
     arguments: tuple[str, ...] | None = None
+    base: str | None = None
     baseline: _Base | None = None
     verdict: str | None = None
 
@@ -185,6 +186,7 @@ class RunRow:
 
     @classmethod
     def of(cls, run: "Run") -> "RunRow":
+        asked = _read(run.order.request)
         return cls(
             id=run.id,
             name=run.order.name,
@@ -198,7 +200,7 @@ class RunRow:
             exit_code=run.exit_code,
             branch=run.branch,
             commit_sha=run.commit_sha,
-            arguments=_read(run.order.request).arguments or (),
+            arguments=("--base", asked.base) if asked.base else asked.arguments or (),
             verdict=_read(run.result).verdict if run.order.name == "verify" else None,
         )
 

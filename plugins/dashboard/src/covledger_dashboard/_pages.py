@@ -52,11 +52,11 @@ async def _chosen(visit: Visit) -> Values:
 
 
 async def _latest(visit: Visit) -> Panel[calls.Latest]:
-    """`verify`'s answer for the working tree, or for the chosen snapshot. It knows of no other base than its own."""
+    """`verify`'s answer for the working tree, or for the chosen snapshot."""
+    if "snapshot" not in visit.asked:
+        return await visit.maybe(calls.LATEST, base=visit.asked.get("base"))
     if "base" in visit.asked:
         return Panel()
-    if "snapshot" not in visit.asked:
-        return await visit.maybe(calls.LATEST)
     shown = (await visit.reply(SNAPSHOT_SHOW.name, snapshot_id=visit.asked["snapshot"])).envelope["data"]
     return await visit.maybe(calls.LATEST, run_id=shown["run_id"]) if shown.get("run_id") else Panel()
 
@@ -85,6 +85,8 @@ async def _change(visit: Visit) -> Values:
         "review": reply.envelope["data"],
         "diff": diff.shown,
         "latest": panel.shown if latest.verification else None,
+        "running_id": latest.running_id,
+        "pinned": pinned,
         "verdict": verdict(review, latest),
     }
 
@@ -102,18 +104,17 @@ async def _files(visit: Visit) -> Values:
 
 async def _file(visit: Visit) -> Values:
     path, line = visit.asked.get("path"), visit.number("line")
-    reply = await visit.reply(FILE_SOURCE.name, file_path=path, snapshot_id=visit.asked.get("snapshot"), line=line or 1)
+    asked: Values = {"snapshot_id": visit.asked.get("snapshot"), "working": "working" in visit.asked}
+    reply = await visit.reply(FILE_SOURCE.name, file_path=path, line=line or 1, **asked)
     file = FILE_SOURCE.read(reply)
     values: Values = {**await _chosen(visit), "file": reply.envelope["data"], "line": line}
     if line and file.metrics:
         ranges = [{"file_path": path, "start": line, "end": line}]
         asked = {"measurement": {"snapshot_id": file.snapshot_id}, "source": {"ranges": ranges}}
-        limits = {"max_test_ids": 50, "max_words": 5000, "max_bytes": 200_000}
+        limits = {"max_test_ids": 1000, "max_words": 5000, "max_bytes": 200_000}
         values["tests"] = (await visit.maybe(COVERAGE_REVIEW, task="tests", limits=limits, **asked)).shown
-        past = await visit.maybe(
-            calls.LINE_HISTORY, file_path=path, line_number=line, snapshot_id=file.snapshot_id, limit=10
-        )
-        values["past"] = past.shown
+        place = {"file_path": path, "line_number": line, "snapshot_id": file.snapshot_id}
+        values["past"] = (await visit.maybe(calls.LINE_HISTORY, limit=10, **place)).shown
         if not visit.asked.get("snapshot") and (latest := await visit.maybe(calls.LATEST)).data:
             values["latest"] = latest.shown
     return values
@@ -163,10 +164,10 @@ async def _compare(visit: Visit) -> Values:
 
 
 async def _runs(visit: Visit) -> Values:
-    runs, commands = await visit.ask(calls.RUNS), await visit.maybe(calls.COMMAND_LIST, detailed=True, **_ROOMY)
+    runs, commands = await visit.ask(calls.RUNS), await visit.every(calls.COMMAND_LIST, detailed=True, **_ROOMY)
     marked = [run for run in runs["recent"] if run["marks"]][:5]
     doubts = [(run, (await visit.maybe(calls.RUN_REVIEW, run_id=run["id"], **_ROOMY)).shown) for run in marked]
-    return {"runs": runs, "commands": commands.data or [], "doubts": doubts}
+    return {"runs": runs, "commands": commands, "doubts": doubts}
 
 
 async def _run(visit: Visit) -> Values:
@@ -233,7 +234,7 @@ async def _production(visit: Visit) -> Values:
     return {
         "composites": listed.envelope["data"],
         "composite": await visit.ask(calls.COMPOSITE_SHOW, **asked),
-        "insights": await visit.reply(calls.COMPOSITE_INSIGHTS.name, **asked),
+        "insights": await visit.reply(calls.COMPOSITE_INSIGHTS.name, cursor=visit.asked.get("cursor"), **asked),
         "union": base
         and (await visit.maybe(calls.INCREMENTAL_REVIEW, baseline_composite_snapshot_id=base, **asked)).shown,
     }

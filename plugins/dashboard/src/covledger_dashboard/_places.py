@@ -11,23 +11,24 @@ from covledger.api import printable
 from ._visits import Visit
 
 _PLACE = re.compile(r"(?<![\w./:-])([\w./@+-]{1,300}\.[A-Za-z]\w{0,9})(?::|\", line )(\d{1,8})(?:-\d{1,8})?")
-# A tool's name, or an argument's: `call run_review`, `with run_id`, `"repo_path"`.
+# An order that names a tool or an argument. The name alone will not do, since a user's error may have it too.
 _FOR_AGENTS = re.compile(
-    r"\b(?:verify_change|run_review|run_tests?|coverage_(?:review|import)|register_test_command|project_context"
-    r"|repo_path|run_id|max_words|ignore_test_files)\b|^(?:More|Next page): "
+    r"(?:Next: )?(?:Call|Give|Read|Register|Start|There is more:) .*\b(?:verify_change|run_review|run_tests?"
+    r"|coverage_review|register_test_command|repo_path|run_id|snapshot_id)\b"
 )
 
 
 def for_people(text: str) -> str:
     """Without its sentences that name a tool or an argument."""
-    return " ".join(each for each in re.split(r"(?<=\.) (?=[A-Z`])", text) if not _FOR_AGENTS.search(each))
+    return " ".join(each for each in re.split(r"(?<=\.) (?=[A-Z`])", text) if not _FOR_AGENTS.match(each))
 
 
 def linked(visit: Visit | None, text: str) -> Markup:
     text, parts, end = printable(text), list[str](), 0
     for found in _PLACE.finditer(text) if visit and visit.project and visit.has("file_source") else ():
         if visit and (path := _in_checkout(visit.project["checkout_path"], found[1])):
-            link = Markup('<a href="{}">{}</a>').format(visit.url("file", path=path, line=int(found[2])), found[0])
+            address = visit.url("file", path=path, working=1, line=int(found[2]))
+            link = Markup('<a href="{}">{}</a>').format(address, found[0])
             parts += text[end : found.start()], link
             end = found.end()
     return Markup().join(map(escape, [*parts, text[end:]]))

@@ -9,17 +9,18 @@ from covledger_review_api import ChangedCode, Review
 
 from ._calls import Latest
 
-Tone = Literal["good", "bad", "warn", "plain"]
+Tone = Literal["good", "bad", "warn", "plain", "busy"]
 _WORDS: dict[str, tuple[Tone, str, str]] = {
     "not_measured": ("plain", "Not measured", "There is no usable coverage for this checkout yet."),
     "stale": ("warn", "Stale", "The code has changed since it was measured. Run the tests again."),
-    "edited": ("warn", "Stale", "Files have changed since the last `covledger verify`. Run it again."),
+    "edited": ("warn", "Stale", "`covledger verify` has not judged this change as it is now."),
+    "running": ("busy", "Verifying", "The tests are running."),
     "failing": ("bad", "Failing", "The run that measured this failed."),
     "untested": ("bad", "Untested", "No test runs part of this change."),
-    "thin": ("warn", "Thin", "The changed lines ran, but fewer tests ran than before."),
+    "thin": ("warn", "Thin", ""),
     "unknown": ("warn", "Unknown", "Not all of this change could be measured."),
-    "unconfirmed": ("warn", "Unconfirmed", "Only the affected tests have run. Verify without --quick."),
-    "tested": ("good", "Tested", "The tests pass, and run all that has changed."),
+    "unconfirmed": ("warn", "Unconfirmed", ""),
+    "tested": ("good", "Tested", ""),
     "ran": ("good", "Covered", "Every changed line ran."),
     "nothing": ("plain", "Nothing to test", "No line that coverage counts was added or edited."),
 }
@@ -43,11 +44,12 @@ def verdict(review: Review, latest: Latest) -> Verdict:
         code.line_counts.get(state, 0) for state in ("covered", "uncovered", "branch_gap", "unmeasured")
     )
     total, verification = covered + missed + partial + unknown, latest.verification
-    answer = verification.verdict if verification else _answer(review, code, is_edited=latest.is_edited)
+    answer = verification.verdict if verification else _answer(review, code, latest)
     tone, headline, detail = _WORDS[answer]
     gaps = f"{missed + partial} of {plural(total, 'changed line')} did not fully run." if missed or partial else ""
     if verification:
-        said = latest.headline.removeprefix(f"{headline}: ")
+        # The page names the base beside it.
+        said = latest.headline.removeprefix(f"{headline}: ").partition(" The base is ")[0]
         detail = said[:1].upper() + said[1:]
     elif answer == "failing":
         detail = f"{detail} {gaps}"
@@ -55,12 +57,15 @@ def verdict(review: Review, latest: Latest) -> Verdict:
         detail = gaps
     waived = 0 if verification else code.waived
     # A run that hung or crashed has left no coverage of this tree.
-    is_known = not unknown and review.claim_status != "stale"
+    is_measured = verification.snapshot_id is not None if verification else answer not in ("edited", "running")
+    is_known = is_measured and not unknown and review.claim_status != "stale"
     return Verdict(tone, headline, detail, covered, total, rate(covered, total) if is_known else None, waived)
 
 
-def _answer(review: Review, code: ChangedCode, *, is_edited: bool) -> str:
-    measured = review.measurement
+def _answer(review: Review, code: ChangedCode, latest: Latest) -> str:
+    measured, is_edited = review.measurement, latest.is_edited
+    if latest.running_id:
+        return "running"
     if review.claim_status == "stale" or (is_edited and (measured is None or measured.suite == "verify")):
         return "edited" if is_edited else "stale"
     if review.claim_status in ("not_measured", "invalid"):

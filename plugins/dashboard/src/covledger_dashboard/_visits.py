@@ -76,6 +76,16 @@ class Visit:
             return Panel(shown={"refusal": error})
         return Panel(call.read(reply), reply.envelope["data"])
 
+    async def every(self, call: Call[object], /, **arguments: object) -> list[Json]:
+        """All the pages of a list, which is empty without the operation's plugin."""
+        found, cursor = [], None
+        while self.has(call.name):
+            envelope = (await self.reply(call.name, cursor=cursor, **arguments)).envelope
+            found += envelope["data"]
+            if not (cursor := envelope["page"]["next_cursor"]):
+                break
+        return found
+
     def number(self, name: str, default: int = 0) -> int:
         text = self.asked.get(name, "")
         return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else default

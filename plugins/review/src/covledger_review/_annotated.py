@@ -21,7 +21,7 @@ from covledger.api import (
 from covledger.api.services import BaselineSelector, MeasurementSelector, ReviewRequest, Subject
 
 from ._changed import ChangedLines, changed_lines
-from ._source import clipped, find_source
+from ._source import Found, clipped, find_source
 from ._subject import find_subject
 from ._views import source_views
 
@@ -170,6 +170,7 @@ class FileRequest:
     line: Annotated[
         int, Arg(f"A long file comes {_LINES} lines at a time; this gives the part that has the line.", 1)
     ] = 1
+    working: Annotated[bool, Arg("If the file has changed since, give its text now, without coverage.")] = False
 
 
 @frozen
@@ -189,6 +190,9 @@ def _file(context: Context, request: FileRequest) -> Answer[AnnotatedFile]:
     subject = find_subject(context, ReviewRequest("source", MeasurementSelector(request.snapshot_id)))[0]
     files = context.project.snapshots.files(snapshot) if (snapshot := subject.snapshot) else {}
     found, file = find_source(subject, path), files.get(path)
+    if request.working and path in subject.stale:
+        edited = source_views(context, snapshot, subject.revision, [path], subject.stale).get(path)
+        found, file = (Found(edited, "current_checkout"), None) if edited else (found, file)
     length = len(found.view.lines) if found.view else 0
     first = max(min(request.line, length) - 1, 0) // _LINES * _LINES + 1
     rows = [_row("context", found.view, line) for line in range(first, min(first + _LINES, length + 1)) if found.view]

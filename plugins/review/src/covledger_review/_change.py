@@ -33,6 +33,8 @@ def run(subject: Subject) -> Finding:
     compact, has_base = request.representation == "compact", bool(baseline and baseline.revision)
     code = _changed_code(subject, baseline, changed, claim, unavailable)
     action = _next_action(changed, deltas, claim, has_base)
+    if action.kind == "obtain_measurement" and subject.snapshot and subject.snapshot.suite == "verify":
+        action = data.NextAction(action.kind, "Verify again, and then review.")
 
     gap_paths = tuple(each.path for each in changed.runs if each.state in GAPS)
     if (

@@ -56,13 +56,14 @@ def current_claim(subject: Subject, paths: Collection[str] | None = None) -> Cla
     claim, snapshot = measurement_claim(subject), subject.snapshot
     if snapshot is None or not claim.measured:
         return claim
+    again = "Verify again." if snapshot.suite == "verify" else "Run the tests and import again."
     if stale := sorted(subject.stale if paths is None else subject.stale.intersection(paths)):
         verb = "is" if len(stale) == 1 else "are"
-        claim.doubt("stale", f"{some(stale)} {verb} not the text that was measured. Run the tests and import again.")
+        claim.doubt("stale", f"{some(stale)} {verb} not the text that was measured. {again}")
     if snapshot.provenance.scope == "subset":
         claim.doubt("limited", "The snapshot is of some tests only, so others may cover what it missed.")
     if paths is None and (edited := _edited_tests(subject)):
-        claim.doubt("limited", f"Tests changed after the measurement: {some(edited)}. Run them and import again.")
+        claim.doubt("limited", f"Tests changed after the measurement: {some(edited)}. {again}")
     return claim
 
 

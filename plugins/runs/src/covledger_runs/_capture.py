@@ -47,10 +47,15 @@ class Capture:
     def close(self) -> None:
         with self._file:
             self.flush()
-            if self._dropped:
-                self.truncated = True
-                self._put(b"\n[covledger left out %d bytes here]\n" % self._dropped)
-            self._put(bytes(self._tail))
+            self.truncated = self._dropped > 0
+            self._put(self.unwritten())
+
+    def unwritten(self) -> bytes:
+        """What would follow the file's text if the stream ended now."""
+        if self._file.closed:
+            return b""
+        notice = b"\n[covledger left out %d bytes here]\n" % self._dropped if self._dropped else b""
+        return notice + self._tail
 
     def _put(self, data: bytes) -> None:
         """A disk that is filling up takes part of a write, and fails only the next."""

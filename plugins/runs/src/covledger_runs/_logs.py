@@ -1,8 +1,10 @@
 """Reading a run's logs."""
 
+import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,10 +45,10 @@ class LogFigures:
     excerpts: tuple[str, ...]
 
 
-def read_lines(folder: Path, stream: str) -> Iterator[tuple[int, str]]:
+def read_lines(folder: Path, stream: str, unwritten: bytes = b"") -> Iterator[tuple[int, str]]:
     try:
         with (folder / f"{stream}.log").open("rb") as file:
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(chain(file, io.BytesIO(unwritten)), 1):
                 yield number, strip_escapes(line.decode(errors="replace")).rstrip("\r\n")
     except FileNotFoundError:
         return

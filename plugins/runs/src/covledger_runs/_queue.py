@@ -222,6 +222,11 @@ class Queue:
         waiting = [each.id for each in self.active() if each.status == "queued"]
         return waiting.index(run.id) + 1 if run.id in waiting else None
 
+    def unwritten(self, run: Run) -> dict[str, bytes]:
+        """The end of each stream that has outgrown the start of its log, while the run goes on."""
+        job = self._jobs.get(run.id)
+        return job.turn.unwritten() if job and job.turn else {}
+
     def progress(self, run: Run) -> str:
         if run.status == "queued" or run.started_at is None:
             return f"queued behind {plural(len(self.active()) - 1, 'run')}" if len(self._jobs) > 1 else "queued"

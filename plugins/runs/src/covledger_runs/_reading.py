@@ -1,12 +1,15 @@
 """`run_log_lines`: a run's output, whole, a stretch at a time."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from attrs import frozen
 
-from covledger.api import Answer, Arg, Command, Context, Flag, Line, Operation, Route, clip
+from covledger.api import Answer, Arg, Command, Context, Flag, Line, Operation, Route, Styled, clip
 from covledger_runs_api import Runs
+
+if TYPE_CHECKING:
+    from ._queue import Queue
 
 _LINES, _LONGEST_LINE = 1000, 4000
 
@@ -42,11 +45,13 @@ def _read(context: Context, request: Request) -> Answer[Stretch]:
 
     from ._logs import STREAMS, log_folder, read_lines
 
-    run = context.project.service(Runs).get(request.run_id)
+    queue = cast("Queue", context.project.service(Runs))
+    run = queue.get(request.run_id)
+    ends = queue.unwritten(run)
 
     def every() -> Iterator[tuple[str, int, str]]:
         folder = log_folder(context.project, run.id)
-        return ((stream, *line) for stream in STREAMS for line in read_lines(folder, stream))
+        return ((stream, *line) for stream in STREAMS for line in read_lines(folder, stream, ends.get(stream, b"")))
 
     total = sum(1 for _ in every())
     start = request.start or max(total - _LINES + 1, 1)
@@ -59,7 +64,8 @@ def _read(context: Context, request: Request) -> Answer[Stretch]:
 def _text(stretch: Stretch) -> Iterator[Line]:
     yield from (each.text for each in stretch.lines)
     if len(stretch.lines) < stretch.total:
-        yield f"These are {len(stretch.lines)} of {stretch.total} lines, from {stretch.start}. --start gives others."
+        shown = f"{len(stretch.lines)} of {stretch.total} lines, from line {stretch.start}"
+        yield Styled("dim", f"These are {shown}. --start LINE gives others.")
 
 
 OPERATION = Operation(

@@ -50,6 +50,9 @@ class ActiveTurn:
     def truncated(self) -> bool:
         return any(capture.truncated for capture in self._captures)
 
+    def unwritten(self) -> dict[str, bytes]:
+        return {stream: capture.unwritten() for stream, capture in zip(STREAMS, self._captures, strict=False)}
+
     def execute(
         self,
         argv: Sequence[str],

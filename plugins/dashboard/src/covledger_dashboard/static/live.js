@@ -48,10 +48,12 @@ function swap(fresh) {
 
 // A command that a person may be reading is never replaced under its button.
 function keepWaiting(old, fresh) {
-  if (!old?.dataset.held || !fresh || old.dataset.held === fresh.dataset.held) return;
+  if (!old?.dataset.held || !fresh?.dataset.held || old.dataset.held === fresh.dataset.held) return;
   const still = fresh.dataset.held.split(" ");
   for (const card of old.querySelectorAll(".held")) {
-    for (const button of card.querySelectorAll("button")) button.disabled = !still.includes(card.dataset.id);
+    if (still.includes(card.dataset.id)) continue;
+    for (const button of card.querySelectorAll("button")) button.disabled = true;
+    card.querySelector("[data-state]").textContent = "is no longer waiting";
   }
   old.querySelector(".notice").hidden = false;
   fresh.replaceWith(old);

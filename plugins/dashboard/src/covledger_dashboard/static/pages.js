@@ -26,7 +26,9 @@ function findPlace() {
   const left = sessionStorage.getItem(location.href);
   const returned = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
   if (returned && left) return scrollTo(0, Number(left));
-  document.getElementById(location.hash.slice(1))?.scrollIntoView();
+  const named = document.getElementById(location.hash.slice(1));
+  named?.scrollIntoView({ block: named.matches("tr") ? "center" : "start" });
+  if (named?.matches(".diff tr")) named.querySelector("a")?.focus({ preventScroll: true });
   document.querySelector(".source .chosen")?.scrollIntoView({ block: "center" });
 }
 
