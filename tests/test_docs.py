@@ -30,17 +30,21 @@ def test_every_hook_has_a_test():
     ] == []
 
 
-def test_links_lead_to_a_file_and_a_heading_and_every_page_is_linked():
+def test_links_lead_to_a_file_and_a_heading_and_every_page_is_in_an_index():
     def anchors(file):
         headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8"))
         return {"", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)}
 
     docs = list(ROOT.glob("docs/**/*.md"))
+    patterns = "README.md", "CHANGELOG.md", "plugins/*/README.md", "examples/*.md", "examples/*/README.md"
+    others = [file for pattern in patterns for file in ROOT.glob(pattern)]
     links = [
         (file, (file.parent / (target or file.name)).resolve(), anchor)
-        for file in (ROOT / "README.md", *docs, *ROOT.glob("plugins/*/README.md"), *ROOT.glob("examples/*/README.md"))
+        for file in (*docs, *others)
         for target, anchor in re.findall(r"\]\(([^)#: ]*)#?([^): ]*)\)", file.read_text("utf-8"))
     ]
 
     assert [link for link in links if not link[1].exists() or (link[2] and link[2] not in anchors(link[1]))] == []
-    assert set(docs) - {target for file, target, _ in links if file.name == "README.md"} == set()
+    indexes = {ROOT / "README.md"}
+    indexes |= {target for file, target, _ in links if file in indexes and target.name == "README.md"}
+    assert set(docs) - {target for file, target, _ in links if file in indexes} == set()
