@@ -1,5 +1,7 @@
 """A secret's value goes, and the code around it stays."""
 
+import re
+
 import pytest
 
 from covledger_evidence._redaction import redact
@@ -25,6 +27,8 @@ return self.key or args.pem or options?.env or process.env.HOME
 from app.secrets.rotation import rotate  # app/secrets/rotation.py
 for key in ("client_secret", "redirect_uri"): hashed = digest(password, "sha256").encode("utf-8")
 ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+errors["password"] = "This field is required"
+return jwt.sign(claims, "Ed25519Signer", "base64url", "PKCS1v15", "secp256k1", "pbkdf2_sha256", "rfc7519-token")
 if password1 != password2: return hash(password=password1, key="ECDH-ES+A128KW", name="X509CertificateThumbprintSha256")
 """.strip().split("\n")
 # The secret parts are between « and ».
@@ -46,6 +50,15 @@ send("Bearer «a8Hq2Lz9Xv41»")
 connect("postgres://app:«p@ss»@db/x?sslmode=on")
 connect("Server=db;Password=«letmein»;Port=5")
 PASSWORD=«Zq7hunter2» ./run
+user, password := "«admin»", "«sword fish»"
+jwtSecret := []byte("«swordfish»")
+secret = SecretStr("«swordfish»")
+if password.strip() == "«swordfish»" or headers.get("X-Api-Key") == "«swordfish»" or pin == "«4542»":
+sql.Open("mysql", "root:«swordfish»@tcp(db:3306)/app")
+smtp.login("bot", "«Graaei6218x»")
+return jwt.sign(claims, "«Graaei6218x»")
+os.system("curl -u admin:«Graaei6218x» https://example.org")
+run("ALTER USER app WITH PASSWORD '«swordfish»'")
 if token == "«ghp_Zq7plantedtoken»" or key == "«AKIAZQ7PLANTED000000»":
 mail("«SG.aaaaaaaaaaaaaaaaaaaaa1.bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb»")
 check("«eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl»")
@@ -60,6 +73,20 @@ def test_redaction_takes_what_it_should_and_no_more(text):
     shown = "".join("[redacted]" if at % 2 else part for at, part in enumerate(parts))
 
     assert redact("".join(parts)) == redact(shown) == shown
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Change the admin password to «Summer2024»",
+        "use admin/«Graaei6218x» to log in, or mysql -uroot -p«Passw0rd!»",
+        "**password**: «Graaei6218x»",
+        "Rotated key «9f86d081884c7d659a2feaa0c55ad015»",
+        "Fix the token check of 8e611d73 (CVE-2022-29217, GHSA-ffqj-6fqr-9h24) for OAuth2Session on python3.11",
+    ],
+)
+def test_prose_loses_a_made_up_word_beside_talk_of_passwords(text):
+    assert redact(text.replace("«", "").replace("»", ""), code=False) == re.sub("«.*?»", "[redacted]", text)
 
 
 def test_prose_and_this_machines_folders_are_redacted_in_answers(owner):

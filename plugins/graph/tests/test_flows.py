@@ -112,3 +112,33 @@ def test_what_a_go_package_runs_on_loading_is_every_tests_concern(indexed):
     tests = indexed(files).ask("graph_impact", node="Host", direction="incoming")["tests_to_run"]
 
     assert sorted(tests["files"]) == ["one_test.go", "two_test.go"]
+
+
+def test_a_measurement_does_not_hide_the_tests_that_load_a_caller(indexed):
+    files = {
+        "core.py": "def build():\n    return 1\nTABLE = build()\n",
+        "shop.py": "import core\n",
+        "front.py": "import shop\n",
+        "site_map.py": "import front\n",
+        "test_build.py": "import core\ndef test_build():\n    core.build()\n",
+        "test_site.py": "import site_map\ndef test_site(): ...\n",
+        "test_apart.py": "def test_apart(): ...\n",
+    }
+    graph = indexed(files, report="TN:test_build.py::test_build\nSF:core.py\nDA:1,1\nDA:2,1\nend_of_record\n")
+
+    tests = graph.ask("graph_impact", node="build", direction="incoming")["tests_to_run"]
+
+    assert (tests["measured_count"], tests["files"]) == (1, ["test_build.py", "test_site.py"])
+
+
+def test_a_property_may_be_read_wherever_its_class_is_used(indexed):
+    files = {
+        "cache.py": "class Cache:\n    @property\n    def keys(self):\n        return []\n",
+        "table.py": "import cache\ndef table():\n    return wrap(cache.Cache)\n",
+        "test_cache.py": "import cache\ndef test_keys():\n    assert cache.Cache().keys == []\n",
+        "test_table.py": "import table\ndef test_table():\n    assert table.table().inner.keys == []\n",
+    }
+
+    tests = indexed(files).ask("graph_impact", node="Cache.keys", direction="incoming")["tests_to_run"]
+
+    assert tests["files"] == ["test_cache.py", "test_table.py"]

@@ -118,3 +118,37 @@ def test_a_comparison_names_each_change_and_every_id_can_be_followed(story):
     ]
     assert found["changelog"] == ["Boxes are much larger."]
     assert all(story.lineage(each["id"])["entity_id"] == each["id"] for each in found["changes"])
+
+
+def test_a_method_given_to_another_class_and_a_shortened_condition_keep_their_origins(story):
+    method = "    def names(self):\n        if self.all is None or self.all.known is None:\n            return []\n"
+    first = story.commit("Start", {"api.py": "class Token:\n    kind = 1\n" + method})
+    story.commit(
+        "Split", {"api.py": "class Token:\n    kind = 1\n", "jws.py": "class Signer:\n    size = 2\n" + method}
+    )
+    story.commit("Shorten", {"jws.py": "class Signer:\n    size = 2\n" + method.replace("self.all is None or ", "")})
+    story.index()
+
+    def ask(tool, **arguments):
+        return story.evidence.ask(story.host.context(), f"archaeology_{tool}", arguments)["data"]["data"]
+
+    rule = ask("get_rule", rule_id=ask("list_rules")["items"][0]["rule_id"])
+
+    assert story.facets("Signer.names")["introduced"]["revision_sha"] == rule["introduced"]["revision_sha"] == first
+
+
+def test_the_pages_of_a_comparison_give_each_new_changelog_entry_once(story):
+    old = "- Types are better (see `pull request 4 <https://example.org/4>`_{}).\n"
+    story.commit("Start", {"a.py": BODY, "CHANGES.md": old.format(" and #5")}, tag="v1.0")
+    entries = [f"The setting option{n} is now read from the environment as well." for n in range(60)]
+    text = "".join(f"- {each}\n" for each in entries) + old.format("") + "\n### Contributors\n\n- Ada King Lovelace\n"
+    story.commit("Release", {"a.py": BODY + CHECK, "CHANGES.md": text}, tag="v2.0")
+    story.index()
+    asked, seen = {"before": {"kind": "release", "tag": "v1.0"}, "after": {"kind": "release", "tag": "v2.0"}}, []
+
+    while asked.get("cursor", True):
+        envelope = story.evidence.ask(story.host.context(), "history_compare", asked)
+        seen += envelope["data"]["data"].get("changelog", [])
+        asked["cursor"] = envelope["data"]["data"].get("next_cursor")
+
+    assert seen == entries

@@ -57,6 +57,14 @@ class Call:
     def after_page(self, items: Sequence[T]) -> Sequence[T]:
         return items[self._start + self.limit :]
 
+    def beside_page(self, items: Sequence[T], *, for_each: float) -> Sequence[T]:
+        if not self.is_brief:
+            return () if self._start else items
+        first, last = (math.ceil(at * for_each) for at in (self._start, self._start + self.limit))
+        if last < len(items):
+            self.truncated, self.next_cursor = True, self._cursor(self._start + self.limit, self._build)
+        return items[first:last]
+
     def most(self, count: int, *, for_each: float = 1) -> int:
         return min(count, math.ceil(self.limit * for_each)) if self.is_brief else count
 

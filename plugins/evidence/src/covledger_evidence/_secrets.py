@@ -13,7 +13,8 @@ Span = tuple[int, int]
 
 # Many times quicker than the rules, and most text has none of it.
 _HINT = re.compile(
-    r"private key|sk-|gh._|github_pat|glpat|xox|xapp|aiza|bearer |basic |://|pass|pwd|secret|token|key|credential|salt|auth"
+    r"private key|sk-|gh._|github_pat|glpat|xox|xapp|aiza|bearer |basic |://|pass|secret|token|key|credential|salt|auth"
+    r"|pw|pin|log ?in|sign|jwt|crypt|hmac|btoa|curl|mysql|@tcp|@unix"
 )
 _LONG_WORD = re.compile(r"(?<![\w+/-])[\w+/-]{20,}")
 _SHAPES = (
@@ -24,18 +25,22 @@ _SHAPES = (
     r"\b(eyJ[\w-]{10,2000}\.eyJ[\w.=-]*)",
     r"://[^\s/:@]{0,256}:(?![{%$<])([^\s/]{1,256})@",
     r"(?i:authorization)[\"'\]]{0,2} ?[:=] ?[\"']?(?i:bearer|basic|token) ([\w.~+/=-]{3,})",
+    r"\w:(?![{%$<])([^\s:\"'`]{1,256})@(?:tcp|unix)\(",
+    r"(?i)(?<![a-z])pin(?:_?code)?[\"'\]]{0,2} ?(?:[=!:]=?=?) ?[\"']?(\d{4,8})\b",
+    r"(?:WITH|ENCRYPTED) PASSWORD \\?'(?![{%$<:?])([^'\\]{4,256})|IDENTIFIED BY \\?'(?![{%$<:?])([^'\\]{4,256})",
 )
 _SCHEME = re.compile(r"\b(?i:bearer|basic) ([\w.~+/=-]{8,})")
 
 _SURE_WORD = (
-    r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pass)|secret|(?:api|secret|private|access|signing|encryption)[_-]?key"
+    r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd?|pass)|secret|(?:api|secret|private|access|signing|encryption)[_-]?key"
     r"|(?:access|api|auth|refresh|bearer|session|secret)[_-]?token"
 )
 _SURE = re.compile(rf"(?i)(?:{_SURE_WORD})s?\d?$")
 _NAME = re.compile(rf"(?i)(?<![\w-])[\w-]{{0,60}}?(?:{_SURE_WORD}|token|key|credential|salt|auth)s?\d?(?!\w)")
-# What may stand between a name and its operator: an array's size, the end of a key, and a type.
+# What may stand between a name and its operator: an array's size, the end of a key, `.strip()`, and a type.
 _OPERATOR = re.compile(
-    r"""(?:\[\w{0,20})?["'\]]{0,2}(?:\s{0,9}:\s{0,9}[&\w.\[\]| ]{1,40}?(?==)| string)?"""
+    r"""(?:\[\w{0,20})?(?:["']\)|["'\]]{0,2})(?:\.(?i:strip|trim|lower|encode|decode|toString)\(\)){0,3}"""
+    r"""(?:\s{0,9}:\s{0,9}[&\w.\[\]| ]{1,40}?(?==)| string)?"""
     r"""\s{0,40}(?:(?P<compares>[=!]==?|in\b|\.equals)|(?P<gives>:=|=>|[=:])|[,(])\s{0,40}"""
 )
 _LITERAL = (
@@ -46,6 +51,18 @@ _REVERSED = re.compile(rf"""(?i)["']([^"'\n]{{4,200}})["'](?: ?[=!]==? ?|\.equal
 _BARE = re.compile(r"""[^\s&;,"'`()\[\]{}<>\\]{6,256}+(?![(\[{])""")
 _QUOTED_WORD = re.compile(r"""["'`]([\w+/=-]{24,})(?:\\n)?(?=["'`]|\Z)""")
 _PLACEHOLDER = re.compile(r"\$?\{.*\}|%\(?\w*\)?s|\$\w+|<.*>|\W*|\[redacted\]")
+_WRAPPER = re.compile(r"(?:.*\.)?(?:\w*Secret(?:Str|Bytes|String)?|bytes?|str|String|from)")
+_OF_SIGNING_IN = re.compile(
+    rf"(?i){_SURE_WORD}|token|credential|\bkeys?\b|basic_?auth|authoriz|authenticat|log ?in|\bsign\b|jwt|crypt|hmac"
+    r"|\bbtoa\b|\bcurl\b|\bmysql\b"
+)
+_WORD = re.compile(r"(?<![\w$%#\\-])(?:-p(?=\w))?([A-Za-z0-9][\w!#$%&*+^~-]{7,255}+)(?![(@]|\.\w)")
+# The numbers that the names of algorithms, encodings and standards have.
+_TECHNICAL = re.compile(
+    r"(?i)(?:rfc|pep|iso|cve|ghsa|py|python|pkcs|draft)[-_]?\d[\d-]*"
+    r"|(?<!\d)(?:[1-58]|1[056]|20|32|58|64|85|86|128|192|224|256|384|448|509|512|521|1024|1305|2048|4096|25519)(?!\d)"
+)
+_SENTENCE = re.compile(r"[A-Z][a-z]+ (?=.*\b(?:is|are|not|must|cannot|required|invalid|too|your)\b)[A-Za-z' ,]+[.!]?")
 _MOST_PIECES, _SHORTEST = 40, 4
 
 
@@ -60,6 +77,7 @@ def find_secrets(text: str, *, code: bool) -> list[Span]:
         spans += (found.span(1) for found in _SCHEME.finditer(text) if _is_no_word(found[1]))
         spans += (found.span(1) for found in _REVERSED.finditer(text))
         spans += (span for name in _NAME.finditer(text) for span in _given_to(name, code))
+        spans += _beside_a_hint(text, code)
     return spans
 
 
@@ -111,7 +129,7 @@ def _given_to(name: re.Match[str], code: bool) -> Iterator[Span]:
     is_sure = is_direct and bool(_SURE.search(name[0]))
     # In `"a password: ", x` the next quote ends a string, and begins none.
     if not (is_quoted := _is_inside_quotes(text, operator.end())):
-        for literal in _literals(text, operator.end(), is_operand=not operator["gives"]):
+        for literal in _literals(text, operator.end(), operator["gives"]):
             if _is_value(name[0], literal["value"]) if is_sure else _is_like_a_key(literal["value"]):
                 yield literal.span("value")
     elif is_direct:
@@ -124,6 +142,24 @@ def _given_to(name: re.Match[str], code: bool) -> Iterator[Span]:
             yield bare.span()
 
 
+def _beside_a_hint(text: str, code: bool) -> Iterator[Span]:
+    """Words that look made up, in a line about signing in: `smtp.login("bot", …)`, or "the password is …"."""
+    for found in _WORD.finditer(text):
+        if not _is_made_up(found[1]):
+            continue
+        before, after = text[max(found.start() - 120, 0) : found.start()], text[found.end() : found.end() + 60]
+        near = before.rpartition("\n")[2] + " " + after.partition("\n")[0]
+        if _OF_SIGNING_IN.search(near) and (not code or _is_inside_quotes(text, found.start())):
+            yield found.span(1)
+
+
+def _is_made_up(word: str) -> bool:
+    is_commit = re.fullmatch(r"[0-9a-f]{7,12}|[0-9a-f]{40}", word)
+    is_advisory = word.startswith("GHSA-")
+    has_odd_digits = re.search(r"\d", _TECHNICAL.sub("", word)) or len(re.findall(r"[a-z]\d[a-z]", word)) > 1
+    return _is_like_a_key(word) and bool(has_odd_digits) and not (is_commit or is_advisory)
+
+
 def _is_inside_quotes(text: str, at: int) -> bool:
     before = text[max(at - 300, text.rfind("\n", 0, at) + 1) : at]
     # An apostrophe opens no string.
@@ -131,19 +167,22 @@ def _is_inside_quotes(text: str, at: int) -> bool:
     return '"' in rest or "'" in rest
 
 
-def _literals(text: str, start: int, *, is_operand: bool) -> Iterator[re.Match[str]]:
+def _literals(text: str, start: int, gives: str | None) -> Iterator[re.Match[str]]:
     """Those that an expression may have as its value: not a call's arguments, nor what it only compares."""
     brackets, previous = list[bool](), ""
     for _, piece in zip(range(_MOST_PIECES), _PIECE.finditer(text, start), strict=False):
         is_new_line = "\n" in text[start : piece.start()]
-        if previous and not brackets and (is_operand or is_new_line or piece[0] in (",", ";", "#", "and", "=")):
+        # In `user, password = "a", "b"` either may be the secret.
+        is_tuple = gives in ("=", ":=") and piece[0] == "," and re.match(r" ?[\"'`]", text[piece.end() :][:2])
+        is_end = not gives or is_new_line or piece[0] in (",", ";", "#", "and", "=")
+        if previous and not brackets and is_end and not is_tuple:
             return
         if piece["quote"]:
             if not any(brackets) and not previous.endswith("="):
                 yield piece
         elif piece[0] in ("(", "[", "{"):
             is_of_a_call = bool(re.search(r"[\w)\]]$", previous)) and previous not in ("or", "else")
-            brackets.append(is_of_a_call or piece[0] == "{")
+            brackets.append((is_of_a_call and not _WRAPPER.fullmatch(previous)) or piece[0] == "{")
         elif piece[0] in (")", "]", "}"):
             if not brackets:
                 return
@@ -155,6 +194,7 @@ def _is_value(name: str, value: str) -> bool:
     """Rather than a template, the name's own spelling, or a message about it."""
     own, said = (re.sub(r"[\W_]", "", each).lower() for each in (name, value))
     is_message = value.count(" ") > 1 and bool(re.search(rf"(?i)\b(?:{_SURE_WORD})\b", value))
+    is_message = is_message or (value.count(" ") > 1 and bool(_SENTENCE.fullmatch(value)))
     return len(value) >= _SHORTEST and not (_PLACEHOLDER.fullmatch(value) or own.endswith(said) or is_message)
 
 

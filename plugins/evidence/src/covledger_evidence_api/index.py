@@ -163,6 +163,9 @@ class Query(Protocol):
     def after_page(self, items: Sequence[T]) -> Sequence[T]:
         """What later pages hold."""
 
+    def beside_page(self, items: Sequence[T], *, for_each: float) -> Sequence[T]:
+        """This page's share of a second list. With a limit, the first page has all of it."""
+
     def page(self, items: Sequence[T]) -> Sequence[T]:
         """The part that the request's limit and cursor choose. It sets `next_cursor` and `truncated`."""
 

@@ -17,13 +17,14 @@ _BULLET = re.compile(r"[-*+]\s+")
 _RULE = re.compile(r"([-=~^#*+])\1{2,}\s*")
 _VERSION_HEADING = re.compile(r"(?i)(?:#+ *)?(?:[\w-]+ )?[`\[]?v?(\d+(?:\.\d+)+[\w.+-]*)")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)| ?<https?://[^<>\s]*>")
+_REFERENCE = re.compile(r"(?i)\((?:see |pull request |issue |[0-9a-f]{7}\b|#)[^()]*\)")
 _NO_NEWS = re.compile(r"(?i)\W*(?:(?:un)?released?\b.{0,30}|compare changes\S*|\w+( \w+)?:?)\W*")
 _WORD = re.compile(r"\w{4,}")
 
 
 def entries(lines: Iterable[str]) -> Iterator[str]:
-    """Each item of a list, with the lines that continue it, and each paragraph. Headings are left out."""
-    entry: list[str] = []
+    """Each item of a list, with the lines that continue it, and each paragraph. Headings and thanks are left out."""
+    entry, is_of_people = list[str](), False
     for line in (*lines, ""):
         if _RULE.fullmatch(line):
             entry = []
@@ -31,7 +32,9 @@ def entries(lines: Iterable[str]) -> Iterator[str]:
             if not _NO_NEWS.fullmatch(text := " ".join(" ".join(entry).split())):
                 yield text
             entry = []
-        if line.strip() and not line.startswith(("#", "..")) and not _RULE.fullmatch(line):
+        if line.startswith("#"):
+            is_of_people = line.rstrip().lower().endswith("contributors")
+        elif line.strip() and not (is_of_people or line.startswith("..") or _RULE.fullmatch(line)):
             entry.append(_BULLET.sub("", line.lstrip(), count=1) if _BULLET.match(line.lstrip()) else line)
 
 
@@ -55,8 +58,9 @@ class Changelogs:
                     list(entries(_digging.read_text(self._past.index, sha, path).splitlines()))
                     for sha, path in ((old, each.old_path or each.path), (new, each.path))
                 )
-                known = {tuple(_WORD.findall(entry)) for entry in before}
-                found += [(each.path, entry) for entry in after if tuple(_WORD.findall(entry)) not in known]
+                known = set(map(_words, before))
+                new_ones = {_words(entry): entry for entry in after if _words(entry) not in known}
+                found += [(each.path, entry) for entry in new_ones.values()]
         return found
 
     def show(self, entry: str) -> str:
@@ -102,6 +106,11 @@ class Changelogs:
         return found
 
 
+def _words(entry: str) -> tuple[str, ...]:
+    """Without its links and references, which are often edited later."""
+    return tuple(_WORD.findall(_REFERENCE.sub("", _LINK.sub(lambda link: link[1] or "", entry))))
+
+
 def _is_changelog(path: str) -> bool:
     return _git.is_changelog(path) and not path_policy(path)
 
@@ -110,4 +119,5 @@ def _closest(found: Sequence[tuple[str, str]], words: Collection[str], *, least:
     def shared(each: tuple[str, str]) -> int:
         return sum(word in words for word in set(_WORD.findall(each[1].lower())))
 
-    return [each for each in sorted(found, key=shared, reverse=True)[:2] if shared(each) >= least]
+    distinct = {_words(each[1]): each for each in found}.values()
+    return [each for each in sorted(distinct, key=shared, reverse=True)[:2] if shared(each) >= least]

@@ -76,10 +76,10 @@ def compare(reader: Reader, query: Query, request: CompareInput) -> Found:
         query.gap("parse_error", "A changed file did not parse in full, so its nodes may only seem to come or go.")
     past.link(query, before)
     past.link(query, after)
-    entries = found.entries[: query.most(_MOST_ENTRIES, for_each=0.75)]
-    if len(entries) < len(found.entries):
+    entries = query.beside_page(found.entries, for_each=0.75)[:_MOST_ENTRIES]
+    if 0 < len(entries) < len(found.entries):
         query.truncated = True
-        query.gap("changelog_cut", f"{len(entries)} of {len(found.entries)} entries are shown. A limit gives more.")
+        query.gap("changelog_cut", f"{len(entries)} of {len(found.entries)} entries are on this page.")
     further: dict[str, list[str]] = {}
     for each in query.after_page(found.differences)[: query.most(_MOST_FURTHER, for_each=5)]:
         if each.is_core:

@@ -173,6 +173,9 @@ def list_contributors(reader: Reader, query: Query, request: ContributorsInput) 
             people[person.id].append((commit, person))
     own = Counter(commit.author.id for commit in commits)
     order = sorted(people, key=lambda id: (-own[id], -len(people[id]), people[id][0][1].name.casefold(), id))
+    if lines:
+        # Who has no line left there knows what it was.
+        order.sort(key=lambda id: not lines[id])
     shown = query.page(order)
 
     def group(ids: Sequence[str] | set[str]) -> Group:

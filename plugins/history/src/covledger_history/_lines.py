@@ -95,11 +95,20 @@ def _alike(added: Sequence[str], hunk: Hunk, *, is_own: bool) -> Iterator[_Earli
         has_context = size > max(len(words), len(theirs)) or size > 7
         is_same = words == theirs or (has_context and " ".join(words) in " ".join(other[: len(theirs) + len(words)]))
         if is_own:
-            is_found = is_same or line >= 0.75 or (line >= 0.4 and around >= 0.6 and has_context)
+            is_found = (
+                is_same or _is_within(words, theirs) or line >= 0.75 or (line >= 0.4 and around >= 0.6 and has_context)
+            )
         else:
             is_found = has_context and around >= 0.6 and (is_same or line >= 0.7)
         if is_found:
             yield _Earlier(hunk.old_path, hunk.old_line + at, is_same, line + around + is_own / 10)
+
+
+def _is_within(one: Sequence[str], other: Sequence[str]) -> bool:
+    """As when a condition gains or loses a clause."""
+    shorter, longer = sorted((one, other), key=len)
+    rest = iter(longer)
+    return len(shorter) >= 4 and shorter[0] == longer[0] and all(word in rest for word in shorter)
 
 
 def _window(lines: Sequence[str]) -> list[str]:

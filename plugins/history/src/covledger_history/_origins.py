@@ -9,7 +9,7 @@ from attrs import frozen
 from covledger_evidence_api import Entity, Query
 
 from . import _digging, _git
-from ._matching import Match, match
+from ._matching import match
 from ._past import Past
 from ._stored import Place, Trust, place, weakest
 
@@ -51,8 +51,8 @@ class Origins:
                 return None
             if (move := self._move(query, sha, commit.sha, entity)) is None:
                 return Origin(commit.sha, entity, weakest(trusts))
-            entity = place(move.old)
-            trusts.append(move.trust)
+            entity = place(move[0])
+            trusts.append(move[1])
         return None
 
     def _first_with(self, query: Query, sha: str, entity: Place) -> tuple[str, Entity] | None:
@@ -77,7 +77,7 @@ class Origins:
                 found |= {each.id: each for each in self._parsed(path, text)}
         return found
 
-    def _move(self, query: Query, old: str, new: str, entity: Place) -> Match | None:
+    def _move(self, query: Query, old: str, new: str, entity: Place) -> tuple[Entity, Trust] | None:
         """From what it was before `new` moved or renamed it."""
         changes = _git.changed_paths(self._index, old, new, rename_limit=2000)
         renames = {each.old_path: each.path for each in changes if each.old_path}
@@ -103,8 +103,11 @@ class Origins:
         for each in match(gone, come, renames, text) if gone else ():
             is_same = each.relation == "moved_to" or (each.relation == "renamed_to" and each.trust != "ambiguous")
             if each.new.id == entity.id and is_same:
-                return each
-        return None
+                return each.old, each.trust
+        # A method that is given, word for word, to another class.
+        own = next((text(each).split() for each in come if each.id == entity.id), None)
+        twins = [each for each in gone if _names(place(each))[-1:] == _names(entity)[-1:] and text(each).split() == own]
+        return (twins[0], "inferred") if len(twins) == 1 else None
 
 
 def _names(entity: Place) -> Sequence[str]:

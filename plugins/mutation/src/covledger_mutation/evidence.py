@@ -14,7 +14,8 @@ def leave(verifying: Verifying, found: Mapping[Subject, Conclusion], whole: Coll
     """`whole` are the files of which every statement was tried."""
     by_path = defaultdict[str, list[Statement]](list)
     for subject, conclusion in found.items():
-        if conclusion.state != "nothing" and not subject.breakable.is_minor:
+        # A minor statement is never a gap, but a test may well check it.
+        if conclusion.state == "checked" or (conclusion.state != "nothing" and not subject.breakable.is_minor):
             by_path[subject.path].append(_statement(subject, conclusion))
     if by_path and (manifests := verifying.context.project.optional(Manifests)):
         files = {path: Judgement(statements, path in whole) for path, statements in by_path.items()}

@@ -44,7 +44,8 @@ def tests_to_run(head: Head, query: Query, own: Sequence[Item], near: Sequence[I
     """Without a whole measurement, the edges are followed to their end."""
     names, is_test = TestNames(head), head.graph.conventions.is_test
     measured = sorted(seen.direct) + sorted(seen.indirect)
-    users = [*own, *near] if seen.is_whole else list(_dependants(head, query, own))
+    starts = _on_loading(head, query, own) if seen.is_whole else own
+    users = list(dict.fromkeys([*own, *(near if seen.is_whole else ()), *_dependants(head, query, starts)]))
     known = set(map(plain, measured))
     # Any other kind of name does not tell a class from its heirs.
     nodes = {
@@ -80,6 +81,18 @@ def tests_to_run(head: Head, query: Query, own: Sequence[Item], near: Sequence[I
     )
 
 
+def _on_loading(head: Head, query: Query, own: Sequence[Item]) -> list[Item]:
+    """The files and classes that call it as they load. That happens once, so no test is measured to do it."""
+    callers, seen = list(own), set(own)
+    for item in callers:
+        query.check()
+        links = head.incoming.get(item.id, ()) if item.kind in CALLABLE else ()
+        new = {head.items[each.source] for each in links if each.kind == "calls" and each.trust != "ambiguous"} - seen
+        callers += sorted(new, key=lambda each: each.id)
+        seen |= new
+    return [each for each in callers if each.kind not in CALLABLE and each.path in head.core]
+
+
 def _dependants(head: Head, query: Query, own: Sequence[Item]) -> Iterator[Item]:
     """Nearest first."""
     waiting, seen = list(own), set(own)
@@ -101,7 +114,9 @@ def _users(head: Head, item: Item) -> Iterator[Item]:
     is_in_tests = bool(item.path) and conventions.is_test(item.path)
     if owner and item.kind != "test":
         # A closure runs for its function. What nothing is seen to call, the language or a framework does.
-        is_implied = not links or item.label.startswith("__")
+        # A property is only read, and a read of an object whose class is not known has no edge.
+        is_property = owner.kind in CLASSES and item.kind in CALLABLE and all(each.kind != "calls" for each in links)
+        is_implied = not links or is_property or item.label.startswith("__")
         if owner.kind in CALLABLE or (
             is_implied and (owner.kind in CLASSES or is_in_tests or _is_decorated(head, item))
         ):

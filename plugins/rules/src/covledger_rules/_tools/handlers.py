@@ -59,7 +59,7 @@ def list_rules(catalogue: Catalogue, query: Query, request: requests.ListRules) 
         found = [each for each in found if each.tested in wanted.tested]
     if wanted.checked:
         if "not_judged" not in wanted.checked and (count := sum(each.checked == "not_judged" for each in found)):
-            remedy = "`covledger mutate PATH` judges a file's."
+            remedy = "One `covledger mutate PATH` judges a file's, except those of logging, caches and the like."
             query.gap("checked_unknown", f"Left out: {plural(count, 'rule')} that no mutant has judged. {remedy}")
         found = [each for each in found if each.checked in wanted.checked]
     return _listed(catalogue, query, found, note)
