@@ -36,7 +36,7 @@ def test_each_client_gets_its_format_and_nothing_is_written(cli, make_repo, tmp_
 
     server = (tomllib if client == "codex" else json).loads(done.stdout)[table]["covledger"]
     named = ["--repo", "${workspaceFolder}"] if client in ("cursor", "vscode") else []
-    arguments = ["connect", *named, "--toolset", "coverage", "--allow-env", "A", "--withhold-env", "B"]
+    arguments = ["connect", *named, "--toolset", "coverage", "--lean", "--allow-env", "A", "--withhold-env", "B"]
     assert [server["command"], *server["args"]] == [*cli.argv, *arguments]
     assert (done.code, server.get("type"), server["env"]["COVLEDGER_HOME"]) == (0, kind, str(home))
     assert str(folder / file) in done.stderr
@@ -86,7 +86,7 @@ def test_the_http_form_is_accepted_by_the_daemon(cli, make_repo):
     answer = cli.http("POST", f"{url.path}?{url.query}", call, server["http_headers"]).json()
     editors = cli.run("setup", "vscode", "--http").json()["servers"]["covledger"]["headers"]
 
-    assert server["url"] == f"http://127.0.0.1:{port}/mcp/?toolset=coverage"
+    assert server["url"] == f"http://127.0.0.1:{port}/mcp/?toolset=coverage&lean=true"
     assert answer["result"]["structuredContent"]["context"]["checkout_path"] == str(folder)
     assert cli.token not in printed.stderr
     assert (list(server["http_headers"]), editors["x-coverage-mcp-repo"]) == (["Authorization"], "${workspaceFolder}")

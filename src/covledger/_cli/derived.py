@@ -182,8 +182,8 @@ def _watch(session: Session, operation: str, arguments: Mapping[str, object]) ->
         sys.stdout.flush()
         click.echo(f"Watching for a save, since {time.strftime('%H:%M:%S')}. Ctrl-C ends it.\n", err=True)
 
-    if not session.settings.daemon:
-        raise CovledgerError("invalid-argument", "--watch needs the daemon.", "Leave out --no-daemon.")
+    if session.in_process:
+        raise CovledgerError("invalid-argument", "--watch needs the daemon.", "Give --daemon as well.")
     gc.enable()
     watch(session.folder(), lambda: session.call(operation, arguments, own_command=True, progress=lambda _: None), show)
 
