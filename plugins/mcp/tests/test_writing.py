@@ -52,7 +52,7 @@ def test_other_hooks_stay_and_ours_is_not_added_twice(cli, repo):
     repo.write(".claude/settings.json", json.dumps({"model": "m", "hooks": {"Stop": [theirs]}}))
 
     cli.run("setup", "claude", "--hooks")
-    cli.run("setup", "claude", "--hooks", "--allow-env=A")
+    cli.run("setup", "claude", "--write", "--allow-env=A")
 
     settings = json.loads((repo.path / ".claude/settings.json").read_text())
     kept, ours = settings["hooks"]["Stop"]

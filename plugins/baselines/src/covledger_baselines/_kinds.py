@@ -20,7 +20,8 @@ def ref(context: Context, query: BaselineQuery) -> Baseline:
         return at_commit(context, query, "ref", "the empty tree, as there is no commit yet", None)
     named = context.checkout.commit(name)
     base = merge_base(context.checkout, query.revision.commit, name, named)
-    return at_commit(context, query, "ref", name if base == named else f"the merge base with {name}", base)
+    own = "the given commit" if name == named else name
+    return at_commit(context, query, "ref", own if base == named else f"the merge base with {name}", base)
 
 
 def parent_commit(context: Context, query: BaselineQuery, kind: str = "parent_commit") -> Baseline:

@@ -42,9 +42,11 @@ def write_setup(client: Client, name: str, toolsets: Sequence[str], *, hooks: bo
     server |= _launched(client, name, _toolsets(client, toolsets), ("/bin/sh", "-c", f'exec {FIND} "$@"', "covledger"))
     # Every client runs its hooks in the project's folder.
     limits = [_portable(word, client, os.curdir) for word in _limits(client)]
-    for file, is_new in write_files(client, name, server, limits if hooks else None):
+    for file, is_new in write_files(client, name, server, limits, hooks=hooks):
         print(printable(f"Wrote {file}." if is_new else f"{file} has it already."))
     print("Restart the client. A teammate who has your commit of this needs only to install covledger.")
+    if copied := server.get("env"):
+        print(f"It has this shell's {', '.join(copied)}. Before you commit it, check that the team can use the same.")
     if name == "codex":
         print("Codex reads it only in a project that you trust.")
     if name == "codex" and hooks:

@@ -20,17 +20,25 @@ _START_SECONDS, _STOP_SECONDS = 90, 1800
 
 
 def write_files(
-    client: Client, name: str, server: Mapping[str, Any], hook_words: Sequence[str] | None
+    client: Client, name: str, server: Mapping[str, Any], hook_words: Sequence[str], *, hooks: bool
 ) -> list[tuple[Path, bool]]:
     """Each file, and whether it has changed. None is written unless all can be read."""
     form, folder = FORMATS[name], Path(client.repo)
     updates: dict[str, dict[tuple[str, ...], Update]] = {form.file: {(form.table, "covledger"): _joining(server)}}
-    if hook_words is not None:
+    # Hooks that are there already must run the tests as the server does.
+    if hooks or _has_hooks(folder / form.hooks_file):
         updates[form.hooks_file] = _hooks(name, hook_words, server.get("env", {}))
     texts = {folder / file: merged(folder / file, wanted) for file, wanted in updates.items()}
     _write(launcher := client.settings.home / "launch/covledger", _launcher(client), 0o700)
     launcher.chmod(0o755)
     return [(file, _write(file, text, 0o777)) for file, text in texts.items()]
+
+
+def _has_hooks(file: Path) -> bool:
+    try:
+        return b'covledger)\\" hook ' in file.read_bytes()
+    except OSError:
+        return False
 
 
 def _joining(server: Mapping[str, Any]) -> Update:

@@ -246,7 +246,7 @@ OPERATIONS: tuple[Operation[Any, Any], ...] = (
             (
                 _RUN,
                 Flag("TEXT", "query"),
-                Flag("--stream", "stream", "Default: both."),
+                Flag("--stream", "stream"),
                 Flag("--context", "context_lines"),
                 Flag("--case-sensitive", "case_sensitive"),
                 Flag("--cursor", "cursor"),

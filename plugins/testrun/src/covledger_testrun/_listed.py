@@ -64,4 +64,4 @@ def lacking_variables(listed: Listed | None, environment: Environment) -> Covled
         flags = " ".join(f"--allow-env {name}" for name in withheld)
         return CovledgerError("variable-withheld", cause, f"Whoever starts covledger can let it in with {flags}.")
     cause = f"The suite requires {some(missing)}, which the tests' environment lacks."
-    return CovledgerError("runner-unavailable", cause, "Set it, then try again.")
+    return CovledgerError("runner-unavailable", cause, f"Set {some(missing)}, then try again.")

@@ -82,7 +82,8 @@ def _obstacle(error: BaseException) -> tuple[str, str] | None:
         remedy = f"Let the user of DATABASES{_settings()} create and drop databases, and end other runs that use it."
         return f"Django cannot create its test database: {said}.", remedy
     if isinstance(error, KeyError) and re.search(r"(?:^<frozen os>|/os\.py)$", places[-1][0] if places else ""):
-        return f"Django's start needs the variable {error.args[0]}, which is not set.", "Set it, then try again."
+        name = error.args[0]
+        return f"Django's start needs the variable {name}, which is not set.", f"Set {name}, then try again."
     if _NO_VARIABLE.search(said):
         return f"Django's settings lack a value: {said}.", "Set it as the project's instructions say, such as in .env."
     if _NO_LIBRARY.search(said):

@@ -17,7 +17,7 @@ from ._managers import Manager
 from ._probing import Facts
 from ._requirements import Declared, declared_in, project_name
 
-OTHERWISE = "or name another interpreter with `python`."
+OTHERWISE = "or name another interpreter with `--python`."
 
 
 def installed_versions(facts: Facts) -> dict[str, str]:
@@ -88,7 +88,7 @@ class Installer:
         arguments = " ".join(dict.fromkeys(words))
         if self._interpreter.reason == OWN:
             make = f"python3 -m venv .venv && .venv/bin/python -m pip install {arguments}"
-            return f"Name the project's interpreter with `python`, or give it a virtualenv: `{make}`."
+            return f"Name the project's interpreter with `--python`, or give it a virtualenv: `{make}`."
         path = shlex.quote(str(self._interpreter.path))
         installer = f"{path} -m pip install" if "pip" in self.installed else f"uv pip install --python {path}"
         return f"Run `{installer} {arguments}`, {OTHERWISE}"

@@ -26,7 +26,7 @@ class Interpreter:
     reason: str
     venv: Path | None = None
     """The project's own virtualenv, which is activated for the run."""
-    repair: str = "Repair it, or name another interpreter with `python`."
+    repair: str = "Repair it, or name another interpreter with `--python`."
     manager: Manager | None = None
     """The tool whose environment it is. If the tool has made none, this interpreter only stands in."""
 
@@ -56,7 +56,7 @@ def choose(site: Site) -> Interpreter:
             # That of a project further up.
             if managed and manager and venv.parent in manager.folder.parents:
                 return managed
-            repair = f"Make {venv} again, or name another interpreter with `python`."
+            repair = f"Make {venv} again, or name another interpreter with `--python`."
             its_manager = manager if manager and manager.environment == venv else None
             return Interpreter(_python_in(venv), "project venv", venv, repair, its_manager)
     fallback = Interpreter(Path(sys.executable), OWN, manager=manager)

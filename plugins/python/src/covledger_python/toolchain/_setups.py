@@ -32,7 +32,7 @@ def inspect(site: Site, runner: str) -> Setup:
         problem = CovledgerError("runner-unavailable", cause, sync_remedy(manager))
     elif facts.version < (3, 9):
         cause = f"{interpreter} is Python {facts.release}, and covledger's reporters need 3.9 or later."
-        problem = CovledgerError("runner-unavailable", cause, "Name a newer interpreter with `python`.")
+        problem = CovledgerError("runner-unavailable", cause, "Name a newer interpreter with `--python`.")
     elif needed and (lack := _lack(site, interpreter, facts, runner)):
         problem = CovledgerError("runner-unavailable", *lack)
     if lent := _lending.version_for(facts):

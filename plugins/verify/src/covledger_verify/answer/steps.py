@@ -4,8 +4,11 @@ import re
 
 from .records import Gap, ThinTest, Verification
 
-_VERBS = "Accept|Add|Ask|Bring|Check|Give|If|Install|Let|List|Make|Pass|Register|Remove|Run|Set|Start|Use|Verify|Waive"
-_REMEDY = rf"\. ((?:{_VERBS}) .+)"
+_VERBS = (
+    "Accept|Add|Ask|Bring|Check|Cover|Do|Fix|Give|If|Install|Let|List|Make|Name|Pass|Register|Remove|Repair|Run|Set"
+    "|Start|Use|Verify|Waive|Whoever"
+)
+_REMEDY = rf"\. ((?:{_VERBS}) .+?)(?: \[[a-z-]+\])?$"
 
 
 def next_step(answer: Verification) -> str | None:
@@ -39,11 +42,15 @@ def _for_reason(reason: str) -> str:
     """Most reasons end with their own remedy."""
     if step := re.match(r"(`[^`]+`), a step of the test command, exited", reason):
         return f"Run {step[1]}, fix what it reports, then verify again."
+    if step := re.match(r"(`[^`]+`),.* did not run|(`[^`]+`) did not run", reason):
+        return (
+            f"Run {step[1] or step[2]} yourself, give the reason under `not_run` in .covledger.toml, and verify again."
+        )
     if reason.endswith("stopped at the time-out."):
         return "Find the test that hangs, or allow more time with --timeout, then verify again."
     if reason == "No test ran.":
         return "Add a test, or run `covledger doctor` to see which tests the runner finds."
-    if remedy := re.search(_REMEDY, reason):
+    if remedy := re.search(_REMEDY, " ".join(reason.split())):
         return remedy[1]
     return "Run the project's own test command to see this in full, and `covledger doctor` if that passes."
 

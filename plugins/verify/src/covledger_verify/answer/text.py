@@ -177,5 +177,7 @@ def headline(answer: Verification) -> str:
     if answer.thin:
         is_added = all(each.new or each.state == "shadowed" for each in answer.thin)
         parts.append("not every test runs" if is_added else "fewer tests than before")
+    if answer.verdict == "unknown" and parts:
+        parts[0] = f"{_WITHOUT_COUNTS['unknown']}. So far, {parts[0]}"
     said = ", ".join(parts) or _WITHOUT_COUNTS[answer.verdict]
     return f"{answer.verdict.capitalize()}: {said}. The base is {answer.base}."

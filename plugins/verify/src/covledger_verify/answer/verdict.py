@@ -135,7 +135,9 @@ class Judge:
         if unmeasured and not base.findings and change.base.commit:
             what = "tests were dropped" + ", or old code lost its tests" * ("lost" in unmeasured)
             why = f"there is no run of {change.base.commit[:8]} to compare with"
-            notes.append(f"Cannot tell whether {what}: {why}. Next time, verify once before you edit.")
+            notes.append(
+                f"Cannot tell whether {what}: {why}. Verifying that commit, here or in the team's CI, gives one."
+            )
         lost = []
         if base.snapshot and snapshot and not change.is_empty:
             every = find_lost(self.bench.context, base.snapshot, snapshot, change)
