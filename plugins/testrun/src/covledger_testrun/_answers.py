@@ -90,7 +90,7 @@ def show(context: Context, run: Run, cursor: str | None, *, in_status: bool = Fa
             run_id=run.id,
             attempts=result.attempts,
             summary=result.summary,
-            next=_next(run, plan, result, context.surface in ("cli", "dashboard")),
+            next=_next(run, plan, result, context.surface == "cli"),
             runner=plan.runner,
             interpreter=plan.interpreter,
             path=plan.folder,
