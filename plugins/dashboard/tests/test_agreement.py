@@ -72,5 +72,4 @@ def test_the_page_has_the_verdict_of_the_command_after_every_edit_hang_crash_and
             review = cli.http("GET", "/api/review").json()["data"]
             assert (number, review["measurement"]["run_status"]) == (number, "passed")
             assert (number, "notice warn" in page("files")) == (number, False)
-    print(seen)
     assert seen[:7] == ["tested", "failing", "tested", "failing", "tested", "failing", "tested"][:STEPS]

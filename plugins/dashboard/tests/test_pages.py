@@ -1,9 +1,12 @@
 """Every page in a real browser, against a real daemon, with markup in all that a user can name."""
 
 import sys
+from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 from playwright.sync_api import expect
+
+from covledger.api import Provenance
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FILE = f"shop/{MARKUP}.py"
@@ -101,9 +104,12 @@ def test_keys_sorting_filtering_and_zoom(cli, repo, visit):
     person.open("files")
     page.click("th >> text=Missed")
     expect(names).to_have_text(["b.py", "a.py"])
+    page.goto(page.url)
+    expect(names).to_have_text(["b.py", "a.py"])
     page.fill("#filter", "a.")
     expect(names).to_have_text(["a.py"])
     expect(page.locator("#filter")).to_be_focused()
+    assert page.url.endswith("files?q=a.&sort=missed")
     names.locator("a").click()
     page.wait_for_selector("#L1")
     for key, line in (("j", 2), ("j", 7), ("j", 7), ("k", 2), ("n", 3)):
@@ -151,16 +157,28 @@ def test_a_held_command_is_approved_appears_live_and_is_cancelled(cli, repo, vis
     expect(page.locator("main")).to_contain_text("later is waiting")
 
 
-def test_settings_change_the_policy_and_evidence_access(cli, repo, visit):
+def test_settings_compact_by_the_policy_and_change_evidence_access(cli, repo, make_host, visit):
     repo.commit({"a.py": "x = 1\n"})
+    context = (host := make_host(repo)).context()
+    measured = context.measure([repo.path / repo.lcov({"a.py": {1: 1}})])
+    for days in (10, 0):
+        then = datetime.now(UTC) - timedelta(days)
+        context.project.snapshots.add(measured, context.checkout, Provenance(), created_at=then)
+    old = context.project.snapshots.all()[-1].id
+    host.close()
     cli.run("evidence", "index")
     person = visit()
     person.context.grant_permissions(["clipboard-read", "clipboard-write"])
     person.open("settings")
 
     person.page.fill("[name=compaction_after_days]", "7")
+    person.page.select_option("[name=compaction_enabled]", "Off")
     person.follow("text=Save policy")
+    expect(person.page.locator("main")).to_contain_text("Eligible1")
     person.follow("text=Compact now")
+    expect(person.page.locator("main")).to_contain_text("Compacted1")
+    assert "100% 1 of 1" in person.open(f"files?snapshot={old[:8]}")
+    person.open("settings")
     person.follow("button:text('Enable')")
     person.page.click("text=Copy configuration")
 
@@ -168,8 +186,35 @@ def test_settings_change_the_policy_and_evidence_access(cli, repo, visit):
     printed = cli.run("evidence", "config")
     assert "Access is enabled" in printed.stderr
     assert person.page.evaluate("navigator.clipboard.readText()") == printed.stdout
+    cli.run("evidence", "disable")
+    expect(person.page.locator("button:text('Enable')")).to_be_visible(timeout=20_000)
+    assert "access is enabled" not in person.text
+    person.follow("button:text('Enable')")
     person.follow("button:text('Disable')")
     assert "Access is off" in cli.run("evidence", "config").stderr
+
+
+def test_a_composite_of_several_variants_is_shown_and_another_project_is_a_click_away(cli, repo, make_repo, visit):
+    repo.commit({"a.py": "x = 1\n" * 4, ".gitignore": "*.info\n*.json\n"})
+    for variant, hits in (("cpython", (1, 0, 0, 0)), ("pypy", (0, 1, 0, 0))):
+        repo.lcov({"a.py": dict(enumerate(hits, 1))}, f"{variant}.info")
+    cli.run("inventory", "build", "python/cpython=cpython.info", "python/pypy=pypy.info", "-o", "all.json")
+    runs = []
+    for command in ("touch cpython.info pypy.info", "touch cpython.info"):
+        post(cli, "/api/commands/register", name="all", command=command, inventory="all.json", **APPROVAL)
+        runs.append(post(cli, "/api/runs/profiled", command_ref="all", wait=True)["composite_snapshot_id"])
+    assert cli.http("GET", "/", headers={"x-coverage-mcp-repo": str(make_repo("other").path)}).status == 303
+    person = visit()
+
+    assert "stale python / pypy" in person.open("production")
+    whole = person.open(f"production?composite={runs[0][:8]}")
+    assert all(each in whole for each in ("50.0% 2 of 4", "fresh python / cpython", "fresh python / pypy")), whole
+    person.follow("a:text('a.py:3-4')")
+    assert "Tests that ran line 3" in person.text
+    person.page.click(".switcher summary")
+    person.follow(".switcher a:text('other')")
+    expect(person.page.locator(".project")).to_have_text("other")
+    assert ("covledger verify" in person.text, "import" in person.text) == (True, False)
 
 
 def test_disabled_plugins_leave_no_trace_and_empty_pages_say_what_to_run(cli, repo, visit):

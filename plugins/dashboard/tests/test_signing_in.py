@@ -90,6 +90,19 @@ def test_only_a_fresh_link_earns_a_key_which_opens_only_the_dashboard(cli, repo,
     assert {status(path, Cookie=cookie_of_0_1_0) for path in ("/", "/api/projects")} == {401}
 
 
+def test_the_link_that_opens_a_browser_works_once_and_then_says_so(cli, repo, browser, tmp_path):
+    repo.commit({"a.py": "x = 1\n"})
+    (opener := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')
+    opener.chmod(0o700)
+    cli.run("dashboard", BROWSER=str(opener))
+
+    for expected in ("Is this change tested?", "That link has expired, or has been used."):
+        with browser.new_page() as page:
+            page.goto((tmp_path / "opened").read_text().strip())
+            expect(page.locator("main")).to_contain_text(expected, use_inner_text=True, timeout=20_000)
+            assert "code=" not in page.url
+
+
 def test_another_local_server_gains_nothing_from_the_browser(cli, repo, make_repo, visit):
     cli.env["COVLEDGER_APPROVAL"] = "confirm"
     repo.commit({"a.py": "x = 1\n"})

@@ -22,6 +22,7 @@ LOG_LINES = Call("run_log_lines", object)
 LINE_HISTORY = Call("line_history", object)
 SCOPE_BREAKS = Call("snapshot_scope_breaks", object)
 SNAPSHOT_COMPARE = Call("snapshot_compare", object)
+TEST_RESULT = Call("run_tests", object)
 COMMAND_LIST = Call("command_list", object)
 DUPLICATES = Call("find_duplicate_coverage_tests", object)
 INCREMENTAL_REVIEW = Call("incremental_review", object)
@@ -30,10 +31,18 @@ COMPOSITE_INSIGHTS = Call("composite_insights", object)
 
 
 @frozen
+class Gap:
+    path: str
+    ranges: tuple[tuple[int, int], ...]
+    why: str
+
+
+@frozen
 class Verification:
     verdict: Literal["failing", "untested", "thin", "unknown", "unconfirmed", "tested"]
     run_id: str
     snapshot_id: str | None = None
+    gaps: tuple[Gap, ...] = ()
 
 
 @frozen

@@ -15,7 +15,7 @@ from covledger_snapshots_api import PROJECT_SHOW, SNAPSHOT_FUNCTIONS, SNAPSHOT_S
 from . import _calls as calls
 from . import _charts, _layout
 from ._calls import Json
-from ._verdicts import verdict
+from ._verdicts import unchecked_lines, verdict
 from ._visits import Panel, Visit
 
 Values = dict[str, object]
@@ -87,6 +87,7 @@ async def _change(visit: Visit) -> Values:
         "latest": panel.shown if latest.verification else None,
         "running_id": latest.running_id,
         "pinned": pinned,
+        "unchecked": unchecked_lines(latest),
         "verdict": verdict(review, latest),
     }
 
@@ -173,16 +174,15 @@ async def _runs(visit: Visit) -> Values:
 async def _run(visit: Visit) -> Values:
     id, query = visit.asked.get("id"), visit.asked.get("q")
     roomy = {**_ROOMY, "max_bytes": 500_000}
-    reply = await visit.reply(
-        calls.RUN_REVIEW.name, run_id=id, detailed=True, cursor=visit.asked.get("cursor"), **roomy
-    )
-    latest = await visit.maybe(calls.LATEST, run_id=id)
-    values: Values = {
-        "run": reply.envelope["data"],
-        "text": reply.lines[1:],
-        "more": reply.envelope["page"],
-        "latest": latest.shown if latest.data and latest.data.verification else None,
-    }
+    reply = await visit.reply(calls.RUN_REVIEW.name, run_id=id, detailed=True, **roomy)
+    run, latest = reply.envelope["data"], await visit.maybe(calls.LATEST, run_id=id)
+    values: Values = {"run": run, "text": reply.lines[1:]}
+    if latest.data and latest.data.verification:
+        values |= {"latest": latest.shown, "pinned": latest.data.verification.snapshot_id}
+    elif run.get("tests"):
+        # A status has only the first few failures. Given a finished run, this starts nothing.
+        whole = await visit.reply(calls.TEST_RESULT.name, run_id=run["id"], cursor=visit.asked.get("cursor"))
+        values |= {"tests": whole.envelope["data"], "more": whole.envelope["page"]}
     if not query:
         return values | {
             "log": (await visit.maybe(calls.LOG_LINES, run_id=id, start=visit.number("from") or None)).shown

@@ -62,6 +62,15 @@ def verdict(review: Review, latest: Latest) -> Verdict:
     return Verdict(tone, headline, detail, covered, total, rate(covered, total) if is_known else None, waived)
 
 
+def unchecked_lines(latest: Latest) -> dict[str, set[int]]:
+    """Those that ran, and in which no test notices a fault."""
+    found: dict[str, set[int]] = {}
+    for gap in latest.verification.gaps if latest.verification else ():
+        if gap.why == "not_checked":
+            found.setdefault(gap.path, set()).update(n for start, end in gap.ranges for n in range(start, end + 1))
+    return found
+
+
 def _answer(review: Review, code: ChangedCode, latest: Latest) -> str:
     measured, is_edited = review.measurement, latest.is_edited
     if latest.running_id:

@@ -15,6 +15,7 @@ from covledger.api import (
     Metrics,
     Operation,
     Route,
+    SourceTree,
     SourceView,
     line_ranges,
 )
@@ -185,14 +186,21 @@ class AnnotatedFile:
     lines: Sequence[Row]
 
 
+def _edited(subject: Subject, path: str) -> SourceView | None:
+    context = subject.context
+    if path in subject.stale:
+        return source_views(context, subject.snapshot, subject.revision, [path], subject.stale).get(path)
+    # A revision has no text of what is not code. That may hold a secret, so only a person is shown it.
+    text = SourceTree(context.checkout.root, subject.revision.others).read(path)
+    return SourceView(context.languages.read(path, text), None) if text and context.surface == "dashboard" else None
+
+
 def _file(context: Context, request: FileRequest) -> Answer[AnnotatedFile]:
     path = context.source_path(request.file_path)
     subject = find_subject(context, ReviewRequest("source", MeasurementSelector(request.snapshot_id)))[0]
     files = context.project.snapshots.files(snapshot) if (snapshot := subject.snapshot) else {}
-    found, file = find_source(subject, path), files.get(path)
-    if request.working and path in subject.stale:
-        edited = source_views(context, snapshot, subject.revision, [path], subject.stale).get(path)
-        found, file = (Found(edited, "current_checkout"), None) if edited else (found, file)
+    edited = _edited(subject, path) if request.working else None
+    found, file = (Found(edited, "current_checkout"), None) if edited else (find_source(subject, path), files.get(path))
     length = len(found.view.lines) if found.view else 0
     first = max(min(request.line, length) - 1, 0) // _LINES * _LINES + 1
     rows = [_row("context", found.view, line) for line in range(first, min(first + _LINES, length + 1)) if found.view]

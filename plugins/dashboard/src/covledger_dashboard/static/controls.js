@@ -63,7 +63,7 @@ on("click", "[data-sorts] th button", (button) => {
   sort(button.closest("table"));
 });
 
-const GAP = ".uncovered, .branch_gap";
+const GAP = ".uncovered, .branch_gap, .not_checked";
 function gaps() {
   // A gap goes on across lines that cannot run.
   let inside = false;
