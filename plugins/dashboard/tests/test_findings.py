@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from covledger.testing import wait_until
+
 APPROVAL = {"human_approved": True, "approved_by": "ann", "approval_note": "ok"}
 CODE = "def f(n):\n    return n + 1\n"
 TESTS = "import a\n\ndef test_f():\n    a.f(1)\n"
@@ -70,6 +72,15 @@ def test_the_change_page_has_the_reasons_survivors_and_failures_of_this_tree_and
 
     repo.write("a.py", "# Edited since.\n" + CODE)
     assert page.follow("a.py:4").lacks("This is its text now", "Edited since") == []
+
+
+def test_the_change_page_says_that_verify_is_running(cli, repo):
+    repo.commit({"test_a.py": "import time\n\ndef test_slow():\n    time.sleep(60)\n"})
+    cli.daemon()
+    with cli.start("verify", "--python", sys.executable) as command:
+        wait_until(lambda: "Verifying" in Page(cli, "change").text)
+        assert Page(cli, "change").follow("Follow the run").lacks("covledger verify", "Cancel") == []
+        command.terminate()
 
 
 def test_every_failure_of_a_test_run_can_be_reached_and_no_tool_is_named(cli, repo, post):

@@ -30,6 +30,10 @@ def test_an_update_brings_the_branch_and_keeps_files_by_path_and_the_gap_in_the_
     page.goto(address)
     expect(page.locator(".diff:has-text('c.py') .uncovered a")).to_be_focused()
 
+    repo.write("pytest.ini", "[untracked\n")
+    assert "[untracked" in person.open("file?path=pytest.ini&working=1")
+    assert cli.http("GET", "/api/file-source?file_path=pytest.ini&working=true").status == 404
+
 
 def test_a_log_follows_its_run(cli, repo, visit, tmp_path):
     repo.commit({"a.py": "x = 1\n"})

@@ -1,6 +1,7 @@
 """What each page asks of the operations. Its template has the same name."""
 
 import asyncio
+import contextlib
 import json
 from collections.abc import Awaitable, Callable, Mapping
 
@@ -181,8 +182,10 @@ async def _run(visit: Visit) -> Values:
         values |= {"latest": latest.shown, "pinned": latest.data.verification.snapshot_id}
     elif run.get("tests"):
         # A status has only the first few failures. Given a finished run, this starts nothing.
-        whole = await visit.reply(calls.TEST_RESULT.name, run_id=run["id"], cursor=visit.asked.get("cursor"))
-        values |= {"tests": whole.envelope["data"], "more": whole.envelope["page"]}
+        values["tests"] = run["tests"]
+        with contextlib.suppress(CovledgerError):  # Its folder is gone.
+            whole = await visit.reply(calls.TEST_RESULT.name, run_id=run["id"], cursor=visit.asked.get("cursor"))
+            values |= {"tests": whole.envelope["data"], "more": whole.envelope["page"]}
     if not query:
         return values | {
             "log": (await visit.maybe(calls.LOG_LINES, run_id=id, start=visit.number("from") or None)).shown
