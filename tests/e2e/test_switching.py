@@ -29,6 +29,7 @@ SHOWN_BY = {
     "composite": {"dashboard_overview", "run_review"},
     "compaction": {"dashboard_overview", "project_context"},
     "runs": {"dashboard_overview", "project_context"},
+    "evidence": {"dashboard_overview"},
     "commands": {"dashboard_overview", "project_context", "run_review", "topology"},
 }
 TEST = "import unittest, a\nclass A(unittest.TestCase):\n    def test_f(self): assert a.f(1)\n"
@@ -121,7 +122,8 @@ def test_each_plugin_can_be_switched_off_and_on(make_host, repo, tmp_path):
     reads = populate(host, repo, tmp_path)
     answers, stored, noted = ask(host, reads), tables(host), evidence(host)
     assert [each for each in answers if not isinstance(each, str)] == []
-    assert {name for name, rows in stored.items() if not rows} <= {"discarded", "standings", "test_trees"}
+    unfilled = {"discarded", "standings", "test_trees", "judged_statements", "command_decisions"}
+    assert {name for name, rows in stored.items() if not rows} <= unfilled
     assert "note:1" in json.dumps(noted)
     different = {}
 

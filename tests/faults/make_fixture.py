@@ -21,7 +21,7 @@ from covledger.api import Operation
 from covledger.testing import Repo, ScratchHost
 from covledger_evidence._access import AuditRow
 from covledger_evidence._service import scope_of
-from covledger_evidence_api import Evidence
+from covledger_evidence_api import Evidence, Judgement, Manifests, Statement
 
 from .history import APPROVAL
 from .stores import FIXTURES, MADE_IN, formats, make_first_version, tables
@@ -77,6 +77,11 @@ def use_every_plugin(host, named, local):
     python = shutil.which("python3")
     host.call("run_tests", runner="unittest", python=python)
     host.call("verify_change", full=True, python=python)
+
+    host.reply("command_reject", as_command=True, command_ref="copy")
+    # No mutant is tried while a test fails.
+    judged = {"cart.py": Judgement([Statement((4,), "checked")])}
+    context.service(Manifests).leave_judgements(context, context.checkout.contents().ids, judged)
 
     context.service(Evidence).index(host.context())
     local("evidence_annotate", body="Sums the prices.", author="me")

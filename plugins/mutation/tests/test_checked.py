@@ -293,7 +293,7 @@ def test_code_that_no_mutant_reaches_is_not_judged(python_project):
     answer = shop.verify({"cli.py": "def size():\n    return 3\nprint(size())\n", "test_cli.py": tests})
 
     assert shop.counts(answer) == ("tested", 0, 0, 1)
-    assert answer["next"] == "Every changed line ran, and the tests pass."
+    assert answer["next"].startswith("Every changed line ran, and the tests pass.")
 
 
 def test_the_budget_is_spread_and_says_what_it_left(python_project):

@@ -57,6 +57,7 @@ class Lab:
         """The tests that have been seen to fail for a mutant and for nothing else, the latest last."""
         self._steady: dict[tuple[str, ...], bool] = {}
         self._lengthened: set[str] = set()
+        self._quick: set[str] = set()
         self._load_seconds = self._slowest = 0.0
 
     def control(self, tests: Sequence[str], *, is_fresh: bool, again: bool = False) -> None:
@@ -94,7 +95,7 @@ class Lab:
             if (failure := _first_failure(left, outcome)) is None:
                 break
             test = str(failure.test)
-            if outcome.has_looped and self._is_steady((test,), is_fresh, 1):
+            if outcome.has_looped and self._is_quick(test, is_fresh):
                 return Fate("looped", test)
             if outcome.has_looped:
                 if not self._allow_longer(test):
@@ -114,13 +115,21 @@ class Lab:
             left = [each for each in left if each != test and each not in outcome.passed]
         return fate
 
+    def _is_quick(self, test: str, is_fresh: bool) -> bool:
+        """With no mutant it stays far from its limit. Near it, chance would decide which run has looped."""
+        if test not in self._quick:
+            seconds = self._run([test], None, is_fresh=is_fresh).passed.get(test)
+            if seconds is not None and seconds < (_SLACK_SECONDS + _SLOWER * self.seconds[test]) / 2:
+                self._quick.add(test)
+        return test in self._quick
+
     def _allow_longer(self, test: str) -> bool:
         """Once. It takes too long with no mutant too, as a benchmark does that chooses its own number of rounds."""
         if test in self._lengthened:
             return False
         self._lengthened.add(test)
         self.seconds[test] = _SLACK_SECONDS + _SLOWER * self.seconds[test]
-        del self._steady[test,]
+        self._steady.pop((test,), None)
         return True
 
     def _is_guilty(self, mutant: int, before: list[str], test: str, is_fresh: bool, seconds: float) -> bool | None:

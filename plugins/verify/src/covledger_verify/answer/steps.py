@@ -32,7 +32,7 @@ def next_step(answer: Verification) -> str | None:
     if answer.verdict == "unconfirmed":
         return "Verify without --quick before you call it tested."
     if answer.has_only_run or (answer.verdict == "tested" and answer.statements and answer.statements.not_judged):
-        return "Every changed line ran, and the tests pass. `covledger mutate` looks further for a fault they miss."
+        return "Every changed line ran, and the tests pass. Make sure that a test asserts what the change does."
     if answer.verdict == "tested":
         return "Make a change, then verify again." if answer.empty else "Nothing is left to test."
     return _for_reason(answer.reasons[0] if answer.reasons else "")
