@@ -432,3 +432,12 @@ def test_what_only_feeds_a_log_is_arid_and_what_only_sounds_so_is_not(python_pro
     answer = shop.verify({"flights.py": source, "test_flights.py": tests})
 
     assert [each["ranges"][0][0] for each in answer["gaps"]] == [10, 11, 12]
+
+
+@pytest.mark.parametrize(("module", "verdict"), [("greenlets", "tested"), ("lamp", "untested")])
+def test_only_a_greenlets_switch_needs_no_check(python_project, module, verdict):
+    shop = python_project({f"{module}.py": "class Thing:\n    def switch(self): ...\n"})
+    source = f"import {module}\ndef go(it):\n    it.switch()\n    return 4\n"
+    tests = f"import {module}, go\ndef test_go():\n    assert go.go({module}.Thing()) == 4\n"
+
+    assert shop.verify({"go.py": source, "test_go.py": tests})["verdict"] == verdict

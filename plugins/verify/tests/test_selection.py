@@ -156,7 +156,7 @@ def test_what_cannot_be_attributed_runs_everything_and_says_why(project, shop_fi
     shop.edit("README.md", "Shop", "The shop")
     assert reason() == (0, "no test can be affected by what changed")
     for change, said in [
-        (lambda: shop.edit("authors.csv", "a", "b"), "the whole suite had not run on these files"),
+        (lambda: shop.edit("authors.csv", "a", "b"), "every test must pass before a change is called tested"),
         (lambda: shop.write("shop/rates.csv", "1"), "no test is known to read shop/rates.csv"),
         (lambda: shop.edit("pytest.ini", "autoload", "autoload -q"), "pytest.ini is configuration"),
         (lambda: shop.write("local.py", "x = 1"), "which git does not list"),

@@ -92,7 +92,7 @@ def test_each_verdict_has_its_exit_status(project):
     assert verdict() == ("tested", 0, "Tested: 1 changed line covered")
     assert bank.verify()["lost"] == [{"path": FEES, "ranges": [[6, 6]]}]
     bank.write("tool.go", "package main\n\nfunc main() { run() }\n")
-    assert verdict() == ("unknown", 2, "Unknown: see below")
+    assert verdict() == ("unknown", 2, "Unknown: it cannot be told whether the change is tested")
     bank.edit(TESTS, "def test_rate():\n    assert rates.rate(1) == 2\n", "")
     assert verdict()[:2] == ("thin", 1)
     bank.edit(RATES, "    base = 1\n", "    base = 1\n    if years < 0:\n        return 0\n")
@@ -104,7 +104,7 @@ def test_lost_and_thin_are_against_the_base_and_never_the_previous_verification(
     bank.edit(FEES, "rounded(amount / 10)", "round(amount / 10)")
 
     unrecorded = bank.host.reply("verify_change")
-    assert (unrecorded.envelope["data"]["not_measured"], "run verify once at" in unrecorded.text) == (
+    assert (unrecorded.envelope["data"]["not_measured"], "Verifying that commit" in unrecorded.text) == (
         ["lost", "thin"],
         True,
     )
@@ -163,6 +163,22 @@ def test_the_tests_that_a_crash_left_unrun_are_in_the_total(project):
     answer = project({"test_a.py": tests}).verify()
 
     assert (answer["verdict"], answer["selection"]["ran"], answer["selection"]["total"]) == ("failing", 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "step"),
+    [("pytest.ini", "[pytest\n", "Fix what pytest reports"), ("conftest.py", "import nope\n", "Fix the first failure")],
+)
+def test_a_runner_that_cannot_start_shows_no_gap_no_dropped_test_and_no_coverage(project, path, text, step):
+    bank = project(BANK)
+    bank.verify()
+    bank.edit("bank/rates.py", "base = 1", "base = 2 - 1")
+    bank.write(path, text)
+
+    answer = bank.verify()
+
+    assert (answer["verdict"], answer["next"][: len(step)]) == ("failing", step)
+    assert [answer.get(key) or None for key in ("gaps", "thin", "lost", "snapshot_id")] == [None] * 4
 
 
 def test_a_source_edited_during_the_run_is_unknown_and_output_files_are_no_change(project):

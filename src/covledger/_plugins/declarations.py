@@ -160,8 +160,6 @@ class Command:
     """The list field that takes the words after `--`, and options that are not the command's own."""
     confirm: str | None = None
     """A field of both input and output. The command shows a first answer, asks, and calls again with its value."""
-    watches: bool = False
-    """It has `--watch`, which calls it again after each change to the working tree."""
     local: bool = False
     """The operation is this command's alone, and runs in its process: no daemon, and no `context.project`.
 
@@ -169,6 +167,8 @@ class Command:
     """
     groups: Mapping[str, type] | None = None
     """Those of the input's `groups` that have flags. A command loads only its own plugin, so it knows no others."""
+    watches: bool = False
+    """It has `--watch`, which calls it again after each change to the working tree."""
 
 
 @frozen

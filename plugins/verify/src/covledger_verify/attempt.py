@@ -12,6 +12,7 @@ from covledger_verify_api import Everything, Failure, Follower, Ledger, Scope, S
 from .accepted import Accepted
 from .bench import REFUSALS, Bench, Job, Measured
 from .ledger.conditions import outdated
+from .ledger.evidence import RAN
 from .ledger.figures import Findings
 from .ledger.standing import Shown, Standing, is_alike
 from .ledger.traces import Traces
@@ -121,7 +122,7 @@ class Attempt:
         if start.selector.situation.is_restated:
             return "only comments or types have changed"
         if start.ledger.is_foreign:
-            return "the team's run of these files holds here"
+            return "the team has already run them on these files"
         is_latest = start.ledger is self.earlier[0]
         return "nothing has changed since the last run" if is_latest else "these files have been run before"
 
@@ -136,6 +137,14 @@ class Attempt:
     @property
     def has_stopped_early(self) -> bool:
         return self._stopped is not None and not self._is_plain
+
+    @property
+    def has_failed_to_start(self) -> bool:
+        """No test ran, as when the runner refuses its configuration. That says nothing of what tests cover."""
+        ledger = self.ledger
+        return bool(ledger.problems or ledger.failures) and not any(
+            each.outcome in RAN for each in ledger.tests.values()
+        )
 
     @property
     def is_sound(self) -> bool:
@@ -188,11 +197,11 @@ class Attempt:
             return
         selection = start.selector.selection
         if selection.is_guess:
-            self._run_whole("any test may reach what the likeliest ones do not")
+            self._run_whole("the likeliest tests left a gap, so the others were tried too")
         elif self._ran is None:
             return
         elif has_run_less(start.ledger, self.ledger, selection):
-            self._run_whole("the affected tests alone ran less than before")
+            self._run_whole("alone, the affected tests covered less than they did before")
         else:
             self._run_in_company(start, selection.units)
         self._settle()
@@ -224,7 +233,11 @@ class Attempt:
             return None
         if self.ledger.has_threshold:
             return "the project's coverage threshold is for the whole suite"
-        return "some code asks whether it is traced, so they ran untraced" if self.follow().minds_tracer() else None
+        return (
+            "some code acts differently under coverage, so they ran without it"
+            if self.follow().minds_tracer()
+            else None
+        )
 
     @property
     def has_more_to_run(self) -> bool:
@@ -272,7 +285,7 @@ class Attempt:
             return f"{ran} that the change can affect, and then the whole suite"
         if self._start and self._start.unlisted and not self._start.selector.selection.changed:
             return self._start.unlisted
-        return "the whole suite had not run on these files"
+        return "every test must pass before a change is called tested"
 
     def standing(self) -> Standing:
         """For the next verification."""

@@ -222,7 +222,7 @@ class Verifier:
         is_newest = any(each.id == latest for each in store.all(context.checkout, suite="verify")[:1])
         if latest and is_same and is_newest and store.revision(store.get(latest)) == change.revision:
             return store.get(latest)
-        if not all(each.is_measured_to_end for each in attempts):
+        if any(each.has_failed_to_start or not each.is_measured_to_end for each in attempts):
             return None
         measured = [each.ledger for each in attempts if not each.unmeasured]
         if (measurement := measurement_of(context, change.revision, measured)) is None:

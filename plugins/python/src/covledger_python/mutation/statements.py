@@ -139,8 +139,17 @@ def _simple(node: Node, scope: _Scope) -> Iterator[Breakable]:
             if not (arid.is_reporting(callee) or arid.is_tuning(scope.plain(callee))):
                 breaker.remove(parts[0], "None")
                 breaker.inside(parts[0])
-                is_minor = arid.is_tidying(callee) or callee.startswith("super().__")
+                is_minor = arid.is_tidying(callee) or callee.startswith("super().__") or _hands_over(parts[0])
     return breaker.breakable(own_lines(node, _NO_BLOCKS), scope.function, names, is_minor=is_minor)
+
+
+def _hands_over(call: Node) -> bool:
+    """Whether it only gives another greenlet its turn, as `sleep(0)` gives a task."""
+    if not text_of(call).endswith(".switch()"):
+        return False
+    while call.parent:
+        call = call.parent
+    return "greenlet" in text_of(call)
 
 
 def _is_last(node: Node) -> bool:

@@ -19,6 +19,8 @@ def next_step(answer: Verification) -> str | None:
             f"{place.path}:{place.ranges[0][0]}" if place and place.ranges else place.path if place else first.location
         )
         return f"Fix the first failure{f', starting at {where}' if where else ''}, then verify again."
+    if answer.verdict == "failing" and answer.reasons:
+        return _for_reason(answer.reasons[0])
     if answer.gaps:
         return _for_gap(answer.gaps[0])
     if answer.thin:
@@ -48,6 +50,8 @@ def _for_reason(reason: str) -> str:
         )
     if reason.endswith("stopped at the time-out."):
         return "Find the test that hangs, or allow more time with --timeout, then verify again."
+    if runner := re.match(r"(\S+) refused to run", reason):
+        return f"Fix what {runner[1]} reports, which is most often in its configuration, then verify again."
     if reason == "No test ran.":
         return "Add a test, or run `covledger doctor` to see which tests the runner finds."
     if remedy := re.search(_REMEDY, " ".join(reason.split())):

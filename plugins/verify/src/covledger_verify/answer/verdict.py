@@ -98,11 +98,12 @@ class Judge:
             Blindness(each.follow() for each in attempts),
         )
         # Tests that a crash or a broken file kept from running have not been dropped.
-        is_complete = not unavailable and all(map(_has_loaded_all, attempts))
+        is_stalled = bool(failures.count or failures.problems) and any(each.has_failed_to_start for each in attempts)
+        is_complete = not (unavailable or is_stalled) and all(map(_has_loaded_all, attempts))
         is_elsewhere = any(each.base and each.base.is_foreign and not each.old.is_current() for each in attempts)
         thin, waived, excused = self._thin(now if is_complete else None, is_elsewhere=is_elsewhere)
         assessment = self.assess(attempts, left_out.unseen)
-        found, blind = blindness.sort_out(self._gaps(attempts, now, thin, assessment))
+        found, blind = blindness.sort_out([] if is_stalled else self._gaps(attempts, now, thin, assessment))
         waivers = [*assessment.waivers, *left_out.waivers, *failures.waivers, *waived]
         waivers += [each for each in remarks.waivers if each not in waivers]
         waivers.sort(key=lambda each: not each.is_new)

@@ -173,7 +173,7 @@ def _moved_to(ledger: Ledger, blank: Ledger, restated: Mapping[str, _Shapes]) ->
 
 def _unlisted(ledger: Ledger, blank: Ledger) -> str | None:
     if ledger.conditions and "git" in ledger.conditions.programs and ledger.commit != blank.commit:
-        return "the tests ask git, and HEAD has moved"
+        return "the tests run git, and there is a new commit"
     differing = sorted({path for path, _ in ledger.ignored.items() ^ blank.ignored.items()})
     if files := [path for path in differing if not path.endswith("/")]:
         return f"{some(files, 2)}, which git does not list, changed"
