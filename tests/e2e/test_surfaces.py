@@ -66,7 +66,7 @@ def test_every_operation_has_a_route_and_a_command_that_starts(cli, make_host, r
 
     assert sorted(each.name for each in operations if not (each.routes or (each.command and each.command.local))) == [
         "command_approve",
-        "dashboard_edited",
+        "command_reject",
         "doctor_projects",
         "evidence_access",
         "evidence_intake",

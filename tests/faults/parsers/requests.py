@@ -119,7 +119,8 @@ def _bridge(bench, data):
         raise CovledgerError("daemon-failed", "There is none.", "")
 
     with contextlib.redirect_stdout(io.TextIOWrapper(output := io.BytesIO())), _stdin(data):
-        Bridge(SimpleNamespace(attach=lambda: None, send=send, repo=Path("/repo"), repo_is_named=False), ()).run()
+        client = SimpleNamespace(attach=lambda: None, send=send, repo=Path("/repo"), repo_is_named=False)
+        Bridge(client, (), lean=False).run()
         assert all("error" in json.loads(line) for line in output.getvalue().splitlines())
 
 
