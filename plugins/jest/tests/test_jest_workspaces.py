@@ -61,9 +61,19 @@ def test_each_way_to_delegate_comes_to_the_members_own_script(workspace):
         "yarn workspace @shop/core unit",
         "lerna run unit --stream",
         "turbo run unit --filter=core...",
+        "pnpm --filter app... run unit",
+        "pnpm --filter '@shop/app^...' run unit",
     ):
         found = workspace(script)
         assert (script, list(found), found["jest:packages/core"]) == (script, BOTH, ("npx jest unit", []))
+
+
+def test_a_filter_takes_in_the_dependants_that_it_asks_for(workspace):
+    def strict(selector):
+        found = workspace(f"pnpm --filter '{selector}' test --ci")
+        return [name for name, (command, _) in found.items() if "--ci" in command]
+
+    assert [strict(each) for each in ("...core", "...^core", "core...")] == [BOTH, BOTH[:1], BOTH[1:]]
 
 
 def test_builds_come_in_the_package_managers_order(workspace, repo):

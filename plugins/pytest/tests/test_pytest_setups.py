@@ -44,6 +44,23 @@ def test_detection_gives_its_evidence(project):
     assert found == [evidence for _, evidence in cases]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "outcome"),
+    [
+        ("tox.ini", "[testenv]\ncommands =\n  coverage run -m pytest -W error \\\n    {posargs:tests}\n", "failed"),
+        ("tox.ini", "[testenv]\ncommands =\n  strict: pytest -W error\n  pytest\n", "passed"),
+        ("tox.toml", "[env_run_base]\ncommands = [['pytest', '-W', 'error']]\n", "failed"),
+        ("pyproject.toml", '[tool.hatch.envs.default.scripts]\ntest = "pytest -Werror {args}"\n', "failed"),
+        ("hatch.toml", '[envs.hatch-test]\nextra-args = ["-W", "error"]\n', "failed"),
+    ],
+)
+def test_a_task_runners_flags_make_the_run_as_strict(project, name, text, outcome):
+    warns = "import warnings\ndef test_a(): warnings.warn('old')\n"
+    host = project({"pytest.ini": "[pytest]\n", "test_a.py": warns, name: text})
+
+    assert host.call("run_tests", python=sys.executable)["outcome"] == outcome
+
+
 def test_interpreters_are_chosen_in_order(project, repo, tmp_path):
     host = project({"app/pytest.ini": "", "uv.lock": ""})
 

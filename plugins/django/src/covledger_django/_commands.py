@@ -1,6 +1,5 @@
 """The Django test commands that a project has written down for tox, make and the like."""
 
-import configparser
 import posixpath
 import re
 import shlex
@@ -9,8 +8,7 @@ from pathlib import Path
 
 from attrs import Factory, evolve, frozen
 
-from covledger.api import SourceTree, decode
-from covledger_testrun_api.recipes import UNKNOWN, read_recipes
+from covledger_testrun_api.recipes import UNKNOWN, Recipe, read_recipes, read_text
 
 SETTINGS = "DJANGO_SETTINGS_MODULE"
 _PROGRAM = re.compile(r"(?:.*/)?(?:manage\.py|django-admin(?:\.py)?|django|run_?tests\.py)")
@@ -44,14 +42,10 @@ def _is_check(arguments: Sequence[str]) -> bool:
     return any(name == "check" or (name == "makemigrations" and "--check" in arguments) for name in arguments[:1])
 
 
-def read(folder: Path, name: str) -> str:
-    return decode(SourceTree(folder, [name]).read(name) or b"").removeprefix("\ufeff").replace("\r\n", "\n")
-
-
 def declared(folder: Path) -> list[Command]:
     """Those of the first file that runs tests."""
-    for source in (_of_make, _of_tox, _of_pyproject):
-        found = [each for each in source(folder) if _is_whole(folder, each)]
+    for recipe in read_recipes(folder):
+        found = [each for each in _of_recipe(folder, recipe) if _is_whole(folder, each)]
         if not all(each.is_check for each in found):
             return found
     return []
@@ -59,7 +53,7 @@ def declared(folder: Path) -> list[Command]:
 
 def in_workflows(folder: Path) -> Command | None:
     for file in sorted(folder.glob(".github/workflows/*.y*ml")):
-        text = read(folder, name := file.relative_to(folder).as_posix())
+        text = read_text(folder, name := file.relative_to(folder).as_posix())
         variables = dict(re.findall(rf"""(?m)^\s*({SETTINGS}):\s*["']?([\w.]+)["']?\s*$""", text)[:1])
         lines = (re.sub(r"^\s*(?:- )?(?:run:)?", "", line) for line in text.splitlines())
         tests = (each for each in _parse(lines, name, variables) if not each.is_check)
@@ -75,50 +69,15 @@ def _is_whole(folder: Path, command: Command) -> bool:
     return SETTINGS in command.variables or any(word.startswith("--settings") for word in command.arguments)
 
 
-def _of_make(folder: Path) -> Iterator[Command]:
-    for recipe in read_recipes(folder):
-        yield from _parse(recipe.lines, recipe.file, recipe.exported)
-
-
-def _of_tox(folder: Path) -> Iterator[Command]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    try:
-        parser.read_string(read(folder, "tox.ini"))
-    except configparser.Error:
-        return
-
-    def lines(*names: str) -> list[str]:
-        text = next(filter(None, (parser.get("testenv", name, fallback="") for name in names)), "")
-        return _substituted(text.replace("\\\n", " "), folder).splitlines()
-
-    pairs = (re.fullmatch(r"(\w+) *= *([^{}$]*)", line) for line in lines("setenv", "set_env"))
-    start = "".join(lines("changedir", "change_dir")) or "."
-    # Of those that only some of tox's environments run, one is enough.
-    conditional = [match[1] for line in lines("commands") if (match := re.fullmatch(r"[\w!{},.-]+: +(.*)", line))]
-    plain = [line for line in lines("commands") if not re.match(r"[\w!{},.-]+: ", line)]
-    variables = {pair[1]: pair[2] for pair in pairs if pair}
-    found = list(_parse(plain, "tox.ini", variables))
+def _of_recipe(folder: Path, recipe: Recipe) -> list[Command]:
+    variables = dict(recipe.exported)
+    if recipe.file.endswith(".toml"):
+        variables.update(re.findall(rf"""({SETTINGS})["']? *= *["']([\w.]+)["']""", read_text(folder, recipe.file))[:1])
+    found = list(_parse(recipe.lines, recipe.file, variables))
     if all(each.is_check for each in found):
-        found += [each for each in _parse(conditional, "tox.ini", variables) if not each.is_check][:1]
-    yield from (evolve(each, folder=posixpath.normpath(posixpath.join(start, each.folder))) for each in found)
-
-
-def _substituted(text: str, folder: Path) -> str:
-    text = re.sub(r"{(?:toxinidir|tox_root)}", lambda _: str(folder), text)
-    text = re.sub(r"{(?:envbindir|env_bin_dir)}/", "", text).replace("{:}", ":").replace("{/}", "/")
-    return re.sub(r"{(?:posargs|args|env:\w+)(?::([^{}]*))?}", lambda use: use[1] or "", text)
-
-
-def _of_pyproject(folder: Path) -> Iterator[Command]:
-    """A script named `test` of Hatch, PDM or a task runner, and tox's commands as lists."""
-    text = read(folder, "pyproject.toml") + "\n" + read(folder, "tox.toml")
-    variables = dict(re.findall(rf"""({SETTINGS})["']? *= *["']([\w.]+)["']""", text)[:1])
-    scripts = re.findall(r"""(?m)^tests?(?:\.cmd)? *= *(?:{ *(?:cmd|shell) *= *)?(["'])(.*?)\1""", text)
-    lines = [script for _, script in scripts]
-    for commands in re.findall(r"(?ms)^commands *= *\[(.*?)\] *$(?!\n *[\[\]])", text)[:1]:
-        plain = re.sub(r"{ *replace *=[^{}]*}", "", commands)
-        lines += (shlex.join(re.findall(r'"([^"]*)"', each)) for each in re.findall(r"\[([^\[\]]*)\]", plain))
-    yield from _parse((_substituted(line, folder) for line in lines), "pyproject.toml", variables)
+        # Of those that only some environments run, one is enough.
+        found += [each for each in _parse(recipe.conditional_lines, recipe.file, variables) if not each.is_check][:1]
+    return [evolve(each, folder=posixpath.normpath(posixpath.join(recipe.folder, each.folder))) for each in found]
 
 
 def _parse(lines: Iterable[str], source: str, variables: Mapping[str, str]) -> Iterator[Command]:

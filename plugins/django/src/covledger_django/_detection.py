@@ -10,8 +10,9 @@ from attrs import evolve, frozen
 
 from covledger.api.services import Detection, Site
 from covledger_python_api import Layout, Pythons
+from covledger_testrun_api.recipes import read_text
 
-from ._commands import SETTINGS, Command, declared, in_workflows, read
+from ._commands import SETTINGS, Command, declared, in_workflows
 
 _SCRIPTS = ("runtests.py", "run_tests.py", "tests/runtests.py", "tests/run_tests.py")
 _STARTS_DJANGO = re.compile(r"get_runner|DiscoverRunner|execute_from_command_line|call_command|ManagementUtility")
@@ -63,7 +64,7 @@ def functions_left_out(site: Site, project: Project) -> list[str]:
         return []
     tests = site.service(Pythons).layout(site).own_tests(project.apart)
     named = (each for each in tests if posixpath.basename(each).startswith("test_") and not _SAMPLES.search(each))
-    texts = ((each, read(site.folder, each)) for each in islice(named, _MOST_FILES))
+    texts = ((each, read_text(site.folder, each)) for each in islice(named, _MOST_FILES))
     return [each for each, text in texts if _FUNCTION.search(text) and "assert " in text and not _CASE.search(text)]
 
 
@@ -73,11 +74,11 @@ def _is_djangos(site: Site, layout: Layout, command: Command) -> bool:
         return False
     if command.script is None:
         return True
-    text = read(start, command.script)
+    text = read_text(start, command.script)
     if not command.script.endswith("manage.py"):
         return bool(_STARTS_DJANGO.search(text)) and "pytest" not in text
     # Flask projects have a manage.py too, and one of Django's may only call the project's own code.
-    tests = (read(site.folder, each) for each in layout.tests[:_MOST_FILES])
+    tests = (read_text(site.folder, each) for each in layout.tests[:_MOST_FILES])
     return "django" in text.lower() or bool(_STARTS_DJANGO.search(text)) or any("django.test" in each for each in tests)
 
 
@@ -130,14 +131,14 @@ def _is_pytests(site: Site) -> bool:
     folders = [site.folder, *(each for each in site.folder.parents if each.is_relative_to(site.root))]
     layout = pythons.layout(site)
     folders += (site.folder / each for each in layout.marked if (site.folder / each / "manage.py").is_file())
-    sections = (_PYTEST_SECTION.findall(read(folder, name)) for folder in folders for name in _PYTEST_FILES)
+    sections = (_PYTEST_SECTION.findall(read_text(folder, name)) for folder in folders for name in _PYTEST_FILES)
     if any(_FOR_DJANGO.search(each) for found in sections for each in found):
         return True
     above = {parent for each in layout.tests[:_MOST_FILES] for parent in (site.folder / each).parents}
-    conftests = [read(each, "conftest.py") for each in above if each.is_relative_to(site.root)]
+    conftests = [read_text(each, "conftest.py") for each in above if each.is_relative_to(site.root)]
     if any(map(_SETS_DJANGO_UP.search, conftests)):
         return True
-    texts = [read(site.folder, each) for each in layout.tests[:_MOST_FILES]]
+    texts = [read_text(site.folder, each) for each in layout.tests[:_MOST_FILES]]
     has_functions = any(map(_FUNCTION.search, texts))
     if has_functions and not any(map(_CASE.search, texts)):
         return True
@@ -147,4 +148,4 @@ def _is_pytests(site: Site) -> bool:
 
 def _is_named(package: str, folders: Iterable[Path]) -> bool:
     lists = (file for folder in folders for pattern in _LISTS for file in folder.glob(pattern))
-    return any(re.search(rf"(?im)^[^#\n]*\b{package}\b", read(file.parent, file.name)) for file in lists)
+    return any(re.search(rf"(?im)^[^#\n]*\b{package}\b", read_text(file.parent, file.name)) for file in lists)

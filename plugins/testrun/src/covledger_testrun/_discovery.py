@@ -84,7 +84,7 @@ def _detect(context: Context, runners: Sequence[Runner], folder: str) -> list[_F
     for runner, detection in detect_in(context, runners, top):
         if detection.strength == _IN_TEST_COMMAND or not any(each.is_rival_of(runner) for each in here):
             flags = own_flags(runner, top)
-            evidence = (*detection.evidence, *([f"its `test` target passes {shlex.join(flags)}"] if flags else []))
+            evidence = (*detection.evidence, *([f"its test command passes {shlex.join(flags)}"] if flags else []))
             options = allowed_options(runner, Choice(top, top, ()), flags)
             here.append(_Found(Suite(runner, folder, evidence=evidence, options=options), detection))
     return here

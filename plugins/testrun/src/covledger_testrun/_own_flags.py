@@ -1,4 +1,4 @@
-"""The flags that a project's Makefile gives its runner, where the tests would be fewer or laxer without them."""
+"""The flags that a project's Makefile or tox gives its runner, without which the tests would be fewer or laxer."""
 
 import re
 import shlex
@@ -35,6 +35,9 @@ def _kept(runner: Runner, words: Sequence[str]) -> Iterator[str]:
     kept = {name: option for option in runner.options if option.is_kept for name in option.names}
     for word, following in zip(words, [*words[1:], ""], strict=False):
         name, equals, value = word.partition("=")
+        if name not in kept and word[:2] in kept:
+            # As in -Werror.
+            name, equals, value = word[:2], "=", word[2:]
         if (option := kept.get(name)) and option.value:
             if (value := value if equals else following) and not UNKNOWN.search(value):
                 yield f"{name}={value}"

@@ -1,6 +1,8 @@
-"""What a project's Makefile or justfile runs as its tests. It is read, and never run."""
+"""What a project has written down as its tests for make, just, tox or a task runner. It is read, and never run."""
 
+import configparser
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from covledger.api import SourceTree, decode
 UNKNOWN = re.compile(r"[${}`]")
 """In a word that holds what the caller adds, or what only the tool can work out."""
 _TARGETS = ("test", "tests", "check")
+_TOX_CONDITION = re.compile(r"[\w!{},.-]+: +")
 
 
 @frozen
@@ -19,21 +22,77 @@ class Recipe:
     lines: tuple[str, ...]
     """With the file's own variables filled in."""
     exported: Mapping[str, str]
+    conditional_lines: tuple[str, ...] = ()
+    """Those that only some of the tool's environments run."""
+    folder: str = "."
+    """Where the lines start."""
+
+
+def read_text(folder: Path, name: str) -> str:
+    return decode(SourceTree(folder, [name]).read(name) or b"").removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def read_recipes(folder: Path) -> Iterator[Recipe]:
     for name in ("Makefile", "justfile", "Justfile"):
-        text = decode(SourceTree(folder, [name]).read(name) or b"").removeprefix("\ufeff")
-        if recipe := _recipe(name, text.replace("\r\n", "\n").replace("\\\n", " ")):
-            yield recipe
+        yield from _of_make(name, read_text(folder, name).replace("\\\n", " "))
+    yield from _of_tox(folder)
+    for name in ("pyproject.toml", "tox.toml", "hatch.toml"):
+        yield from _of_toml(folder, name)
 
 
-def _recipe(name: str, text: str) -> Recipe | None:
+def _of_make(name: str, text: str) -> Iterator[Recipe]:
     assigned = re.findall(r"(?m)^(export +)?(\w+) *[:?]?= *(.*?) *$", text)
     values = {key: value.strip("\"'") for _, key, value in assigned}
     for _ in range(3):
         text = re.sub(r"\$[({](\w+)[)}]|{{ *(\w+) *}}", lambda use: values.get(use[1] or use[2], use[0]), text)
     exported = {key: values[key] for export, key, _ in assigned if export and not UNKNOWN.search(values[key])}
     bodies = dict(re.findall(r"(?m)^@?([\w-]+)[^:=\n]*:(?!=).*\n((?:[ \t]+.*\n?)+)", text))
-    body = next((bodies[target] for target in _TARGETS if target in bodies), "")
-    return Recipe(name, tuple(line.strip().lstrip("@-") for line in body.splitlines()), exported) if body else None
+    if body := next((bodies[target] for target in _TARGETS if target in bodies), ""):
+        yield Recipe(name, tuple(line.strip().lstrip("@-") for line in body.splitlines()), exported)
+
+
+def _of_tox(folder: Path) -> Iterator[Recipe]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(read_text(folder, "tox.ini"))
+    except configparser.Error:
+        return
+
+    def lines(*names: str) -> list[str]:
+        text = next(filter(None, (parser.get("testenv", name, fallback="") for name in names)), "")
+        return _substituted(text.replace("\\\n", " "), folder).splitlines()
+
+    pairs = (re.fullmatch(r"(\w+) *= *([^{}$]*)", line) for line in lines("setenv", "set_env"))
+    if commands := lines("commands"):
+        yield Recipe(
+            "tox.ini",
+            tuple(line for line in commands if not _TOX_CONDITION.match(line)),
+            {pair[1]: pair[2] for pair in pairs if pair},
+            tuple(line[found.end() :] for line in commands if (found := _TOX_CONDITION.match(line))),
+            "".join(lines("changedir", "change_dir")) or ".",
+        )
+
+
+def _of_toml(folder: Path, name: str) -> Iterator[Recipe]:
+    """A script named `test` of Hatch, PDM or a task runner, tox's commands as lists, and what `hatch test` adds."""
+    text = read_text(folder, name)
+    scripts = re.findall(r"""(?m)^tests?(?:\.cmd)? *= *(?:{ *(?:cmd|shell) *= *)?(["'])(.*?)\1""", text)
+    lines = [script for _, script in scripts]
+    for commands in re.findall(r"(?ms)^commands *= *\[(.*?)\] *$(?!\n *[\[\]])", text)[:1]:
+        plain = re.sub(r"{ *replace *=[^{}]*}", "", commands)
+        lines += map(_as_line, re.findall(r"\[([^\[\]]*)\]", plain))
+    for table in re.findall(r"(?ms)^\[(?:tool\.hatch\.)?envs\.hatch-test\](.*?)(?=^\[|\Z)", text):
+        added = re.findall(r"(?m)^(?:extra|default)-args *= *\[([^\]]*)\]", table)
+        lines.append(f"pytest {_as_line(' '.join(added))}")
+    if lines:
+        yield Recipe(name, tuple(_substituted(line, folder) for line in lines), {})
+
+
+def _as_line(listed: str) -> str:
+    return shlex.join(word for _, word in re.findall(r"""(["'])(.*?)\1""", listed))
+
+
+def _substituted(text: str, folder: Path) -> str:
+    text = re.sub(r"{(?:toxinidir|tox_root)}", lambda _: str(folder), text)
+    text = re.sub(r"{(?:envbindir|env_bin_dir)}/", "", text).replace("{:}", ":").replace("{/}", "/")
+    return re.sub(r"{(?:posargs|args|env:\w+)(?::([^{}]*))?}", lambda use: use[1] or "", text)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from attrs import Factory, define, frozen
 from covledger.api.services import Site
 
 from ._packages import manifest, section
-from ._workspaces import dependencies_first, members, workspace_of
+from ._workspaces import dependencies_first, members, needs_of, workspace_of
 
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _ORCHESTRATORS = ("lerna", "turbo")
@@ -56,7 +56,7 @@ def find_delegation(site: Site, prefix: Sequence[str], words: Sequence[str], fol
     start = Path(os.path.normpath(folder / (request.folder or "")))
     top = workspace_of(site, start) if start.is_relative_to(site.root) else None
     if top and (request.is_for_all or request.chosen):
-        packages = [each for each in members(site, top) if _is_wanted(request, top, each)]
+        packages = _wanted(request, top, members(site, top))
         packages = packages if request.program == "npm" else dependencies_first(packages)
     elif request.folder and start.is_relative_to(site.root):
         packages = [start]
@@ -92,15 +92,39 @@ def _read(request: _Request, words: Sequence[str]) -> _Request:
     return request
 
 
-def _is_wanted(request: _Request, top: Path, package: Path) -> bool:
-    name, path = str(manifest(package).get("name", "")), package.relative_to(top).as_posix()
+def _wanted(request: _Request, top: Path, packages: Sequence[Path]) -> list[Path]:
+    chosen = {each for selector in request.chosen or ["*"] for each in _selected(selector, top, packages)}
+    left_out = {each for selector in request.left_out for each in _selected(selector, top, packages)}
+    return [each for each in packages if each in chosen - left_out]
 
-    def fits(selector: str) -> bool:
-        # Without what adds dependants, or narrows to what has changed.
-        pattern = re.sub(r"\^?\.\.\.\^?|\[.*\]|[{}]", "", selector).removeprefix("./").rstrip("/") or "*"
-        return any(fnmatchcase(each, pattern) for each in (name, name.rpartition("/")[2], path, os.path.dirname(path)))  # noqa: PTH120 (it is text)
 
-    return (not request.chosen or any(map(fits, request.chosen))) and not any(map(fits, request.left_out))
+def _selected(selector: str, top: Path, packages: Sequence[Path]) -> set[Path]:
+    """`core...` adds what it depends on, `...core` what depends on it, and `^` leaves `core` itself out."""
+    # What has changed since a commit is no reason to run fewer.
+    pattern = re.sub(r"\^?\.\.\.\^?|\[.*\]|[{}]", "", selector).removeprefix("./").rstrip("/") or "*"
+    named = {each for each in packages if _fits(pattern, top, each)}
+    found = set() if "^" in selector else set(named)
+    if selector.endswith("..."):
+        found |= _reached(named, needs_of(packages))
+    if selector.startswith("..."):
+        needs = needs_of(packages)
+        found |= _reached(named, {each: [user for user in packages if each in needs[user]] for each in packages})
+    return found
+
+
+def _fits(pattern: str, top: Path, package: Path) -> bool:
+    name, path = str(manifest(package).get("name", "")), package.relative_to(top)
+    names = (name, name.rpartition("/")[2], path.as_posix(), path.parent.as_posix())
+    return any(fnmatchcase(each, pattern) for each in names)
+
+
+def _reached(starts: set[Path], links: Mapping[Path, Sequence[Path]]) -> set[Path]:
+    found, waiting = set[Path](), list(starts)
+    while waiting:
+        fresh = set(links[waiting.pop()]) - found
+        found |= fresh
+        waiting += fresh
+    return found
 
 
 @frozen

@@ -44,16 +44,20 @@ def workspace_of(site: Site, folder: Path) -> Path | None:
     return next((each for each in up_to(site.root, folder) if members(site, each)), None)
 
 
-def dependencies_first(folders: Sequence[Path]) -> list[Path]:
+def needs_of(folders: Sequence[Path]) -> dict[Path, list[Path]]:
+    """Which of the others each depends on."""
     named = {str(manifest(each).get("name")): each for each in folders}
-    needs = {
+    return {
         each: [
             named[name] for key in ("dependencies", "devDependencies") for name in section(each, key) if name in named
         ]
         for each in folders
     }
+
+
+def dependencies_first(folders: Sequence[Path]) -> list[Path]:
     try:
-        return list(TopologicalSorter(needs).static_order())
+        return list(TopologicalSorter(needs_of(folders)).static_order())
     except CycleError:
         return list(folders)
 
