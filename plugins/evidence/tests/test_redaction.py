@@ -89,6 +89,18 @@ def test_prose_loses_a_made_up_word_beside_talk_of_passwords(text):
     assert redact(text.replace("«", "").replace("»", ""), code=False) == re.sub("«.*?»", "[redacted]", text)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "WHY: the password is «Gmaimn1884x»",
+        "def connect(user77name):  # use admin/«Dlmtml9344x» to log in",
+        "function connect() { // the token is «Dlmtml9344x»",
+    ],
+)
+def test_a_comment_in_code_is_redacted_as_prose(text):
+    assert redact(text.replace("«", "").replace("»", "")) == re.sub("«.*?»", "[redacted]", text)
+
+
 def test_prose_and_this_machines_folders_are_redacted_in_answers(owner):
     owner.index(commits=1, releases=0)
     context, body = owner.host.context(), "Set password=letmein, see server.key and /admin/users"

@@ -57,6 +57,8 @@ _OF_SIGNING_IN = re.compile(
     r"|\bbtoa\b|\bcurl\b|\bmysql\b"
 )
 _WORD = re.compile(r"(?<![\w$%#\\-])(?:-p(?=\w))?([A-Za-z0-9][\w!#$%&*+^~-]{7,255}+)(?![(@]|\.\w)")
+# Or a note without its marker, such as "WHY: ...".
+_COMMENT = re.compile(r"(?:^|\s)(?:#\s|//|/\*)|^[A-Z]{3,}: ")
 # The numbers that the names of algorithms, encodings and standards have.
 _TECHNICAL = re.compile(
     r"(?i)(?:rfc|pep|iso|cve|ghsa|py|python|pkcs|draft)[-_]?\d[\d-]*"
@@ -148,8 +150,9 @@ def _beside_a_hint(text: str, code: bool) -> Iterator[Span]:
         if not _is_made_up(found[1]):
             continue
         before, after = text[max(found.start() - 120, 0) : found.start()], text[found.end() : found.end() + 60]
-        near = before.rpartition("\n")[2] + " " + after.partition("\n")[0]
-        if _OF_SIGNING_IN.search(near) and (not code or _is_inside_quotes(text, found.start())):
+        before, after = before.rpartition("\n")[2], after.partition("\n")[0]
+        is_prose = not code or _COMMENT.search(before) or _is_inside_quotes(text, found.start())
+        if is_prose and _OF_SIGNING_IN.search(f"{before} {after}"):
             yield found.span(1)
 
 
