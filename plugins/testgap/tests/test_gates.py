@@ -32,6 +32,12 @@ def test_exit_statuses(cli, repo, change):
     assert {line: cli.run(*line.split()).code for line in expected} == expected
 
 
+def test_a_failed_limit_does_not_open_with_proceed(cli, change):
+    met, missed = (cli.run("gate", "--fail-under", limit).stdout for limit in ("66", "90"))
+
+    assert ("Proceed: risk" in met, "Proceed" in missed, "Not met: risk" in missed) == (True, False, True)
+
+
 def test_stale_and_unmeasured_sources_fail_whatever_the_limit(cli, repo, change):
     def failure():
         done = cli.run("gate", "--fail-under", "0")

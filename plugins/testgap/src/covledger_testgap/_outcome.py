@@ -30,15 +30,17 @@ class Outcome:
     def headline(self) -> str:
         if not self.score.files:
             return f"No change to score: {self.scope.description}."
-        return f"{headline(self.score)} Scope: {self.scope.description}."
+        return f"{headline(self.score, has_failed=bool(self.failures))} Scope: {self.scope.description}."
 
 
-def headline(found: Score) -> str:
+def headline(found: Score, *, has_failed: bool = False) -> str:
     share = percent(rate(round(2 * found.covered), 2 * found.instrumented))
     if found.partial != "uncovered" and (partly := sum(len(each.partial) for each in found.files)):
         share += f", counting {partly} partly run as {found.partial}"
     lines = f"; {found.covered:g}/{found.instrumented} changed lines covered ({share})" if found.instrumented else ""
-    return f"{found.verdict.capitalize()}: risk {found.score:.0f} of 100 in {plural(len(found.files), 'file')}{lines}."
+    # A limit can fail a change of low risk, and the answer must not then open with "Proceed".
+    word = "Not met" if has_failed and found.verdict == "proceed" else found.verdict.capitalize()
+    return f"{word}: risk {found.score:.0f} of 100 in {plural(len(found.files), 'file')}{lines}."
 
 
 def failures(

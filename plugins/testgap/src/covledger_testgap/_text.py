@@ -13,9 +13,8 @@ _MOST_SHOWN = 12
 def describe(outcome: Outcome, *, verbose: bool) -> Iterator[Line]:
     found = outcome.score
     yield from (Styled("aside", f"Warning: {each}") for each in outcome.warnings)
-    yield Styled(
-        "good" if found.verdict == "proceed" else "warn" if found.verdict == "review" else "bad", outcome.headline()
-    )
+    is_bad = found.verdict == "block" or outcome.failures
+    yield Styled("bad" if is_bad else "warn" if found.verdict == "review" else "good", outcome.headline())
     listed = [each for each in found.files if verbose or is_notable(each)]
     for file in listed:
         yield summary(file)
