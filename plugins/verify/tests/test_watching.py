@@ -36,3 +36,12 @@ def test_watching_needs_the_daemon(cli, repo):
 
     assert done.code == 2
     assert "Give --daemon" in done.stderr
+
+
+def test_a_report_is_not_written_over_code(cli, repo):
+    repo.commit({"fee.py": CODE, "test_fee.py": TEST})
+
+    done = cli.run("verify", "--lcov-out", "fee.py")
+
+    assert (done.code, (repo.path / "fee.py").read_text()) == (2, CODE)
+    assert "is code" in done.stderr

@@ -139,7 +139,8 @@ def _operation_command(operation: Operation[Any, Any], command: Command) -> clic
             # Resolved here, since /dev/stdout is another file in the daemon.
             arguments["output"] = os.path.realpath(output)
         if watch:
-            return _watch(session, operation.name, arguments)
+            files = (arguments.get(each.field) for each in command.flags or () if each.is_path)
+            return _watch(session, operation.name, arguments, {Path(str(each)).resolve() for each in files if each})
         reply = call()
         if command.confirm and (token := reply.envelope["data"].get(command.confirm)):
             print_text(reply.lines, err=True)
@@ -169,7 +170,7 @@ def _operation_command(operation: Operation[Any, Any], command: Command) -> clic
     return (PassingCommand if command.rest else click.Command)(name, callback=run, params=parameters, help=text)
 
 
-def _watch(session: Session, operation: str, arguments: Mapping[str, object]) -> None:
+def _watch(session: Session, operation: str, arguments: Mapping[str, object], written: set[Path]) -> None:
     from .watching import watch
 
     def show(answer: "Reply | CovledgerError") -> None:
@@ -185,7 +186,12 @@ def _watch(session: Session, operation: str, arguments: Mapping[str, object]) ->
     if session.in_process:
         raise CovledgerError("invalid-argument", "--watch needs the daemon.", "Give --daemon as well.")
     gc.enable()
-    watch(session.folder(), lambda: session.call(operation, arguments, own_command=True, progress=lambda _: None), show)
+    watch(
+        session.folder(),
+        written,
+        lambda: session.call(operation, arguments, own_command=True, progress=lambda _: None),
+        show,
+    )
 
 
 def _local_command(operation: Operation[Any, Any], command: Command) -> click.Command:

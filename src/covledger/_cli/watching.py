@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,11 +18,16 @@ if TYPE_CHECKING:
 _LEAST_PAUSE_SECONDS = 0.25
 
 
-def watch(folder: str, call: Callable[[], "Reply"], show: Callable[["Reply | CovledgerError"], None]) -> None:
-    """Until Ctrl-C. A save during a call starts another, and only the newest is shown."""
+def watch(
+    folder: str,
+    written: Collection[Path],
+    call: Callable[[], "Reply"],
+    show: Callable[["Reply | CovledgerError"], None],
+) -> None:
+    """Until Ctrl-C. A save during a call starts another, and only the newest is shown. The call writes `written`."""
     if (worktree := find_worktree(folder)) is None:
         raise invalid_argument("--watch needs a git repository, to tell what changes.", "Run `git init`, and commit.")
-    tree, is_repeat = _Tree(worktree.root), False
+    tree, is_repeat = _Tree(worktree.root, written), False
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             before, answer = tree.now(), _started(call)
@@ -38,13 +43,13 @@ def watch(folder: str, call: Callable[[], "Reply"], show: Callable[["Reply | Cov
 
 
 class _Tree:
-    def __init__(self, root: Path) -> None:
-        self._root, self.pause = root, _LEAST_PAUSE_SECONDS
+    def __init__(self, root: Path, besides: Collection[Path]) -> None:
+        self._root, self._besides, self.pause = root, besides, _LEAST_PAUSE_SECONDS
 
     def now(self) -> Edits:
         """Asking takes at most a tenth of the time."""
         began = time.monotonic()
-        edits = read_edits(self._root)
+        edits = read_edits(self._root, self._besides)
         self.pause = max(_LEAST_PAUSE_SECONDS, 10 * (time.monotonic() - began))
         return edits
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+from collections.abc import Collection
 from pathlib import Path
 
 from attrs import frozen
@@ -22,7 +23,7 @@ class Edits:
     """Digests of what differs from `head`. Each is empty if nothing does."""
 
 
-def read_edits(root: Path) -> Edits:
+def read_edits(root: Path, besides: Collection[Path] = ()) -> Edits:
     """`root` is the checkout's top."""
     asked = "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all", "-z"
     head, tracked, untracked = None, list[bytes](), list[bytes]()
@@ -31,7 +32,8 @@ def read_edits(root: Path) -> Edits:
             head = entry.split()[2].decode()
         elif entry[:1] in _FIELDS:
             path = entry.split(b" ", _FIELDS[entry[:1]])[-1]
-            (untracked if entry[:1] == b"?" else tracked).append(path + b"\0" + _stamp(root / os.fsdecode(path)))
+            if (file := root / os.fsdecode(path)) not in besides:
+                (untracked if entry[:1] == b"?" else tracked).append(path + b"\0" + _stamp(file))
     return Edits(head, _digest(tracked), _digest(untracked))
 
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 from attrs import asdict, evolve, frozen
@@ -70,8 +71,10 @@ class Request:
     code_quality_out: Annotated[str | None, _own("Write GitLab's code quality report to this file.")] = None
 
     @property
-    def has_files(self) -> bool:
-        return any((self.markdown_out, self.sarif_out, self.junit_out, self.lcov_out, self.code_quality_out))
+    def files(self) -> list[str]:
+        """Those that it asks to have written."""
+        named = self.markdown_out, self.sarif_out, self.junit_out, self.lcov_out, self.code_quality_out
+        return list(filter(None, named))
 
     @property
     def printed(self) -> int:
@@ -121,7 +124,7 @@ def _verify(context: Context, request: Request) -> Answer[Verification]:
     )
     run = runs.wait(context, runs.submit(order, context.environment)[0].id, own=True)
     answer = show(context, run)
-    if not (request.has_files or request.printed):
+    if not (request.files or request.printed):
         return answer
     from .reports import write_reports
 
@@ -130,7 +133,7 @@ def _verify(context: Context, request: Request) -> Answer[Verification]:
 
 
 def _plan(context: Context, request: Request) -> Plan:
-    is_for_ci = request.shard or request.merge or request.shard_dir or request.has_files or request.printed
+    is_for_ci = request.shard or request.merge or request.shard_dir or request.files or request.printed
     if is_for_ci and context.surface != "cli":
         raise invalid_argument(
             "Shards and reports are files, which only the command writes.", "Run `covledger verify`."
@@ -142,6 +145,9 @@ def _plan(context: Context, request: Request) -> Plan:
         raise invalid_argument(
             "Only one document can be printed.", "Write the others with --markdown-out or --sarif-out."
         )
+    for name in request.files:
+        if context.checkout.roles.is_code(name) and Path(name).exists():
+            raise invalid_argument(f"{name} is code, which a report would overwrite.", "Name another file.")
     shard = None
     if request.shard is not None:
         found = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", request.shard)
