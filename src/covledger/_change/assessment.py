@@ -1,5 +1,6 @@
 """From a change, and what the tests were seen to run, to the state of each of its files."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 from .._coverage.model import FileCoverage
 from .._errors import CovledgerError
 from .._git.revisions import FileChange, Hunk
+from .._git.sources import SourceTree
 from .._languages.catalogue import Source
 from .._languages.roles import Role
 from .._options import OWN_FILE, SHARED_FILE, Option, Options, choose_options, matcher
@@ -18,6 +20,8 @@ from .records import Assessment, FileAssessment, FileState, Observed, Piece, Wai
 
 if TYPE_CHECKING:
     from .._operations.context import Context
+
+_INTERPRETER = re.compile(rb"#! ?/(?!.*\b(?:(?:ba|da|k|z|fi)?sh|make)\b)")
 
 
 def assess(context: "Context", change: Change, observed: Observed) -> Assessment:
@@ -56,7 +60,8 @@ class _Assessor:
         compared = {each.path or each.old_path or "": each for each in self._change.files}
         compared |= self._arrivals(compared)
         changes: dict[str, FileChange | None] = compared | dict.fromkeys(self._change.others)
-        present = [path for path, each in compared.items() if each.path and not self._roles.is_test(path)]
+        tests = {path for path in compared if self._roles.is_test(path)} - self._misnamed
+        present = [path for path, each in compared.items() if each.path and path not in tests]
         coverage = self._observed.coverage(present)
         roles = {path: self._role(path, coverage.get(path)) for path in changes}
         sources = [compared[path] for path in present if roles[path] == "source" and not self._is_left_out(path)]
@@ -74,6 +79,19 @@ class _Assessor:
         texts = self._change.new_texts(arrived) if arrived else {}
         return {path: FileChange(path, None, (Hunk(1, 0, 1, len(source_lines(text))),)) for path, text in texts.items()}
 
+    @cached_property
+    def _misnamed(self) -> set[str]:
+        """The changed sources that have a test file's name."""
+        root, paths = self._context.checkout.root, self._change.paths
+        finders = filter(None, (each.misnamed_sources for each in self._context.languages))
+        return {path for find in finders for path in find(root, self._roles, paths)}
+
+    def _is_program(self, path: str) -> bool:
+        """A file with no suffix whose first line names an interpreter. A shell's are mostly the project's own tools."""
+        if "." in path.rpartition("/")[2] or self._roles.of(f"{path}.sh") != "source":
+            return False
+        return bool(_INTERPRETER.match(SourceTree(self._context.checkout.root, [path]).read(path) or b""))
+
     def _is_among_modules(self, path: str) -> bool:
         folder, family = path.rpartition("/")[0], self._roles.family(path)
         beside = (each for each in self._context.checkout.sources().paths if each.rpartition("/")[0] == folder)
@@ -83,7 +101,9 @@ class _Assessor:
 
     def _role(self, path: str, coverage: FileCoverage | None) -> Role:
         """What is measured is code, whatever its suffix. What the tests run is no tool, whatever its name."""
-        role = "source" if path.endswith("/") else self._roles.of(path)
+        role = "source" if path.endswith("/") or path in self._misnamed else self._roles.of(path)
+        if role == "data" and self._is_program(path):
+            return "source"
         if role in ("data", "template", "prose") and (coverage or path in self._observed.stale):
             return "source"
         if role == "tool" and self._roles.is_tool_only_at_top(path) and self._is_among_modules(path):
@@ -114,7 +134,7 @@ class _Assessor:
         if role == "template":
             return self._template(path, change)
         if change is None or not change.readable or path not in new:
-            state: FileState = "unmeasured" if path.endswith("/") else "unreadable"
+            state: FileState = "unmeasured" if path.endswith("/") or self._is_program(path) else "unreadable"
             return FileAssessment(path, role, "nothing" if self._accepts_whole(path) else state, change)
         languages = self._context.languages
         before = languages.read(path, old[change.old_path]) if change.old_path and change.old_path in old else None

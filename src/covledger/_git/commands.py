@@ -39,6 +39,7 @@ def run_git(
 def git_output(
     root: Path, arguments: Sequence[str | bytes], stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> bytes:
+    """The output of a git command, for code that has no `Checkout`. It raises if that fails."""
     done = run_git(root, arguments, stdin, env)
     if done.returncode:
         from .._faults import disk_full

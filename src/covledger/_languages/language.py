@@ -10,7 +10,11 @@ from attrs import frozen
 from .._text import decode
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from tree_sitter import Node
+
+    from .roles import Roles
 
 NodeKind = Literal[
     "block",
@@ -82,3 +86,5 @@ class Language:
     """Given a configuration file's path and text: the regular expressions for lines that its tools leave out."""
     counts_every_statement: bool = False
     """Its tools list all statements, so one that a report lacks has been excluded."""
+    misnamed_sources: Callable[[Path, Roles, Collection[str]], Collection[str]] | None = None
+    """Given a checkout's top and some paths: those that are named like test files, and are part of the product."""

@@ -50,6 +50,7 @@ from .._errors import invalid_argument as invalid_argument
 from .._errors import mixed_selectors as mixed_selectors
 from .._faults import storage_failed as storage_failed
 from .._git.checkout import Checkout as Checkout
+from .._git.commands import git_output as git_output
 from .._git.contents import Contents as Contents
 from .._git.edits import Edits as Edits
 from .._git.edits import read_edits as read_edits

@@ -44,6 +44,7 @@ def covledger_languages() -> Iterator[Language]:
     from importlib.util import decode_source
 
     from .exclusions import exclusions
+    from .misnamed import misnamed_sources
     from .syntax import classify
 
     yield Language(
@@ -57,6 +58,7 @@ def covledger_languages() -> Iterator[Language]:
         pragma=r"#\s*(?i:pragma[:\s]?\s*no\s*(?:cover(?:age)?|branch))",
         exclusions=exclusions,
         counts_every_statement=True,
+        misnamed_sources=misnamed_sources,
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from covledger.api.services import Site
 
+from ..misnamed import misnamed_sources
 from ._managers import is_environment
 
 _NEVER = frozenset({"node_modules", "site-packages", "__pycache__"})
@@ -28,7 +29,10 @@ def project_sources(site: Site, apart: Collection[Path], besides: Collection[str
     files = [site.root / name for name in names if name not in besides and not site.roles.is_test(name[len(top) :])]
     if not (site.root / ".git").exists() or not names:
         files = list(_walk(site.folder))
-    return sorted(file for file in files if not is_foreign(file.parent) and is_source(site, site.folder, file))
+    files = [file for file in files if is_source(site, site.folder, file)]
+    misnamed = misnamed_sources(site.root, site.roles, [name for name in names if name not in besides])
+    files += (site.root / name for name in misnamed if (site.root / name).is_file())
+    return sorted(file for file in set(files) if not is_foreign(file.parent))
 
 
 def is_source(site: Site, top: Path, file: Path) -> bool:

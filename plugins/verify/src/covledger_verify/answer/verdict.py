@@ -306,8 +306,8 @@ def _unknown(assessment: Assessment) -> list[str]:
         )
     if rest := [path for path in unknown if path not in (*submodules, *unreadable, *large)]:
         reasons.append(
-            f"No runner measures {some(rest)}. Bring it into the build and the coverage settings. If it cannot run "
-            "here, accept it with a reason under `untested` in .covledger.toml."
+            f"No runner measures {some(rest)}. Bring it into the build and the coverage settings. If no test here can "
+            "measure it, as with a script, accept it with a reason under `untested` in .covledger.toml."
         )
     if unseen := assessment.paths("unseen"):
         reasons.append(f"Cannot tell whether a test loads {some(unseen)}, since a runner does not say what it reads.")
