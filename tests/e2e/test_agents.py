@@ -82,6 +82,54 @@ def test_the_stop_hook_shows_an_untested_change_once_even_if_it_was_committed(cl
     assert hook(cli, "claude", "Stop", stop_hook_active=False) == {}
 
 
+def test_the_stop_hook_names_its_base_and_blames_the_agent_for_no_pulled_commit(cli, project, tmp_path):
+    cli.run("setup", "claude", "--hooks")
+    project.commit({})
+    project.git("clone", "-q", ".", str(mate := tmp_path / "mate"))
+    project.git("remote", "add", "origin", str(mate))
+    hook(cli, "claude", "SessionStart")
+
+    def pull(name):
+        (mate / name).write_text("def late():\n    return 1\n")
+        project.git("-C", str(mate), "add", "-A")
+        project.git("-C", str(mate), "-c", "user.name=m", "-c", "user.email=m@example.test", "commit", "-qm", name)
+        project.git("pull", "-q", "--no-rebase", "--no-edit", "origin", "main")
+        return project.git("rev-parse", "origin/main").strip()
+
+    pull("first.py")
+    assert hook(cli, "claude", "Stop") == {}
+
+    project.commit({"fee.py": UNTESTED})
+    base = pull("second.py")
+    reason = hook(cli, "claude", "Stop")["reason"]
+    assert ("UNTESTED fee.py:4" in reason, "first.py" in reason, "second.py" in reason) == (True, False, False)
+    assert f'{{"base": "{base}"}}' in reason
+
+
+def test_the_stop_hook_follows_the_agent_into_a_worktree_and_out_of_the_repository(cli, project, tmp_path):
+    cli.run("setup", "claude", "--hooks")
+    project.commit({})
+    hook(cli, "claude", "SessionStart")
+    project.git("worktree", "add", "-q", "-b", "tax", str(other := tmp_path / "other"))
+    assert hook(cli, "claude", "Stop", cwd=str(other)) == {}
+
+    (other / "fee.py").write_text(UNTESTED)
+    project.git("-C", str(other), "commit", "-qam", "Add tax")
+    assert "UNTESTED fee.py:4" in hook(cli, "claude", "Stop", cwd=str(other))["reason"]
+
+    project.write("fee.py", CODE + "def tax(n):  # covledger: ignore too plain\n    return n + 1\n")
+    assert "fee.py:3 (too plain)" in hook(cli, "claude", "Stop", cwd=str(tmp_path))["systemMessage"]
+
+
+def test_a_session_that_makes_the_first_commit_answers_for_it(cli, repo):
+    cli.run("setup", "claude", "--hooks")
+    hook(cli, "claude", "SessionStart")
+    repo.commit({"fee.py": UNTESTED, "test_fee.py": TEST, "pytest.ini": "[pytest]\n", ".gitignore": "__pycache__\n"})
+    repo.commit({"README.md": "Fees\n"})
+
+    assert "UNTESTED fee.py:4" in hook(cli, "claude", "Stop")["reason"]
+
+
 def test_an_agent_that_edits_without_end_is_let_go(cli, project):
     cli.run("setup", "cursor", "--hooks")
     answers = []

@@ -1,6 +1,7 @@
 """What `setup --write` and `--hooks` do to a client's files."""
 
 import json
+import subprocess
 import tomllib
 
 import pytest
@@ -31,6 +32,21 @@ def test_what_the_file_had_stays_as_it_was_written(cli, repo, mark, ending):
     assert once.startswith(head + b'"servers": {' + ending.encode() + b'\t\t"covledger": {')
     assert once.endswith(tail)
     assert (file.read_bytes(), "has it already" in again.stdout) == (once, True)
+
+
+def test_the_launcher_puts_the_shells_tools_before_the_systems_and_after_the_clients_own(cli, tmp_path):
+    shells, clients = tmp_path / "node 22", tmp_path / "venv"
+    shells.mkdir()
+    cli.run("setup", "claude", "--write", PATH=f"{shells}:/usr/bin:/bin")
+    cli.run("setup", "claude", "--write", PATH="/usr/bin:/bin")
+    script = (cli.home / "launch/covledger").read_text().rpartition("exec ")[0] + 'echo "$PATH"'
+
+    def leading(path):
+        found = subprocess.check_output(["/bin/sh", "-c", script], env={"PATH": path}, text=True)
+        return found.partition(":/usr/bin")[0]
+
+    assert leading("/usr/bin:/bin") == str(shells)
+    assert leading(f"{clients}:/bin") == f"{clients}:{shells}"
 
 
 def test_codex_is_told_to_pass_on_the_allowed_variables_and_keeps_its_settings(cli, repo):

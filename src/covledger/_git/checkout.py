@@ -247,6 +247,11 @@ class Checkout:
         name = self._place.git.hash_name if isinstance(self._place.git, GitFolders) else "sha1"
         return hashlib.new(name, b"blob %d\0%b" % (len(text), text)).hexdigest()
 
+    def empty_tree(self) -> str:
+        """Git's id for the tree with no file, which is what a first commit is a change from."""
+        name = self._place.git.hash_name if isinstance(self._place.git, GitFolders) else "sha1"
+        return hashlib.new(name, b"tree 0\0").hexdigest()
+
     def source_ids(self, revision: Revision) -> Mapping[str, str]:
         """Path -> git blob id, for every file of a revision."""
         if not revision.edits:

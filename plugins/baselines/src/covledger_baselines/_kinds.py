@@ -18,6 +18,8 @@ def ref(context: Context, query: BaselineQuery) -> Baseline:
         )
     if name == "HEAD" and query.revision.commit is None:
         return at_commit(context, query, "ref", "the empty tree, as there is no commit yet", None)
+    if name == context.checkout.empty_tree():
+        return at_commit(context, query, "ref", "the empty tree", None)
     named = context.checkout.commit(name)
     base = merge_base(context.checkout, query.revision.commit, name, named)
     own = "the given commit" if name == named else name

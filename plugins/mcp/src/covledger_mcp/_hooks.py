@@ -3,42 +3,84 @@
 import contextlib
 import hashlib
 import json
+import os
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from attrs import evolve, frozen
+from attrs import Factory, define, evolve, frozen
 
-from covledger.api import Client, CovledgerError, Edits, Reply, find_worktree, invalid_argument, read_edits
+from covledger.api import (
+    Client,
+    CovledgerError,
+    Edits,
+    Reply,
+    Worktree,
+    find_worktree,
+    invalid_argument,
+    read_edits,
+    some,
+)
+
+from ._own_work import base_of_work, read_tips
 
 _MOST_HOLDS, _WAIT_SECONDS, _KEPT_SECONDS = 3, 1700, 30 * 86400
 _OPENING = (
-    "covledger has verified your change, and it is not tested. Do what `Next` says, or report this verdict as it is."
+    "covledger has verified the work in this checkout, and it is not tested. "
+    "Do what `Next` says, or report this verdict as it is."
 )
 
 
 @frozen
-class _Session:
-    base: str | None
+class _Checkout:
+    repository: str
+    tips: Sequence[str]
+    """The repository's commits when the session began."""
+    first: Edits
     settled: Edits
     """The tree as it was at the start, or when the agent last had an answer."""
+
+
+@define
+class _Session:
+    checkouts: dict[str, _Checkout] = Factory(dict)
+    """By their tops."""
     holds: int = 0
     """How often in a row its turn was kept from ending."""
 
 
+@frozen
+class _Answer:
+    verdict: str
+    text: str
+    new_waivers: Sequence[str] = ()
+
+
 def run_hook(client: Client, moment: str, name: str) -> None:
     event = _event()
-    folder = event.get("cwd") or next(iter(event.get("workspace_roots") or ()), client.repo)
+    worktrees = _worktrees([event["cwd"]] if event.get("cwd") else event.get("workspace_roots") or [client.repo])
+    id = next((event[key] for key in ("session_id", "conversation_id", "sessionId") if key in event), None)
+    key = hashlib.sha256(ascii(id or worktrees).encode()).hexdigest()[:24]
+    hook = _Hook(client, client.settings.home / "sessions" / key)
     output: dict[str, Any] = {}
+    if moment == "start":
+        hook.start(worktrees)
     # Cursor also calls it for a turn that a person has stopped.
-    if (worktree := find_worktree(folder)) and event.get("status", "completed") == "completed":
-        id = next((event[key] for key in ("session_id", "conversation_id", "sessionId") if key in event), "")
-        key = hashlib.sha256(ascii((id, worktree.root)).encode()).hexdigest()[:24]
-        hook = _Hook(client, worktree.root, client.settings.home / "sessions" / key)
-        output = hook.start() if moment == "start" else hook.stop(name)
+    elif event.get("status", "completed") == "completed":
+        output = hook.stop(worktrees, name)
     print(json.dumps(output))
+
+
+def _worktrees(folders: Sequence[str]) -> list[Worktree]:
+    found = list(filter(None, map(find_worktree, folders)))
+    named = os.environ.get("CLAUDE_PROJECT_DIR")
+    if project := find_worktree(named) if named else None:
+        # A stranger's repository, which the agent has only stepped into, is not ours to run.
+        return [each for each in found if each.repository == project.repository] or [project]
+    return found
 
 
 def _event() -> dict[str, Any]:
@@ -54,60 +96,90 @@ def _event() -> dict[str, Any]:
 
 
 class _Hook:
-    def __init__(self, client: Client, root: Path, file: Path) -> None:
-        self._client, self._root, self._file = client, root, file
+    def __init__(self, client: Client, file: Path) -> None:
+        self._client, self._file, self._session = client, file, _Session()
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            self._session = msgspec.json.decode(file.read_bytes(), type=_Session)
 
-    def start(self) -> dict[str, Any]:
+    def start(self, worktrees: Sequence[Worktree]) -> None:
         """A session that is resumed or compacted starts again, and keeps its base."""
-        if self._session() is None:
-            self._keep(_Session((edits := read_edits(self._root)).head, edits))
+        for each in worktrees:
+            if str(each.root) in self._session.checkouts:
+                continue
+            if self._tips_of(each) is not None:
+                self._join(each)
+            else:
+                edits = read_edits(each.root)
+                self._session.checkouts[str(each.root)] = _Checkout(each.repository, read_tips(each.root), edits, edits)
+            self._keep()
             # The run goes on in the daemon if it outlasts the call. The last hook reports any trouble.
             with contextlib.suppress(CovledgerError):
-                self._verify(base="HEAD", quick=True, no_mutants=True)
+                self._verify(each.root, base="HEAD", quick=True, no_mutants=True)
             self._sweep()
-        return {}
 
-    def stop(self, name: str) -> dict[str, Any]:
-        now = read_edits(self._root)
-        session = self._session() or _Session(now.head, Edits(now.head, "", ""))
-        if now == session.settled:
-            if session.holds:
-                self._keep(evolve(session, holds=0))
-            return {}
-        is_tested, text = self._answer(session.base)
-        is_held = not is_tested and session.holds < _MOST_HOLDS
-        self._keep(_Session(session.base, read_edits(self._root), session.holds + 1 if is_held else 0))
-        if is_held:
+    def stop(self, worktrees: Sequence[Worktree], name: str) -> dict[str, Any]:
+        """Of every checkout that the session has been in, wherever the agent stands now."""
+        session = self._session
+        for each in worktrees:
+            if str(each.root) not in session.checkouts:
+                self._join(each)
+        tops = [Path(top) for top in session.checkouts if Path(top, ".git").exists()]
+        answers = list(filter(None, map(self._judge, tops)))
+        text = "\n\n".join(each.text for each in answers if each.verdict != "tested")
+        session.holds = session.holds + 1 if text and session.holds < _MOST_HOLDS else 0
+        if session.checkouts:
+            self._keep()
+        if session.holds:
             return _holding(name, f"{_OPENING}\n\n{text}")
-        return {} if is_tested or name == "cursor" else {"systemMessage": f"covledger: {text}"}
+        if not text and (waived := [waiver for each in answers for waiver in each.new_waivers]):
+            text = f"Tested, but for what the change itself waives: {some(waived)}."
+        return {"systemMessage": f"covledger: {text}"} if text and name != "cursor" else {}
 
-    def _answer(self, base: str | None) -> tuple[bool, str]:
+    def _tips_of(self, worktree: Worktree) -> Sequence[str] | None:
+        known = self._session.checkouts.values()
+        return next((each.tips for each in known if each.repository == worktree.repository), None)
+
+    def _join(self, worktree: Worktree) -> None:
+        """A checkout whose start was not seen, such as a new worktree. All its edits count."""
+        tips, clean = self._tips_of(worktree), Edits(None, "", "")
+        tips = read_tips(worktree.root) if tips is None else tips
+        self._session.checkouts[str(worktree.root)] = _Checkout(worktree.repository, tips, clean, clean)
+
+    def _judge(self, root: Path) -> _Answer | None:
+        """`None` if there is no new work."""
+        known, now = self._session.checkouts[str(root)], read_edits(root)
+        if now == known.settled:
+            return None
+        base = now.head and base_of_work(root, now.head, known.tips)
+        is_idle = base == now.head and now in (evolve(known.first, head=base), Edits(base, "", ""))
+        answer = None if is_idle else self._answer(root, base)
+        # What the tests write is no new work. But an edit during the run makes it unknown, and has yet to be judged.
+        settled = read_edits(root) if answer and answer.verdict != "unknown" else now
+        self._session.checkouts[str(root)] = evolve(known, settled=settled)
+        return answer
+
+    def _answer(self, root: Path, base: str | None) -> _Answer:
         deadline = time.monotonic() + _WAIT_SECONDS
         try:
-            try:
-                reply = self._verify(base=base)
-            except CovledgerError as error:
-                if error.code not in ("unknown-ref", "no-merge-base"):
-                    raise
-                reply = self._verify()
+            reply = self._verify(root, base=base)
             while reply.envelope["data"].get("pending") and time.monotonic() < deadline:
-                reply = self._verify(run_id=reply.envelope["data"]["run_id"])
+                reply = self._verify(root, run_id=reply.envelope["data"]["run_id"])
         except CovledgerError as error:
-            return False, str(error)
-        return reply.envelope["data"]["verdict"] == "tested", reply.text
+            return _Answer("unknown", str(error))
+        data = reply.envelope["data"]
+        waived = [f"{each['subject']} ({each['reason']})" for each in data.get("waivers") or () if each.get("is_new")]
+        # The default base may be a later commit, which would hide the agent's earlier ones.
+        asked = json.dumps({"base": base})
+        again = f"\nWhen you verify again, keep this base: verify_change with {asked}." if base else ""
+        return _Answer(data["verdict"], reply.text + again, waived)
 
-    def _verify(self, **arguments: object) -> Reply:
-        return self._client.call("verify_change", {"repo_path": str(self._root), **arguments})
+    def _verify(self, root: Path, **arguments: object) -> Reply:
+        return self._client.call("verify_change", {"repo_path": str(root), **arguments})
 
-    def _session(self) -> _Session | None:
-        with contextlib.suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self._file.read_bytes(), type=_Session)
-        return None
-
-    def _keep(self, session: _Session) -> None:
+    def _keep(self) -> None:
         self._client.settings.make_home()
         self._file.parent.mkdir(exist_ok=True)
-        self._file.write_bytes(msgspec.json.encode(session))
+        self._file.write_bytes(msgspec.json.encode(self._session))
 
     def _sweep(self) -> None:
         for file in self._file.parent.iterdir():

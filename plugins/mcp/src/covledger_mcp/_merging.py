@@ -85,7 +85,7 @@ def _in_json(text: str, keys: Sequence[str], update: Update) -> str:
 
     for depth, key in enumerate(keys, 1):
         if not isinstance(value, dict):
-            raise ValueError(f"what holds `{key}` is no object")
+            raise ValueError(f"there is no JSON object to add `{key}` to")
         members = list(_members(plain, start))
         if own := [each for each in members if each[0] == key]:
             _, value, start, end = own[-1]

@@ -45,6 +45,11 @@ def write_setup(client: Client, name: str, toolsets: Sequence[str], *, hooks: bo
     for file, is_new in write_files(client, name, server, limits, hooks=hooks):
         print(printable(f"Wrote {file}." if is_new else f"{file} has it already."))
     print("Restart the client. A teammate who has your commit of this needs only to install covledger.")
+    if (worktree := find_worktree(client.repo)) is None:
+        print("This folder is in no git repository, so nothing can be verified until you run `git init`.")
+    elif worktree.root != Path(client.repo).resolve():
+        top = f"If you open it at {worktree.root}, run this there instead."
+        print(printable(f"A client reads these files only when it is opened in this folder. {top}"))
     if copied := server.get("env"):
         print(f"It has this shell's {', '.join(copied)}. Before you commit it, check that the team can use the same.")
     if name == "codex":

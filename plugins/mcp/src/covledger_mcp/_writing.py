@@ -1,6 +1,7 @@
 """`setup --write`: a client's files, in a form that names no path of this machine."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ FIND = (
     'command -v covledger || echo covledger)"'
 )
 _START_SECONDS, _STOP_SECONDS = 90, 1800
+_OF_THE_SYSTEM = "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"
 
 
 def write_files(
@@ -29,7 +31,8 @@ def write_files(
     if hooks or _has_hooks(folder / form.hooks_file):
         updates[form.hooks_file] = _hooks(name, hook_words, server.get("env", {}))
     texts = {folder / file: merged(folder / file, wanted) for file, wanted in updates.items()}
-    _write(launcher := client.settings.home / "launch/covledger", _launcher(client), 0o700)
+    launcher = client.settings.home / "launch/covledger"
+    _write(launcher, _launcher(client, _folders_in(launcher)), 0o700)
     launcher.chmod(0o755)
     return [(file, _write(file, text, 0o777)) for file, text in texts.items()]
 
@@ -95,7 +98,14 @@ def _hooks(name: str, words: Sequence[str], env: Mapping[str, str]) -> dict[tupl
     return updates
 
 
-def _launcher(client: Client) -> bytes:
+def _folders_in(launcher: Path) -> list[str]:
+    """One launcher serves every project, so it keeps the folders that an earlier shell had."""
+    text = os.fsdecode(launcher.read_bytes()) if launcher.is_file() else ""
+    listed = re.findall(r"(?ms)^for folder in (.*?); do$", text)
+    return [each for each in shlex.split("".join(listed)) if Path(each).is_dir()]
+
+
+def _launcher(client: Client, earlier: Sequence[str]) -> bytes:
     """An editor that is started from the desktop has a bare PATH, with neither covledger nor the project's tools."""
     worktree = find_worktree(client.repo)
     own = [
@@ -104,12 +114,21 @@ def _launcher(client: Client) -> bytes:
     ]
     folders = [Path(each) for each in os.environ.get("PATH", "").split(os.pathsep)]
     general = [str(each) for each in folders if each.is_absolute() and not any(map(each.is_relative_to, own))]
+    # A system's tool must not hide the version that the shell has, nor the shell's one that the client has.
+    ordered = sorted(dict.fromkeys([*general, *earlier]), key=lambda each: each in _OF_THE_SYSTEM)
     lines = [
         "#!/bin/sh",
         "# Written by `covledger setup --write`, for the clients that it has set up.",
-        f"for folder in {shlex.join(general)}; do",
-        '  case ":$PATH:" in *":$folder:"*) ;; *) PATH="$PATH:$folder" ;; esac',
+        "ahead= rest=${PATH:+$PATH:}",
+        'while [ -n "$rest" ]; do',
+        f'  case "${{rest%%:*}}" in {"|".join(_OF_THE_SYSTEM)}) break ;; esac',
+        '  ahead="$ahead${rest%%:*}:" rest=${rest#*:}',
         "done",
+        f"for folder in {shlex.join(ordered)}; do",
+        '  case ":$ahead" in *":$folder:"*) ;; *) ahead="$ahead$folder:" ;; esac',
+        "done",
+        "PATH=$ahead$rest",
+        'export PATH="${PATH%:}"',
         f'exec {shlex.join(own_command())} "$@"',
     ]
     return os.fsencode("\n".join([*lines, ""]))
