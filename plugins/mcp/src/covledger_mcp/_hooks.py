@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from attrs import Factory, define, evolve, frozen
+from attrs import evolve, frozen
 
 from covledger.api import (
     Client,
@@ -42,14 +42,8 @@ class _Checkout:
     first: Edits
     settled: Edits
     """The tree as it was at the start, or when the agent last had an answer."""
-
-
-@define
-class _Session:
-    checkouts: dict[str, _Checkout] = Factory(dict)
-    """By their tops."""
     holds: int = 0
-    """How often in a row its turn was kept from ending."""
+    """How often in a row it has kept the turn from ending."""
 
 
 @frozen
@@ -97,20 +91,22 @@ def _event() -> dict[str, Any]:
 
 class _Hook:
     def __init__(self, client: Client, file: Path) -> None:
-        self._client, self._file, self._session = client, file, _Session()
+        self._client, self._file = client, file
+        # Those of the session, by their tops.
+        self._checkouts: dict[str, _Checkout] = {}
         with contextlib.suppress(OSError, msgspec.DecodeError):
-            self._session = msgspec.json.decode(file.read_bytes(), type=_Session)
+            self._checkouts = msgspec.json.decode(file.read_bytes(), type=dict[str, _Checkout])
 
     def start(self, worktrees: Sequence[Worktree]) -> None:
         """A session that is resumed or compacted starts again, and keeps its base."""
         for each in worktrees:
-            if str(each.root) in self._session.checkouts:
+            if str(each.root) in self._checkouts:
                 continue
             if self._tips_of(each) is not None:
                 self._join(each)
             else:
                 edits = read_edits(each.root)
-                self._session.checkouts[str(each.root)] = _Checkout(each.repository, read_tips(each.root), edits, edits)
+                self._checkouts[str(each.root)] = _Checkout(each.repository, read_tips(each.root), edits, edits)
             self._keep()
             # The run goes on in the daemon if it outlasts the call. The last hook reports any trouble.
             with contextlib.suppress(CovledgerError):
@@ -119,43 +115,44 @@ class _Hook:
 
     def stop(self, worktrees: Sequence[Worktree], name: str) -> dict[str, Any]:
         """Of every checkout that the session has been in, wherever the agent stands now."""
-        session = self._session
         for each in worktrees:
-            if str(each.root) not in session.checkouts:
+            if str(each.root) not in self._checkouts:
                 self._join(each)
-        tops = [Path(top) for top in session.checkouts if Path(top, ".git").exists()]
+        tops = [Path(top) for top in self._checkouts if Path(top, ".git").exists()]
         answers = list(filter(None, map(self._judge, tops)))
         text = "\n\n".join(each.text for each in answers if each.verdict != "tested")
-        session.holds = session.holds + 1 if text and session.holds < _MOST_HOLDS else 0
-        if session.checkouts:
+        if tops:
             self._keep()
-        if session.holds:
+        if any(self._checkouts[str(top)].holds for top in tops):
             return _holding(name, f"{_OPENING}\n\n{text}")
         if not text and (waived := [waiver for each in answers for waiver in each.new_waivers]):
             text = f"Tested, but for what the change itself waives: {some(waived)}."
         return {"systemMessage": f"covledger: {text}"} if text and name != "cursor" else {}
 
     def _tips_of(self, worktree: Worktree) -> Sequence[str] | None:
-        known = self._session.checkouts.values()
+        known = self._checkouts.values()
         return next((each.tips for each in known if each.repository == worktree.repository), None)
 
     def _join(self, worktree: Worktree) -> None:
         """A checkout whose start was not seen, such as a new worktree. All its edits count."""
         tips, clean = self._tips_of(worktree), Edits(None, "", "")
         tips = read_tips(worktree.root) if tips is None else tips
-        self._session.checkouts[str(worktree.root)] = _Checkout(worktree.repository, tips, clean, clean)
+        self._checkouts[str(worktree.root)] = _Checkout(worktree.repository, tips, clean, clean)
 
     def _judge(self, root: Path) -> _Answer | None:
         """`None` if there is no new work."""
-        known, now = self._session.checkouts[str(root)], read_edits(root)
+        known, now = self._checkouts[str(root)], read_edits(root)
         if now == known.settled:
+            self._checkouts[str(root)] = evolve(known, holds=0)
             return None
         base = now.head and base_of_work(root, now.head, known.tips)
         is_idle = base == now.head and now in (evolve(known.first, head=base), Edits(base, "", ""))
         answer = None if is_idle else self._answer(root, base)
         # What the tests write is no new work. But an edit during the run makes it unknown, and has yet to be judged.
-        settled = read_edits(root) if answer and answer.verdict != "unknown" else now
-        self._session.checkouts[str(root)] = evolve(known, settled=settled)
+        after = read_edits(root) if answer else now
+        settled = now if answer and answer.verdict == "unknown" and after.tracked != now.tracked else after
+        is_held = answer and answer.verdict != "tested" and known.holds < _MOST_HOLDS
+        self._checkouts[str(root)] = evolve(known, settled=settled, holds=known.holds + 1 if is_held else 0)
         return answer
 
     def _answer(self, root: Path, base: str | None) -> _Answer:
@@ -179,7 +176,7 @@ class _Hook:
     def _keep(self) -> None:
         self._client.settings.make_home()
         self._file.parent.mkdir(exist_ok=True)
-        self._file.write_bytes(msgspec.json.encode(self._session))
+        self._file.write_bytes(msgspec.json.encode(self._checkouts))
 
     def _sweep(self) -> None:
         for file in self._file.parent.iterdir():
