@@ -198,7 +198,8 @@ def test_type_tests_count(project, repo):
     answer = host.call("run_tests")
 
     assert (counts(answer), answer["problems"]) == ({"passed": 1, "failed": 1, "total": 2}, [])
-    assert "Not a number" in by_id(answer["failures"])["a.test-d.ts::wrong"]["message"]
+    failure = by_id(answer["failures"])["a.test-d.ts::wrong"]
+    assert ("Not a number" in failure["message"], failure["location"]) == (True, "a.test-d.ts:3")
 
 
 def stopping(statement):

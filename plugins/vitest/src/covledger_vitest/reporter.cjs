@@ -26,8 +26,16 @@ class Reporter {
       if (file.meta?.typecheck || project.config.browser?.enabled) reportAfterwards(project, file);
     }
     const ignored = modules[0]?.project.vitest.config.dangerouslyIgnoreUnhandledErrors;
-    for (const error of ignored ? [] : errors) problem(error?.type ?? 'Unhandled error', error);
+    for (const error of ignored ? [] : errors) problem(error?.type ?? 'Unhandled error', withStack(error));
   }
+}
+
+/** A type error has its place in `stacks` alone. */
+function withStack(error) {
+  if (error?.stacks && !error.stack) {
+    error.stack = error.stacks.map(({ file, line, column }) => `    at ${file}:${line}:${column}`).join('\n');
+  }
+  return error;
 }
 
 /** Type tests and browser tests. All of such a file has run, whatever was selected in it. */
@@ -36,7 +44,10 @@ function reportAfterwards(project, file) {
   unit.whole = true;
   unit.noteOpaque();
   if (tasks.load(unit, file, project.config.testNamePattern, separatorOf(project))) {
-    for (const task of tasks.ids.keys()) tasks.report(task);
+    for (const task of tasks.ids.keys()) {
+      task.result?.errors?.forEach(withStack);
+      tasks.report(task);
+    }
     tasks.finish(file);
   }
   unit.log('closed');

@@ -93,7 +93,7 @@ def _problem(
         cause, remedy = f"{name} is not in any node_modules that {node} (Node {version}) can see.", f"Run {install}."
     elif (major := runner.version.partition(".")[0]).isdecimal() and int(major) < tool.oldest:
         cause = f"{name} {runner.version} is installed for {node}, and covledger needs {tool.oldest} or later."
-        remedy = "Upgrade it, or register the project's test command with register_test_command."
+        remedy = "Upgrade it, or register the project's test command with `covledger commands register`."
     elif (least := _least_node(runner)) and _numbers(version) < _numbers(least):
         cause = f"{name} {runner.version} needs Node {least} or later, and {node} is Node {version}."
         remedy = f"Put a newer Node first on PATH, as `nvm install {_numbers(least)[0]}` does."

@@ -38,7 +38,7 @@ def untried(tool: NodeTool, version: str, errors: Iterable[str]) -> CovledgerErr
         return None
     first = next(iter(errors), "it gave no result").partition("\n")[0][:300]
     cause = f"covledger knows {tool.package} up to version {tool.newest}, and could not run {version}: {first}"
-    remedy = "Upgrade covledger, or register the project's test command with register_test_command."
+    remedy = "Upgrade covledger, or register the project's test command with `covledger commands register`."
     return CovledgerError("runner-unavailable", cause, remedy)
 
 

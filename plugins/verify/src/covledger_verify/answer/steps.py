@@ -5,8 +5,8 @@ import re
 from .records import Gap, ThinTest, Verification
 
 _VERBS = (
-    "Accept|Add|Ask|Bring|Check|Cover|Do|Fix|Give|If|Install|Let|List|Make|Name|Pass|Register|Remove|Repair|Run|Set"
-    "|Start|Use|Verify|Waive|Whoever"
+    "Accept|Add|Ask|Bring|Check|Cover|Do|Fix|Give|If|Install|Let|List|Make|Name|Pass|Put|Register|Remove|Repair|Run|Set"
+    "|Start|Upgrade|Use|Verify|Waive|Whoever"
 )
 _REMEDY = rf"\. ((?:{_VERBS}) .+?)(?: \[[a-z-]+\])?$"
 
@@ -56,6 +56,8 @@ def _for_reason(reason: str) -> str:
         return "Add a test, or run `covledger doctor` to see which tests the runner finds."
     if remedy := re.search(_REMEDY, " ".join(reason.split())):
         return remedy[1]
+    if place := re.match(r"[\w ]+ at (\S+:\d+): ", reason):
+        return f"Fix the error at {place[1]}, then verify again."
     return "Run the project's own test command to see this in full, and `covledger doctor` if that passes."
 
 
