@@ -18,8 +18,12 @@ def run(*argv: object) -> int:
 def measured(pytest: list[str]) -> int:
     shutil.rmtree(ROOT / ".coverage.data", ignore_errors=True)
     (ROOT / "coverage.lcov").unlink(missing_ok=True)
+    os.environ["MEASURED_CHECKOUT"] = str(ROOT)
+    sources = ",".join(map(str, [ROOT / "src", *ROOT.glob("plugins/*/src")]))
     return (
         run("coverage", "run", "-m", *pytest)
+        # This adds the files that no test has loaded.
+        or run("coverage", "run", f"--source={sources}", "-m", "string")
         or run("coverage", "combine", "--quiet")
         or run("coverage", "lcov", "-o", "coverage.lcov")
     )
