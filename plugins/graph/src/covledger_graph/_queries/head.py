@@ -36,11 +36,13 @@ class Head:
         self.files = {path: self.items[file.linked.ids[0]] for path, file in files.items()}
         self._references = [each for each in self.ranked if not each.path]
         self._places = {item.id: place for place, item in enumerate(self.ranked)}
+        self.last_walk: dict[tuple[Item, ...], list[Item]] = {}
+        """Some nodes and all that depend on them. A brief answer is made several times over."""
 
     def with_links(self, links: Sequence[Link]) -> "Head":
         """A copy that has them too, each in place of any with the same ends and kind."""
         new, replaced = copy.copy(self), {(link.source, link.target, link.kind) for link in links}
-        new.outgoing, new.incoming = dict(self.outgoing), dict(self.incoming)
+        new.outgoing, new.incoming, new.last_walk = dict(self.outgoing), dict(self.incoming), {}
         for side, ends in (
             (new.outgoing, [each.source for each in links]),
             (new.incoming, [each.target for each in links]),

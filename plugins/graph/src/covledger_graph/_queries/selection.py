@@ -93,18 +93,21 @@ def _on_loading(head: Head, query: Query, own: Sequence[Item]) -> list[Item]:
     return [each for each in callers if each.kind not in CALLABLE and each.path in head.core]
 
 
-def _dependants(head: Head, query: Query, own: Sequence[Item]) -> Iterator[Item]:
+def _dependants(head: Head, query: Query, own: Sequence[Item]) -> Sequence[Item]:
     """Nearest first."""
-    waiting, seen = list(own), set(own)
-    for item in waiting:
-        yield item
-        query.check()
-        if len(seen) > _MOST_VISITS:
-            query.gap("walk_cut", f"The search for tests stopped at {_MOST_VISITS:,} nodes, so some are missing.")
-            return
-        new = [each for each in dict.fromkeys(_users(head, item)) if each not in seen]
-        waiting += new
-        seen.update(new)
+    if (found := head.last_walk.get(tuple(own))) is None:
+        found, seen = list(own), set(own)
+        for item in found:
+            query.check()
+            if len(seen) > _MOST_VISITS:
+                break
+            new = [each for each in dict.fromkeys(_users(head, item)) if each not in seen]
+            found += new
+            seen.update(new)
+        head.last_walk = {tuple(own): found}
+    if len(found) > _MOST_VISITS:
+        query.gap("walk_cut", f"The search for tests stopped at {_MOST_VISITS:,} nodes, so some are missing.")
+    return found
 
 
 def _users(head: Head, item: Item) -> Iterator[Item]:
