@@ -15,13 +15,14 @@ T = TypeVar("T")
 
 SECONDS, PAGE_SIZE, _MOST_GAPS, _MOST_LINKS = 5, 25, 50, 102
 _BRIEF_GAPS, _BRIEF_LINKS = 6, 3
+_LATE_SHARE = 0.7
 _URI = re.compile(r"covledger://([\w-]{16,128})/([a-z-]+)/([\w-]{1,6000})", re.ASCII)
 
 
 class Call:
     def __init__(self, seconds: float = SECONDS) -> None:
         self.cancelled = self.is_brief = False
-        self._deadline = time.monotonic() + seconds
+        self._deadline, self._late = time.monotonic() + seconds, time.monotonic() + _LATE_SHARE * seconds
         self._start, self._request, self._build = 0, "", ""
         self.begin(PAGE_SIZE)
 
@@ -77,6 +78,9 @@ class Call:
     def link(self, kind: str, id: str) -> None:
         if len(self.links) < (_BRIEF_LINKS if self.is_brief else _MOST_LINKS):
             self.links[kind, id] = None
+
+    def is_late(self) -> bool:
+        return time.monotonic() > self._late
 
     def check(self) -> None:
         if self.cancelled:

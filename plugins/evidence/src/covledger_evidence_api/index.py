@@ -174,6 +174,9 @@ class Query(Protocol):
     def link(self, kind: str, id: str) -> None:
         """Name a resource."""
 
+    def is_late(self) -> bool:
+        """Whether most of its time is spent, so that a search which the answer can do without should end."""
+
     def check(self) -> None:
         """Raises once the call has timed out or been cancelled. Call it in long loops."""
 

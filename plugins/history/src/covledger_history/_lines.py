@@ -48,6 +48,8 @@ def _follow(past: Past, query: Query, line: Blamed) -> Written | None:
     last_changed = None
     for _ in range(_MOST_STEPS):
         query.check()
+        if query.is_late():
+            return None
         if not (parents := past.commit(line.sha).parents):
             return Written(line.sha, last_changed) if past.is_root(line.sha) else None
         if (earlier := _earlier(past, parents[0], line)) is None:

@@ -24,6 +24,16 @@ class Origin:
     trust: Trust
 
 
+class _LateError(Exception):
+    pass
+
+
+def _check(query: Query) -> None:
+    query.check()
+    if query.is_late():
+        raise _LateError
+
+
 class Origins:
     def __init__(self, past: Past) -> None:
         self._past, self._index = past, past.index
@@ -34,7 +44,13 @@ class Origins:
     def of(self, query: Query, sha: str, entity: Place) -> Origin | None:
         """`None` if git does not show it, as in a shallow clone."""
         if (key := (sha, entity.id)) not in self._found:
-            found = self._dig(query, sha, entity)
+            try:
+                found = self._dig(query, sha, entity)
+            except _LateError:
+                query.gap(
+                    "origin_unknown", "Its history is too long to search in one call, so snapshots stand in for it."
+                )
+                return None
             self._found = dict(list(self._found.items())[-_MOST_KEPT:]) | {key: found}
             return found
         return self._found.get(key)
@@ -58,7 +74,7 @@ class Origins:
     def _first_with(self, query: Query, sha: str, entity: Place) -> tuple[str, Entity] | None:
         """The oldest commit that has it under this name, in this file."""
         for each in _digging.touching(self._index, sha, entity.path, _names(entity)):
-            query.check()
+            _check(query)
             if found := self._find(each, entity):
                 return each, found
         return None
@@ -72,7 +88,7 @@ class Origins:
     def _entities(self, query: Query, sha: str, paths: Iterable[str]) -> dict[str, Entity]:
         found: dict[str, Entity] = {}
         for path in paths:
-            query.check()
+            _check(query)
             if (text := self._text(sha, path)) is not None:
                 found |= {each.id: each for each in self._parsed(path, text)}
         return found

@@ -46,7 +46,10 @@ class Reader:
             written = follow_lines(self.past, query, path, lines)
             self._written = dict(list(self._written.items())[-_MOST_KEPT:]) | {(path, lines): written}
         if written is None:
-            query.gap("origin_unknown", "Git does not show which commit introduced it. The clone may be shallow.")
+            query.gap(
+                "origin_unknown",
+                "Git did not show its first commit. The clone is shallow, or the history too long for one call.",
+            )
             return None
         later = self.story(written.last_changed, tuple(names)) if written.last_changed else None
         return LineOrigin(self.story(written.introduced, tuple(names)), later)
