@@ -9,6 +9,7 @@ from attrs import frozen
 
 if TYPE_CHECKING:
     from contextlib import AbstractAsyncContextManager
+    from pathlib import Path
 
     from .._coverage.model import FileCoverage
     from .._coverage.report import Report
@@ -123,6 +124,8 @@ class Runner:
     """How a Makefile starts it, such as `lua test.lua`. The options there that are `is_kept` apply to every run."""
     mutates: str | None = None
     """The harness that runs its tests against mutants. Without one, its statements are not judged."""
+    other_commands: Callable[[Path], Iterable[str]] | None = None
+    """Given a project's top: the command lines of its language's own task runners, which count like a Makefile's."""
 
 
 @frozen

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from attrs import Factory, evolve, frozen
 
+from covledger_python_api.recipes import read_python_recipes
 from covledger_testrun_api.recipes import UNKNOWN, Recipe, read_recipes, read_text
 
 SETTINGS = "DJANGO_SETTINGS_MODULE"
@@ -44,7 +45,7 @@ def _is_check(arguments: Sequence[str]) -> bool:
 
 def declared(folder: Path) -> list[Command]:
     """Those of the first file that runs tests."""
-    for recipe in read_recipes(folder):
+    for recipe in (*read_recipes(folder), *read_python_recipes(folder)):
         found = [each for each in _of_recipe(folder, recipe) if _is_whole(folder, each)]
         if not all(each.is_check for each in found):
             return found

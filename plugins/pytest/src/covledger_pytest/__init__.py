@@ -43,4 +43,11 @@ def covledger_runners() -> Iterator[Runner]:
         typed_as="pytest",
         traces="python",
         mutates="python",
+        other_commands=_other_commands,
     )
+
+
+def _other_commands(folder: Path) -> list[str]:
+    from covledger_python_api.recipes import read_python_recipes
+
+    return [line for recipe in read_python_recipes(folder) for line in recipe.lines]

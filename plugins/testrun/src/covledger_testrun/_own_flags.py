@@ -1,4 +1,4 @@
-"""The flags that a project's Makefile or tox gives its runner, without which the tests would be fewer or laxer."""
+"""The flags that a project's test command gives its runner, without which the tests would be fewer or laxer."""
 
 import re
 import shlex
@@ -20,7 +20,8 @@ def own_flags(runner: Runner, folder: Path) -> list[str]:
     if not runner.typed_as:
         return []
     start = re.compile(rf"(?:^|[\s/]){re.escape(runner.typed_as)}(?=\s|$)([^;&|<>]*)")
-    for line in (line for recipe in read_recipes(folder) for line in recipe.lines):
+    lines = [line for recipe in read_recipes(folder) for line in recipe.lines]
+    for line in (*lines, *(runner.other_commands(folder) if runner.other_commands else ())):
         if (found := start.search(line)) and not _ELSEWHERE.search(line[: found.start()]):
             try:
                 flags = list(_kept(runner, shlex.split(found[1], comments=True)))
