@@ -282,6 +282,7 @@ def test_a_signal_interrupts_queries_and_closes_the_stores(cli, slow_plugin, ser
     assert (cli.home / "daemon.lock").exists()
 
 
+@pytest.mark.second_tier
 def test_stop_ends_a_daemon_that_hangs(cli):
     pid = cli.daemon().pid
     os.kill(pid, signal.SIGSTOP)

@@ -117,6 +117,7 @@ def test_a_much_used_store_is_opened_anew_and_its_users_notice_nothing(make_host
 
 
 @pytest.mark.usefixtures("quick_daemon")
+@pytest.mark.second_tier
 def test_killing_the_daemon_during_imports_loses_nothing_acknowledged_and_leaves_no_half(cli, repo):
     rng, acknowledged = random.Random(0), []
     paths = [f"m{n}.py" for n in range(300)]

@@ -10,6 +10,7 @@ import random
 import re
 
 import hypothesis
+import pytest
 import schemathesis
 from schemathesis.checks import not_a_server_error
 from schemathesis.core.failures import FailureGroup
@@ -94,6 +95,7 @@ def closed(schema):
     return record | {key: each if key == "requestBody" else closed(each) for key, each in schema.items()}
 
 
+@pytest.mark.second_tier
 def test_generated_requests_get_no_500_and_answers_that_fit_the_document(cli, repo, served):
     document = closed(cli.http("GET", "/openapi.json").json())
     del document["security"]  # Or the invalid requests would be spent on leaving out the token.

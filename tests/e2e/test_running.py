@@ -159,6 +159,7 @@ def test_killing_the_daemon_kills_its_runs_and_the_next_one_starts_the_queue(cli
 
 
 @pytest.mark.usefixtures("quick_daemon")
+@pytest.mark.second_tier
 def test_twenty_kills_of_a_busy_queue_lose_no_run_and_repeat_none(cli, tmp_path):
     cli.env |= {"COVLEDGER_RUN_CONCURRENCY": "2", "COVLEDGER_RUN_RETENTION": "10000"}
     log, moments, acknowledged = tmp_path / "log", random.Random(3), {}

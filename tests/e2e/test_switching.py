@@ -117,6 +117,7 @@ def evidence(host):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.second_tier
 def test_each_plugin_can_be_switched_off_and_on(make_host, repo, tmp_path):
     host = make_host(repo, STANDARD)
     reads = populate(host, repo, tmp_path)

@@ -101,6 +101,7 @@ WORKSPACE = {
 }
 
 
+@pytest.mark.second_tier
 def test_doctests_programs_and_other_members_all_count_and_only_what_a_change_reaches_runs(make_host, repo):
     repo.commit(WORKSPACE)
     host = make_host(repo)

@@ -264,6 +264,7 @@ def test_a_copy_that_cannot_be_written_loses_nothing(make_host, repo, aged, drif
     assert len(history_of(make_host(repo))) == len(aged) + 1
 
 
+@pytest.mark.second_tier
 def test_a_kill_at_any_moment_of_a_pass_loses_nothing(cli, make_host, repo, aged, scratch_home, tmp_path):
     rng, folder = random.Random(0), next(scratch_home.glob("projects/*"))
     make_host(repo, []).close()

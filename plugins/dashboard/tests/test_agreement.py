@@ -50,6 +50,7 @@ def steps(rng):
 
 
 @pytest.mark.timeout(120 + 15 * STEPS)
+@pytest.mark.second_tier
 def test_the_page_has_the_verdict_of_the_command_after_every_edit_hang_crash_and_repair(cli, repo):
     repo.commit({"a.py": CODE, "test_a.py": TESTS, ".gitignore": "__pycache__\n"})
     cli.http("POST", "/api/verify", {"python": sys.executable})

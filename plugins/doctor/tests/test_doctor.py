@@ -75,6 +75,7 @@ def test_damage_that_no_query_has_met_is_found(cli, repo, make_host, make_repo):
     assert "covledger restore" in checks["stores"]["fix"]
 
 
+@pytest.mark.second_tier
 def test_a_daemon_that_differs_or_hangs_is_reported_and_left_alone(cli):
     pid = cli.daemon().pid
 

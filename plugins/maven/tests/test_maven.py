@@ -84,6 +84,7 @@ KINDS = junit(
 )
 
 
+@pytest.mark.second_tier
 def test_every_way_to_fail_is_named_and_placed(make_host, repo):
     setup = '@BeforeAll static void start() { throw new IllegalStateException("no database"); }', "@Test void a() {}"
     repo.commit({**SHOP, f"{TESTS}/KindsTest.java": KINDS, f"{TESTS}/SetupTest.java": junit("SetupTest", *setup)})

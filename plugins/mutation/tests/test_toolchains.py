@@ -209,7 +209,9 @@ def test_rust_compiles_its_mutants_once_in_a_copy(rust_project, repo):
 
 
 @LATER
-@pytest.mark.parametrize("versions", ["pytest7", "pytest8", "newest"])
+@pytest.mark.parametrize(
+    "versions", [pytest.param("pytest7", marks=LATER), pytest.param("pytest8", marks=LATER), "newest"]
+)
 def test_each_python_and_pytest_forks_its_trials(project, versions):
     need((python := MATRIX / versions / "bin/python").exists(), "the environments that scripts/pythons.py makes")
     shop = project({"pytest.ini": "[pytest]\naddopts = -n 2 --cov --reruns 1\n"})

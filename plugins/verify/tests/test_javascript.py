@@ -222,7 +222,7 @@ def scripted(made, script, **manifest):
 
 
 TAX = {path: text for path, text in SHOP.items() if re.search(r"git|tax", path)}
-BOTH = pytest.mark.parametrize(("runner", "version"), [("jest", "30"), ("vitest", "5")])
+BOTH = pytest.mark.parametrize(("runner", "version"), [("jest", "30"), later("vitest", "5")])
 RUN = {"jest": "jest", "vitest": "vitest run --globals"}
 
 
@@ -504,7 +504,7 @@ def test_a_test_that_may_fail_or_skips_itself_covers_nothing(shop, runner, versi
     assert gaps(made.verify()) == {("src/sums.js", 6), ("src/sums.js", 9)}
 
 
-@pytest.mark.parametrize(("runner", "version"), [("jest", "typescript"), ("vitest", "5")])
+@pytest.mark.parametrize(("runner", "version"), [later("jest", "typescript"), ("vitest", "5")])
 def test_a_changed_re_export_is_tested_only_if_a_test_loads_it(shop, runner, version):
     barrel = "export { a } from './both';\n"
     files = {
