@@ -43,7 +43,8 @@ def scratch_home(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.M
     """COVLEDGER_HOME for this test, with the developer's own covledger and git settings out of the way."""
     for name in [name for name in os.environ if name.startswith(("COVLEDGER_", "COVERAGE_MCP_", "GIT_"))]:
         monkeypatch.delenv(name)
-    for name in PIPELINE:
+    # The flags of the pytest that runs this test are not for those that it starts.
+    for name in (*PIPELINE, "PYTEST_ADDOPTS"):
         monkeypatch.delenv(name, raising=False)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("COVLEDGER_HOME", str(home))
