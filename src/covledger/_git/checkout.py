@@ -244,13 +244,15 @@ class Checkout:
         return stored == self.blob_id(text.replace(b"\r\n", b"\n"))
 
     def blob_id(self, text: bytes) -> str:
-        name = self._place.git.hash_name if isinstance(self._place.git, GitFolders) else "sha1"
-        return hashlib.new(name, b"blob %d\0%b" % (len(text), text)).hexdigest()
+        return self._object_id(b"blob", text)
 
     def empty_tree(self) -> str:
         """Git's id for the tree with no file, which is what a first commit is a change from."""
+        return self._object_id(b"tree", b"")
+
+    def _object_id(self, kind: bytes, content: bytes) -> str:
         name = self._place.git.hash_name if isinstance(self._place.git, GitFolders) else "sha1"
-        return hashlib.new(name, b"tree 0\0").hexdigest()
+        return hashlib.new(name, b"%b %d\0%b" % (kind, len(content), content)).hexdigest()
 
     def source_ids(self, revision: Revision) -> Mapping[str, str]:
         """Path -> git blob id, for every file of a revision."""

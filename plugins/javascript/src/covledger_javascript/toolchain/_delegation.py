@@ -95,7 +95,7 @@ def _read(request: _Request, words: Sequence[str]) -> _Request:
 def _wanted(request: _Request, top: Path, packages: Sequence[Path]) -> list[Path]:
     chosen = {each for selector in request.chosen or ["*"] for each in _selected(selector, top, packages)}
     left_out = {each for selector in request.left_out for each in _selected(selector, top, packages)}
-    return [each for each in packages if each in chosen - left_out]
+    return [each for each in packages if each in chosen and each not in left_out]
 
 
 def _selected(selector: str, top: Path, packages: Sequence[Path]) -> set[Path]:
@@ -104,10 +104,10 @@ def _selected(selector: str, top: Path, packages: Sequence[Path]) -> set[Path]:
     pattern = re.sub(r"\^?\.\.\.\^?|\[.*\]|[{}]", "", selector).removeprefix("./").rstrip("/") or "*"
     named = {each for each in packages if _fits(pattern, top, each)}
     found = set() if "^" in selector else set(named)
+    needs = needs_of(packages) if "..." in selector else {}
     if selector.endswith("..."):
-        found |= _reached(named, needs_of(packages))
+        found |= _reached(named, needs)
     if selector.startswith("..."):
-        needs = needs_of(packages)
         found |= _reached(named, {each: [user for user in packages if each in needs[user]] for each in packages})
     return found
 
