@@ -121,6 +121,22 @@ def test_the_stop_hook_follows_the_agent_into_a_worktree_and_out_of_the_reposito
     assert "fee.py:3 (too plain)" in hook(cli, "claude", "Stop", cwd=str(tmp_path))["systemMessage"]
 
 
+def test_the_stop_hook_names_once_a_branch_that_was_committed_to_and_left(cli, project):
+    cli.run("setup", "claude", "--hooks")
+    project.commit({})
+    project.commit({"README.md": "Fees\n"})
+    hook(cli, "claude", "SessionStart")
+    project.git("branch", "older", "HEAD~1")
+    assert hook(cli, "claude", "Stop") == {}
+
+    project.git("switch", "-qc", "tax")
+    project.commit({"fee.py": UNTESTED})
+    project.git("switch", "-q", "main")
+
+    assert "the branch tax has new commits" in hook(cli, "claude", "Stop")["reason"]
+    assert hook(cli, "claude", "Stop") == {}
+
+
 def test_a_session_that_makes_the_first_commit_answers_for_it(cli, repo):
     cli.run("setup", "claude", "--hooks")
     hook(cli, "claude", "SessionStart")

@@ -25,11 +25,11 @@ from covledger.api import (
     some,
 )
 
-from ._own_work import base_of_work, read_tips
+from ._own_work import base_of_work, left_branches, read_tips
 
 _MOST_HOLDS, _WAIT_SECONDS, _KEPT_SECONDS = 3, 1700, 30 * 86400
 _OPENING = (
-    "covledger has verified the work in this checkout, and it is not tested. "
+    "covledger has looked at the work in this checkout, and cannot call it tested. "
     "Do what `Next` says, or report this verdict as it is."
 )
 
@@ -44,6 +44,8 @@ class _Checkout:
     """The tree as it was at the start, or when the agent last had an answer."""
     holds: int = 0
     """How often in a row it has kept the turn from ending."""
+    answered: Sequence[str] = ()
+    """The commits that the agent has had an answer about."""
 
 
 @frozen
@@ -119,7 +121,7 @@ class _Hook:
             if str(each.root) not in self._checkouts:
                 self._join(each)
         tops = [Path(top) for top in self._checkouts if Path(top, ".git").exists()]
-        answers = list(filter(None, map(self._judge, tops)))
+        answers = [answer for top in tops for answer in self._judge(top)]
         text = "\n\n".join(each.text for each in answers if each.verdict != "tested")
         if tops:
             self._keep()
@@ -139,21 +141,25 @@ class _Hook:
         tips = read_tips(worktree.root) if tips is None else tips
         self._checkouts[str(worktree.root)] = _Checkout(worktree.repository, tips, clean, clean)
 
-    def _judge(self, root: Path) -> _Answer | None:
-        """`None` if there is no new work."""
+    def _judge(self, root: Path) -> list[_Answer]:
+        """Empty if there is no new work."""
         known, now = self._checkouts[str(root)], read_edits(root)
-        if now == known.settled:
-            self._checkouts[str(root)] = evolve(known, holds=0)
-            return None
-        base = now.head and base_of_work(root, now.head, known.tips)
-        is_idle = base == now.head and now in (evolve(known.first, head=base), Edits(base, "", ""))
-        answer = None if is_idle else self._answer(root, base)
+        answer = None if now == known.settled else self._answer_if_worked(root, known, now)
         # What the tests write is no new work. But an edit during the run makes it unknown, and has yet to be judged.
         after = read_edits(root) if answer else now
         settled = now if answer and answer.verdict == "unknown" and after.tracked != now.tracked else after
-        is_held = answer and answer.verdict != "tested" and known.holds < _MOST_HOLDS
-        self._checkouts[str(root)] = evolve(known, settled=settled, holds=known.holds + 1 if is_held else 0)
-        return answer
+        answered = [*known.answered, now.head] if answer and now.head else known.answered
+        left = left_branches(root, {*known.tips, *answered, now.head}) if now.head else {}
+        answers = [*filter(None, [answer]), *map(_about_left_branch, left)]
+        is_held = any(each.verdict != "tested" for each in answers) and known.holds < _MOST_HOLDS
+        holds = known.holds + 1 if is_held else 0
+        self._checkouts[str(root)] = evolve(known, settled=settled, holds=holds, answered=[*answered, *left.values()])
+        return answers
+
+    def _answer_if_worked(self, root: Path, known: _Checkout, now: Edits) -> _Answer | None:
+        base = now.head and base_of_work(root, now.head, known.tips)
+        is_idle = base == now.head and now in (evolve(known.first, head=base), Edits(base, "", ""))
+        return None if is_idle else self._answer(root, base)
 
     def _answer(self, root: Path, base: str | None) -> _Answer:
         deadline = time.monotonic() + _WAIT_SECONDS
@@ -183,6 +189,11 @@ class _Hook:
             with contextlib.suppress(OSError):
                 if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     file.unlink()
+
+
+def _about_left_branch(name: str) -> _Answer:
+    said = f"Unknown: the branch {name} has new commits, which cannot be verified while another is checked out."
+    return _Answer("unknown", f"{said}\nNext: Switch to that branch and verify, unless you have done so.")
 
 
 def _holding(name: str, reason: str) -> dict[str, Any]:
